@@ -1,0 +1,5 @@
+//! Gaussian process regression.
+
+mod error;
+
+pub use error::{Error, Result};
