@@ -1,5 +1,7 @@
 //! The crate's one error type.
 
+use std::fmt;
+
 /// A `Result` whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -31,4 +33,112 @@ pub enum Error {
     /// The gradient is NaN or infinite where the optimiser starts.
     #[error("entry {index} of the gradient is {value} at the start")]
     GradientNotFinite { index: usize, value: f64 },
+
+    /// An array has no rows or no columns.
+    #[error("{array} has {rows} rows and {columns} columns; it needs at least one of each")]
+    Empty { array: &'static str, rows: usize, columns: usize },
+
+    /// The rows of an array differ in length.
+    #[error("row {row} of {array} has {found} values, but row 0 has {expected}")]
+    Ragged { array: &'static str, row: usize, expected: usize, found: usize },
+
+    /// An array of variances holds a negative one.
+    #[error("{array} holds {value} at row {row}; a variance cannot be negative")]
+    NegativeVariance { array: &'static str, row: usize, value: f64 },
+
+    /// An index is too large.
+    #[error("there is no {what} {index}: they count from 0, and there are {count}")]
+    OutOfRange { what: &'static str, index: usize, count: usize },
+
+    /// The data vary by so much or so little that their squares do not fit in an `f64`.
+    #[error("column {column} of {array} varies by about {spread:e}; rescale it to between 1e-100 and 1e100")]
+    ExtremeScale { array: &'static str, column: usize, spread: f64 },
+
+    /// The rows cannot determine the mean's coefficients.
+    #[error("the mean has {terms} coefficients, which the {rows} rows in use do not determine; choose a simpler `Mean`")]
+    TooFewRows { rows: usize, terms: usize },
+
+    /// Two observations without noise share their inputs but not their targets.
+    #[error("rows {first} and {second} have the same x but different y, and the model has no noise; add a `White` term")]
+    Contradiction { first: usize, second: usize },
+
+    /// The covariance matrix could not be factorised.
+    #[error("the covariance matrix is not positive definite, even with jitter of {jitter:e} times its diagonal; `kernel::check` tests whether a kernel is valid")]
+    NotPositiveDefinite { jitter: f64 },
+
+    /// A calculation gave NaN or overflowed.
+    #[error("{what} is not finite: the kernel returned NaN, or the data or hyperparameters are too extreme")]
+    NotComputable { what: &'static str },
+
+    /// A kernel expression nests too deeply.
+    #[error("the kernel nests more than {limit} levels deep")]
+    KernelTooDeep { limit: usize },
+
+    /// A kernel failed [`check`](crate::kernel::check).
+    #[error("the kernel fails its check: {what} is {found:?}, where {expected:?} was expected")]
+    KernelCheck { what: String, found: f64, expected: f64 },
+
+    /// No exact solver fits within the memory limit. Sizes are in bytes.
+    #[error("an exact model of {rows} rows needs {}, but the memory limit is {}; use `Solver::Sparse`, or raise `memory_limit`", Bytes(*needed), Bytes(*limit))]
+    ModelTooLarge { rows: usize, needed: u64, limit: u64 },
+
+    /// A request does not fit within the memory limit. Sizes are in bytes.
+    #[error("{what} would need {}, but the memory limit is {}; ask for less, or raise `memory_limit`", Bytes(*needed), Bytes(*limit))]
+    RequestTooLarge { what: &'static str, needed: u64, limit: u64 },
+
+    /// The system refused memory that was within the limit.
+    #[error("the system could not provide {}", Bytes(*bytes))]
+    OutOfMemory { bytes: u64 },
+
+    /// The sparse solver met an observation without noise.
+    #[error("`Solver::Sparse` needs noise on every observation, but row {row} has none; add a `White` term")]
+    SparseNeedsNoise { row: usize },
+
+    /// A saved model or kernel is damaged or inconsistent.
+    #[error("the saved data cannot be loaded: {reason}")]
+    InvalidSave { reason: String },
+
+    /// A saved model or kernel has a format that this release does not know.
+    #[error("the data were saved in format {found}, but this release reads formats 1 to {newest}; upgrade the crate")]
+    UnknownFormat { found: u32, newest: u32 },
+
+    /// A saved model or kernel holds a kernel or a prior that is not built in.
+    #[error("the {what} {name:?} is not built in; give it to a `Loader`")]
+    UnknownName { what: &'static str, name: String },
+
+    /// A picture could not be drawn.
+    #[error("cannot draw the plot: {reason}")]
+    Plot { reason: String },
+}
+
+struct Bytes(u64);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let power = (self.0.max(1).ilog2() / 10).min(4);
+        let unit = ["bytes", "KiB", "MiB", "GiB", "TiB"][power as usize];
+        write!(f, "{:.1} {unit}", self.0 as f64 / 1024f64.powi(power as i32))
+    }
+}
+
+pub(crate) fn require(valid: bool, name: &str, value: f64, requirement: &'static str) -> Result<()> {
+    if valid { Ok(()) } else { Err(Error::InvalidValue { name: name.to_owned(), value, requirement }) }
+}
+
+pub(crate) fn require_positive(name: &str, value: f64) -> Result<()> {
+    require(value > 0.0 && value.is_normal(), name, value, "positive and finite (at least 2.3e-308)")
+}
+
+pub(crate) fn require_size(what: &'static str, expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::SizeMismatch { what, expected, found }) }
+}
+
+pub(crate) fn require_index(what: &'static str, index: usize, count: usize) -> Result<()> {
+    if index < count { Ok(()) } else { Err(Error::OutOfRange { what, index, count }) }
+}
+
+/// The last guard before a result reaches the user.
+pub(crate) fn require_computed(what: &'static str, values: &[f64]) -> Result<()> {
+    let finite = values.iter().fold(true, |finite, value| finite & value.is_finite());
+    if finite { Ok(()) } else { Err(Error::NotComputable { what }) }
 }

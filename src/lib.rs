@@ -1,5 +1,10 @@
 //! Gaussian process regression.
 
+mod data;
 mod error;
+pub mod kernel;
+mod numerics;
+mod text;
 
+pub use data::{AsRows, Row};
 pub use error::{Error, Result};

@@ -1,0 +1,222 @@
+//! From the user's arrays to checked matrices.
+
+use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
+
+use crate::error::{Error, Result, require_size};
+
+/// Anything that holds numbers in rows, one row for each observation or query.
+///
+/// | Type | Read as |
+/// |---|---|
+/// | any nalgebra matrix, vector or view | itself |
+/// | a slice, array or `Vec` of `f64` | one column |
+/// | a slice, array or `Vec` of arrays, `Vec`s or slices | rows |
+/// | an ndarray array or view (feature `ndarray`) | one column if 1-D, itself if 2-D |
+pub trait AsRows {
+    /// The number of rows.
+    fn row_count(&self) -> usize;
+
+    /// The number of values in a row.
+    fn row_length(&self, row: usize) -> usize;
+
+    /// One value, at indices within those counts.
+    fn entry(&self, row: usize, column: usize) -> f64;
+}
+
+/// One row of a slice, array or `Vec` that is [`AsRows`].
+pub trait Row {
+    /// The row's values.
+    fn values(&self) -> &[f64];
+}
+
+impl Row for f64 {
+    fn values(&self) -> &[f64] {
+        std::slice::from_ref(self)
+    }
+}
+
+macro_rules! sequences {
+    ($([$($length:ident)?] $row:ty, $rows:ty;)+) => {$(
+        impl<$(const $length: usize)?> Row for $row {
+            fn values(&self) -> &[f64] {
+                self
+            }
+        }
+
+        impl<R: Row, $(const $length: usize)?> AsRows for $rows {
+            fn row_count(&self) -> usize {
+                self.len()
+            }
+
+            fn row_length(&self, row: usize) -> usize {
+                self[row].values().len()
+            }
+
+            fn entry(&self, row: usize, column: usize) -> f64 {
+                self[row].values()[column]
+            }
+        }
+    )+};
+}
+
+sequences! {
+    [] &[f64], [R];
+    [] Vec<f64>, Vec<R>;
+    [N] [f64; N], [R; N];
+}
+
+impl<T: AsRows + ?Sized> AsRows for &T {
+    fn row_count(&self) -> usize {
+        (**self).row_count()
+    }
+
+    fn row_length(&self, row: usize) -> usize {
+        (**self).row_length(row)
+    }
+
+    fn entry(&self, row: usize, column: usize) -> f64 {
+        (**self).entry(row, column)
+    }
+}
+
+impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> AsRows for Matrix<f64, R, C, S> {
+    fn row_count(&self) -> usize {
+        self.nrows()
+    }
+
+    fn row_length(&self, _: usize) -> usize {
+        self.ncols()
+    }
+
+    fn entry(&self, row: usize, column: usize) -> f64 {
+        self[(row, column)]
+    }
+}
+
+#[cfg(feature = "ndarray")]
+impl<S: ndarray::Data<Elem = f64>> AsRows for ndarray::ArrayBase<S, ndarray::Ix1> {
+    fn row_count(&self) -> usize {
+        self.len()
+    }
+
+    fn row_length(&self, _: usize) -> usize {
+        1
+    }
+
+    fn entry(&self, row: usize, _: usize) -> f64 {
+        self[row]
+    }
+}
+
+#[cfg(feature = "ndarray")]
+impl<S: ndarray::Data<Elem = f64>> AsRows for ndarray::ArrayBase<S, ndarray::Ix2> {
+    fn row_count(&self) -> usize {
+        self.nrows()
+    }
+
+    fn row_length(&self, _: usize) -> usize {
+        self.ncols()
+    }
+
+    fn entry(&self, row: usize, column: usize) -> f64 {
+        self[[row, column]]
+    }
+}
+
+/// `source` as a matrix of finite numbers. `array` names it in errors.
+pub(crate) fn matrix(array: &'static str, source: &(impl AsRows + ?Sized)) -> Result<DMatrix<f64>> {
+    let rows = source.row_count();
+    let expected = if rows == 0 { 0 } else { source.row_length(0) };
+    if let Some(row) = (0..rows).find(|&row| source.row_length(row) != expected) {
+        return Err(Error::Ragged { array, row, expected, found: source.row_length(row) });
+    }
+    let matrix = DMatrix::from_fn(rows, expected, |row, column| source.entry(row, column));
+    require_finite(array, rows, matrix.as_slice())?;
+    Ok(matrix)
+}
+
+/// Checks a column-major array with this many rows.
+pub(crate) fn require_finite(array: &'static str, rows: usize, values: &[f64]) -> Result<()> {
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(at) => Err(Error::NotFinite { array, row: at % rows, column: at / rows, value: values[at] }),
+        None => Ok(()),
+    }
+}
+
+/// Checks that `matrix` has this many columns. One without rows is given them.
+pub(crate) fn with_columns(what: &'static str, columns: usize, matrix: DMatrix<f64>) -> Result<DMatrix<f64>> {
+    if matrix.nrows() == 0 {
+        return Ok(DMatrix::zeros(0, columns));
+    }
+    require_size(what, columns, matrix.ncols())?;
+    Ok(matrix)
+}
+
+/// Checks a known noise variance for each of `rows` observations.
+pub(crate) fn known_noise(rows: usize, noise: &DMatrix<f64>) -> Result<Vec<f64>> {
+    require_size("rows of the known noise, one for each row of x", rows, noise.nrows())?;
+    require_size("values in the known noise", rows, noise.len())?;
+    match noise.iter().position(|&variance| variance < 0.0) {
+        Some(row) => Err(Error::NegativeVariance { array: "the known noise", row, value: noise[row] }),
+        None => Ok(noise.as_slice().to_vec()),
+    }
+}
+
+/// Checked observations.
+#[derive(Debug, Clone)]
+pub(crate) struct Dataset {
+    /// n × d.
+    pub x: DMatrix<f64>,
+    /// n × t.
+    pub y: DMatrix<f64>,
+    /// The known noise variance of each row, if it was given.
+    pub noise: Option<Vec<f64>>,
+}
+
+impl Dataset {
+    /// Joins arrays that [`matrix`] has checked.
+    pub fn new(x: DMatrix<f64>, y: DMatrix<f64>, noise: Option<&DMatrix<f64>>) -> Result<Self> {
+        require_size("rows of y, one for each row of x", x.nrows(), y.nrows())?;
+        for (array, matrix) in [("x", &x), ("y", &y)] {
+            if matrix.is_empty() {
+                return Err(Error::Empty { array, rows: matrix.nrows(), columns: matrix.ncols() });
+            }
+        }
+        let noise = noise.map(|noise| known_noise(x.nrows(), noise)).transpose()?;
+        Ok(Self { x, y, noise })
+    }
+
+    pub fn len(&self) -> usize {
+        self.x.nrows()
+    }
+
+    pub fn known_noise(&self, row: usize) -> f64 {
+        self.noise.as_ref().map_or(0.0, |noise| noise[row])
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let noise = self.noise.as_ref().map(|noise| rows.iter().map(|&row| noise[row]).collect());
+        Self { x: self.x.select_rows(rows), y: self.y.select_rows(rows), noise }
+    }
+
+    /// These rows, and then those of `more`.
+    pub fn followed_by(&self, more: &Self) -> Self {
+        let noise = (self.noise.is_some() || more.noise.is_some())
+            .then(|| [self, more].iter().flat_map(|part| (0..part.len()).map(|row| part.known_noise(row))).collect());
+        Self { x: stack(&self.x, &more.x), y: stack(&self.y, &more.y), noise }
+    }
+}
+
+fn stack(top: &DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
+    let mut values = Vec::with_capacity(top.len() + bottom.len());
+    for j in 0..top.ncols() {
+        values.extend_from_slice(column(top, j));
+        values.extend_from_slice(column(bottom, j));
+    }
+    DMatrix::from_vec(top.nrows() + bottom.nrows(), top.ncols(), values)
+}
+
+/// One column of a matrix, as a slice.
+pub(crate) fn column(matrix: &DMatrix<f64>, j: usize) -> &[f64] {
+    &matrix.as_slice()[j * matrix.nrows()..][..matrix.nrows()]
+}

@@ -1,0 +1,92 @@
+//! A kernel seen as an expression tree: its structure, its labels and its validation.
+
+use std::any::Any;
+use std::collections::HashMap;
+
+use super::operands::Operands;
+use super::{Columns, Kernel, Power, Product, Sum};
+use crate::error::Result;
+
+/// The top of an expression.
+pub enum Node<'a> {
+    Leaf,
+    Sum(&'a [Box<dyn Kernel>]),
+    Product(&'a [Box<dyn Kernel>]),
+    Power { base: &'a dyn Kernel, exponent: f64 },
+    Columns { inner: &'a dyn Kernel, columns: &'a [usize] },
+}
+
+pub fn node(kernel: &dyn Kernel) -> Node<'_> {
+    let any: &dyn Any = kernel;
+    if let Some(sum) = any.downcast_ref::<Sum>() {
+        Node::Sum(sum.terms())
+    } else if let Some(product) = any.downcast_ref::<Product>() {
+        Node::Product(product.factors())
+    } else if let Some(power) = any.downcast_ref::<Power>() {
+        Node::Power { base: power.base(), exponent: power.exponent }
+    } else if let Some(chosen) = any.downcast_ref::<Columns>() {
+        Node::Columns { inner: chosen.inner(), columns: &chosen.columns }
+    } else {
+        Node::Leaf
+    }
+}
+
+/// The operands of a composite, or `None` for a leaf.
+pub fn operands(kernel: &dyn Kernel) -> Option<&Operands> {
+    let any: &dyn Any = kernel;
+    (any.downcast_ref::<Sum>().map(|sum| &sum.operands))
+        .or_else(|| any.downcast_ref::<Product>().map(|product| &product.operands))
+        .or_else(|| any.downcast_ref::<Power>().map(|power| &power.operands))
+        .or_else(|| any.downcast_ref::<Columns>().map(|columns| &columns.operands))
+}
+
+/// Gathers kernels as operands, opening up those of the composite's own type.
+pub(super) fn flatten<Composite: Kernel>(
+    kernels: impl IntoIterator<Item: Into<Box<dyn Kernel>>>,
+    open: impl Fn(Composite) -> Operands,
+) -> Operands {
+    let mut operands = Operands::new([]);
+    for kernel in kernels.into_iter().map(Into::into) {
+        if !(&*kernel as &dyn Any).is::<Composite>() {
+            operands.push(kernel);
+        } else if let Ok(composite) = (kernel as Box<dyn Any>).downcast() {
+            operands.append(open(*composite));
+        }
+    }
+    operands
+}
+
+/// Every kernel of the expression, each after its operands.
+pub fn postfix(kernel: &dyn Kernel) -> Vec<&dyn Kernel> {
+    let inner = operands(kernel).into_iter().flat_map(Operands::kernels);
+    inner.flat_map(|operand| postfix(&**operand)).chain([kernel]).collect()
+}
+
+/// A unique label for each hyperparameter, such as `Rbf.length_scale`, or `Rbf#2.length_scale`
+/// where the expression has several such kernels.
+pub fn labels(kernel: &dyn Kernel) -> Vec<String> {
+    let mut leaves = postfix(kernel);
+    leaves.retain(|&leaf| operands(leaf).is_none());
+    let mut totals = HashMap::new();
+    leaves.iter().for_each(|leaf| *totals.entry(leaf.name()).or_insert(0) += 1);
+    let mut seen = HashMap::new();
+    let mut labels = Vec::new();
+    for leaf in leaves {
+        let name = leaf.name();
+        let number = seen.entry(name).and_modify(|number| *number += 1).or_insert(1);
+        let prefix = if totals[name] > 1 { format!("{name}#{number}") } else { name.to_owned() };
+        labels.extend(leaf.hyperparameters().iter().map(|p| format!("{prefix}.{}", p.name())));
+    }
+    labels
+}
+
+/// Checks everything about a kernel that is to see inputs with this many columns.
+pub fn validate(kernel: &dyn Kernel, columns: usize) -> Result<()> {
+    kernel.validate(columns)?;
+    validate_hyperparameters(kernel)
+}
+
+pub fn validate_hyperparameters(kernel: &dyn Kernel) -> Result<()> {
+    let hyperparameters = kernel.hyperparameters();
+    hyperparameters.iter().enumerate().try_for_each(|(i, p)| p.validate(|| labels(kernel).swap_remove(i)))
+}

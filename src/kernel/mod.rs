@@ -1,0 +1,65 @@
+//! Covariance functions, and the means to combine them and to write your own.
+//!
+//! ```
+//! use gaussian_process::kernel::{Constant, Kernel, Matern, Periodic, White, fixed};
+//!
+//! let trend = Constant::new(4.0) * Matern::new(2.5, 10.0);
+//! let kernel = trend + Periodic::new(1.0, fixed(7.0)) + White::new(0.1);
+//! assert_eq!(kernel.value(&[3.0], &[3.0]), 5.0);
+//! assert_eq!(kernel.theta().len(), 4);
+//! ```
+//!
+//! Constructors accept anything; a fit checks it. [`guide::kernels`](crate::guide::kernels) helps
+//! with the choice.
+
+mod bessel;
+mod check;
+mod columns;
+mod constant;
+mod cosine;
+mod differences;
+mod dot_product;
+pub(crate) mod expression;
+mod hyperparameter;
+mod interface;
+mod matern;
+mod operands;
+mod operators;
+mod pairs;
+mod periodic;
+mod points;
+mod power;
+pub(crate) mod prior;
+mod product;
+mod radial;
+mod rational_quadratic;
+mod rbf;
+mod shorthand;
+mod spectral_mixture;
+mod sum;
+pub(crate) mod tiles;
+mod white;
+
+pub use check::check;
+pub use columns::Columns;
+pub use constant::Constant;
+pub use cosine::Cosine;
+pub use dot_product::{Linear, Polynomial};
+pub use hyperparameter::{Hyperparameter, Kind, bounded, fixed, free};
+pub(crate) use interface::free_entries;
+pub use interface::{CloneKernel, Kernel, Variance};
+pub use matern::{Matern, MaternProfile};
+pub use operands::MAX_DEPTH;
+pub use periodic::Periodic;
+pub use points::Points;
+pub use power::Power;
+pub use prior::{LogDensity, Prior};
+pub use product::Product;
+pub use radial::{Correlation, Profile, Radial};
+pub use rational_quadratic::{RationalQuadratic, RationalQuadraticProfile};
+pub use rbf::{Rbf, RbfProfile};
+pub use spectral_mixture::{SpectralComponent, spectral_mixture};
+pub use sum::Sum;
+pub use white::White;
+
+pub use crate::numerics::elementary::exp;

@@ -1,0 +1,136 @@
+//! The periodic kernel.
+
+use std::f64::consts::TAU;
+
+use super::pairs::{sum_over_coordinates, sum_over_pairs};
+use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
+use super::{Hyperparameter, Kernel, Kind, Points, Variance};
+use crate::numerics::elementary::{HalfAngle, exp};
+use crate::numerics::simd;
+
+/// k = exp(−2 Σₖ sin²(π(aₖ − bₖ)/period) / ℓ²).
+///
+/// Its functions repeat exactly along every column. The length scale ℓ has no units: the smaller it
+/// is, the more detail each cycle has.
+#[derive(Debug, Clone)]
+pub struct Periodic {
+    length_scale: Hyperparameter,
+    period: Hyperparameter,
+}
+
+impl Periodic {
+    /// The kernel with this length scale and period.
+    pub fn new(length_scale: impl Into<Hyperparameter>, period: impl Into<Hyperparameter>) -> Self {
+        Self {
+            length_scale: length_scale.into().named("length_scale", Kind::Shape),
+            period: period.into().named("period", Kind::Period { column: None }),
+        }
+    }
+
+    fn frequency(&self) -> f64 {
+        1.0 / self.period.value()
+    }
+
+    /// 2/ℓ², kept finite so that a pair in phase has the exponent 0.
+    fn sharpness(&self) -> f64 {
+        (2.0 / self.length_scale.value().powi(2)).min(1e300)
+    }
+
+    /// Writes −ln k.
+    fn fill_exponents(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
+        let (frequency, sharpness) = (self.frequency(), self.sharpness());
+        simd::run(
+            #[inline(always)]
+            || {
+                sum_over_coordinates(
+                    a,
+                    b,
+                    tile,
+                    |_| frequency,
+                    #[inline(always)]
+                    |a, b, frequency| {
+                        let sin = HalfAngle::of((a - b) * frequency).sin;
+                        sharpness * sin * sin
+                    },
+                );
+            },
+        );
+    }
+
+    /// Replaces each exponent by weight × k, and returns the sums of that and of it × exponent.
+    fn weigh(tile: &mut [f64], weights: &[f64]) -> [f64; 2] {
+        simd::run(
+            #[inline(always)]
+            || {
+                simd::update_and_sum(
+                    tile,
+                    weights,
+                    #[inline(always)]
+                    |entry, weight| {
+                        let exponent = *entry;
+                        *entry = weight * exp(-exponent);
+                        [*entry, *entry * exponent]
+                    },
+                )
+            },
+        )
+    }
+
+    /// Σ weight × ∂k/∂b × lever(a − b) along one coordinate, from the weighted values.
+    fn pull(&self, a: &[f64], b: &[f64], weighted: &[f64], lever: impl Fn(f64) -> f64) -> f64 {
+        let frequency = self.frequency();
+        let sum = simd::run(
+            #[inline(always)]
+            || {
+                sum_over_pairs(
+                    a,
+                    b,
+                    weighted,
+                    #[inline(always)]
+                    |weighted, gap| weighted * HalfAngle::of(gap * frequency).whole_sin() * lever(gap),
+                )
+            },
+        );
+        sum * frequency * self.sharpness() * (TAU / 2.0)
+    }
+}
+
+impl Kernel for Periodic {
+    pairwise_from_tiles!();
+    unit_diagonal!();
+    hyperparameters!(length_scale, period);
+
+    fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
+        self.fill_exponents(a, b, tile);
+        simd::run(
+            #[inline(always)]
+            || {
+                simd::update(
+                    tile,
+                    #[inline(always)]
+                    |exponent| exp(-exponent),
+                );
+            },
+        );
+    }
+
+    fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
+        let mut tile = vec![0.0; weights.len()];
+        self.fill_exponents(a, b, &mut tile);
+        let [total, total_times_exponent] = Self::weigh(&mut tile, weights);
+        sums[0] += 2.0 * total_times_exponent;
+        for k in 0..a.dimensions().min(b.dimensions()) {
+            sums[1] += self.pull(a.coordinate(k), b.coordinate(k), &tile, |gap| gap);
+        }
+        total
+    }
+
+    fn contract_query(&self, a: Points<'_>, query: &[f64], weights: &[f64], sums: &mut [f64]) {
+        let mut tile = vec![0.0; weights.len()];
+        self.fill_exponents(a, Points::single(query), &mut tile);
+        Self::weigh(&mut tile, weights);
+        for (k, sum) in sums.iter_mut().enumerate() {
+            *sum += self.pull(a.coordinate(k), &query[k..=k], &tile, |_| 1.0);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The rational quadratic kernel.
+
+use super::radial::Pass;
+use super::{Correlation, Hyperparameter, Kind, Profile, Radial};
+use crate::numerics::elementary::{exp, ln_1p};
+
+/// k = (1 + r²/2α)^−α, with r the distance in length scales and α the shape.
+///
+/// A blend of [`Rbf`](super::Rbf) kernels over many length scales, which narrows to one as α grows.
+pub type RationalQuadratic = Radial<RationalQuadraticProfile>;
+
+/// The profile of [`RationalQuadratic`].
+#[derive(Debug, Clone)]
+pub struct RationalQuadraticProfile {
+    shape: Hyperparameter,
+}
+
+impl RationalQuadratic {
+    /// One length scale for all columns.
+    pub fn new(length_scale: impl Into<Hyperparameter>, shape: impl Into<Hyperparameter>) -> Self {
+        Self::isotropic(RationalQuadraticProfile::new(shape.into()), length_scale)
+    }
+
+    /// One length scale for each column.
+    pub fn ard(length_scales: impl IntoIterator<Item: Into<Hyperparameter>>, shape: impl Into<Hyperparameter>) -> Self {
+        Self::per_column(RationalQuadraticProfile::new(shape.into()), length_scales)
+    }
+}
+
+impl RationalQuadraticProfile {
+    fn new(shape: Hyperparameter) -> Self {
+        Self { shape: shape.named("shape", Kind::Shape) }
+    }
+}
+
+impl Profile for RationalQuadraticProfile {
+    #[inline(always)]
+    fn at(&self, squared_distance: f64) -> Correlation {
+        let shape = self.shape.value();
+        let excess = (squared_distance * (0.5 / shape)).min(f64::MAX);
+        let (logarithm, reciprocal) = (ln_1p(excess), 1.0 / (1.0 + excess));
+        let value = exp(-shape * logarithm);
+        let shape_derivative = value * shape * (excess * reciprocal - logarithm);
+        Correlation { value, slope: -0.5 * value * reciprocal, shape_derivative }
+    }
+
+    fn name(&self) -> &str {
+        "RationalQuadratic"
+    }
+
+    fn shape(&self) -> Option<&Hyperparameter> {
+        Some(&self.shape)
+    }
+
+    fn shape_mut(&mut self) -> Option<&mut Hyperparameter> {
+        Some(&mut self.shape)
+    }
+
+    fn apply(&self, pass: Pass<'_>) {
+        pass.run(self);
+    }
+}

@@ -1,0 +1,61 @@
+//! Views between nalgebra and faer, and faer's products on the calling thread.
+
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+use nalgebra::DMatrix;
+
+/// A faer view of nalgebra's storage.
+pub fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+}
+
+/// A mutable faer view of nalgebra's storage.
+pub fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}
+
+/// A column of a column-major matrix.
+#[inline(always)]
+pub fn column(matrix: MatRef<'_, f64>, j: usize) -> &[f64] {
+    matrix.col(j).try_as_col_major().expect("matrices here are column-major").as_slice()
+}
+
+/// A mutable column of a column-major matrix.
+#[inline(always)]
+pub fn column_mut(matrix: MatMut<'_, f64>, j: usize) -> &mut [f64] {
+    matrix.col_mut(j).try_as_col_major_mut().expect("matrices here are column-major").as_slice_mut()
+}
+
+/// The product a·b.
+pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    let mut result = Mat::zeros(a.nrows(), b.ncols());
+    set_product(result.as_mut(), 1.0, a, b);
+    result
+}
+
+/// target ← scale · a·b.
+pub fn set_product(target: MatMut<'_, f64>, scale: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+    matmul(target, Accum::Replace, a, b, scale, Par::Seq);
+}
+
+/// target ← target + scale · a·b.
+pub fn add_product(target: MatMut<'_, f64>, scale: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+    matmul(target, Accum::Add, a, b, scale, Par::Seq);
+}
+
+/// [`add_product`] on the lower triangle alone, at half the cost.
+pub fn add_lower_product(target: MatMut<'_, f64>, scale: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    triangular::matmul(target, lower, Accum::Add, a, full, b, full, scale, Par::Seq);
+}
+
+/// Copies the lower triangle of a square matrix onto its upper one.
+pub fn mirror_lower(mut matrix: MatMut<'_, f64>) {
+    for j in 1..matrix.ncols() {
+        for i in 0..j {
+            matrix[(i, j)] = matrix[(j, i)];
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Linear algebra, vector code and threads. Nothing here knows of kernels or models.
+
+pub mod cholesky;
+pub mod elementary;
+pub mod matrix;
+pub mod simd;
+pub mod statistics;
+pub mod threads;
+pub mod triangular;

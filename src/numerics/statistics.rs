@@ -1,0 +1,42 @@
+//! Centres and spreads that neither overflow nor lose digits to a large offset.
+
+/// The mean. That of equal values is exactly that value.
+pub fn mean(values: &[f64]) -> f64 {
+    let first = values.first().copied().unwrap_or(0.0);
+    first + values.iter().map(|value| value - first).sum::<f64>() / values.len().max(1) as f64
+}
+
+/// The root mean square distance from `centre`.
+pub fn spread_about(centre: f64, values: &[f64]) -> f64 {
+    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max((value - centre).abs()));
+    if !largest.is_normal() {
+        return largest;
+    }
+    let scale = 1.0 / largest;
+    let squares: f64 = values.iter().map(|value| ((value - centre) * scale).powi(2)).sum();
+    largest * (squares / values.len() as f64).sqrt()
+}
+
+/// The standard deviation, with divisor n.
+pub fn deviation(values: &[f64]) -> f64 {
+    spread_about(mean(values), values)
+}
+
+/// The median distance between neighbouring distinct values, if there are any.
+pub fn median_gap(values: &[f64]) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let mut gaps: Vec<f64> = sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+    let middle = gaps.len() / 2;
+    (!gaps.is_empty()).then(|| *gaps.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// `count` of the indices below `total`, or all of them, in increasing order: one from each of
+/// `count` equal stretches, at irregular offsets so that no period in the data is matched.
+pub fn spread_indices(total: usize, count: usize) -> Vec<usize> {
+    const GOLDEN_FRACTION: f64 = 0.618_033_988_749_895;
+    let count = count.min(total);
+    let start = |stretch: usize| (stretch as u64 * total as u64 / count as u64) as usize;
+    let offset = |i: usize| (i as f64 * GOLDEN_FRACTION).fract() * (start(i + 1) - start(i)) as f64;
+    (0..count).map(|i| start(i) + offset(i) as usize).collect()
+}

@@ -1,0 +1,155 @@
+//! Solves with a lower-triangular matrix L. Its upper triangle is never read.
+
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{MatMut, MatRef};
+use pulp::{Simd, WithSimd};
+
+use super::matrix::{add_product, column, column_mut};
+use super::simd;
+
+/// The largest triangle solved in registers. Larger ones are halved, leaving matrix products.
+const SMALL: usize = 32;
+
+/// X ← X L⁻ᵀ, which turns each row x of X into L⁻¹x.
+///
+/// Right-hand sides are rows so that the vector lanes run across them and never wait on each other.
+pub fn forward_rows(l: MatRef<'_, f64>, x: MatMut<'_, f64>) {
+    let size = l.nrows();
+    if size <= SMALL {
+        return simd::run(SmallSolve { l, x });
+    }
+    let half = (size / 2).next_multiple_of(8);
+    let (top, _, coupling, bottom) = l.split_at(half, half);
+    let (mut left, mut right) = x.split_at_col_mut(half);
+    forward_rows(top, left.rb_mut());
+    add_product(right.rb_mut(), -1.0, left.rb(), coupling.transpose());
+    forward_rows(bottom, right);
+}
+
+/// X ← X L⁻¹, which turns each row x of X into L⁻ᵀx.
+pub fn backward_rows(l: MatRef<'_, f64>, x: MatMut<'_, f64>) {
+    // Read from its last row and column, Lᵀ is lower triangular.
+    forward_rows(l.transpose().reverse_rows_and_cols(), x.reverse_cols_mut());
+}
+
+struct SmallSolve<'l, 'x> {
+    l: MatRef<'l, f64>,
+    x: MatMut<'x, f64>,
+}
+
+impl WithSimd for SmallSolve<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { l, mut x } = self;
+        let mut coefficients = [0.0; SMALL * (SMALL + 1) / 2];
+        let mut next = 0;
+        for j in 0..l.nrows() {
+            for k in 0..j {
+                coefficients[next + k] = -l[(j, k)];
+            }
+            coefficients[next + j] = 1.0 / l[(j, j)];
+            next += j + 1;
+        }
+        x = solve_strips::<S, 8>(simd, &coefficients, x);
+        x = solve_strips::<S, 4>(simd, &coefficients, x);
+        x = solve_strips::<S, 2>(simd, &coefficients, x);
+        solve_strips::<S, 1>(simd, &coefficients, x);
+    }
+}
+
+/// Solves strips of `WIDTH` vectors while they come out more than half full, and returns the rest.
+#[inline(always)]
+fn solve_strips<'x, S: Simd, const WIDTH: usize>(
+    simd: S,
+    coefficients: &[f64],
+    mut x: MatMut<'x, f64>,
+) -> MatMut<'x, f64> {
+    let height = WIDTH * S::F64_LANES;
+    let too_few = WIDTH / 2 * S::F64_LANES;
+    if x.nrows() <= too_few {
+        return x;
+    }
+    let mut solved = [[simd.splat_f64s(0.0); WIDTH]; SMALL];
+    while x.nrows() > too_few {
+        let rows = height.min(x.nrows());
+        let (mut strip, rest) = x.split_at_row_mut(rows);
+        for j in 0..strip.ncols() {
+            copy(pulp::bytemuck::cast_slice_mut(&mut solved[j]), column(strip.rb(), j), height);
+        }
+        for j in 0..strip.ncols() {
+            let row = &coefficients[j * (j + 1) / 2..][..=j];
+            let mut sums = solved[j];
+            for (&coefficient, earlier) in row[..j].iter().zip(&solved) {
+                let coefficient = simd.splat_f64s(coefficient);
+                for lane in 0..WIDTH {
+                    sums[lane] = simd.mul_add_e_f64s(coefficient, earlier[lane], sums[lane]);
+                }
+            }
+            for lane in 0..WIDTH {
+                solved[j][lane] = simd.mul_f64s(sums[lane], simd.splat_f64s(row[j]));
+            }
+        }
+        for j in 0..strip.ncols() {
+            copy(column_mut(strip.rb_mut(), j), pulp::bytemuck::cast_slice(&solved[j]), height);
+        }
+        x = rest;
+    }
+    x
+}
+
+/// Copies what both slices hold. The usual length is a constant, which makes that case inline.
+#[inline(always)]
+fn copy(to: &mut [f64], from: &[f64], usual: usize) {
+    let length = to.len().min(from.len());
+    if length == usual {
+        to[..usual].copy_from_slice(&from[..usual]);
+    } else {
+        to[..length].copy_from_slice(&from[..length]);
+    }
+}
+
+/// x ← L⁻¹x, reading L once.
+pub fn forward(l: MatRef<'_, f64>, x: &mut [f64]) {
+    simd::run(
+        #[inline(always)]
+        || {
+            let size = x.len();
+            // Four columns to a pass, so that x is stored a quarter as often.
+            for start in (0..size).step_by(4) {
+                let end = size.min(start + 4);
+                let (head, tail) = x.split_at_mut(end);
+                for j in start..end {
+                    let l = column(l, j);
+                    head[j] *= 1.0 / l[j];
+                    for i in j + 1..end {
+                        head[i] -= l[i] * head[j];
+                    }
+                }
+                if tail.is_empty() {
+                    break;
+                }
+                let below = |k| &column(l, start + k)[end..size];
+                let (a, b, c, d) = (below(0), below(1), below(2), below(3));
+                let s = [head[start], head[start + 1], head[start + 2], head[start + 3]];
+                for ((((x, a), b), c), d) in tail.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+                    *x -= (a * s[0] + b * s[1]) + (c * s[2] + d * s[3]);
+                }
+            }
+        },
+    );
+}
+
+/// x ← L⁻ᵀx, reading L once.
+pub fn backward(l: MatRef<'_, f64>, x: &mut [f64]) {
+    simd::run(
+        #[inline(always)]
+        || {
+            for j in (0..x.len()).rev() {
+                let l = column(l, j);
+                x[j] = (x[j] - simd::dot(&l[j + 1..], &x[j + 1..])) / l[j];
+            }
+        },
+    );
+}

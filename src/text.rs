@@ -1,0 +1,31 @@
+//! Numbers and tables for people to read.
+
+use std::fmt::{self, Display, Formatter};
+
+/// A number to six significant digits, without trailing zeros.
+pub struct Number(pub f64);
+
+impl Display for Number {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let rounded: f64 = format!("{:.5e}", self.0).parse().unwrap_or(self.0);
+        let plain = rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs());
+        f.pad(&if plain { format!("{rounded}") } else { format!("{rounded:e}") })
+    }
+}
+
+/// Writes rows of cells in aligned columns: the first to the left, the others to the right.
+pub fn write_table(f: &mut Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
+    // A line break or an escape code in a user's name must not change the table.
+    let plain = |cell: &String| cell.replace(char::is_control, " ");
+    let columns = rows.first().map_or(0, Vec::len);
+    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+    for row in rows {
+        let cells = row.iter().map(plain).zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            let padding = " ".repeat(width - cell.chars().count());
+            if column == 0 { cell + &padding } else { padding + &cell }
+        });
+        writeln!(f, "{}", Vec::from_iter(cells).join("  ").trim_end())?;
+    }
+    Ok(())
+}
