@@ -4,6 +4,7 @@ mod data;
 mod error;
 pub mod kernel;
 mod numerics;
+pub mod optimize;
 mod text;
 
 pub use data::{AsRows, Row};
