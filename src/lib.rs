@@ -5,6 +5,7 @@ mod error;
 pub mod kernel;
 mod numerics;
 pub mod optimize;
+mod solver;
 mod text;
 
 pub use data::{AsRows, Row};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use faer::MatMut;
+use faer::{Mat, MatMut};
 use faer::reborrow::ReborrowMut;
 
 use super::{Kernel, Points, Variance};
@@ -11,7 +11,7 @@ use crate::numerics::simd;
 use crate::numerics::threads::pieces;
 
 /// The most pairs in a tile.
-const AREA: usize = 2048;
+pub const AREA: usize = 2048;
 
 /// The columns of a tile, in a matrix that has enough rows and columns.
 const WIDTH: usize = 16;
@@ -49,6 +49,13 @@ pub fn fill_matrix(kernel: &dyn Kernel, a: Points<'_>, b: Points<'_>, floor: f64
             },
         );
     });
+}
+
+/// k(aᵢ, bⱼ).
+pub fn matrix(kernel: &dyn Kernel, a: Points<'_>, b: Points<'_>) -> Mat<f64> {
+    let mut out = Mat::zeros(a.len(), b.len());
+    fill_matrix(kernel, a, b, 0.0, out.as_mut());
+    out
 }
 
 /// Adds Σᵢⱼ wᵢⱼ ∂k(aᵢ, bⱼ)/∂ ln p to `sums`. `weigh` writes the weights of some rows of a column.

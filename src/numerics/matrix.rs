@@ -3,7 +3,10 @@
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::reborrow::ReborrowMut;
 use nalgebra::DMatrix;
+
+use super::simd;
 
 /// A faer view of nalgebra's storage.
 pub fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
@@ -58,4 +61,43 @@ pub fn mirror_lower(mut matrix: MatMut<'_, f64>) {
             matrix[(i, j)] = matrix[(j, i)];
         }
     }
+}
+
+/// Adds `scale` times the dot product of each row of `a` with the same row of `b` to `sums`.
+pub fn add_row_dots(sums: &mut [f64], scale: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+    simd::run(
+        #[inline(always)]
+        || {
+            for j in 0..a.ncols() {
+                for ((sum, a), b) in sums.iter_mut().zip(column(a, j)).zip(column(b, j)) {
+                    *sum += scale * a * b;
+                }
+            }
+        },
+    );
+}
+
+/// Multiplies each row by its own factor.
+pub fn scale_rows(mut matrix: MatMut<'_, f64>, factors: &[f64]) {
+    simd::run(
+        #[inline(always)]
+        || {
+            for j in 0..matrix.ncols() {
+                column_mut(matrix.rb_mut(), j).iter_mut().zip(factors).for_each(|(entry, factor)| *entry *= factor);
+            }
+        },
+    );
+}
+
+/// AᵀA.
+pub fn gram(a: MatRef<'_, f64>) -> Mat<f64> {
+    if a.ncols() > 4 {
+        return product(a.transpose(), a);
+    }
+    Mat::from_fn(a.ncols(), a.ncols(), |i, j| simd::dot(column(a, i), column(a, j)))
+}
+
+/// The given rows of a matrix.
+pub fn select_rows(matrix: MatRef<'_, f64>, rows: &[usize]) -> Mat<f64> {
+    Mat::from_fn(rows.len(), matrix.ncols(), |i, j| matrix[(rows[i], j)])
 }

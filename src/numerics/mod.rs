@@ -3,7 +3,9 @@
 pub mod cholesky;
 pub mod elementary;
 pub mod matrix;
+pub mod pivoted;
 pub mod simd;
+pub mod square;
 pub mod statistics;
 pub mod threads;
 pub mod triangular;

@@ -13,8 +13,13 @@ const SMALL: usize = 32;
 /// X ← X L⁻ᵀ, which turns each row x of X into L⁻¹x.
 ///
 /// Right-hand sides are rows so that the vector lanes run across them and never wait on each other.
-pub fn forward_rows(l: MatRef<'_, f64>, x: MatMut<'_, f64>) {
+pub fn forward_rows(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
     let size = l.nrows();
+    if x.nrows() <= 2 && l.row_stride() == 1 {
+        let mut columns = x.rb().transpose().to_owned();
+        forward(l, columns.as_mut());
+        return x.copy_from(columns.transpose());
+    }
     if size <= SMALL {
         return simd::run(SmallSolve { l, x });
     }
@@ -76,7 +81,7 @@ fn solve_strips<'x, S: Simd, const WIDTH: usize>(
         let rows = height.min(x.nrows());
         let (mut strip, rest) = x.split_at_row_mut(rows);
         for j in 0..strip.ncols() {
-            copy(pulp::bytemuck::cast_slice_mut(&mut solved[j]), column(strip.rb(), j), height);
+            copy(bytemuck::cast_slice_mut(&mut solved[j]), column(strip.rb(), j), height);
         }
         for j in 0..strip.ncols() {
             let row = &coefficients[j * (j + 1) / 2..][..=j];
@@ -92,7 +97,7 @@ fn solve_strips<'x, S: Simd, const WIDTH: usize>(
             }
         }
         for j in 0..strip.ncols() {
-            copy(column_mut(strip.rb_mut(), j), pulp::bytemuck::cast_slice(&solved[j]), height);
+            copy(column_mut(strip.rb_mut(), j), bytemuck::cast_slice(&solved[j]), height);
         }
         x = rest;
     }
@@ -110,46 +115,75 @@ fn copy(to: &mut [f64], from: &[f64], usual: usize) {
     }
 }
 
-/// x ← L⁻¹x, reading L once.
-pub fn forward(l: MatRef<'_, f64>, x: &mut [f64]) {
+/// From this many columns on, it pays to transpose them and solve them as rows.
+const MANY_COLUMNS: usize = 6;
+
+/// X ← L⁻¹X.
+pub fn forward(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
+    if x.ncols() >= MANY_COLUMNS {
+        return as_rows(x, |rows| forward_rows(l, rows));
+    }
     simd::run(
         #[inline(always)]
         || {
-            let size = x.len();
-            // Four columns to a pass, so that x is stored a quarter as often.
-            for start in (0..size).step_by(4) {
-                let end = size.min(start + 4);
-                let (head, tail) = x.split_at_mut(end);
-                for j in start..end {
-                    let l = column(l, j);
-                    head[j] *= 1.0 / l[j];
-                    for i in j + 1..end {
-                        head[i] -= l[i] * head[j];
-                    }
-                }
-                if tail.is_empty() {
-                    break;
-                }
-                let below = |k| &column(l, start + k)[end..size];
-                let (a, b, c, d) = (below(0), below(1), below(2), below(3));
-                let s = [head[start], head[start + 1], head[start + 2], head[start + 3]];
-                for ((((x, a), b), c), d) in tail.iter_mut().zip(a).zip(b).zip(c).zip(d) {
-                    *x -= (a * s[0] + b * s[1]) + (c * s[2] + d * s[3]);
+            for start in (0..l.nrows()).step_by(4) {
+                for target in 0..x.ncols() {
+                    eliminate(l, start, column_mut(x.rb_mut(), target));
                 }
             }
         },
     );
 }
 
-/// x ← L⁻ᵀx, reading L once.
-pub fn backward(l: MatRef<'_, f64>, x: &mut [f64]) {
+/// Forward substitution with four columns of L at once, so that x is stored a quarter as often.
+#[inline(always)]
+fn eliminate(l: MatRef<'_, f64>, start: usize, x: &mut [f64]) {
+    let end = x.len().min(start + 4);
+    let (head, tail) = x.split_at_mut(end);
+    for j in start..end {
+        let l = column(l, j);
+        head[j] *= 1.0 / l[j];
+        for i in j + 1..end {
+            head[i] -= l[i] * head[j];
+        }
+    }
+    if tail.is_empty() {
+        return;
+    }
+    let below = |k| &column(l, start + k)[end..];
+    let s = [head[start], head[start + 1], head[start + 2], head[start + 3]];
+    for ((((x, a), b), c), d) in tail.iter_mut().zip(below(0)).zip(below(1)).zip(below(2)).zip(below(3)) {
+        *x -= (a * s[0] + b * s[1]) + (c * s[2] + d * s[3]);
+    }
+}
+
+/// X ← L⁻ᵀX.
+pub fn backward(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
+    if x.ncols() >= MANY_COLUMNS {
+        return as_rows(x, |rows| backward_rows(l, rows));
+    }
     simd::run(
         #[inline(always)]
         || {
-            for j in (0..x.len()).rev() {
+            for j in (0..l.nrows()).rev() {
                 let l = column(l, j);
-                x[j] = (x[j] - simd::dot(&l[j + 1..], &x[j + 1..])) / l[j];
+                for target in 0..x.ncols() {
+                    let x = column_mut(x.rb_mut(), target);
+                    x[j] = (x[j] - simd::dot(&l[j + 1..], &x[j + 1..])) * (1.0 / l[j]);
+                }
             }
         },
     );
+}
+
+/// X ← (LLᵀ)⁻¹X.
+pub fn solve(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
+    forward(l, x.rb_mut());
+    backward(l, x);
+}
+
+fn as_rows(mut x: MatMut<'_, f64>, solve: impl FnOnce(MatMut<'_, f64>)) {
+    let mut rows = x.rb().transpose().to_owned();
+    solve(rows.as_mut());
+    x.copy_from(rows.transpose());
 }

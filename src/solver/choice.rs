@@ -1,0 +1,165 @@
+//! Which solver to use, within a memory limit.
+
+use nalgebra::DMatrix;
+
+use super::dense::Dense;
+use super::inducing::{Anchors, Selection};
+use super::low_rank::{LowRank, MOST_TASKS, Purpose};
+use super::{Factor, System, Workspace, exact};
+use crate::data::require_finite;
+use crate::error::{Error, Result, require, require_size};
+use crate::numerics::square::Square;
+use crate::numerics::statistics::spread_indices;
+
+/// How the covariance matrix of the observations is factorised.
+#[derive(Debug, Clone, PartialEq, Default)]
+#[non_exhaustive]
+pub enum Solver {
+    /// The exact answer, by whichever of the dense and the low-rank route is cheaper at each θ.
+    #[default]
+    Auto,
+    /// The Cholesky factor of the whole matrix: n³ time and n² memory.
+    Dense,
+    /// Titsias's variational approximation with m inducing points: nm² time and n + m² memory.
+    Sparse(Inducing),
+}
+
+/// The inducing points of [`Solver::Sparse`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Inducing {
+    /// At most this many rows of x, chosen greedily, and again between runs while the bound improves.
+    Count(usize),
+    /// These points, one in each row.
+    Points(DMatrix<f64>),
+}
+
+/// The way that a model's covariance matrix was factorised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Route {
+    /// Exactly, as a whole.
+    Dense,
+    /// Exactly, through its small numerical rank.
+    LowRank {
+        /// That rank.
+        rank: usize,
+    },
+    /// Approximately, through inducing points.
+    Sparse {
+        /// How many are in use. Those that the kernel cannot tell from the others are not.
+        inducing_points: usize,
+    },
+}
+
+/// Below this many rows the dense route is the quicker at any rank.
+const FEWEST_FOR_LOW_RANK: usize = 200;
+
+/// The highest rank that the exact route tries, so that data without one are refused quickly.
+const HIGHEST_RANK: usize = 2048;
+
+/// A solver and its memory limit.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub solver: Solver,
+    /// In bytes.
+    pub memory_limit: u64,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self { solver: Solver::Auto, memory_limit: 4 << 30 }
+    }
+}
+
+impl Plan {
+    pub fn validate(&self, columns: usize) -> Result<()> {
+        let count = match &self.solver {
+            Solver::Auto | Solver::Dense => return Ok(()),
+            Solver::Sparse(Inducing::Count(count)) => *count,
+            Solver::Sparse(Inducing::Points(points)) => {
+                require_size("columns of the inducing points", columns, points.ncols())?;
+                require_finite("the inducing points", points.nrows(), points.as_slice())?;
+                points.nrows()
+            }
+        };
+        require(count > 0, "the number of inducing points", 0.0, "at least 1")
+    }
+
+    /// Refuses a request for more `f64`s than the limit allows.
+    pub fn allow(&self, what: &'static str, values: f64) -> Result<()> {
+        // Whatever the limit says, no allocation may exceed `isize::MAX`.
+        let (needed, limit) = ((8.0 * values) as u64, self.memory_limit.min(isize::MAX as u64 / 2));
+        if needed <= limit { Ok(()) } else { Err(Error::RequestTooLarge { what, needed, limit }) }
+    }
+
+    /// Whether this many dense factors of `rows` rows fit.
+    pub fn fits_dense(&self, rows: usize, factors: usize) -> bool {
+        Square::bytes_for(rows).saturating_mul(factors as u64) <= self.memory_limit
+    }
+
+    /// Whether [`with_chosen_points`](Self::with_chosen_points) has anything to choose.
+    pub fn chooses_points(&self) -> bool {
+        matches!(self.solver, Solver::Sparse(Inducing::Count(_)))
+    }
+
+    /// The plan with a number of inducing points replaced by the points that suit `system`.
+    pub fn with_chosen_points(&self, system: &System<'_>) -> Result<Self> {
+        let Solver::Sparse(Inducing::Count(count)) = self.solver else { return Ok(self.clone()) };
+        let points = self.choose(system, count)?.points;
+        // A kernel without signal needs no points, but the saved form needs one.
+        let points = if points.is_empty() { system.x.rows(0, 1).into_owned() } else { points };
+        Ok(Self { solver: Solver::Sparse(Inducing::Points(points)), ..*self })
+    }
+
+    pub fn factorize(&self, system: &System<'_>, workspace: &mut Workspace) -> Result<Box<dyn Factor>> {
+        let rows = system.len();
+        if let Solver::Sparse(inducing) = &self.solver {
+            let anchors = match inducing {
+                Inducing::Count(count) => self.choose(system, *count)?,
+                Inducing::Points(points) => {
+                    self.allow_sparse(system, points.nrows())?;
+                    Anchors::among(system.kernel, points)
+                }
+            };
+            return Ok(Box::new(LowRank::new(anchors, system, Purpose::Sparse)?));
+        }
+        let dense_fits = self.fits_dense(rows, 1);
+        if self.solver == Solver::Auto && (rows >= FEWEST_FOR_LOW_RANK || !dense_fits) {
+            let mut most = (rows / if dense_fits { 6 } else { 2 }).min(HIGHEST_RANK);
+            while most > 0 && self.allow("", low_rank_values(rows, most)).is_err() {
+                most = most * 7 / 8;
+            }
+            if let Some(factor) = (most > 0).then(|| exact::find(system, most)).flatten() {
+                return Ok(Box::new(factor));
+            }
+        }
+        if !dense_fits {
+            return Err(Error::ModelTooLarge { rows, needed: Square::bytes_for(rows), limit: self.memory_limit });
+        }
+        Ok(Box::new(Dense::new(system, workspace)?))
+    }
+
+    fn allow_sparse(&self, system: &System<'_>, count: usize) -> Result<()> {
+        if let Some(row) = system.diagonal.iter().position(|v| !v.noise.is_normal()) {
+            return Err(Error::SparseNeedsNoise { row });
+        }
+        self.allow("this many inducing points", low_rank_values(system.len(), count))
+    }
+
+    fn choose(&self, system: &System<'_>, count: usize) -> Result<Anchors> {
+        let count = count.min(system.len());
+        self.allow_sparse(system, count)?;
+        let affordable = (self.memory_limit / 16 / count as u64) as usize;
+        let rows = spread_indices(system.len(), (16 * count).max(8192).min(affordable));
+        let mut selection = Selection::new(system, &rows, 0.0);
+        selection.grow(count);
+        Ok(selection.anchors())
+    }
+}
+
+/// The most `f64`s that a low-rank evaluation holds: a few for each row, and some m × m matrices.
+fn low_rank_values(rows: usize, rank: usize) -> f64 {
+    let tasks = rows.div_ceil(1024).min(MOST_TASKS);
+    8.0 * rows as f64 + (tasks + 8) as f64 * (rank as f64).powi(2)
+}

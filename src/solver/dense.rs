@@ -1,0 +1,261 @@
+//! The Cholesky factor of the whole covariance matrix.
+
+use std::mem;
+
+use faer::linalg::cholesky::llt::update::rank_r_update_clobber;
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Col, Mat, MatMut, MatRef};
+
+use super::Route;
+use super::factor::{Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace};
+use crate::error::{Error, Result};
+use crate::kernel::tiles::{self, Place};
+use crate::kernel::{Kernel, Points, Variance};
+use crate::numerics::cholesky::{self, NotPositiveDefinite};
+use crate::numerics::matrix::{add_lower_product, add_product, column, column_mut, gram, product};
+use crate::numerics::square::Square;
+use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
+use crate::numerics::{simd, triangular};
+
+/// The columns that one task fills or contracts. A narrow band wastes little above the diagonal.
+const BAND: usize = 16;
+
+#[derive(Debug, Clone)]
+pub struct Dense {
+    storage: Square,
+    /// K⁻¹B.
+    solved: Mat<f64>,
+    summary: Summary,
+}
+
+fn threads_for(size: usize) -> Threads {
+    Threads::for_flops((size as f64).powi(3))
+}
+
+impl Dense {
+    pub fn new(system: &System<'_>, workspace: &mut Workspace) -> Result<Self> {
+        if workspace.0.capacity() < system.len() {
+            workspace.0 = Square::default();
+            workspace.0 = Square::with_room_for(system.len())?;
+        }
+        extend(workspace.0.corner_mut(system.len()), system, 0).map_err(|_| Error::NotPositiveDefinite { jitter: 0.0 })?;
+        Ok(Self::solving(mem::take(&mut workspace.0), system))
+    }
+
+    fn solving(storage: Square, system: &System<'_>) -> Self {
+        let (solved, summary) = solve_columns(storage.corner(system.len()), system);
+        Self { storage, solved, summary }
+    }
+
+    fn len(&self) -> usize {
+        self.solved.nrows()
+    }
+
+    fn lower(&self) -> MatRef<'_, f64> {
+        self.storage.corner(self.len())
+    }
+
+    /// With one query the vectors run along the observations, not across the queries.
+    fn explain_one(&self, system: &System<'_>, kernel: &dyn Kernel, query: Points<'_>, spread: Spread) -> Explained {
+        let mut cross = tiles::matrix(kernel, system.points(), query);
+        let projections = product(cross.transpose(), self.solved.as_ref());
+        if spread == Spread::None {
+            return Explained { projections, reduction: Mat::new() };
+        }
+        triangular::forward(self.lower(), cross.as_mut());
+        Explained { projections, reduction: gram(cross.as_ref()) }
+    }
+
+    /// Writes the projections, and the covariances too if `cross` has columns for them.
+    fn project(&self, system: &System<'_>, kernel: &dyn Kernel, queries: Points<'_>, mut projections: MatMut<'_, f64>, mut cross: MatMut<'_, f64>) {
+        tiles::for_each_tile(queries.len(), self.len(), |Place { rows, columns }, tile| {
+            kernel.fill(queries.rows(rows.clone()), system.points().rows(columns.clone()), tile);
+            let tile = MatRef::from_column_major_slice(tile, rows.len(), columns.len());
+            let solved = self.solved.get(columns.clone(), ..);
+            add_product(projections.rb_mut().get_mut(rows.clone(), ..), 1.0, tile, solved);
+            if cross.ncols() > 0 {
+                cross.rb_mut().get_mut(rows, columns).copy_from(tile);
+            }
+        });
+    }
+}
+
+/// Given the factor of the first `known` rows, completes that of the whole system.
+fn extend(lower: MatMut<'_, f64>, system: &System<'_>, known: usize) -> Result<(), NotPositiveDefinite> {
+    let (n, x) = (system.len(), system.points());
+    let variances = Vec::from_iter(system.diagonal[known..].iter().map(|v| v.signal + v.noise));
+    // A pivot no larger than the rounding error in it says nothing about the matrix.
+    let floors = Vec::from_iter(variances.iter().map(|variance| 8.0 * (n as f64).sqrt() * f64::EPSILON * variance));
+    // Far too small to matter, this keeps slow subnormal numbers out of the factor and its inverse.
+    let trace_amount = 1e-100 * variances.iter().copied().fold(f64::INFINITY, f64::min);
+    let (old, _, mut beside, mut corner) = lower.split_at_mut(known, known);
+    let threads = Threads::for_flops((n as f64).powi(2) * (n - known) as f64);
+    threads.enter(|| {
+        threads.map(column_bands(corner.rb_mut(), BAND), |band| {
+            let (start, end) = (band.range.start, band.range.end);
+            let (a, b) = (x.rows(known + start..n), x.rows(known + start..known + end));
+            tiles::fill_matrix(system.kernel, a, b, trace_amount, band.entries.get_mut(start.., ..));
+        });
+        variances.iter().enumerate().for_each(|(i, &variance)| corner[(i, i)] = variance);
+        if known > 0 {
+            let mut rows = tiles::matrix(system.kernel, x.rows(0..known), x.rows(known..n));
+            triangular::forward(old.rb(), rows.as_mut());
+            add_lower_product(corner.rb_mut(), -1.0, rows.transpose(), rows.as_ref());
+            beside.copy_from(rows.transpose());
+        }
+        cholesky::factorize(corner, &floors, threads)
+    })
+}
+
+fn solve_columns(lower: MatRef<'_, f64>, system: &System<'_>) -> (Mat<f64>, Summary) {
+    let mut solved = system.columns.to_owned();
+    triangular::forward(lower, solved.as_mut());
+    let summary = Summary { gram: gram(solved.as_ref()), log_determinant: cholesky::log_determinant(lower), slack: 0.0 };
+    triangular::backward(lower, solved.as_mut());
+    (solved, summary)
+}
+
+impl Factor for Dense {
+    fn boxed(&self) -> Box<dyn Factor> {
+        Box::new(self.clone())
+    }
+
+    fn route(&self) -> Route {
+        Route::Dense
+    }
+
+    fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    fn solved(&self, _: &System<'_>) -> Mat<f64> {
+        self.solved.clone()
+    }
+
+    fn explain(&self, system: &System<'_>, kernel: &dyn Kernel, queries: Points<'_>, spread: Spread) -> Explained {
+        if queries.len() == 1 {
+            return self.explain_one(system, kernel, queries, spread);
+        }
+        let mut explained = Explained::zeros(queries.len(), self.solved.ncols(), spread);
+        let mut cross = Mat::zeros(queries.len(), if spread == Spread::None { 0 } else { self.len() });
+        let threads = spread.threads(queries.len() as f64 * (self.len() as f64).powi(2));
+        let bands = row_bands(explained.projections.as_mut(), QUERY_BLOCK).zip(row_bands(cross.as_mut(), QUERY_BLOCK));
+        threads.map(bands, |(projections, mut cross)| {
+            self.project(system, kernel, queries.rows(projections.range), projections.entries, cross.entries.rb_mut());
+            if spread != Spread::None {
+                triangular::forward_rows(self.lower(), cross.entries);
+            }
+        });
+        spread.add_squares(explained.reduction.as_mut(), 1.0, cross.as_ref());
+        explained
+    }
+
+    fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
+        let mut cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
+        triangular::solve(self.lower(), cross.as_mut());
+        Sensitivity { points: system.points(), weights: faer::concat![[self.solved, cross]] }
+    }
+
+    fn inverse_block(&self, _: &System<'_>, rows: &[usize]) -> InverseBlock {
+        // Column i of L⁻¹ is zero above row i.
+        let first = rows.iter().copied().min().unwrap_or(0);
+        let mut whitened = Mat::zeros(rows.len(), self.len() - first);
+        rows.iter().enumerate().for_each(|(i, row)| whitened[(i, row - first)] = 1.0);
+        triangular::forward_rows(self.lower().get(first.., first..), whitened.as_mut());
+        let mut entries = Mat::zeros(rows.len(), rows.len());
+        add_lower_product(entries.as_mut(), 1.0, whitened.as_ref(), whitened.transpose());
+        InverseBlock { entries, residuals: vec![0.0; rows.len()] }
+    }
+
+    /// ∂LML = ½ Σᵢⱼ Wᵢⱼ ∂Kᵢⱼ with W = ααᵀ − tK⁻¹, for t targets (Rasmussen and Williams, eq. 5.9).
+    fn into_gradient(
+        mut self: Box<Self>,
+        system: &System<'_>,
+        combination: MatRef<'_, f64>,
+        sums: &mut [f64],
+        workspace: &mut Workspace,
+    ) -> Vec<Variance> {
+        let (n, x, targets) = (system.len(), system.points(), combination.ncols());
+        let alpha = product(self.solved.as_ref(), combination);
+        let threads = threads_for(n);
+        let parts = threads.enter(|| {
+            cholesky::invert(self.storage.corner_mut(n), threads);
+            let inverse = self.storage.corner(n);
+            threads.map(pieces(0..n, BAND), |band| {
+                let (first, mut sums) = (band.start, vec![0.0; sums.len()]);
+                // Each pair below the diagonal stands for its mirror image too, which cancels the ½.
+                tiles::contract_matrix(
+                    system.kernel,
+                    x.rows(first..n),
+                    x.rows(band),
+                    &mut sums,
+                    #[inline(always)]
+                    |rows, j, weights| {
+                        let (rows, j) = (first + rows.start..first + rows.end, first + j);
+                        let inverse = &column(inverse, j)[rows.clone()];
+                        weights.iter_mut().zip(inverse).for_each(|(weight, z)| *weight = -(targets as f64) * z);
+                        for target in 0..targets {
+                            let alpha = column(alpha.as_ref(), target);
+                            simd::add_scaled(weights, alpha[j], &alpha[rows.clone()]);
+                        }
+                        weights[..(j + 1).saturating_sub(rows.start).min(rows.len())].fill(0.0);
+                    },
+                );
+                sums
+            })
+        });
+        parts.iter().for_each(|part| simd::add_scaled(sums, 1.0, part));
+        let inverse = self.storage.corner(n);
+        let weights = (0..n).map(|i| {
+            let weight = 0.5 * (alpha.row(i).iter().map(|a| a * a).sum::<f64>() - targets as f64 * inverse[(i, i)]);
+            Variance { signal: weight, noise: weight }
+        });
+        let weights = weights.collect();
+        self.recycle(workspace);
+        weights
+    }
+
+    fn recycle(self: Box<Self>, workspace: &mut Workspace) {
+        workspace.0 = self.storage;
+    }
+
+    fn append(&mut self, system: &System<'_>, _: bool, accept: &mut dyn FnMut(&Summary) -> bool) -> bool {
+        let (known, n) = (self.len(), system.len());
+        if self.storage.capacity() < n {
+            let Ok(mut larger) = Square::with_room_for(n) else { return false };
+            larger.corner_mut(known).copy_from_triangular_lower(self.lower());
+            self.storage = larger;
+        }
+        // The new rows go into spare room, and count only once `solved` has grown to match.
+        if extend(self.storage.corner_mut(n), system, known).is_err() {
+            return false;
+        }
+        let (solved, summary) = solve_columns(self.storage.corner(n), system);
+        let accepted = accept(&summary);
+        if accepted {
+            (self.solved, self.summary) = (solved, summary);
+        }
+        accepted
+    }
+
+    /// With W the kept rows of the dropped columns of L, the kept part of K is L̃L̃ᵀ + WWᵀ.
+    fn restricted(&self, system: &System<'_>, kept: &[usize]) -> Option<Box<dyn Factor>> {
+        let dropped = Vec::from_iter((0..self.len()).filter(|row| kept.binary_search(row).is_err()));
+        if dropped.len() > 1 + kept.len() / 32 {
+            return None;
+        }
+        let old = self.lower();
+        let mut storage = Square::with_room_for(kept.len()).ok()?;
+        let mut lower = storage.corner_mut(kept.len());
+        for (j, &from) in kept.iter().enumerate() {
+            let (old, new) = (column(old, from), column_mut(lower.rb_mut(), j));
+            new[j..].iter_mut().zip(&kept[j..]).for_each(|(new, &row)| *new = old[row]);
+        }
+        let first = dropped.first().copied().unwrap_or(kept.len());
+        let entry = |row: usize, column: usize| if row > column { old[(row, column)] } else { 0.0 };
+        let mut update = Mat::from_fn(kept.len() - first, dropped.len(), |i, j| entry(kept[first + i], dropped[j]));
+        let mut ones = Col::ones(dropped.len());
+        rank_r_update_clobber(lower.get_mut(first.., first..), update.as_mut(), ones.as_mut().as_diagonal_mut()).ok()?;
+        Some(Box::new(Self::solving(storage, system)))
+    }
+}

@@ -1,0 +1,124 @@
+//! The search for a low-rank factor that is exact to within rounding.
+//!
+//! Pivots are chosen among a sample of the rows, which is quick and fits in cache. One pass then
+//! measures every row's residual, and rows that are not explained join the sample.
+
+use super::System;
+use super::inducing::Selection;
+use super::low_rank::{LowRank, Purpose, absolute_slack};
+use crate::data::column;
+use crate::numerics::pivoted::ROUNDING;
+use crate::numerics::statistics::spread_indices;
+
+/// The slack to aim for. The likelihood of well-fitted data is off by at most this much a row.
+const GOAL: f64 = 1e-8;
+
+/// The slack allowed where rounding stops the pivots short of the goal.
+const CEILING: f64 = 1e-4;
+
+const FIRST_SAMPLE: usize = 128;
+const MOST_PASSES: usize = 6;
+
+/// A factor of rank at most `most`, if one is exact.
+pub fn find(system: &System<'_>, most: usize) -> Option<LowRank> {
+    let n = system.len();
+    if system.diagonal.iter().any(|v| !v.noise.is_normal()) {
+        return None;
+    }
+    let rounding: f64 = system.diagonal.iter().map(|v| ROUNDING * v.signal / v.noise).sum();
+    let ceiling = (0.5 * GOAL * n as f64).min(CEILING);
+    if rounding > 8.0 * ceiling {
+        return None;
+    }
+    let allowed_slack = (2.0 * rounding).min(ceiling).max(GOAL);
+    let tolerance = 0.25 * GOAL / n as f64;
+    let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
+    let mut passes = 0;
+    while passes < MOST_PASSES {
+        let rows = sample.rows(n);
+        let mut selection = Selection::new(system, &rows, tolerance);
+        // A sample that is mostly pivots says little about the other rows.
+        let trusted = if rows.len() == n { most } else { most.min(rows.len() / 2) };
+        match select(&mut selection, trusted, most) {
+            Outcome::Hopeless => return None,
+            Outcome::SampleTooSmall => sample.size = (3 * sample.size).min(2 * most).max(sample.size + 1),
+            Outcome::Explained => {
+                let factor = LowRank::new(selection.anchors(), system, Purpose::Exact { allowed_slack }).ok()?;
+                if absolute_slack(&factor.residuals, system.diagonal) <= allowed_slack {
+                    return Some(factor);
+                }
+                if rows.len() == n {
+                    return None;
+                }
+                sample.size = sample.size.max(4 * factor.anchors.len());
+                sample.extra.extend(worst_rows(&factor, system, (2 * factor.anchors.len()).max(FIRST_SAMPLE)));
+                passes += 1;
+            }
+        }
+    }
+    None
+}
+
+struct Sample {
+    /// How many rows to take from all over the data.
+    size: usize,
+    /// Rows that are likely to be needed.
+    extra: Vec<usize>,
+}
+
+impl Sample {
+    fn rows(&self, total: usize) -> Vec<usize> {
+        let mut rows = [spread_indices(total, self.size), self.extra.clone()].concat();
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+}
+
+enum Outcome {
+    Explained,
+    SampleTooSmall,
+    Hopeless,
+}
+
+fn select(selection: &mut Selection<'_>, trusted: usize, most: usize) -> Outcome {
+    // The cost grows as the square of the rank, so giving up half way saves most of it.
+    let at_first = selection.distance_to_go();
+    if selection.grow(trusted.min(most / 2)) {
+        Outcome::Explained
+    } else if trusted >= most / 2 && selection.distance_to_go() > 0.6 * at_first {
+        Outcome::Hopeless
+    } else if selection.grow(trusted) {
+        Outcome::Explained
+    } else if trusted < most {
+        Outcome::SampleTooSmall
+    } else {
+        Outcome::Hopeless
+    }
+}
+
+/// The rows at either end of the first few columns: pivots crowd towards the edges of the data.
+fn extreme_rows(system: &System<'_>) -> Vec<usize> {
+    let ends = |values: &[f64]| {
+        let (mut least, mut greatest) = ((0, values[0]), (0, values[0]));
+        for (row, &value) in values.iter().enumerate() {
+            least = if value < least.1 { (row, value) } else { least };
+            greatest = if value > greatest.1 { (row, value) } else { greatest };
+        }
+        [least.0, greatest.0]
+    };
+    (0..system.x.ncols().min(4)).flat_map(|j| ends(column(system.x, j))).collect()
+}
+
+/// The worst row in each of `count` groups. They interleave, as unexplained rows are often adjacent.
+fn worst_rows(factor: &LowRank, system: &System<'_>, count: usize) -> Vec<usize> {
+    let cost = |row: usize| factor.residuals[row].abs() / system.diagonal[row].noise;
+    let mut worst = Vec::from_iter((0..count.min(system.len())).map(|row| (row, cost(row))));
+    for row in 0..system.len() {
+        let (group, cost) = (&mut worst[row % count], cost(row));
+        if cost > group.1 {
+            *group = (row, cost);
+        }
+    }
+    worst.into_iter().map(|(row, _)| row).collect()
+}

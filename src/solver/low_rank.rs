@@ -1,0 +1,316 @@
+//! K ≈ VVᵀ + D, where the n × m matrix V holds each row's features.
+//!
+//! By Woodbury's identity everything follows from the m × m matrix A = I + VᵀD⁻¹V. V is never
+//! stored: each pass over the data rebuilds it a block at a time. The likelihood is Titsias's
+//! variational bound, which is the exact value once the residuals kᵢᵢ − vᵢ·vᵢ are negligible.
+
+use std::ops::Range;
+
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Mat, MatMut, MatRef};
+
+use super::factor::{Explained, Factor, InverseBlock, Sensitivity, Spread, Summary, System, Workspace};
+use super::inducing::Anchors;
+use super::{Route, low_rank_gradient};
+use crate::error::{Error, Result};
+use crate::kernel::{Kernel, Points, Variance, tiles};
+use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, gram, mirror_lower, scale_rows};
+use crate::numerics::threads::{Threads, pieces, row_bands};
+use crate::numerics::{cholesky, elementary, simd, triangular};
+
+/// The rows whose features exist at one time on one thread.
+const BLOCK: usize = 256;
+
+/// The most tasks in a pass. Each has m × m sums of its own.
+pub const MOST_TASKS: usize = 16;
+
+/// Whether the factor stands for the exact model, or is the approximation that the user asked for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// With a slack of at most this.
+    Exact { allowed_slack: f64 },
+    Sparse,
+}
+
+#[derive(Debug, Clone)]
+pub struct LowRank {
+    pub anchors: Anchors,
+    pub purpose: Purpose,
+    /// kᵢᵢ − vᵢ·vᵢ for each row.
+    pub residuals: Vec<f64>,
+    moments: Moments,
+    pub solution: Solution,
+}
+
+/// Sums over the rows.
+#[derive(Debug, Clone)]
+pub struct Moments {
+    /// The lower triangle of [V B]ᵀD⁻¹[V B].
+    products: Mat<f64>,
+    log_noise: f64,
+    slack: f64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Solution {
+    /// The factor of A.
+    pub root: Mat<f64>,
+    /// A⁻¹VᵀD⁻¹B.
+    pub coefficients: Mat<f64>,
+    summary: Summary,
+}
+
+impl Moments {
+    fn zeros(size: usize) -> Self {
+        Self { products: Mat::zeros(size, size), log_noise: 0.0, slack: 0.0 }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.products += &other.products;
+        self.log_noise += other.log_noise;
+        self.slack += other.slack;
+    }
+
+    /// Solves the model whose noise is `inflation` times D.
+    fn solve(&self, rank: usize, inflation: f64) -> Result<Solution> {
+        let mut products = &self.products * faer::Scale(1.0 / inflation);
+        mirror_lower(products.as_mut().get_mut(rank.., rank..));
+        let (features, _, mixed, columns) = products.as_ref().split_at(rank, rank);
+        let root = cholesky::factor_of(features + Mat::<f64>::identity(rank, rank))
+            .map_err(|_| Error::NotComputable { what: "the low-rank factor" })?;
+        let mut coefficients = mixed.transpose().to_owned();
+        triangular::forward(root.as_ref(), coefficients.as_mut());
+        let gram = columns - gram(coefficients.as_ref());
+        triangular::backward(root.as_ref(), coefficients.as_mut());
+        let log_determinant = self.log_noise + cholesky::log_determinant(root.as_ref());
+        Ok(Solution { root, coefficients, summary: Summary { gram, log_determinant, slack: self.slack } })
+    }
+}
+
+/// Visits `rows` in blocks, on as many threads as pay. Returns each task's state, in row order.
+/// `visit` gets a block's rows, their 1/noise, and a matrix of their features and `spare` more columns.
+pub fn pass<State: Send>(
+    anchors: &Anchors,
+    system: &System<'_>,
+    rows: Range<usize>,
+    spare: usize,
+    start: impl Fn() -> State + Sync,
+    visit: impl Fn(&mut State, Range<usize>, &[f64], MatMut<'_, f64>) + Sync,
+) -> Vec<State> {
+    let rank = anchors.len();
+    let threads = Threads::for_flops(rows.len() as f64 * (2 * rank + spare + 64) as f64 * (rank + spare) as f64 * 2.0);
+    let share = rows.len().div_ceil(MOST_TASKS).max(4 * BLOCK).next_multiple_of(BLOCK);
+    threads.map(pieces(rows, share), |task| {
+        let mut state = start();
+        // A few rows more than a power of two keep the columns in different cache sets.
+        let mut buffer = Mat::zeros(task.len().min(BLOCK + 8), rank + spare);
+        for rows in pieces(task, BLOCK) {
+            let mut block = buffer.get_mut(..rows.len(), ..);
+            anchors.fill_features(system.kernel, system.points().rows(rows.clone()), block.rb_mut().get_mut(.., ..rank));
+            let precisions = Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise));
+            visit(&mut state, rows, &precisions, block);
+        }
+        state
+    })
+}
+
+/// The moments and the residuals of some rows.
+fn measure(anchors: &Anchors, system: &System<'_>, rows: Range<usize>) -> (Moments, Vec<f64>) {
+    let (rank, columns) = (anchors.len(), system.columns.ncols());
+    let start = || (Moments::zeros(rank + columns), Vec::new());
+    let parts = pass(anchors, system, rows, columns, start, |(moments, all_residuals), rows, precisions, mut block| {
+        let diagonal = &system.diagonal[rows.clone()];
+        let mut residuals = Vec::from_iter(diagonal.iter().map(|v| v.signal));
+        add_row_dots(&mut residuals, -1.0, block.rb().get(.., ..rank), block.rb().get(.., ..rank));
+        moments.slack += simd::dot(&residuals, precisions);
+        moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
+        all_residuals.append(&mut residuals);
+        block.rb_mut().get_mut(.., rank..).copy_from(system.columns.get(rows, ..));
+        scale_rows(block.rb_mut(), &Vec::from_iter(precisions.iter().map(|precision| precision.sqrt())));
+        add_lower_product(moments.products.as_mut(), 1.0, block.rb().transpose(), block.rb());
+    });
+    let joined = parts.into_iter().reduce(|(mut moments, mut residuals), (more, mut more_residuals)| {
+        moments.add(&more);
+        residuals.append(&mut more_residuals);
+        (moments, residuals)
+    });
+    joined.unwrap_or_else(start)
+}
+
+/// Σ |residualᵢ| / noiseᵢ. Rounding can make a residual negative, and that is an error too.
+pub fn absolute_slack(residuals: &[f64], diagonal: &[Variance]) -> f64 {
+    residuals.iter().zip(diagonal).map(|(residual, v)| residual.abs() / v.noise).sum()
+}
+
+impl LowRank {
+    pub fn new(anchors: Anchors, system: &System<'_>, purpose: Purpose) -> Result<Self> {
+        let (moments, residuals) = measure(&anchors, system, 0..system.len());
+        let solution = moments.solve(anchors.len(), 1.0)?;
+        Ok(Self { anchors, purpose, residuals, moments, solution })
+    }
+
+    /// The lower triangle of A − I.
+    pub fn data_precision(&self) -> MatRef<'_, f64> {
+        self.moments.products.get(..self.anchors.len(), ..self.anchors.len())
+    }
+
+    /// K⁻¹X = D⁻¹(X − V·A⁻¹VᵀD⁻¹X), given those coefficients.
+    fn solve_with(&self, system: &System<'_>, x: MatRef<'_, f64>, coefficients: MatRef<'_, f64>) -> Mat<f64> {
+        let parts = pass(&self.anchors, system, 0..system.len(), 0, Vec::new, |blocks, rows, precisions, features| {
+            let mut block = x.get(rows, ..).to_owned();
+            add_product(block.as_mut(), -1.0, features.rb(), coefficients);
+            scale_rows(block.as_mut(), precisions);
+            blocks.push(block);
+        });
+        let mut solved = Mat::zeros(x.nrows(), x.ncols());
+        for (mut band, block) in row_bands(solved.as_mut(), BLOCK).zip(parts.iter().flatten()) {
+            band.entries.copy_from(block);
+        }
+        solved
+    }
+
+    /// Whether the anchors alone would predict any of these queries less than exactly.
+    ///
+    /// A query's covariance with row i is off by at most √(its residual · that row's).
+    fn misses(&self, kernel: &dyn Kernel, queries: Points<'_>, features: MatRef<'_, f64>) -> bool {
+        let Purpose::Exact { allowed_slack } = self.purpose else { return false };
+        let variances = tiles::diagonal(kernel, queries);
+        let mut residuals = Vec::from_iter(variances.iter().map(|v| v.signal));
+        add_row_dots(&mut residuals, -1.0, features, features);
+        residuals.iter().zip(variances).any(|(residual, v)| residual.abs() * allowed_slack > 1e-15 * v.signal)
+    }
+
+    /// Accounts for E = k(X, queries) − V·featuresᵀ: adds EᵀD⁻¹B and EᵀD⁻¹E, and returns EᵀD⁻¹V.
+    fn add_missed(
+        &self,
+        system: &System<'_>,
+        kernel: &dyn Kernel,
+        queries: Points<'_>,
+        features: MatRef<'_, f64>,
+        spread: Spread,
+        explained: &mut Explained,
+    ) -> Mat<f64> {
+        let mut leak = Mat::zeros(queries.len(), self.anchors.len());
+        // One task at a time, as a joint reduction is too large to have a copy for each.
+        for rows in pieces(0..system.len(), BLOCK) {
+            let points = system.points().rows(rows.clone());
+            let block = self.anchors.features(system.kernel, points);
+            let mut missed = tiles::matrix(kernel, points, queries);
+            add_product(missed.as_mut(), -1.0, block.as_ref(), features.transpose());
+            let weights = Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise.sqrt()));
+            scale_rows(missed.as_mut(), &weights);
+            if spread != Spread::None {
+                spread.add_squares(explained.reduction.as_mut(), 1.0, missed.transpose().to_owned().as_ref());
+            }
+            scale_rows(missed.as_mut(), &weights);
+            add_product(explained.projections.as_mut(), 1.0, missed.transpose(), system.columns.get(rows, ..));
+            add_product(leak.as_mut(), 1.0, missed.transpose(), block.as_ref());
+        }
+        leak
+    }
+}
+
+impl Factor for LowRank {
+    fn boxed(&self) -> Box<dyn Factor> {
+        Box::new(self.clone())
+    }
+
+    fn route(&self) -> Route {
+        match self.purpose {
+            Purpose::Exact { .. } => Route::LowRank { rank: self.anchors.len() },
+            Purpose::Sparse => Route::Sparse { inducing_points: self.anchors.len() },
+        }
+    }
+
+    fn summary(&self) -> &Summary {
+        &self.solution.summary
+    }
+
+    /// The true K lies between VVᵀ + D and VVᵀ + (1 + slack)·D. The first has the smaller
+    /// determinant, and the second the smaller quadratic form (Titsias 2014).
+    fn optimistic_summary(&self) -> Summary {
+        let inflated = self.moments.solve(self.anchors.len(), 1.0 + self.moments.slack.max(0.0));
+        let gram = inflated.map_or_else(|_| &self.summary().gram * faer::Scale(0.0), |solution| solution.summary.gram);
+        Summary { gram, log_determinant: self.summary().log_determinant, slack: 0.0 }
+    }
+
+    fn solved(&self, system: &System<'_>) -> Mat<f64> {
+        self.solve_with(system, system.columns, self.solution.coefficients.as_ref())
+    }
+
+    /// For a query with features v and u = v − VᵀD⁻¹e, the reduction is v·v − uᵀA⁻¹u + eᵀD⁻¹e.
+    fn explain(&self, system: &System<'_>, kernel: &dyn Kernel, queries: Points<'_>, spread: Spread) -> Explained {
+        let mut explained = Explained::zeros(queries.len(), system.columns.ncols(), spread);
+        let mut features = self.anchors.features(kernel, queries);
+        spread.add_squares(explained.reduction.as_mut(), 1.0, features.as_ref());
+        if self.misses(kernel, queries, features.as_ref()) {
+            let leak = self.add_missed(system, kernel, queries, features.as_ref(), spread, &mut explained);
+            features -= leak;
+        }
+        add_product(explained.projections.as_mut(), 1.0, features.as_ref(), self.solution.coefficients.as_ref());
+        if spread != Spread::None {
+            triangular::forward_rows(self.solution.root.as_ref(), features.as_mut());
+            spread.add_squares(explained.reduction.as_mut(), -1.0, features.as_ref());
+        }
+        explained
+    }
+
+    fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
+        let (query, Solution { root, coefficients, .. }) = (Points::single(query), &self.solution);
+        if self.purpose == Purpose::Sparse {
+            let features = self.anchors.features(system.kernel, query).transpose().to_owned();
+            let mut unexplained = features.clone();
+            triangular::solve(root.as_ref(), unexplained.as_mut());
+            let mut weights = faer::concat![[coefficients, features - unexplained]];
+            triangular::backward(self.anchors.root.as_ref(), weights.as_mut());
+            return Sensitivity { points: (&self.anchors.points).into(), weights };
+        }
+        // The anchors may explain a query but not its slope, so this uses every row.
+        let cross = tiles::matrix(system.kernel, system.points(), query);
+        let start = || Mat::zeros(self.anchors.len(), 1);
+        let parts = pass(&self.anchors, system, 0..system.len(), 0, start, |sum, rows, precisions, mut features| {
+            scale_rows(features.rb_mut(), precisions);
+            add_product(sum.as_mut(), 1.0, features.rb().transpose(), cross.get(rows, ..));
+        });
+        let mut for_cross = parts.iter().fold(start(), |sum, part| sum + part);
+        triangular::solve(root.as_ref(), for_cross.as_mut());
+        let (columns, coefficients) = (faer::concat![[system.columns, cross]], faer::concat![[coefficients, for_cross]]);
+        Sensitivity { points: system.points(), weights: self.solve_with(system, columns.as_ref(), coefficients.as_ref()) }
+    }
+
+    fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
+        let precisions = Vec::from_iter(rows.iter().map(|&row| 1.0 / system.diagonal[row].noise));
+        let mut features = self.anchors.features(system.kernel, (&system.x.select_rows(rows)).into());
+        triangular::forward_rows(self.solution.root.as_ref(), features.as_mut());
+        scale_rows(features.as_mut(), &precisions);
+        let mut entries = Mat::from_fn(rows.len(), rows.len(), |i, j| if i == j { precisions[i] } else { 0.0 });
+        add_lower_product(entries.as_mut(), -1.0, features.as_ref(), features.transpose());
+        InverseBlock { entries, residuals: rows.iter().map(|&row| self.residuals[row]).collect() }
+    }
+
+    fn into_gradient(self: Box<Self>, system: &System<'_>, combination: MatRef<'_, f64>, sums: &mut [f64], _: &mut Workspace) -> Vec<Variance> {
+        low_rank_gradient::add_gradient(&self, system, combination, sums)
+    }
+
+    fn append(&mut self, system: &System<'_>, same_columns: bool, accept: &mut dyn FnMut(&Summary) -> bool) -> bool {
+        let known = self.residuals.len();
+        if !same_columns || system.diagonal[known..].iter().any(|v| !v.noise.is_normal()) {
+            return false;
+        }
+        let (mut moments, mut residuals) = measure(&self.anchors, system, known..system.len());
+        if let Purpose::Exact { allowed_slack } = self.purpose
+            && !(absolute_slack(&self.residuals, system.diagonal) + absolute_slack(&residuals, &system.diagonal[known..]) <= allowed_slack)
+        {
+            return false;
+        }
+        moments.add(&self.moments);
+        match moments.solve(self.anchors.len(), 1.0) {
+            Ok(solution) if accept(&solution.summary) => {
+                self.residuals.append(&mut residuals);
+                (self.moments, self.solution) = (moments, solution);
+                true
+            }
+            _ => false,
+        }
+    }
+}
