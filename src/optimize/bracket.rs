@@ -7,6 +7,8 @@ const MAX_GROWTH: f64 = 4.0;
 const SHRINKAGE: f64 = 0.66;
 /// The closest to the best end, as a fraction of the bracket, that interpolation can resolve.
 const MIN_FRACTION: f64 = 1e-10;
+/// A minimum closer to the best end than this fraction means that the trial is far up a wall.
+const STEEP_WALL: f64 = 0.1;
 
 /// The value and slope of f at one step along the line.
 #[derive(Debug, Clone, Copy)]
@@ -82,6 +84,13 @@ impl Bracket {
 fn after_rise(best: Sample, trial: Sample) -> f64 {
     let span = trial.step - best.step;
     let mean_slope = (trial.value - best.value) / span;
+    // A cubic cannot follow a steeper wall, and would only cut the step to a third each time. Fit
+    // the power of the step that the rise suggests.
+    let power = (trial.slope - best.slope) / (mean_slope - best.slope);
+    let fraction = (best.slope / (best.slope - trial.slope)).powf((power - 1.0).recip());
+    if power > 3.0 && fraction < STEEP_WALL {
+        return best.step + fraction * span;
+    }
     let quadratic = best.step + 0.5 * span * (best.slope / (best.slope - mean_slope));
     match cubic_minimum(best, trial) {
         Some(cubic) if (cubic - best.step).abs() < (quadratic - best.step).abs() => cubic,

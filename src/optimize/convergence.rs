@@ -114,7 +114,7 @@ impl Convergence {
     fn has_settled(&mut self, from: &Point, to: &Point, bounds: &[Interval]) -> bool {
         raise_peaks(&mut self.peak_x, &from.x);
         raise_peaks(&mut self.peak_gradient, &from.gradient);
-        // A variable on its way to 0 has no size of its own. It gets 1, or less if it never had that.
+        // A variable on its way to 0 has no size of its own. It gets its peak, at most 1.
         let still = |((to, from), peak): ((&f64, &f64), &f64)| {
             (to - from).abs() <= RELATIVE_MOVE * to.abs().max(peak.min(1.0))
         };

@@ -59,6 +59,7 @@ pub(super) struct LineSearch {
     infinite_trials: i32,
     /// By how much the slope of f differed from the gradient's at the last contradiction.
     slope_error: Option<f64>,
+    slope_error_repeated: bool,
     returning_to_lowest: bool,
 }
 
@@ -79,6 +80,7 @@ impl LineSearch {
             trials: 0,
             infinite_trials: 0,
             slope_error: None,
+            slope_error_repeated: false,
             returning_to_lowest: false,
         }
     }
@@ -179,13 +181,16 @@ impl LineSearch {
         let rise = trial.value - best.value;
         let error = (rise / (trial.step - best.step) - best.slope).abs();
         self.bracket.far = Some(trial);
-        match self.slope_error.replace(error) {
-            None => self.try_if_new(self.bracket.towards(trial.step, CLOSER_LOOK)),
-            Some(earlier) if rise != 0.0 && error <= 2.0 * earlier => {
-                Verdict::GiveUp(Failure::WrongSlope)
+        if let Some(earlier) = self.slope_error.replace(error) {
+            if rise == 0.0 || error > 2.0 * earlier {
+                return self.give_up(Failure::Noise);
             }
-            Some(_) => self.give_up(Failure::Noise),
+            // Noise can look steady once by chance.
+            if std::mem::replace(&mut self.slope_error_repeated, true) {
+                return Verdict::GiveUp(Failure::WrongSlope);
+            }
         }
+        self.try_if_new(self.bracket.towards(trial.step, CLOSER_LOOK))
     }
 
     /// There is nothing to interpolate, so shorten the step, by more each time.

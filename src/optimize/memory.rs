@@ -15,6 +15,9 @@
 use super::linear::{Indefinite, Ldl, add_scaled, all_finite, dot, max_norm};
 use super::outcome::Point;
 
+/// Pairs older than this save few evaluations, and the cost of an iteration grows as k³.
+const PAIRS_PER_VARIABLE: usize = 4;
+
 /// The range of θ in which products of stored pairs are far from overflow and underflow.
 const SAFE_THETA: std::ops::Range<f64> = 1e-100..1e100;
 
@@ -74,7 +77,7 @@ pub(super) struct Memory {
 impl Memory {
     pub fn new(variables: usize, capacity: usize) -> Self {
         Self {
-            capacity: capacity.min(2 * variables + 2),
+            capacity: capacity.min(PAIRS_PER_VARIABLE * variables),
             pairs: Vec::new(),
             theta: 1.0,
             units: Units { length: 1.0, gradient: 1.0 },
@@ -95,9 +98,10 @@ impl Memory {
         self.theta
     }
 
-    /// Converts a gradient to the units of B times x.
+    /// Converts a gradient to the units of B times x. The cap only shortens the step, and keeps
+    /// it finite.
     pub fn in_model_units(&self, gradient: f64) -> f64 {
-        gradient / self.units.gradient * self.units.length
+        (gradient / self.units.gradient * self.units.length).min(1e300)
     }
 
     pub fn clear(&mut self) {

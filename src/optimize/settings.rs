@@ -58,7 +58,7 @@ impl<'a> Lbfgsb<'a> {
     }
 
     /// How many past steps shape the model of f: at least 1, and 10 by default. With n variables,
-    /// no more than 2n + 2 are kept, as older ones add cost and little else.
+    /// no more than 4n are kept, as older ones add cost and little else.
     #[must_use]
     pub fn memory(mut self, steps: usize) -> Self {
         self.settings.memory = steps;
@@ -79,7 +79,7 @@ impl<'a> Lbfgsb<'a> {
         self
     }
 
-    /// Stops once this much time has passed. The clock is read after each evaluation.
+    /// Stops once this much time has passed. The clock is read between evaluations.
     #[must_use]
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.settings.time_limit = Some(limit);
@@ -98,15 +98,17 @@ impl<'a> Lbfgsb<'a> {
     /// Converges when [`Progress::projected_gradient_norm`] is at most `tolerance`.
     ///
     /// This replaces the default rule: that every entry of the projected gradient is below 1e-7 of
-    /// the largest it has been, and the last step changed no variable by more than 1e-8 of its size.
+    /// the largest it has been, and the last step changed no variable by more than 1e-8 of its
+    /// size.
     #[must_use]
     pub fn gradient_tolerance(mut self, tolerance: f64) -> Self {
         self.settings.gradient_tolerance = Some(tolerance);
         self
     }
 
-    /// Converges when the model of f predicts a decrease of at most `tolerance`, and the line search
-    /// finds no more than that either. By default the run goes on until rounding hides the decrease.
+    /// Converges when the model of f predicts a decrease of at most `tolerance`, and the line
+    /// search finds no more than that either. By default the run goes on until rounding hides the
+    /// decrease.
     #[must_use]
     pub fn value_tolerance(mut self, tolerance: f64) -> Self {
         self.settings.value_tolerance = Some(tolerance);

@@ -54,7 +54,9 @@ impl Direction {
         // A quadratic falls by half its slope on the way to its minimum. A step that a bound has
         // cut short is no sign of convergence, so the uncut one counts too.
         self.predicted_decrease = -0.5 * self.slope.min(dot(&self.unprojected, &point.gradient));
-        if self.slope >= 0.0 {
+        // Morales and Nocedal keep any projection that is downhill, but one that is barely so can
+        // stall the run. Every point that the model likes as much as the Cauchy point passes this.
+        if self.slope >= 0.5 * dot(&self.cauchy.step, &point.gradient) {
             self.retreat_towards_cauchy_point(point, bounds);
             self.project(point, bounds);
         }
