@@ -44,6 +44,8 @@ mod outcome;
 mod run;
 mod settings;
 mod subspace;
+#[cfg(test)]
+mod tests;
 
 pub use outcome::{Minimum, Progress, StopReason};
 pub use settings::Lbfgsb;
