@@ -138,13 +138,19 @@ pub(crate) fn matrix(array: &'static str, source: &(impl AsRows + ?Sized)) -> Re
 /// Checks a column-major array with this many rows.
 pub(crate) fn require_finite(array: &'static str, rows: usize, values: &[f64]) -> Result<()> {
     match values.iter().position(|value| !value.is_finite()) {
-        Some(at) => Err(Error::NotFinite { array, row: at % rows, column: at / rows, value: values[at] }),
+        Some(at) => {
+            Err(Error::NotFinite { array, row: at % rows, column: at / rows, value: values[at] })
+        }
         None => Ok(()),
     }
 }
 
 /// Checks that `matrix` has this many columns. One without rows is given them.
-pub(crate) fn with_columns(what: &'static str, columns: usize, matrix: DMatrix<f64>) -> Result<DMatrix<f64>> {
+pub(crate) fn with_columns(
+    what: &'static str,
+    columns: usize,
+    matrix: DMatrix<f64>,
+) -> Result<DMatrix<f64>> {
     if matrix.nrows() == 0 {
         return Ok(DMatrix::zeros(0, columns));
     }
@@ -157,7 +163,9 @@ pub(crate) fn known_noise(rows: usize, noise: &DMatrix<f64>) -> Result<Vec<f64>>
     require_size("rows of the known noise, one for each row of x", rows, noise.nrows())?;
     require_size("values in the known noise", rows, noise.len())?;
     match noise.iter().position(|&variance| variance < 0.0) {
-        Some(row) => Err(Error::NegativeVariance { array: "the known noise", row, value: noise[row] }),
+        Some(row) => {
+            Err(Error::NegativeVariance { array: "the known noise", row, value: noise[row] })
+        }
         None => Ok(noise.as_slice().to_vec()),
     }
 }
@@ -201,8 +209,12 @@ impl Dataset {
 
     /// These rows, and then those of `more`.
     pub fn followed_by(&self, more: &Self) -> Self {
-        let noise = (self.noise.is_some() || more.noise.is_some())
-            .then(|| [self, more].iter().flat_map(|part| (0..part.len()).map(|row| part.known_noise(row))).collect());
+        let noise = (self.noise.is_some() || more.noise.is_some()).then(|| {
+            [self, more]
+                .iter()
+                .flat_map(|part| (0..part.len()).map(|row| part.known_noise(row)))
+                .collect()
+        });
         Self { x: stack(&self.x, &more.x), y: stack(&self.y, &more.y), noise }
     }
 }

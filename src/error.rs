@@ -51,23 +51,39 @@ pub enum Error {
     OutOfRange { what: &'static str, index: usize, count: usize },
 
     /// The data vary by so much or so little that their squares do not fit in an `f64`.
-    #[error("column {column} of {array} varies by about {spread:e}; rescale it to between 1e-100 and 1e100")]
+    #[error(
+        "column {column} of {array} varies by about {spread:e}; rescale it to between 1e-100 and 1e100"
+    )]
     ExtremeScale { array: &'static str, column: usize, spread: f64 },
 
     /// The rows cannot determine the mean's coefficients.
-    #[error("the mean has {terms} coefficients, which the {rows} rows in use do not determine; choose a simpler `Mean`")]
+    #[error(
+        "the mean has {terms} coefficients, which the {rows} rows in use do not determine; choose a simpler `Mean`"
+    )]
     TooFewRows { rows: usize, terms: usize },
 
     /// Two observations without noise share their inputs but not their targets.
-    #[error("rows {first} and {second} have the same x but different y, and the model has no noise; add a `White` term")]
+    #[error(
+        "rows {first} and {second} have the same x but different y, and the model has no noise; add a `White` term"
+    )]
     Contradiction { first: usize, second: usize },
 
+    /// New observations came without the known noise that the model's other rows have.
+    #[error(
+        "the model has a known noise for each row, so new rows need one too; use `add_observations_with_noise`"
+    )]
+    MissingNoise,
+
     /// The covariance matrix could not be factorised.
-    #[error("the covariance matrix is not positive definite, even with jitter of {jitter:e} times its diagonal; `kernel::check` tests whether a kernel is valid")]
+    #[error(
+        "the covariance matrix is not positive definite or holds NaN, even with jitter of {jitter:e} times its diagonal; `kernel::check` tests whether a kernel is valid"
+    )]
     NotPositiveDefinite { jitter: f64 },
 
     /// A calculation gave NaN or overflowed.
-    #[error("{what} is not finite: the kernel returned NaN, or the data or hyperparameters are too extreme")]
+    #[error(
+        "{what} is not finite: the kernel returned NaN, or the data or hyperparameters are too extreme"
+    )]
     NotComputable { what: &'static str },
 
     /// A kernel expression nests too deeply.
@@ -91,7 +107,9 @@ pub enum Error {
     OutOfMemory { bytes: u64 },
 
     /// The sparse solver met an observation without noise.
-    #[error("`Solver::Sparse` needs noise on every observation, but row {row} has none; add a `White` term")]
+    #[error(
+        "`Solver::Sparse` needs noise on every observation, but row {row} has none; add a `White` term"
+    )]
     SparseNeedsNoise { row: usize },
 
     /// A saved model or kernel is damaged or inconsistent.
@@ -99,7 +117,9 @@ pub enum Error {
     InvalidSave { reason: String },
 
     /// A saved model or kernel has a format that this release does not know.
-    #[error("the data were saved in format {found}, but this release reads formats 1 to {newest}; upgrade the crate")]
+    #[error(
+        "the data were saved in format {found}, but this release reads formats 1 to {newest}; upgrade the crate"
+    )]
     UnknownFormat { found: u32, newest: u32 },
 
     /// A saved model or kernel holds a kernel or a prior that is not built in.
@@ -121,12 +141,26 @@ impl fmt::Display for Bytes {
     }
 }
 
-pub(crate) fn require(valid: bool, name: &str, value: f64, requirement: &'static str) -> Result<()> {
-    if valid { Ok(()) } else { Err(Error::InvalidValue { name: name.to_owned(), value, requirement }) }
+pub(crate) fn require(
+    valid: bool,
+    name: &str,
+    value: f64,
+    requirement: &'static str,
+) -> Result<()> {
+    if valid {
+        Ok(())
+    } else {
+        Err(Error::InvalidValue { name: name.to_owned(), value, requirement })
+    }
 }
 
 pub(crate) fn require_positive(name: &str, value: f64) -> Result<()> {
-    require(value > 0.0 && value.is_normal(), name, value, "positive and finite (at least 2.3e-308)")
+    require(
+        value > 0.0 && value.is_normal(),
+        name,
+        value,
+        "positive and finite (at least 2.3e-308)",
+    )
 }
 
 pub(crate) fn require_size(what: &'static str, expected: usize, found: usize) -> Result<()> {

@@ -8,23 +8,33 @@ pub struct Number(pub f64);
 impl Display for Number {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let rounded: f64 = format!("{:.5e}", self.0).parse().unwrap_or(self.0);
-        let plain = rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs());
-        f.pad(&if plain { format!("{rounded}") } else { format!("{rounded:e}") })
+        let ordinary = rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs());
+        f.pad(&if ordinary { format!("{rounded}") } else { format!("{rounded:e}") })
     }
+}
+
+/// Text without the line breaks or escape codes that a user's name might bring.
+pub fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// Writes rows of cells in aligned columns: the first to the left, the others to the right.
 pub fn write_table(f: &mut Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
-    // A line break or an escape code in a user's name must not change the table.
-    let plain = |cell: &String| cell.replace(char::is_control, " ");
     let columns = rows.first().map_or(0, Vec::len);
-    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let width = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell: &String| cell.chars().count())
+            .max()
+    };
     let widths: Vec<usize> = (0..columns).filter_map(width).collect();
     for row in rows {
-        let cells = row.iter().map(plain).zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            let padding = " ".repeat(width - cell.chars().count());
-            if column == 0 { cell + &padding } else { padding + &cell }
-        });
+        let cells = row.iter().map(|cell| plain(cell)).zip(&widths).enumerate().map(
+            |(column, (cell, &width))| {
+                let padding = " ".repeat(width - cell.chars().count());
+                if column == 0 { cell + &padding } else { padding + &cell }
+            },
+        );
         writeln!(f, "{}", Vec::from_iter(cells).join("  ").trim_end())?;
     }
     Ok(())

@@ -43,8 +43,9 @@ impl BesselProfile {
 
     fn interpolate(&self, start: f64, end: f64) -> [Logs; TERMS] {
         let angle = |node: usize| PI * (node as f64 + 0.5) / TERMS as f64;
-        let logs: [Logs; TERMS] =
-            array::from_fn(|node| logs(self.nu, start + (end - start) * 0.5 * (1.0 + angle(node).cos())));
+        let logs: [Logs; TERMS] = array::from_fn(|node| {
+            logs(self.nu, start + (end - start) * 0.5 * (1.0 + angle(node).cos()))
+        });
         let mut coefficients = [[0.0; 2]; TERMS];
         if logs.as_flattened().contains(&f64::NEG_INFINITY) {
             coefficients[0] = [f64::NEG_INFINITY; 2];
@@ -52,8 +53,11 @@ impl BesselProfile {
         }
         for (order, coefficient) in coefficients.iter_mut().enumerate() {
             let weight = if order == 0 { 1.0 } else { 2.0 } / TERMS as f64;
-            let term = |node: usize, part: usize| logs[node][part] * (order as f64 * angle(node)).cos();
-            *coefficient = array::from_fn(|part| weight * (0..TERMS).map(|node| term(node, part)).sum::<f64>());
+            let term =
+                |node: usize, part: usize| logs[node][part] * (order as f64 * angle(node)).cos();
+            *coefficient = array::from_fn(|part| {
+                weight * (0..TERMS).map(|node| term(node, part)).sum::<f64>()
+            });
         }
         coefficients
     }
@@ -68,7 +72,8 @@ impl Profile for BesselProfile {
         let piece = squared_distance.to_bits() >> BITS_WITHIN_PIECE;
         let [value, slope] = match self.pieces.get(piece.wrapping_sub(FIRST_PIECE) as usize) {
             Some(coefficients) => {
-                let [start, end] = [piece, piece + 1].map(|piece| f64::from_bits(piece << BITS_WITHIN_PIECE));
+                let [start, end] =
+                    [piece, piece + 1].map(|piece| f64::from_bits(piece << BITS_WITHIN_PIECE));
                 let position = 2.0 * (squared_distance - start) / (end - start) - 1.0;
                 clenshaw(coefficients.get_or_init(|| self.interpolate(start, end)), position)
             }
@@ -82,7 +87,10 @@ impl Profile for BesselProfile {
 fn clenshaw(coefficients: &[Logs; TERMS], position: f64) -> Logs {
     let (mut next, mut after) = ([0.0; 2], [0.0; 2]);
     for coefficient in coefficients[1..].iter().rev() {
-        (next, after) = (array::from_fn(|part| (coefficient[part] - after[part]) + 2.0 * position * next[part]), next);
+        (next, after) = (
+            array::from_fn(|part| (coefficient[part] - after[part]) + 2.0 * position * next[part]),
+            next,
+        );
     }
     array::from_fn(|part| coefficients[0][part] + position * next[part] - after[part])
 }
@@ -95,7 +103,10 @@ fn logs(nu: f64, squared_distance: f64) -> Logs {
     let slope_factor = (0.5 * nu / (nu - 1.0)).ln();
     if nu > LARGE_NU {
         let ratio = |order: f64| 2.0 * squared_distance / order * (nu / order);
-        return [ln_large_order(nu, ratio(nu)), slope_factor + ln_large_order(nu - 1.0, ratio(nu - 1.0))];
+        return [
+            ln_large_order(nu, ratio(nu)),
+            slope_factor + ln_large_order(nu - 1.0, ratio(nu - 1.0)),
+        ];
     }
     // Beyond these limits K_ν leaves the range of f64.
     let s = (2.0 * nu * squared_distance).sqrt().max(1e-100);
@@ -110,7 +121,8 @@ fn logs(nu: f64, squared_distance: f64) -> Logs {
     // f_(μ+1) = f_μ + s²/(4μ(μ − 1)) · f_(μ−1) has only positive terms, and no value above 1.
     let steps = nu.ceil() - 1.0;
     let base = nu - steps;
-    let (mut previous, mut current) = (factor(base) * bessel(base), factor(base + 1.0) * bessel(base + 1.0));
+    let (mut previous, mut current) =
+        (factor(base) * bessel(base), factor(base + 1.0) * bessel(base + 1.0));
     for step in 1..steps as u32 {
         let below = base + f64::from(step - 1);
         (previous, current) = (current, current + s * s / (4.0 * (below + 1.0) * below) * previous);
@@ -124,7 +136,8 @@ fn ln_large_order(nu: f64, ratio: f64) -> f64 {
         let q = p * p;
         let first = p * (3.0 - 5.0 * q) / 24.0;
         let second = q * (81.0 - q * (462.0 - 385.0 * q)) / 1152.0;
-        let third = p * q * (30375.0 - q * (369_603.0 - q * (765_765.0 - 425_425.0 * q))) / 414_720.0;
+        let third =
+            p * q * (30375.0 - q * (369_603.0 - q * (765_765.0 - 425_425.0 * q))) / 414_720.0;
         (-(first - (second - third / nu) / nu) / nu).ln_1p()
     };
     let root = (1.0 + ratio).sqrt();

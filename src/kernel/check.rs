@@ -28,7 +28,8 @@ fn check_at(kernel: &dyn Kernel, points: &DMatrix<f64>) -> Result<()> {
     expression::validate(kernel, points.ncols())?;
     let points = points.rows(0, points.nrows().min(MOST_POINTS)).into_owned();
     let rows = points.row_iter().map(|row| row.iter().copied().collect()).collect();
-    let subject = Subject { kernel, points: (&points).into(), rows, labels: expression::labels(kernel) };
+    let subject =
+        Subject { kernel, points: (&points).into(), rows, labels: expression::labels(kernel) };
     subject.check_values()?;
     subject.check_derivatives()?;
     subject.check_tiles()?;
@@ -44,9 +45,15 @@ struct Subject<'a> {
 
 impl Subject<'_> {
     /// The values of `kernel` for all pairs, with the noise at each point as a last column.
-    fn table(&self, value: impl Fn(&[f64], &[f64]) -> f64, noise: impl Fn(&[f64]) -> f64) -> DMatrix<f64> {
+    fn table(
+        &self,
+        value: impl Fn(&[f64], &[f64]) -> f64,
+        noise: impl Fn(&[f64]) -> f64,
+    ) -> DMatrix<f64> {
         let n = self.rows.len();
-        DMatrix::from_fn(n, n + 1, |i, j| if j < n { value(&self.rows[i], &self.rows[j]) } else { noise(&self.rows[i]) })
+        DMatrix::from_fn(n, n + 1, |i, j| {
+            if j < n { value(&self.rows[i], &self.rows[j]) } else { noise(&self.rows[i]) }
+        })
     }
 
     fn values(&self, kernel: &dyn Kernel) -> DMatrix<f64> {
@@ -66,12 +73,20 @@ impl Subject<'_> {
         )
     }
 
-    fn compare_tables(&self, what: &str, found: &DMatrix<f64>, expected: &DMatrix<f64>, tolerance: f64) -> Result<()> {
+    fn compare_tables(
+        &self,
+        what: &str,
+        found: &DMatrix<f64>,
+        expected: &DMatrix<f64>,
+        tolerance: f64,
+    ) -> Result<()> {
         let n = self.rows.len();
         found.iter().zip(expected).enumerate().try_for_each(|(at, (&found, &expected))| {
             compare("", found, expected, tolerance).or_else(|_| {
                 let (a, b) = (&self.rows[at % n], self.rows.get(at / n));
-                let place = b.map_or(format!("for the noise at {a:?}"), |b| format!("between {a:?} and {b:?}"));
+                let place = b.map_or(format!("for the noise at {a:?}"), |b| {
+                    format!("between {a:?} and {b:?}")
+                });
                 compare(&format!("{what} {place}"), found, expected, tolerance)
             })
         })
@@ -84,10 +99,25 @@ impl Subject<'_> {
         self.compare_tables("the value, which must be finite,", &table, &finite, 0.0)?;
         let values = table.columns(0, n).into_owned();
         let scale = values.amax();
-        self.compare_tables("the value, against that of the swapped pair,", &values, &values.transpose(), 1e-12 * scale)?;
-        compare("the least noise, which cannot be negative,", table.column(n).min().min(0.0), 0.0, 0.0)?;
+        self.compare_tables(
+            "the value, against that of the swapped pair,",
+            &values,
+            &values.transpose(),
+            1e-12 * scale,
+        )?;
+        compare(
+            "the least noise, which cannot be negative,",
+            table.column(n).min().min(0.0),
+            0.0,
+            0.0,
+        )?;
         let least = (values / scale.max(f64::MIN_POSITIVE)).symmetric_eigenvalues().min() * scale;
-        compare("the least eigenvalue, which cannot be negative,", least.min(0.0), 0.0, 1e-10 * scale)
+        compare(
+            "the least eigenvalue, which cannot be negative,",
+            least.min(0.0),
+            0.0,
+            1e-10 * scale,
+        )
     }
 
     fn check_derivatives(&self) -> Result<()> {
@@ -102,7 +132,12 @@ impl Subject<'_> {
             };
             let expected = (moved(1e-6) - moved(-1e-6)) / 2e-6;
             let what = format!("derivative {index}, with respect to ln {label},");
-            self.compare_tables(&what, &self.derivatives(index), &expected, 1e-5 * expected.amax() + 1e-8 * scale)?;
+            self.compare_tables(
+                &what,
+                &self.derivatives(index),
+                &expected,
+                1e-5 * expected.amax() + 1e-8 * scale,
+            )?;
         }
         Ok(())
     }
@@ -121,25 +156,43 @@ impl Subject<'_> {
         }
         self.compare_tables("the result of `fill_diagonal`", &found, &expected, tolerance)?;
 
-        let weights = DMatrix::from_fn(n, n + 1, |i, j| ((3 * i + 7 * j + 1) as f64).sin() / (n * n) as f64);
-        let on_diagonal = Vec::from_iter((0..n).map(|i| Variance { signal: weights[(i, i)], noise: weights[(i, n)] }));
-        let (mut sums, mut diagonal_sums) = (vec![0.0; self.labels.len()], vec![0.0; self.labels.len()]);
+        let weights =
+            DMatrix::from_fn(n, n + 1, |i, j| ((3 * i + 7 * j + 1) as f64).sin() / (n * n) as f64);
+        let on_diagonal = Vec::from_iter(
+            (0..n).map(|i| Variance { signal: weights[(i, i)], noise: weights[(i, n)] }),
+        );
+        let (mut sums, mut diagonal_sums) =
+            (vec![0.0; self.labels.len()], vec![0.0; self.labels.len()]);
         let total = kernel.contract(points, points, &weights.as_slice()[..n * n], &mut sums);
         kernel.contract_diagonal(points, &on_diagonal, &mut diagonal_sums);
-        compare("the result of `contract`", total, weights.component_mul(&expected).columns(0, n).sum(), tolerance)?;
+        compare(
+            "the result of `contract`",
+            total,
+            weights.component_mul(&expected).columns(0, n).sum(),
+            tolerance,
+        )?;
         for (index, label) in self.labels.iter().enumerate() {
             let derivatives = self.derivatives(index);
-            let (terms, tolerance) = (weights.component_mul(&derivatives), tolerance + 1e-11 * derivatives.amax());
-            let (pairs, diagonal) = (terms.columns(0, n).sum(), terms.columns(0, n).trace() + terms.column(n).sum());
+            let (terms, tolerance) =
+                (weights.component_mul(&derivatives), tolerance + 1e-11 * derivatives.amax());
+            let (pairs, diagonal) =
+                (terms.columns(0, n).sum(), terms.columns(0, n).trace() + terms.column(n).sum());
             compare(&format!("the sum of `contract` for {label}"), sums[index], pairs, tolerance)?;
-            compare(&format!("the sum of `contract_diagonal` for {label}"), diagonal_sums[index], diagonal, tolerance)?;
+            compare(
+                &format!("the sum of `contract_diagonal` for {label}"),
+                diagonal_sums[index],
+                diagonal,
+                tolerance,
+            )?;
         }
         Ok(())
     }
 
     fn check_query_gradient(&self) -> Result<()> {
         // An irregular blend of two points, to stay clear of any kink at a point itself.
-        let query = Vec::from_iter(self.rows[0].iter().zip(&self.rows[1]).map(|(a, b)| a + 0.382 * (b - a)));
+        let query = Vec::from_iter(
+            self.rows[0].iter().zip(&self.rows[1]).map(|(a, b)| a + 0.382 * (b - a)),
+        );
         let weights = Vec::from_iter((0..self.rows.len()).map(|i| (i as f64).cos()));
         let mut found = vec![0.0; query.len()];
         self.kernel.contract_query(self.points, &query, &weights, &mut found);
@@ -147,7 +200,8 @@ impl Subject<'_> {
         for (column, found) in found.into_iter().enumerate() {
             let step = difference_step(&self.kernel.hyperparameters(), self.points, &query, column);
             let step = step.min(difference_step(&[], self.points, &query, column));
-            let expected = query_difference(self.kernel, self.points, &query, &weights, column, step);
+            let expected =
+                query_difference(self.kernel, self.points, &query, &weights, column, step);
             let what = format!("the sum of `contract_query` for column {column}");
             compare(&what, found, expected, 1e-4 * expected.abs() + 1e-11 * scale / step)?;
         }
@@ -155,10 +209,9 @@ impl Subject<'_> {
     }
 }
 
-    fn compare(what: &str, found: f64, expected: f64, tolerance: f64) -> Result<()> {
-        if (found - expected).abs() <= tolerance {
-            return Ok(());
-        }
-        Err(Error::KernelCheck { what: what.to_owned(), found, expected })
+fn compare(what: &str, found: f64, expected: f64, tolerance: f64) -> Result<()> {
+    if (found - expected).abs() <= tolerance {
+        return Ok(());
     }
-
+    Err(Error::KernelCheck { what: what.to_owned(), found, expected })
+}

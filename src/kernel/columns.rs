@@ -47,7 +47,12 @@ impl Kernel for Columns {
     }
 
     fn validate(&self, columns: usize) -> Result<()> {
-        require(!self.columns.is_empty(), "the number of columns chosen for a kernel", 0.0, "at least 1")?;
+        require(
+            !self.columns.is_empty(),
+            "the number of columns chosen for a kernel",
+            0.0,
+            "at least 1",
+        )?;
         self.columns.iter().try_for_each(|&column| require_index("column", column, columns))?;
         self.operands.validate(self.columns.len())
     }
@@ -71,7 +76,12 @@ impl Kernel for Columns {
     fn contract_query(&self, a: Points<'_>, query: &[f64], weights: &[f64], sums: &mut [f64]) {
         let mut chosen = vec![0.0; self.columns.len()];
         let query = self.select(Points::single(query));
-        self.inner().contract_query((&self.select(a)).into(), query.as_slice(), weights, &mut chosen);
+        self.inner().contract_query(
+            (&self.select(a)).into(),
+            query.as_slice(),
+            weights,
+            &mut chosen,
+        );
         for (&column, slope) in self.columns.iter().zip(chosen) {
             sums[column] += slope;
         }

@@ -33,7 +33,15 @@ impl Cosine {
         let frequency = 1.0 / self.period.value();
         simd::run(
             #[inline(always)]
-            || sum_over_coordinates(a, b, tile, |_| frequency, |a, b, frequency| (a - b) * frequency),
+            || {
+                sum_over_coordinates(
+                    a,
+                    b,
+                    tile,
+                    |_| frequency,
+                    |a, b, frequency| (a - b) * frequency,
+                )
+            },
         );
     }
 

@@ -83,32 +83,55 @@ macro_rules! tiles_from_response {
     () => {
         fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
             fill_inner_products(a, b, tile);
-            simd::run(#[inline(always)] || simd::update(tile, #[inline(always)] |dot| self.at(dot).value));
+            simd::run(
+                #[inline(always)]
+                || {
+                    simd::update(
+                        tile,
+                        #[inline(always)]
+                        |dot| self.at(dot).value,
+                    )
+                },
+            );
         }
 
         fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
             let mut tile = vec![0.0; weights.len()];
             fill_inner_products(a, b, &mut tile);
-            let [value, derivative] = simd::run(#[inline(always)] || {
-                simd::update_and_sum(&mut tile, weights, #[inline(always)] |&mut dot, weight| {
-                    let k = self.at(dot);
-                    [weight * k.value, weight * k.derivative]
-                })
-            });
+            let [value, derivative] = simd::run(
+                #[inline(always)]
+                || {
+                    simd::update_and_sum(
+                        &mut tile,
+                        weights,
+                        #[inline(always)]
+                        |&mut dot, weight| {
+                            let k = self.at(dot);
+                            [weight * k.value, weight * k.derivative]
+                        },
+                    )
+                },
+            );
             sums[0] += derivative;
             value
         }
 
         fn fill_diagonal(&self, points: Points<'_>, out: &mut [Variance]) {
-            points.for_each(|i, a| out[i] = Variance { signal: self.at(squared_norm(a)).value, noise: 0.0 });
+            points.for_each(|i, a| {
+                out[i] = Variance { signal: self.at(squared_norm(a)).value, noise: 0.0 }
+            });
         }
 
         fn contract_diagonal(&self, points: Points<'_>, weights: &[Variance], sums: &mut [f64]) {
-            points.for_each(|i, a| sums[0] += weights[i].signal * self.at(squared_norm(a)).derivative);
+            points.for_each(|i, a| {
+                sums[0] += weights[i].signal * self.at(squared_norm(a)).derivative
+            });
         }
 
         fn contract_query(&self, a: Points<'_>, query: &[f64], weights: &[f64], sums: &mut [f64]) {
-            a.for_each(|i, a| simd::add_scaled(sums, weights[i] * self.at(simd::dot(a, query)).slope, a));
+            a.for_each(|i, a| {
+                simd::add_scaled(sums, weights[i] * self.at(simd::dot(a, query)).slope, a)
+            });
         }
     };
 }

@@ -86,7 +86,22 @@ pub fn validate(kernel: &dyn Kernel, columns: usize) -> Result<()> {
     validate_hyperparameters(kernel)
 }
 
-pub fn validate_hyperparameters(kernel: &dyn Kernel) -> Result<()> {
+/// Checks what can be checked without data.
+#[cfg(feature = "serde")]
+pub fn validate_alone(kernel: &dyn Kernel) -> Result<()> {
+    for part in postfix(kernel) {
+        if let Some(too_deep) = (part as &dyn Any).downcast_ref::<super::operands::TooDeep>() {
+            too_deep.validate(0)?;
+        }
+        crate::data::require_finite("a kernel's settings", 1, &part.settings())?;
+    }
+    validate_hyperparameters(kernel)
+}
+
+fn validate_hyperparameters(kernel: &dyn Kernel) -> Result<()> {
     let hyperparameters = kernel.hyperparameters();
-    hyperparameters.iter().enumerate().try_for_each(|(i, p)| p.validate(|| labels(kernel).swap_remove(i)))
+    hyperparameters
+        .iter()
+        .enumerate()
+        .try_for_each(|(i, p)| p.validate(|| labels(kernel).swap_remove(i)))
 }

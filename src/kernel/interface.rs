@@ -168,7 +168,8 @@ pub trait Kernel: CloneKernel + Any + Debug + Send + Sync {
 
     /// Writes the prior variance at each point.
     fn fill_diagonal(&self, points: Points<'_>, out: &mut [Variance]) {
-        points.for_each(|i, a| out[i] = Variance { signal: self.value(a, a), noise: self.noise(a) });
+        points
+            .for_each(|i, a| out[i] = Variance { signal: self.value(a, a), noise: self.noise(a) });
     }
 
     /// Adds the weighted derivatives of the signal and the noise at each point to the sums.
@@ -193,7 +194,11 @@ pub trait Kernel: CloneKernel + Any + Debug + Send + Sync {
 
 /// Of one entry for each hyperparameter, those of the free ones.
 pub(crate) fn free_entries<T>(hyperparameters: &[&Hyperparameter], entries: Vec<T>) -> Vec<T> {
-    entries.into_iter().zip(hyperparameters).filter_map(|(entry, p)| p.is_free().then_some(entry)).collect()
+    entries
+        .into_iter()
+        .zip(hyperparameters)
+        .filter_map(|(entry, p)| p.is_free().then_some(entry))
+        .collect()
 }
 
 /// A type's name without its path or parameters.
@@ -231,4 +236,3 @@ impl From<&dyn Kernel> for Box<dyn Kernel> {
         kernel.boxed()
     }
 }
-

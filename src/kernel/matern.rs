@@ -95,7 +95,10 @@ impl<const TWICE_NU: u8> Profile for Halves<TWICE_NU> {
         match TWICE_NU {
             1 => Correlation::new(decay, if s > 0.0 { -0.5 * decay / s } else { 0.0 }),
             3 => Correlation::new((1.0 + s) * decay, -1.5 * decay),
-            _ => Correlation::new((1.0 + s + s * s * (1.0 / 3.0)) * decay, -5.0 / 6.0 * (1.0 + s) * decay),
+            _ => Correlation::new(
+                (1.0 + s + s * s * (1.0 / 3.0)) * decay,
+                -5.0 / 6.0 * (1.0 + s) * decay,
+            ),
         }
     }
 }

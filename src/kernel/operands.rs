@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Hyperparameter, Kernel, Points, Variance, expression};
-use crate::numerics::simd;
 use crate::error::{Error, Result};
+use crate::numerics::simd;
 
 /// The deepest that sums, products, powers and column choices may nest.
 ///
@@ -57,7 +57,10 @@ impl Operands {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Operand<'_>> {
-        self.kernels.iter().zip(&self.spans).map(|(kernel, span)| Operand { kernel: &**kernel, span: span.clone() })
+        self.kernels
+            .iter()
+            .zip(&self.spans)
+            .map(|(kernel, span)| Operand { kernel: &**kernel, span: span.clone() })
     }
 
     pub fn hyperparameters_mut(&mut self) -> Vec<&mut Hyperparameter> {
@@ -65,8 +68,16 @@ impl Operands {
     }
 
     /// Fills a tile with the kernels' values, joined by an operation whose identity is `neutral`.
-    pub fn fill_combined(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64], neutral: f64, join: impl Fn(f64, f64) -> f64) {
-        let uniform = self.kernels.iter().filter_map(|kernel| kernel.uniform_value()).fold(neutral, &join);
+    pub fn fill_combined(
+        &self,
+        a: Points<'_>,
+        b: Points<'_>,
+        tile: &mut [f64],
+        neutral: f64,
+        join: impl Fn(f64, f64) -> f64,
+    ) {
+        let uniform =
+            self.kernels.iter().filter_map(|kernel| kernel.uniform_value()).fold(neutral, &join);
         let mut varying = self.kernels.iter().filter(|kernel| kernel.uniform_value().is_none());
         let Some(first) = varying.next() else { return tile.fill(uniform) };
         first.fill(a, b, tile);
@@ -76,7 +87,11 @@ impl Operands {
             kernel.fill(a, b, &mut other);
             simd::run(
                 #[inline(always)]
-                || tile.iter_mut().zip(&other).for_each(|(entry, &other)| *entry = join(*entry, other)),
+                || {
+                    tile.iter_mut()
+                        .zip(&other)
+                        .for_each(|(entry, &other)| *entry = join(*entry, other))
+                },
             );
         }
         if uniform != neutral {

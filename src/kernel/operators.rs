@@ -4,7 +4,10 @@ use std::fmt::{self, Display, Formatter};
 use std::ops::{Add, Mul};
 
 use super::expression::{Node, node};
-use super::{Columns, Constant, Cosine, Kernel, Linear, Periodic, Polynomial, Power, Product, Profile, Radial, Sum, White};
+use super::{
+    Columns, Constant, Cosine, Kernel, Linear, Periodic, Polynomial, Power, Product, Profile,
+    Radial, Sum, White,
+};
 use crate::text::Number;
 
 macro_rules! operators {
@@ -40,20 +43,44 @@ macro_rules! built_in {
 }
 
 operators!(Box<dyn Kernel>);
-built_in!(Columns, Constant, Cosine, Linear, Periodic, Polynomial, Power, Product, Radial<P>, Sum, White);
+built_in!(
+    Columns,
+    Constant,
+    Cosine,
+    Linear,
+    Periodic,
+    Polynomial,
+    Power,
+    Product,
+    Radial<P>,
+    Sum,
+    White
+);
 
 /// The expression with its values, such as `Constant(variance=2) * Rbf(length_scale=0.5)`.
 impl Display for dyn Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let text = match node(self) {
             Node::Sum(terms) => Vec::from_iter(terms.iter().map(ToString::to_string)).join(" + "),
-            Node::Product(factors) => Vec::from_iter(factors.iter().map(|factor| grouped(&**factor))).join(" * "),
-            Node::Power { base, exponent } => format!("{}.pow({})", grouped(base), Number(exponent)),
-            Node::Columns { inner, columns } => format!("{}.on_columns({columns:?})", grouped(inner)),
+            Node::Product(factors) => {
+                Vec::from_iter(factors.iter().map(|factor| grouped(&**factor))).join(" * ")
+            }
+            Node::Power { base, exponent } => {
+                format!("{}.pow({})", grouped(base), Number(exponent))
+            }
+            Node::Columns { inner, columns } => {
+                format!("{}.on_columns({columns:?})", grouped(inner))
+            }
             Node::Leaf => {
-                let settings = self.settings().into_iter().map(|setting| Number(setting).to_string());
+                let settings =
+                    self.settings().into_iter().map(|setting| Number(setting).to_string());
                 let values = self.hyperparameters().into_iter().map(|p| {
-                    format!("{}={}{}", p.name(), Number(p.value()), if p.is_free() { "" } else { " fixed" })
+                    format!(
+                        "{}={}{}",
+                        p.name(),
+                        Number(p.value()),
+                        if p.is_free() { "" } else { " fixed" }
+                    )
                 });
                 format!("{}({})", self.name(), Vec::from_iter(settings.chain(values)).join(", "))
             }

@@ -31,7 +31,8 @@ fn fill_strips<const HEIGHT: usize>(
         for j in 0..b.len() {
             let mut sums = [0.0; HEIGHT];
             for k in 0..a.dimensions().min(b.dimensions()) {
-                let (a, b, scale) = (&a.coordinate(k)[start..][..HEIGHT], b.coordinate(k)[j], scale(k));
+                let (a, b, scale) =
+                    (&a.coordinate(k)[start..][..HEIGHT], b.coordinate(k)[j], scale(k));
                 for i in 0..HEIGHT {
                     sums[i] += term(a[i], b, scale);
                 }

@@ -87,7 +87,9 @@ impl Periodic {
                     b,
                     weighted,
                     #[inline(always)]
-                    |weighted, gap| weighted * HalfAngle::of(gap * frequency).whole_sin() * lever(gap),
+                    |weighted, gap| {
+                        weighted * HalfAngle::of(gap * frequency).whole_sin() * lever(gap)
+                    },
                 )
             },
         );

@@ -121,8 +121,15 @@ impl Kernel for Power {
         for variance in out {
             // The noise is (s + n)ᵖ − sᵖ, in a form that keeps the digits of a small n.
             let Variance { signal, noise } = *variance;
-            let share = if noise == 0.0 { 0.0 } else { -(-self.exponent * (noise / signal).ln_1p()).exp_m1() };
-            *variance = Variance { signal: exponent.raise(signal), noise: share * exponent.raise(signal + noise) };
+            let share = if noise == 0.0 {
+                0.0
+            } else {
+                -(-self.exponent * (noise / signal).ln_1p()).exp_m1()
+            };
+            *variance = Variance {
+                signal: exponent.raise(signal),
+                noise: share * exponent.raise(signal + noise),
+            };
         }
     }
 

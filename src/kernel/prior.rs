@@ -57,7 +57,10 @@ impl Prior {
     /// Your own prior. `density` receives the logarithm of the hyperparameter, and `name` stands
     /// for the prior in a saved model.
     #[must_use]
-    pub fn custom(name: impl Into<String>, density: impl Fn(f64) -> LogDensity + Send + Sync + 'static) -> Self {
+    pub fn custom(
+        name: impl Into<String>,
+        density: impl Fn(f64) -> LogDensity + Send + Sync + 'static,
+    ) -> Self {
         Self(Family::Custom(Custom { name: name.into(), density: Arc::new(density) }))
     }
 

@@ -16,7 +16,10 @@ const ONE: Variance = Variance { signal: 1.0, noise: 0.0 };
 
 /// The variance of a product. Whatever involves either factor's noise is noise.
 fn times(a: Variance, b: Variance) -> Variance {
-    Variance { signal: a.signal * b.signal, noise: a.noise * (b.signal + b.noise) + a.signal * b.noise }
+    Variance {
+        signal: a.signal * b.signal,
+        noise: a.noise * (b.signal + b.noise) + a.signal * b.noise,
+    }
 }
 
 impl Product {
@@ -39,8 +42,15 @@ impl Product {
 
     /// The product rule: visits each varying factor with the weights times the other varying ones.
     /// It never divides, as a factor may be 0.
-    fn for_each_varying(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], mut visit: impl FnMut(&Operand<'_>, &[f64])) {
-        let varying: Vec<_> = self.operands.iter().filter(|factor| factor.kernel.uniform_value().is_none()).collect();
+    fn for_each_varying(
+        &self,
+        a: Points<'_>,
+        b: Points<'_>,
+        weights: &[f64],
+        mut visit: impl FnMut(&Operand<'_>, &[f64]),
+    ) {
+        let varying: Vec<_> =
+            self.operands.iter().filter(|factor| factor.kernel.uniform_value().is_none()).collect();
         if let [only] = &varying[..] {
             return visit(only, weights);
         }
@@ -92,7 +102,12 @@ impl Kernel for Product {
         for (i, factor) in self.operands.iter().enumerate() {
             if factor.kernel.uniform_value().is_some() {
                 let weight = total * self.uniform_part(Some(i));
-                factor.kernel.contract(a.rows(0..1), b.rows(0..1), &[weight], &mut sums[factor.span]);
+                factor.kernel.contract(
+                    a.rows(0..1),
+                    b.rows(0..1),
+                    &[weight],
+                    &mut sums[factor.span],
+                );
             }
         }
         scale * total
@@ -104,7 +119,10 @@ impl Kernel for Product {
 
     fn contract_diagonal(&self, points: Points<'_>, weights: &[Variance], sums: &mut [f64]) {
         let mut diagonals = vec![weights.to_vec(); self.factors().len()];
-        self.factors().iter().zip(&mut diagonals).for_each(|(factor, out)| factor.fill_diagonal(points, out));
+        self.factors()
+            .iter()
+            .zip(&mut diagonals)
+            .for_each(|(factor, out)| factor.fill_diagonal(points, out));
         for (i, factor) in self.operands.iter().enumerate() {
             let mut scaled = weights.to_vec();
             for diagonal in diagonals[..i].iter().chain(&diagonals[i + 1..]) {

@@ -160,9 +160,14 @@ impl<P: Profile> Radial<P> {
     }
 
     /// One length scale for each column: automatic relevance determination (ARD).
-    pub fn per_column(profile: P, length_scales: impl IntoIterator<Item: Into<Hyperparameter>>) -> Self {
+    pub fn per_column(
+        profile: P,
+        length_scales: impl IntoIterator<Item: Into<Hyperparameter>>,
+    ) -> Self {
         let length_scales = length_scales.into_iter().enumerate().map(|(column, length)| {
-            length.into().named(format!("length_scale[{column}]"), Kind::Length { column: Some(column) })
+            length
+                .into()
+                .named(format!("length_scale[{column}]"), Kind::Length { column: Some(column) })
         });
         Self { profile, length_scales: length_scales.collect(), per_column: true }
     }
@@ -170,11 +175,20 @@ impl<P: Profile> Radial<P> {
     /// 1/ℓ for each of `dimensions` columns.
     fn scales(&self, dimensions: usize) -> Vec<f64> {
         let length = |column| self.length_scales.get(if self.per_column { column } else { 0 });
-        (0..dimensions).map(|column| length(column).map_or(f64::NAN, |length| 1.0 / length.value())).collect()
+        (0..dimensions)
+            .map(|column| length(column).map_or(f64::NAN, |length| 1.0 / length.value()))
+            .collect()
     }
 
     /// Weight × slope for each pair.
-    fn slopes(&self, a: Points<'_>, b: Points<'_>, scales: &[f64], weights: &[f64], totals: &mut Totals) -> Vec<f64> {
+    fn slopes(
+        &self,
+        a: Points<'_>,
+        b: Points<'_>,
+        scales: &[f64],
+        weights: &[f64],
+        totals: &mut Totals,
+    ) -> Vec<f64> {
         let mut tile = vec![0.0; weights.len()];
         fill_squared_distances(a, b, scales, &mut tile);
         self.profile.apply(Pass::Slopes { tile: &mut tile, weights, totals });
@@ -232,12 +246,16 @@ impl<P: Profile> Kernel for Radial<P> {
 
     fn contract_query(&self, a: Points<'_>, query: &[f64], weights: &[f64], sums: &mut [f64]) {
         let scales = self.scales(a.dimensions());
-        let slopes = self.slopes(a, Points::single(query), &scales, weights, &mut Totals::default());
+        let slopes =
+            self.slopes(a, Points::single(query), &scales, weights, &mut Totals::default());
         simd::run(
             #[inline(always)]
             || {
                 for (k, (sum, scale)) in sums.iter_mut().zip(scales).enumerate() {
-                    let pull = sum_over_pairs(a.coordinate(k), &query[k..=k], &slopes, |slope, gap| slope * gap);
+                    let pull =
+                        sum_over_pairs(a.coordinate(k), &query[k..=k], &slopes, |slope, gap| {
+                            slope * gap
+                        });
                     *sum -= 2.0 * pull * scale * scale;
                 }
             },
@@ -249,11 +267,25 @@ fn fill_squared_distances(a: Points<'_>, b: Points<'_>, scales: &[f64], tile: &m
     // Subtracting before scaling keeps the digits of inputs with a large offset, such as timestamps.
     simd::run(
         #[inline(always)]
-        || sum_over_coordinates(a, b, tile, |k| scales[k], |a, b, scale| ((a - b) * scale) * ((a - b) * scale)),
+        || {
+            sum_over_coordinates(
+                a,
+                b,
+                tile,
+                |k| scales[k],
+                |a, b, scale| ((a - b) * scale) * ((a - b) * scale),
+            )
+        },
     );
 }
 
-fn contract_lengths(a: Points<'_>, b: Points<'_>, scales: &[f64], slopes: &[f64], sums: &mut [f64]) {
+fn contract_lengths(
+    a: Points<'_>,
+    b: Points<'_>,
+    scales: &[f64],
+    slopes: &[f64],
+    sums: &mut [f64],
+) {
     simd::run(
         #[inline(always)]
         || {

@@ -22,7 +22,10 @@ impl RationalQuadratic {
     }
 
     /// One length scale for each column.
-    pub fn ard(length_scales: impl IntoIterator<Item: Into<Hyperparameter>>, shape: impl Into<Hyperparameter>) -> Self {
+    pub fn ard(
+        length_scales: impl IntoIterator<Item: Into<Hyperparameter>>,
+        shape: impl Into<Hyperparameter>,
+    ) -> Self {
         Self::per_column(RationalQuadraticProfile::new(shape.into()), length_scales)
     }
 }

@@ -22,8 +22,13 @@ impl SpectralComponent {
         length_scales: impl IntoIterator<Item: Into<Hyperparameter>>,
         periods: impl IntoIterator<Item: Into<Hyperparameter>>,
     ) -> Self {
-        let waves = periods.into_iter().enumerate().map(|(column, period)| Cosine::new(period).on_columns(&[column]));
-        Self(waves.fold(Constant::new(variance) * Rbf::ard(length_scales), |product, wave| product * wave))
+        let waves = periods
+            .into_iter()
+            .enumerate()
+            .map(|(column, period)| Cosine::new(period).on_columns(&[column]));
+        Self(waves.fold(Constant::new(variance) * Rbf::ard(length_scales), |product, wave| {
+            product * wave
+        }))
     }
 }
 

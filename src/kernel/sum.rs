@@ -41,7 +41,10 @@ impl Kernel for Sum {
     }
 
     fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
-        self.operands.iter().map(|term| term.kernel.contract(a, b, weights, &mut sums[term.span])).sum()
+        self.operands
+            .iter()
+            .map(|term| term.kernel.contract(a, b, weights, &mut sums[term.span]))
+            .sum()
     }
 
     fn fill_diagonal(&self, points: Points<'_>, out: &mut [Variance]) {

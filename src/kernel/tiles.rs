@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use faer::{Mat, MatMut};
 use faer::reborrow::ReborrowMut;
+use faer::{Mat, MatMut};
 
 use super::{Kernel, Points, Variance};
 use crate::numerics::matrix::column_mut;
@@ -36,7 +36,13 @@ pub fn for_each_tile(rows: usize, columns: usize, mut visit: impl FnMut(Place, &
 }
 
 /// Writes k(aᵢ, bⱼ) + `floor` into `out`.
-pub fn fill_matrix(kernel: &dyn Kernel, a: Points<'_>, b: Points<'_>, floor: f64, mut out: MatMut<'_, f64>) {
+pub fn fill_matrix(
+    kernel: &dyn Kernel,
+    a: Points<'_>,
+    b: Points<'_>,
+    floor: f64,
+    mut out: MatMut<'_, f64>,
+) {
     for_each_tile(a.len(), b.len(), |Place { rows, columns }, tile| {
         kernel.fill(a.rows(rows.clone()), b.rows(columns.clone()), tile);
         simd::run(

@@ -3,13 +3,13 @@
 //! Both are arranged so that nearly all the work is in faer's matrix product. faer's own versions
 //! share work through spinning barriers, which stall when the caller's pool is busy.
 
-use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut, MatRef, Par};
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Mat, MatMut, MatRef, Par};
 
-use super::matrix::{add_lower_product, add_product, mirror_lower, set_product};
 use super::elementary;
+use super::matrix::{add_lower_product, add_product, mirror_lower, set_product};
 use super::threads::{Threads, pieces, row_bands};
 use super::triangular::{backward_rows, forward_rows};
 
@@ -17,40 +17,48 @@ use super::triangular::{backward_rows, forward_rows};
 #[derive(Debug, Clone, Copy)]
 pub struct NotPositiveDefinite;
 
-fn env(name:&str,d:usize)->usize{std::env::var(name).map_or(d,|s|s.parse().unwrap())}
-static P: std::sync::LazyLock<[usize;4]> = std::sync::LazyLock::new(||[env("A",16),env("B",48),env("C",192),env("H",192)]);
 /// Columns to a panel: wide enough for an efficient product, and a small part of the whole.
 fn panel_width(size: usize) -> usize {
     match size {
-        0..=128 => P[0],
-        129..=600 => P[1],
-        601..=1500 => P[2]/2,
-        _ => P[2],
+        0..=128 => 16,
+        129..=600 => 48,
+        601..=1500 => 96,
+        _ => 192,
     }
 }
 
 /// Rows to a band: an even number of nearly equal bands.
 fn band_height(rows: usize) -> usize {
-    let bands = rows.div_ceil(P[3]);
+    let bands = rows.div_ceil(192);
     rows.div_ceil(if bands > 1 { bands.next_multiple_of(2) } else { 1 }).next_multiple_of(8).max(8)
 }
 
 /// Overwrites the lower triangle of A with L, where A = LLᵀ. Each Lᵢᵢ² must exceed `floors[i]`.
-pub fn factorize(mut a: MatMut<'_, f64>, floors: &[f64], threads: Threads) -> Result<(), NotPositiveDefinite> {
+pub fn factorize(
+    mut a: MatMut<'_, f64>,
+    floors: &[f64],
+    threads: Threads,
+) -> Result<(), NotPositiveDefinite> {
     let size = a.nrows();
     if size <= 128 {
         return factorize_small(a, floors);
     }
     for panel in pieces(0..size, panel_width(size)) {
         let width = panel.len();
-        let (done, current) = a.rb_mut().get_mut(panel.start.., ..panel.end).split_at_col_mut(panel.start);
+        let (done, current) =
+            a.rb_mut().get_mut(panel.start.., ..panel.end).split_at_col_mut(panel.start);
         let (beside, done_below) = done.rb().split_at_row(width);
         let (mut corner, below) = current.split_at_row_mut(width);
         add_lower_product(corner.rb_mut(), -1.0, beside, beside.transpose());
         factorize(corner.rb_mut(), &floors[panel], Threads::One)?;
         let height = band_height(below.nrows());
         threads.map(row_bands(below, height), |mut band| {
-            add_product(band.entries.rb_mut(), -1.0, done_below.get(band.range, ..), beside.transpose());
+            add_product(
+                band.entries.rb_mut(),
+                -1.0,
+                done_below.get(band.range, ..),
+                beside.transpose(),
+            );
             forward_rows(corner.rb(), band.entries);
         });
     }
@@ -58,9 +66,16 @@ pub fn factorize(mut a: MatMut<'_, f64>, floors: &[f64], threads: Threads) -> Re
 }
 
 fn factorize_small(mut a: MatMut<'_, f64>, floors: &[f64]) -> Result<(), NotPositiveDefinite> {
-    let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(a.nrows(), Par::Seq, Default::default()));
-    cholesky_in_place(a.rb_mut(), Default::default(), Par::Seq, MemStack::new(&mut scratch), Default::default())
-        .map_err(|_| NotPositiveDefinite)?;
+    let mut scratch =
+        MemBuffer::new(cholesky_in_place_scratch::<f64>(a.nrows(), Par::Seq, Default::default()));
+    cholesky_in_place(
+        a.rb_mut(),
+        Default::default(),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    )
+    .map_err(|_| NotPositiveDefinite)?;
     // faer accepts any positive pivot, including one that is nothing but rounding error.
     let sound = floors.iter().enumerate().all(|(i, &floor)| a[(i, i)].powi(2) > floor);
     if sound { Ok(()) } else { Err(NotPositiveDefinite) }
@@ -95,12 +110,23 @@ pub fn invert(mut l: MatMut<'_, f64>, threads: Threads) {
             band.entries.copy_from(below.rb().get(band.range, ..));
             backward_rows(corner.rb(), band.entries);
         });
-        let bands = row_bands(below.rb_mut(), height).zip(row_bands(right.rb_mut().transpose_mut(), height));
+        let bands = row_bands(below.rb_mut(), height)
+            .zip(row_bands(right.rb_mut().transpose_mut(), height));
         let parts = threads.map(bands, |(mut band, mut mirror)| {
-            set_product(band.entries.rb_mut(), -1.0, inverted.rb().get(band.range.clone(), ..), t.rb());
+            set_product(
+                band.entries.rb_mut(),
+                -1.0,
+                inverted.rb().get(band.range.clone(), ..),
+                t.rb(),
+            );
             mirror.entries.copy_from(band.entries.rb());
             let mut part = Mat::zeros(width, width);
-            add_lower_product(part.as_mut(), -1.0, mirror.entries.rb().transpose(), t.rb().get(band.range, ..));
+            add_lower_product(
+                part.as_mut(),
+                -1.0,
+                mirror.entries.rb().transpose(),
+                t.rb().get(band.range, ..),
+            );
             part
         });
         let root = inverse_transpose(corner.rb());

@@ -157,9 +157,14 @@ mod tests {
 
     #[test]
     fn logarithms_match_the_standard_library() {
-        let inputs: Vec<f64> = [grid(-700.0, 700.0), grid(-1.0, 1.0)].concat().into_iter().map(f64::exp).collect();
-        compare(&inputs, ln, |x, y| assert_relative_eq!(y, x.ln(), epsilon = 0.0, max_relative = 8e-16));
-        compare(&inputs, ln_1p, |x, y| assert_relative_eq!(y, x.ln_1p(), epsilon = 0.0, max_relative = 8e-16));
+        let inputs: Vec<f64> =
+            [grid(-700.0, 700.0), grid(-1.0, 1.0)].concat().into_iter().map(f64::exp).collect();
+        compare(&inputs, ln, |x, y| {
+            assert_relative_eq!(y, x.ln(), epsilon = 0.0, max_relative = 8e-16)
+        });
+        compare(&inputs, ln_1p, |x, y| {
+            assert_relative_eq!(y, x.ln_1p(), epsilon = 0.0, max_relative = 8e-16)
+        });
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! Views between nalgebra and faer, and faer's products on the calling thread.
 
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::ReborrowMut;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
 use super::simd;
@@ -49,7 +49,12 @@ pub fn add_product(target: MatMut<'_, f64>, scale: f64, a: MatRef<'_, f64>, b: M
 }
 
 /// [`add_product`] on the lower triangle alone, at half the cost.
-pub fn add_lower_product(target: MatMut<'_, f64>, scale: f64, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
+pub fn add_lower_product(
+    target: MatMut<'_, f64>,
+    scale: f64,
+    a: MatRef<'_, f64>,
+    b: MatRef<'_, f64>,
+) {
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
     triangular::matmul(target, lower, Accum::Add, a, full, b, full, scale, Par::Seq);
 }
@@ -83,7 +88,10 @@ pub fn scale_rows(mut matrix: MatMut<'_, f64>, factors: &[f64]) {
         #[inline(always)]
         || {
             for j in 0..matrix.ncols() {
-                column_mut(matrix.rb_mut(), j).iter_mut().zip(factors).for_each(|(entry, factor)| *entry *= factor);
+                column_mut(matrix.rb_mut(), j)
+                    .iter_mut()
+                    .zip(factors)
+                    .for_each(|(entry, factor)| *entry *= factor);
             }
         },
     );

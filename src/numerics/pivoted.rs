@@ -77,7 +77,9 @@ impl Pivoted {
 
     fn costs(&self) -> impl Iterator<Item = f64> {
         let rows = self.residuals.iter().zip(&self.floors).zip(&self.weights);
-        rows.map(|((residual, floor), weight)| if residual > floor { residual * weight } else { 0.0 })
+        rows.map(
+            |((residual, floor), weight)| if residual > floor { residual * weight } else { 0.0 },
+        )
     }
 
     fn costliest(&self) -> Option<usize> {
@@ -92,8 +94,18 @@ impl Pivoted {
 
     /// How far the mean row is from being explained: the log of its residual over its floor.
     pub fn distance_to_go(&self) -> f64 {
-        let total: f64 = self.residuals.iter().zip(&self.floors).map(|(residual, floor)| (residual / floor).max(0.0)).sum();
+        let total: f64 = self
+            .residuals
+            .iter()
+            .zip(&self.floors)
+            .map(|(residual, floor)| (residual / floor).max(0.0))
+            .sum();
         (total / self.residuals.len() as f64).ln()
+    }
+
+    /// Asks more of every row, down to the rounding error in it.
+    pub fn lower_floors(&mut self, floors: impl IntoIterator<Item = f64>) {
+        self.floors.iter_mut().zip(floors).for_each(|(floor, lower)| *floor = lower);
     }
 
     pub fn pivots(&self) -> &[usize] {

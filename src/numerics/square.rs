@@ -28,8 +28,9 @@ impl Square {
     /// Zeros. The system supplies each page when it is first written, so on the thread that does.
     pub fn with_room_for(size: usize) -> Result<Self> {
         let capacity = Self::capacity_for(size);
-        let values = bytemuck::try_zeroed_vec(capacity.saturating_mul(capacity).saturating_add(LINE))
-            .map_err(|()| Error::OutOfMemory { bytes: Self::bytes_for(size) })?;
+        let values =
+            bytemuck::try_zeroed_vec(capacity.saturating_mul(capacity).saturating_add(LINE))
+                .map_err(|()| Error::OutOfMemory { bytes: Self::bytes_for(size) })?;
         Ok(Self { values, capacity })
     }
 
@@ -43,14 +44,23 @@ impl Square {
 
     /// The top left `size` × `size` corner.
     pub fn corner(&self, size: usize) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice_with_stride(&self.values[self.first_aligned()..], size, size, self.capacity)
+        MatRef::from_column_major_slice_with_stride(
+            &self.values[self.first_aligned()..],
+            size,
+            size,
+            self.capacity,
+        )
     }
 
     /// The same, to write to.
     pub fn corner_mut(&mut self, size: usize) -> MatMut<'_, f64> {
         let first = self.first_aligned();
-        MatMut::from_column_major_slice_mut(&mut self.values[first..][..self.capacity * size], self.capacity, size)
-            .get_mut(..size, ..)
+        MatMut::from_column_major_slice_mut(
+            &mut self.values[first..][..self.capacity * size],
+            self.capacity,
+            size,
+        )
+        .get_mut(..size, ..)
     }
 }
 

@@ -8,7 +8,8 @@ pub fn mean(values: &[f64]) -> f64 {
 
 /// The root mean square distance from `centre`.
 pub fn spread_about(centre: f64, values: &[f64]) -> f64 {
-    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max((value - centre).abs()));
+    let largest =
+        values.iter().fold(0.0, |largest: f64, value| largest.max((value - centre).abs()));
     if !largest.is_normal() {
         return largest;
     }
@@ -26,7 +27,8 @@ pub fn deviation(values: &[f64]) -> f64 {
 pub fn median_gap(values: &[f64]) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
-    let mut gaps: Vec<f64> = sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+    let mut gaps: Vec<f64> =
+        sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
     let middle = gaps.len() / 2;
     (!gaps.is_empty()).then(|| *gaps.select_nth_unstable_by(middle, f64::total_cmp).1)
 }

@@ -37,7 +37,9 @@ impl Threads {
     ) -> Vec<T> {
         match self {
             Self::One => pieces.into_iter().map(work).collect(),
-            Self::Pool => Vec::from_iter(pieces).into_par_iter().with_max_len(1).map(work).collect(),
+            Self::Pool => {
+                Vec::from_iter(pieces).into_par_iter().with_max_len(1).map(work).collect()
+            }
         }
     }
 }

@@ -80,8 +80,8 @@ fn solve_strips<'x, S: Simd, const WIDTH: usize>(
     while x.nrows() > too_few {
         let rows = height.min(x.nrows());
         let (mut strip, rest) = x.split_at_row_mut(rows);
-        for j in 0..strip.ncols() {
-            copy(bytemuck::cast_slice_mut(&mut solved[j]), column(strip.rb(), j), height);
+        for (j, vectors) in solved[..strip.ncols()].iter_mut().enumerate() {
+            copy(bytemuck::cast_slice_mut(vectors), column(strip.rb(), j), height);
         }
         for j in 0..strip.ncols() {
             let row = &coefficients[j * (j + 1) / 2..][..=j];
@@ -96,8 +96,8 @@ fn solve_strips<'x, S: Simd, const WIDTH: usize>(
                 solved[j][lane] = simd.mul_f64s(sums[lane], simd.splat_f64s(row[j]));
             }
         }
-        for j in 0..strip.ncols() {
-            copy(column_mut(strip.rb_mut(), j), bytemuck::cast_slice(&solved[j]), height);
+        for (j, vectors) in solved[..strip.ncols()].iter().enumerate() {
+            copy(column_mut(strip.rb_mut(), j), bytemuck::cast_slice(vectors), height);
         }
         x = rest;
     }
@@ -152,7 +152,9 @@ fn eliminate(l: MatRef<'_, f64>, start: usize, x: &mut [f64]) {
     }
     let below = |k| &column(l, start + k)[end..];
     let s = [head[start], head[start + 1], head[start + 2], head[start + 3]];
-    for ((((x, a), b), c), d) in tail.iter_mut().zip(below(0)).zip(below(1)).zip(below(2)).zip(below(3)) {
+    for ((((x, a), b), c), d) in
+        tail.iter_mut().zip(below(0)).zip(below(1)).zip(below(2)).zip(below(3))
+    {
         *x -= (a * s[0] + b * s[1]) + (c * s[2] + d * s[3]);
     }
 }

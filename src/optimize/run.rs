@@ -134,11 +134,13 @@ impl Run<'_> {
 
     /// The multiple of the direction that is within reach.
     fn allowed_multiple(&self) -> f64 {
-        if self.memory.is_empty() {
-            1.0
-        } else {
-            (self.reach / norm(&self.direction.step)).max(f64::MIN_POSITIVE)
+        let step = &self.direction.step;
+        let mut multiple = if self.memory.is_empty() { 1.0 } else { self.reach / norm(step) };
+        if self.settings.max_change.is_finite() {
+            let largest = step.iter().fold(0.0, |largest: f64, entry| largest.max(entry.abs()));
+            multiple = multiple.min(self.settings.max_change / largest);
         }
+        multiple.max(f64::MIN_POSITIVE)
     }
 
     fn line_search(&self, allowed_multiple: f64) -> LineSearch {

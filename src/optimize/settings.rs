@@ -32,6 +32,7 @@ pub(super) struct Settings {
     pub max_evaluations: usize,
     pub time_limit: Option<Duration>,
     pub max_first_step: f64,
+    pub max_change: f64,
     pub gradient_tolerance: Option<f64>,
     pub value_tolerance: Option<f64>,
 }
@@ -92,6 +93,14 @@ impl<'a> Lbfgsb<'a> {
     #[must_use]
     pub fn max_first_step(mut self, length: f64) -> Self {
         self.settings.max_first_step = length;
+        self
+    }
+
+    /// The most that any variable may change in one step: positive, and unlimited by default. It
+    /// suits variables with a natural scale, such as logarithms, and saves wild trials.
+    #[must_use]
+    pub fn max_change(mut self, change: f64) -> Self {
+        self.settings.max_change = change;
         self
     }
 
@@ -190,6 +199,7 @@ impl Default for Settings {
             max_evaluations: 15_000,
             time_limit: None,
             max_first_step: 1.0,
+            max_change: f64::INFINITY,
             gradient_tolerance: None,
             value_tolerance: None,
         }
@@ -208,6 +218,9 @@ impl Settings {
         }
         if !(self.max_first_step > 0.0 && self.max_first_step.is_finite()) {
             return invalid("max_first_step", self.max_first_step, "positive and finite");
+        }
+        if self.max_change.is_nan() || self.max_change <= 0.0 {
+            return invalid("max_change", self.max_change, "positive");
         }
         for (name, tolerance) in [
             ("gradient_tolerance", self.gradient_tolerance),

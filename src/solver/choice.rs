@@ -58,18 +58,30 @@ const FEWEST_FOR_LOW_RANK: usize = 200;
 /// The highest rank that the exact route tries, so that data without one are refused quickly.
 const HIGHEST_RANK: usize = 2048;
 
-/// A solver and its memory limit.
-#[derive(Debug, Clone)]
-pub struct Plan {
-    pub solver: Solver,
-    /// In bytes.
-    pub memory_limit: u64,
+/// The most bytes that a factorisation or a request may take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct MemoryLimit(pub u64);
+
+impl Default for MemoryLimit {
+    fn default() -> Self {
+        Self(4 << 30)
+    }
 }
 
-impl Default for Plan {
-    fn default() -> Self {
-        Self { solver: Solver::Auto, memory_limit: 4 << 30 }
+impl MemoryLimit {
+    /// Refuses a request for more `f64`s than the limit allows.
+    pub fn allow(self, what: &'static str, values: f64) -> Result<()> {
+        // Whatever the limit says, no allocation may come near `isize::MAX`.
+        let (needed, limit) = ((8.0 * values) as u64, self.0.min(isize::MAX as u64 / 2));
+        if needed <= limit { Ok(()) } else { Err(Error::RequestTooLarge { what, needed, limit }) }
     }
+}
+
+/// A solver and its memory limit.
+#[derive(Debug, Clone, Default)]
+pub struct Plan {
+    pub solver: Solver,
+    pub memory_limit: MemoryLimit,
 }
 
 impl Plan {
@@ -86,16 +98,16 @@ impl Plan {
         require(count > 0, "the number of inducing points", 0.0, "at least 1")
     }
 
-    /// Refuses a request for more `f64`s than the limit allows.
-    pub fn allow(&self, what: &'static str, values: f64) -> Result<()> {
-        // Whatever the limit says, no allocation may exceed `isize::MAX`.
-        let (needed, limit) = ((8.0 * values) as u64, self.memory_limit.min(isize::MAX as u64 / 2));
-        if needed <= limit { Ok(()) } else { Err(Error::RequestTooLarge { what, needed, limit }) }
-    }
-
     /// Whether this many dense factors of `rows` rows fit.
     pub fn fits_dense(&self, rows: usize, factors: usize) -> bool {
-        Square::bytes_for(rows).saturating_mul(factors as u64) <= self.memory_limit
+        Square::bytes_for(rows).saturating_mul(factors as u64) <= self.memory_limit.0
+    }
+
+    pub fn inducing_points(&self) -> Option<&DMatrix<f64>> {
+        match &self.solver {
+            Solver::Sparse(Inducing::Points(points)) => Some(points),
+            _ => None,
+        }
     }
 
     /// Whether [`with_chosen_points`](Self::with_chosen_points) has anything to choose.
@@ -112,7 +124,11 @@ impl Plan {
         Ok(Self { solver: Solver::Sparse(Inducing::Points(points)), ..*self })
     }
 
-    pub fn factorize(&self, system: &System<'_>, workspace: &mut Workspace) -> Result<Box<dyn Factor>> {
+    pub fn factorize(
+        &self,
+        system: &System<'_>,
+        workspace: &mut Workspace,
+    ) -> Result<Box<dyn Factor>> {
         let rows = system.len();
         if let Solver::Sparse(inducing) = &self.solver {
             let anchors = match inducing {
@@ -127,7 +143,7 @@ impl Plan {
         let dense_fits = self.fits_dense(rows, 1);
         if self.solver == Solver::Auto && (rows >= FEWEST_FOR_LOW_RANK || !dense_fits) {
             let mut most = (rows / if dense_fits { 6 } else { 2 }).min(HIGHEST_RANK);
-            while most > 0 && self.allow("", low_rank_values(rows, most)).is_err() {
+            while most > 0 && self.memory_limit.allow("", low_rank_values(rows, most)).is_err() {
                 most = most * 7 / 8;
             }
             if let Some(factor) = (most > 0).then(|| exact::find(system, most)).flatten() {
@@ -135,7 +151,11 @@ impl Plan {
             }
         }
         if !dense_fits {
-            return Err(Error::ModelTooLarge { rows, needed: Square::bytes_for(rows), limit: self.memory_limit });
+            return Err(Error::ModelTooLarge {
+                rows,
+                needed: Square::bytes_for(rows),
+                limit: self.memory_limit.0,
+            });
         }
         Ok(Box::new(Dense::new(system, workspace)?))
     }
@@ -144,13 +164,13 @@ impl Plan {
         if let Some(row) = system.diagonal.iter().position(|v| !v.noise.is_normal()) {
             return Err(Error::SparseNeedsNoise { row });
         }
-        self.allow("this many inducing points", low_rank_values(system.len(), count))
+        self.memory_limit.allow("this many inducing points", low_rank_values(system.len(), count))
     }
 
     fn choose(&self, system: &System<'_>, count: usize) -> Result<Anchors> {
         let count = count.min(system.len());
         self.allow_sparse(system, count)?;
-        let affordable = (self.memory_limit / 16 / count as u64) as usize;
+        let affordable = (self.memory_limit.0 / 16 / count as u64) as usize;
         let rows = spread_indices(system.len(), (16 * count).max(8192).min(affordable));
         let mut selection = Selection::new(system, &rows, 0.0);
         selection.grow(count);

@@ -7,7 +7,9 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Col, Mat, MatMut, MatRef};
 
 use super::Route;
-use super::factor::{Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace};
+use super::factor::{
+    Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace,
+};
 use crate::error::{Error, Result};
 use crate::kernel::tiles::{self, Place};
 use crate::kernel::{Kernel, Points, Variance};
@@ -38,7 +40,8 @@ impl Dense {
             workspace.0 = Square::default();
             workspace.0 = Square::with_room_for(system.len())?;
         }
-        extend(workspace.0.corner_mut(system.len()), system, 0).map_err(|_| Error::NotPositiveDefinite { jitter: 0.0 })?;
+        extend(workspace.0.corner_mut(system.len()), system, 0)
+            .map_err(|_| Error::NotPositiveDefinite { jitter: 0.0 })?;
         Ok(Self::solving(mem::take(&mut workspace.0), system))
     }
 
@@ -56,7 +59,13 @@ impl Dense {
     }
 
     /// With one query the vectors run along the observations, not across the queries.
-    fn explain_one(&self, system: &System<'_>, kernel: &dyn Kernel, query: Points<'_>, spread: Spread) -> Explained {
+    fn explain_one(
+        &self,
+        system: &System<'_>,
+        kernel: &dyn Kernel,
+        query: Points<'_>,
+        spread: Spread,
+    ) -> Explained {
         let mut cross = tiles::matrix(kernel, system.points(), query);
         let projections = product(cross.transpose(), self.solved.as_ref());
         if spread == Spread::None {
@@ -67,7 +76,14 @@ impl Dense {
     }
 
     /// Writes the projections, and the covariances too if `cross` has columns for them.
-    fn project(&self, system: &System<'_>, kernel: &dyn Kernel, queries: Points<'_>, mut projections: MatMut<'_, f64>, mut cross: MatMut<'_, f64>) {
+    fn project(
+        &self,
+        system: &System<'_>,
+        kernel: &dyn Kernel,
+        queries: Points<'_>,
+        mut projections: MatMut<'_, f64>,
+        mut cross: MatMut<'_, f64>,
+    ) {
         tiles::for_each_tile(queries.len(), self.len(), |Place { rows, columns }, tile| {
             kernel.fill(queries.rows(rows.clone()), system.points().rows(columns.clone()), tile);
             let tile = MatRef::from_column_major_slice(tile, rows.len(), columns.len());
@@ -81,11 +97,17 @@ impl Dense {
 }
 
 /// Given the factor of the first `known` rows, completes that of the whole system.
-fn extend(lower: MatMut<'_, f64>, system: &System<'_>, known: usize) -> Result<(), NotPositiveDefinite> {
+fn extend(
+    lower: MatMut<'_, f64>,
+    system: &System<'_>,
+    known: usize,
+) -> Result<(), NotPositiveDefinite> {
     let (n, x) = (system.len(), system.points());
     let variances = Vec::from_iter(system.diagonal[known..].iter().map(|v| v.signal + v.noise));
     // A pivot no larger than the rounding error in it says nothing about the matrix.
-    let floors = Vec::from_iter(variances.iter().map(|variance| 8.0 * (n as f64).sqrt() * f64::EPSILON * variance));
+    let floors = Vec::from_iter(
+        variances.iter().map(|variance| 8.0 * (n as f64).sqrt() * f64::EPSILON * variance),
+    );
     // Far too small to matter, this keeps slow subnormal numbers out of the factor and its inverse.
     let trace_amount = 1e-100 * variances.iter().copied().fold(f64::INFINITY, f64::min);
     let (old, _, mut beside, mut corner) = lower.split_at_mut(known, known);
@@ -94,7 +116,13 @@ fn extend(lower: MatMut<'_, f64>, system: &System<'_>, known: usize) -> Result<(
         threads.map(column_bands(corner.rb_mut(), BAND), |band| {
             let (start, end) = (band.range.start, band.range.end);
             let (a, b) = (x.rows(known + start..n), x.rows(known + start..known + end));
-            tiles::fill_matrix(system.kernel, a, b, trace_amount, band.entries.get_mut(start.., ..));
+            tiles::fill_matrix(
+                system.kernel,
+                a,
+                b,
+                trace_amount,
+                band.entries.get_mut(start.., ..),
+            );
         });
         variances.iter().enumerate().for_each(|(i, &variance)| corner[(i, i)] = variance);
         if known > 0 {
@@ -110,7 +138,11 @@ fn extend(lower: MatMut<'_, f64>, system: &System<'_>, known: usize) -> Result<(
 fn solve_columns(lower: MatRef<'_, f64>, system: &System<'_>) -> (Mat<f64>, Summary) {
     let mut solved = system.columns.to_owned();
     triangular::forward(lower, solved.as_mut());
-    let summary = Summary { gram: gram(solved.as_ref()), log_determinant: cholesky::log_determinant(lower), slack: 0.0 };
+    let summary = Summary {
+        gram: gram(solved.as_ref()),
+        log_determinant: cholesky::log_determinant(lower),
+        slack: 0.0,
+    };
     triangular::backward(lower, solved.as_mut());
     (solved, summary)
 }
@@ -132,16 +164,30 @@ impl Factor for Dense {
         self.solved.clone()
     }
 
-    fn explain(&self, system: &System<'_>, kernel: &dyn Kernel, queries: Points<'_>, spread: Spread) -> Explained {
+    fn explain(
+        &self,
+        system: &System<'_>,
+        kernel: &dyn Kernel,
+        queries: Points<'_>,
+        spread: Spread,
+    ) -> Explained {
         if queries.len() == 1 {
             return self.explain_one(system, kernel, queries, spread);
         }
         let mut explained = Explained::zeros(queries.len(), self.solved.ncols(), spread);
-        let mut cross = Mat::zeros(queries.len(), if spread == Spread::None { 0 } else { self.len() });
+        let mut cross =
+            Mat::zeros(queries.len(), if spread == Spread::None { 0 } else { self.len() });
         let threads = spread.threads(queries.len() as f64 * (self.len() as f64).powi(2));
-        let bands = row_bands(explained.projections.as_mut(), QUERY_BLOCK).zip(row_bands(cross.as_mut(), QUERY_BLOCK));
+        let bands = row_bands(explained.projections.as_mut(), QUERY_BLOCK)
+            .zip(row_bands(cross.as_mut(), QUERY_BLOCK));
         threads.map(bands, |(projections, mut cross)| {
-            self.project(system, kernel, queries.rows(projections.range), projections.entries, cross.entries.rb_mut());
+            self.project(
+                system,
+                kernel,
+                queries.rows(projections.range),
+                projections.entries,
+                cross.entries.rb_mut(),
+            );
             if spread != Spread::None {
                 triangular::forward_rows(self.lower(), cross.entries);
             }
@@ -151,9 +197,10 @@ impl Factor for Dense {
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
-        let mut cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
-        triangular::solve(self.lower(), cross.as_mut());
-        Sensitivity { points: system.points(), weights: faer::concat![[self.solved, cross]] }
+        let cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
+        let mut weights = faer::concat![[self.solved, cross]];
+        triangular::solve(self.lower(), weights.get_mut(.., self.solved.ncols()..));
+        Sensitivity { points: system.points(), cross, weights }
     }
 
     fn inverse_block(&self, _: &System<'_>, rows: &[usize]) -> InverseBlock {
@@ -193,7 +240,10 @@ impl Factor for Dense {
                     |rows, j, weights| {
                         let (rows, j) = (first + rows.start..first + rows.end, first + j);
                         let inverse = &column(inverse, j)[rows.clone()];
-                        weights.iter_mut().zip(inverse).for_each(|(weight, z)| *weight = -(targets as f64) * z);
+                        weights
+                            .iter_mut()
+                            .zip(inverse)
+                            .for_each(|(weight, z)| *weight = -(targets as f64) * z);
                         for target in 0..targets {
                             let alpha = column(alpha.as_ref(), target);
                             simd::add_scaled(weights, alpha[j], &alpha[rows.clone()]);
@@ -207,7 +257,9 @@ impl Factor for Dense {
         parts.iter().for_each(|part| simd::add_scaled(sums, 1.0, part));
         let inverse = self.storage.corner(n);
         let weights = (0..n).map(|i| {
-            let weight = 0.5 * (alpha.row(i).iter().map(|a| a * a).sum::<f64>() - targets as f64 * inverse[(i, i)]);
+            let weight = 0.5
+                * (alpha.row(i).iter().map(|a| a * a).sum::<f64>()
+                    - targets as f64 * inverse[(i, i)]);
             Variance { signal: weight, noise: weight }
         });
         let weights = weights.collect();
@@ -219,7 +271,12 @@ impl Factor for Dense {
         workspace.0 = self.storage;
     }
 
-    fn append(&mut self, system: &System<'_>, _: bool, accept: &mut dyn FnMut(&Summary) -> bool) -> bool {
+    fn append(
+        &mut self,
+        system: &System<'_>,
+        _: bool,
+        accept: &mut dyn FnMut(&Summary) -> bool,
+    ) -> bool {
         let (known, n) = (self.len(), system.len());
         if self.storage.capacity() < n {
             let Ok(mut larger) = Square::with_room_for(n) else { return false };
@@ -240,7 +297,8 @@ impl Factor for Dense {
 
     /// With W the kept rows of the dropped columns of L, the kept part of K is L̃L̃ᵀ + WWᵀ.
     fn restricted(&self, system: &System<'_>, kept: &[usize]) -> Option<Box<dyn Factor>> {
-        let dropped = Vec::from_iter((0..self.len()).filter(|row| kept.binary_search(row).is_err()));
+        let dropped =
+            Vec::from_iter((0..self.len()).filter(|row| kept.binary_search(row).is_err()));
         if dropped.len() > 1 + kept.len() / 32 {
             return None;
         }
@@ -253,9 +311,16 @@ impl Factor for Dense {
         }
         let first = dropped.first().copied().unwrap_or(kept.len());
         let entry = |row: usize, column: usize| if row > column { old[(row, column)] } else { 0.0 };
-        let mut update = Mat::from_fn(kept.len() - first, dropped.len(), |i, j| entry(kept[first + i], dropped[j]));
+        let mut update = Mat::from_fn(kept.len() - first, dropped.len(), |i, j| {
+            entry(kept[first + i], dropped[j])
+        });
         let mut ones = Col::ones(dropped.len());
-        rank_r_update_clobber(lower.get_mut(first.., first..), update.as_mut(), ones.as_mut().as_diagonal_mut()).ok()?;
+        rank_r_update_clobber(
+            lower.get_mut(first.., first..),
+            update.as_mut(),
+            ones.as_mut().as_diagonal_mut(),
+        )
+        .ok()?;
         Some(Box::new(Self::solving(storage, system)))
     }
 }

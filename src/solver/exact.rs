@@ -10,10 +10,11 @@ use crate::data::column;
 use crate::numerics::pivoted::ROUNDING;
 use crate::numerics::statistics::spread_indices;
 
-/// The slack to aim for. The likelihood of well-fitted data is off by at most this much a row.
-const GOAL: f64 = 1e-8;
+/// The slack that is always negligible.
+const GOAL: f64 = 1e-6;
 
-/// The slack allowed where rounding stops the pivots short of the goal.
+/// The slack allowed where rounding stops the pivots short of the goal: for each row, and in all.
+const CEILING_PER_ROW: f64 = 5e-9;
 const CEILING: f64 = 1e-4;
 
 const FIRST_SAMPLE: usize = 128;
@@ -26,12 +27,12 @@ pub fn find(system: &System<'_>, most: usize) -> Option<LowRank> {
         return None;
     }
     let rounding: f64 = system.diagonal.iter().map(|v| ROUNDING * v.signal / v.noise).sum();
-    let ceiling = (0.5 * GOAL * n as f64).min(CEILING);
+    let ceiling = (CEILING_PER_ROW * n as f64).clamp(GOAL, CEILING);
     if rounding > 8.0 * ceiling {
         return None;
     }
     let allowed_slack = (2.0 * rounding).min(ceiling).max(GOAL);
-    let tolerance = 0.25 * GOAL / n as f64;
+    let tolerance = GOAL / n as f64;
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
     while passes < MOST_PASSES {
@@ -41,9 +42,17 @@ pub fn find(system: &System<'_>, most: usize) -> Option<LowRank> {
         let trusted = if rows.len() == n { most } else { most.min(rows.len() / 2) };
         match select(&mut selection, trusted, most) {
             Outcome::Hopeless => return None,
-            Outcome::SampleTooSmall => sample.size = (3 * sample.size).min(2 * most).max(sample.size + 1),
+            Outcome::SampleTooSmall => {
+                sample.size = (3 * sample.size).min(2 * most).max(sample.size + 1)
+            }
             Outcome::Explained => {
-                let factor = LowRank::new(selection.anchors(), system, Purpose::Exact { allowed_slack }).ok()?;
+                // Where the residual falls fast it has few directions, which misfitted data can
+                // line up with. There a few more pivots take it down to rounding.
+                selection.tighten(1e-4 * tolerance);
+                selection.grow((selection.len() * 9 / 8 + 3).min(most));
+                let factor =
+                    LowRank::new(selection.anchors(), system, Purpose::Exact { allowed_slack })
+                        .ok()?;
                 if absolute_slack(&factor.residuals, system.diagonal) <= allowed_slack {
                     return Some(factor);
                 }
@@ -51,7 +60,11 @@ pub fn find(system: &System<'_>, most: usize) -> Option<LowRank> {
                     return None;
                 }
                 sample.size = sample.size.max(4 * factor.anchors.len());
-                sample.extra.extend(worst_rows(&factor, system, (2 * factor.anchors.len()).max(FIRST_SAMPLE)));
+                sample.extra.extend(worst_rows(
+                    &factor,
+                    system,
+                    (2 * factor.anchors.len()).max(FIRST_SAMPLE),
+                ));
                 passes += 1;
             }
         }
@@ -81,20 +94,26 @@ enum Outcome {
     Hopeless,
 }
 
+/// The cost grows as the square of the rank, so this gives up as soon as the trend is against it.
 fn select(selection: &mut Selection<'_>, trusted: usize, most: usize) -> Outcome {
-    // The cost grows as the square of the rank, so giving up half way saves most of it.
-    let at_first = selection.distance_to_go();
-    if selection.grow(trusted.min(most / 2)) {
-        Outcome::Explained
-    } else if trusted >= most / 2 && selection.distance_to_go() > 0.6 * at_first {
-        Outcome::Hopeless
-    } else if selection.grow(trusted) {
-        Outcome::Explained
-    } else if trusted < most {
-        Outcome::SampleTooSmall
-    } else {
-        Outcome::Hopeless
+    let mut distances = Vec::new();
+    for rank in [most / 8, most / 4, most / 2, most] {
+        if selection.grow(rank.min(trusted)) {
+            return Outcome::Explained;
+        } else if trusted < rank {
+            return Outcome::SampleTooSmall;
+        }
+        distances.push(selection.distance_to_go());
+        if let [first, second, third] = distances[..] {
+            // Each doubling of the rank gains a steady amount for a rough kernel, and up to four
+            // times what the last one did for a smooth kernel.
+            let (earlier, latest) = (first - second, second - third);
+            if latest < 0.5 || third > 1.25 * latest * (latest / earlier).clamp(1.0, 4.0) {
+                break;
+            }
+        }
     }
+    Outcome::Hopeless
 }
 
 /// The rows at either end of the first few columns: pivots crowd towards the edges of the data.

@@ -13,7 +13,7 @@ use crate::numerics::threads::{Threads, column_bands};
 
 /// The covariance K = k(X, X) + D of the observations, and the columns B to solve it for.
 #[derive(Clone, Copy)]
-pub struct System<'a> {
+pub(crate) struct System<'a> {
     pub kernel: &'a dyn Kernel,
     pub x: &'a DMatrix<f64>,
     /// The diagonal of k(X, X), and D: all noise and jitter.
@@ -61,7 +61,8 @@ impl Spread {
                 let threads = self.threads((f.nrows() as f64).powi(2) * f.ncols() as f64);
                 threads.map(column_bands(target, QUERY_BLOCK), |band| {
                     let (top, below) = f.get(band.range.start.., ..).split_at_row(band.range.len());
-                    let (corner, rest) = band.entries.get_mut(band.range.start.., ..).split_at_row_mut(top.nrows());
+                    let (corner, rest) =
+                        band.entries.get_mut(band.range.start.., ..).split_at_row_mut(top.nrows());
                     add_lower_product(corner, scale, top, top.transpose());
                     add_product(rest, scale, below, top.transpose());
                 });
@@ -79,7 +80,7 @@ impl Spread {
 pub const QUERY_BLOCK: usize = 192;
 
 /// What the observations say about q queries, whose covariance with them is the n × q matrix C.
-pub struct Explained {
+pub(crate) struct Explained {
     /// CᵀK⁻¹B, q × c.
     pub projections: Mat<f64>,
     /// Of CᵀK⁻¹C: nothing, the diagonal as a column, or the lower triangle.
@@ -98,15 +99,17 @@ impl Explained {
 }
 
 /// One query's [`Explained`] as weighted sums over points, which a kernel can differentiate.
-pub struct Sensitivity<'a> {
+pub(crate) struct Sensitivity<'a> {
     pub points: Points<'a>,
+    /// k(points, query).
+    pub cross: Mat<f64>,
     /// The projections are k(query, points) times the first c columns. The last column does the same
     /// for the reduction, whose derivative is twice that of this sum at fixed weights.
     pub weights: Mat<f64>,
 }
 
 /// Part of K⁻¹.
-pub struct InverseBlock {
+pub(crate) struct InverseBlock {
     /// The lower triangle, for the rows asked for.
     pub entries: Mat<f64>,
     /// For each of those rows, the prior variance that the factor leaves out.
@@ -118,7 +121,7 @@ pub struct InverseBlock {
 pub struct Workspace(pub(super) Square);
 
 /// A factorised K. Each method takes the system that it was built from.
-pub trait Factor: Debug + Send + Sync {
+pub(crate) trait Factor: Debug + Send + Sync {
     fn boxed(&self) -> Box<dyn Factor>;
 
     fn route(&self) -> Route;
@@ -134,7 +137,13 @@ pub trait Factor: Debug + Send + Sync {
     fn solved(&self, system: &System<'_>) -> Mat<f64>;
 
     /// `kernel` is the system's or one of its terms.
-    fn explain(&self, system: &System<'_>, kernel: &dyn Kernel, queries: Points<'_>, spread: Spread) -> Explained;
+    fn explain(
+        &self,
+        system: &System<'_>,
+        kernel: &dyn Kernel,
+        queries: Points<'_>,
+        spread: Spread,
+    ) -> Explained;
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a>;
 
@@ -157,7 +166,12 @@ pub trait Factor: Debug + Send + Sync {
 
     /// Extends the factor to a system with further rows, if it can and `accept` agrees to the
     /// result. Otherwise it stays as it was. `same_columns` says that B's earlier rows are unchanged.
-    fn append(&mut self, system: &System<'_>, same_columns: bool, accept: &mut dyn FnMut(&Summary) -> bool) -> bool;
+    fn append(
+        &mut self,
+        system: &System<'_>,
+        same_columns: bool,
+        accept: &mut dyn FnMut(&Summary) -> bool,
+    ) -> bool;
 
     /// The factor of a system with only the `kept` rows, if that is cheaper than starting anew.
     fn restricted(&self, _system: &System<'_>, _kept: &[usize]) -> Option<Box<dyn Factor>> {

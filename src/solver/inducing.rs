@@ -23,9 +23,18 @@ impl Anchors {
     pub fn among(kernel: &dyn Kernel, points: &DMatrix<f64>) -> Self {
         let variances = tiles::diagonal(kernel, points.into());
         // These points are not the data's own pivots, so rounding in a small pivot would be magnified.
-        let candidate = |v: &Variance| Candidate { variance: v.signal, floor: 1e3 * ROUNDING * v.signal, weight: 1.0 };
+        let candidate = |v: &Variance| Candidate {
+            variance: v.signal,
+            floor: 1e3 * ROUNDING * v.signal,
+            weight: 1.0,
+        };
         let candidates = Vec::from_iter(variances.iter().map(candidate));
-        let mut selection = Selection { kernel, points: points.clone(), pivoted: Pivoted::new(&candidates) };
+        let mut selection = Selection {
+            kernel,
+            points: points.clone(),
+            variances,
+            pivoted: Pivoted::new(&candidates),
+        };
         selection.grow(usize::MAX);
         selection.anchors()
     }
@@ -55,18 +64,33 @@ impl Anchors {
 pub struct Selection<'a> {
     kernel: &'a dyn Kernel,
     points: DMatrix<f64>,
+    variances: Vec<Variance>,
     pivoted: Pivoted,
+}
+
+fn floor(variance: &Variance, tolerance: f64) -> f64 {
+    (tolerance * variance.noise).max(ROUNDING * variance.signal)
 }
 
 impl<'a> Selection<'a> {
     /// Among these rows, each of which is explained once its residual is `tolerance` times its noise.
     pub fn new(system: &System<'a>, rows: &[usize], tolerance: f64) -> Self {
-        let candidates = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row]).map(|v| Candidate {
+        let variances = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row]));
+        let candidate = |v: &Variance| Candidate {
             variance: v.signal,
-            floor: (tolerance * v.noise).max(ROUNDING * v.signal),
+            floor: floor(v, tolerance),
             weight: 1.0 / v.noise,
-        }));
-        Self { kernel: system.kernel, points: system.x.select_rows(rows), pivoted: Pivoted::new(&candidates) }
+        };
+        let pivoted = Pivoted::new(&Vec::from_iter(variances.iter().map(candidate)));
+        Self { kernel: system.kernel, points: system.x.select_rows(rows), variances, pivoted }
+    }
+
+    pub fn len(&self) -> usize {
+        self.pivoted.pivots().len()
+    }
+
+    pub fn tighten(&mut self, tolerance: f64) {
+        self.pivoted.lower_floors(self.variances.iter().map(|v| floor(v, tolerance)));
     }
 
     /// Chooses up to `most` points in all, and says whether they explain every candidate.
@@ -74,7 +98,11 @@ impl<'a> Selection<'a> {
         let points = Points::from(&self.points);
         self.pivoted.grow(most, |pivot, column| {
             for rows in pieces(0..points.len(), tiles::AREA) {
-                self.kernel.fill(points.rows(rows.clone()), points.rows(pivot..pivot + 1), &mut column[rows]);
+                self.kernel.fill(
+                    points.rows(rows.clone()),
+                    points.rows(pivot..pivot + 1),
+                    &mut column[rows],
+                );
             }
         })
     }
@@ -85,6 +113,9 @@ impl<'a> Selection<'a> {
 
     pub fn anchors(&self) -> Anchors {
         let pivots = self.pivoted.pivots();
-        Anchors { points: self.points.select_rows(pivots), root: select_rows(self.pivoted.factor(), pivots) }
+        Anchors {
+            points: self.points.select_rows(pivots),
+            root: select_rows(self.pivoted.factor(), pivots),
+        }
     }
 }

@@ -9,12 +9,16 @@ use std::ops::Range;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 
-use super::factor::{Explained, Factor, InverseBlock, Sensitivity, Spread, Summary, System, Workspace};
+use super::factor::{
+    Explained, Factor, InverseBlock, Sensitivity, Spread, Summary, System, Workspace,
+};
 use super::inducing::Anchors;
 use super::{Route, low_rank_gradient};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Points, Variance, tiles};
-use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, gram, mirror_lower, scale_rows};
+use crate::numerics::matrix::{
+    add_lower_product, add_product, add_row_dots, gram, mirror_lower, scale_rows,
+};
 use crate::numerics::threads::{Threads, pieces, row_bands};
 use crate::numerics::{cholesky, elementary, simd, triangular};
 
@@ -28,7 +32,9 @@ pub const MOST_TASKS: usize = 16;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// With a slack of at most this.
-    Exact { allowed_slack: f64 },
+    Exact {
+        allowed_slack: f64,
+    },
     Sparse,
 }
 
@@ -83,7 +89,11 @@ impl Moments {
         let gram = columns - gram(coefficients.as_ref());
         triangular::backward(root.as_ref(), coefficients.as_mut());
         let log_determinant = self.log_noise + cholesky::log_determinant(root.as_ref());
-        Ok(Solution { root, coefficients, summary: Summary { gram, log_determinant, slack: self.slack } })
+        Ok(Solution {
+            root,
+            coefficients,
+            summary: Summary { gram, log_determinant, slack: self.slack },
+        })
     }
 }
 
@@ -98,7 +108,9 @@ pub fn pass<State: Send>(
     visit: impl Fn(&mut State, Range<usize>, &[f64], MatMut<'_, f64>) + Sync,
 ) -> Vec<State> {
     let rank = anchors.len();
-    let threads = Threads::for_flops(rows.len() as f64 * (2 * rank + spare + 64) as f64 * (rank + spare) as f64 * 2.0);
+    let threads = Threads::for_flops(
+        rows.len() as f64 * (2 * rank + spare + 64) as f64 * (rank + spare) as f64 * 2.0,
+    );
     let share = rows.len().div_ceil(MOST_TASKS).max(4 * BLOCK).next_multiple_of(BLOCK);
     threads.map(pieces(rows, share), |task| {
         let mut state = start();
@@ -106,8 +118,13 @@ pub fn pass<State: Send>(
         let mut buffer = Mat::zeros(task.len().min(BLOCK + 8), rank + spare);
         for rows in pieces(task, BLOCK) {
             let mut block = buffer.get_mut(..rows.len(), ..);
-            anchors.fill_features(system.kernel, system.points().rows(rows.clone()), block.rb_mut().get_mut(.., ..rank));
-            let precisions = Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise));
+            anchors.fill_features(
+                system.kernel,
+                system.points().rows(rows.clone()),
+                block.rb_mut().get_mut(.., ..rank),
+            );
+            let precisions =
+                Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise));
             visit(&mut state, rows, &precisions, block);
         }
         state
@@ -118,22 +135,38 @@ pub fn pass<State: Send>(
 fn measure(anchors: &Anchors, system: &System<'_>, rows: Range<usize>) -> (Moments, Vec<f64>) {
     let (rank, columns) = (anchors.len(), system.columns.ncols());
     let start = || (Moments::zeros(rank + columns), Vec::new());
-    let parts = pass(anchors, system, rows, columns, start, |(moments, all_residuals), rows, precisions, mut block| {
-        let diagonal = &system.diagonal[rows.clone()];
-        let mut residuals = Vec::from_iter(diagonal.iter().map(|v| v.signal));
-        add_row_dots(&mut residuals, -1.0, block.rb().get(.., ..rank), block.rb().get(.., ..rank));
-        moments.slack += simd::dot(&residuals, precisions);
-        moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
-        all_residuals.append(&mut residuals);
-        block.rb_mut().get_mut(.., rank..).copy_from(system.columns.get(rows, ..));
-        scale_rows(block.rb_mut(), &Vec::from_iter(precisions.iter().map(|precision| precision.sqrt())));
-        add_lower_product(moments.products.as_mut(), 1.0, block.rb().transpose(), block.rb());
-    });
-    let joined = parts.into_iter().reduce(|(mut moments, mut residuals), (more, mut more_residuals)| {
-        moments.add(&more);
-        residuals.append(&mut more_residuals);
-        (moments, residuals)
-    });
+    let parts = pass(
+        anchors,
+        system,
+        rows,
+        columns,
+        start,
+        |(moments, all_residuals), rows, precisions, mut block| {
+            let diagonal = &system.diagonal[rows.clone()];
+            let mut residuals = Vec::from_iter(diagonal.iter().map(|v| v.signal));
+            add_row_dots(
+                &mut residuals,
+                -1.0,
+                block.rb().get(.., ..rank),
+                block.rb().get(.., ..rank),
+            );
+            moments.slack += simd::dot(&residuals, precisions);
+            moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
+            all_residuals.append(&mut residuals);
+            block.rb_mut().get_mut(.., rank..).copy_from(system.columns.get(rows, ..));
+            scale_rows(
+                block.rb_mut(),
+                &Vec::from_iter(precisions.iter().map(|precision| precision.sqrt())),
+            );
+            add_lower_product(moments.products.as_mut(), 1.0, block.rb().transpose(), block.rb());
+        },
+    );
+    let joined =
+        parts.into_iter().reduce(|(mut moments, mut residuals), (more, mut more_residuals)| {
+            moments.add(&more);
+            residuals.append(&mut more_residuals);
+            (moments, residuals)
+        });
     joined.unwrap_or_else(start)
 }
 
@@ -155,13 +188,25 @@ impl LowRank {
     }
 
     /// K⁻¹X = D⁻¹(X − V·A⁻¹VᵀD⁻¹X), given those coefficients.
-    fn solve_with(&self, system: &System<'_>, x: MatRef<'_, f64>, coefficients: MatRef<'_, f64>) -> Mat<f64> {
-        let parts = pass(&self.anchors, system, 0..system.len(), 0, Vec::new, |blocks, rows, precisions, features| {
-            let mut block = x.get(rows, ..).to_owned();
-            add_product(block.as_mut(), -1.0, features.rb(), coefficients);
-            scale_rows(block.as_mut(), precisions);
-            blocks.push(block);
-        });
+    fn solve_with(
+        &self,
+        system: &System<'_>,
+        x: MatRef<'_, f64>,
+        coefficients: MatRef<'_, f64>,
+    ) -> Mat<f64> {
+        let parts = pass(
+            &self.anchors,
+            system,
+            0..system.len(),
+            0,
+            Vec::new,
+            |blocks, rows, precisions, features| {
+                let mut block = x.get(rows, ..).to_owned();
+                add_product(block.as_mut(), -1.0, features.rb(), coefficients);
+                scale_rows(block.as_mut(), precisions);
+                blocks.push(block);
+            },
+        );
         let mut solved = Mat::zeros(x.nrows(), x.ncols());
         for (mut band, block) in row_bands(solved.as_mut(), BLOCK).zip(parts.iter().flatten()) {
             band.entries.copy_from(block);
@@ -177,7 +222,10 @@ impl LowRank {
         let variances = tiles::diagonal(kernel, queries);
         let mut residuals = Vec::from_iter(variances.iter().map(|v| v.signal));
         add_row_dots(&mut residuals, -1.0, features, features);
-        residuals.iter().zip(variances).any(|(residual, v)| residual.abs() * allowed_slack > 1e-15 * v.signal)
+        residuals
+            .iter()
+            .zip(variances)
+            .any(|(residual, v)| residual.abs() * allowed_slack > 1e-15 * v.signal)
     }
 
     /// Accounts for E = k(X, queries) − V·featuresᵀ: adds EᵀD⁻¹B and EᵀD⁻¹E, and returns EᵀD⁻¹V.
@@ -197,13 +245,23 @@ impl LowRank {
             let block = self.anchors.features(system.kernel, points);
             let mut missed = tiles::matrix(kernel, points, queries);
             add_product(missed.as_mut(), -1.0, block.as_ref(), features.transpose());
-            let weights = Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise.sqrt()));
+            let weights =
+                Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise.sqrt()));
             scale_rows(missed.as_mut(), &weights);
             if spread != Spread::None {
-                spread.add_squares(explained.reduction.as_mut(), 1.0, missed.transpose().to_owned().as_ref());
+                spread.add_squares(
+                    explained.reduction.as_mut(),
+                    1.0,
+                    missed.transpose().to_owned().as_ref(),
+                );
             }
             scale_rows(missed.as_mut(), &weights);
-            add_product(explained.projections.as_mut(), 1.0, missed.transpose(), system.columns.get(rows, ..));
+            add_product(
+                explained.projections.as_mut(),
+                1.0,
+                missed.transpose(),
+                system.columns.get(rows, ..),
+            );
             add_product(leak.as_mut(), 1.0, missed.transpose(), block.as_ref());
         }
         leak
@@ -230,7 +288,10 @@ impl Factor for LowRank {
     /// determinant, and the second the smaller quadratic form (Titsias 2014).
     fn optimistic_summary(&self) -> Summary {
         let inflated = self.moments.solve(self.anchors.len(), 1.0 + self.moments.slack.max(0.0));
-        let gram = inflated.map_or_else(|_| &self.summary().gram * faer::Scale(0.0), |solution| solution.summary.gram);
+        let gram = inflated.map_or_else(
+            |_| &self.summary().gram * faer::Scale(0.0),
+            |solution| solution.summary.gram,
+        );
         Summary { gram, log_determinant: self.summary().log_determinant, slack: 0.0 }
     }
 
@@ -239,15 +300,27 @@ impl Factor for LowRank {
     }
 
     /// For a query with features v and u = v − VᵀD⁻¹e, the reduction is v·v − uᵀA⁻¹u + eᵀD⁻¹e.
-    fn explain(&self, system: &System<'_>, kernel: &dyn Kernel, queries: Points<'_>, spread: Spread) -> Explained {
+    fn explain(
+        &self,
+        system: &System<'_>,
+        kernel: &dyn Kernel,
+        queries: Points<'_>,
+        spread: Spread,
+    ) -> Explained {
         let mut explained = Explained::zeros(queries.len(), system.columns.ncols(), spread);
         let mut features = self.anchors.features(kernel, queries);
         spread.add_squares(explained.reduction.as_mut(), 1.0, features.as_ref());
         if self.misses(kernel, queries, features.as_ref()) {
-            let leak = self.add_missed(system, kernel, queries, features.as_ref(), spread, &mut explained);
+            let leak =
+                self.add_missed(system, kernel, queries, features.as_ref(), spread, &mut explained);
             features -= leak;
         }
-        add_product(explained.projections.as_mut(), 1.0, features.as_ref(), self.solution.coefficients.as_ref());
+        add_product(
+            explained.projections.as_mut(),
+            1.0,
+            features.as_ref(),
+            self.solution.coefficients.as_ref(),
+        );
         if spread != Spread::None {
             triangular::forward_rows(self.solution.root.as_ref(), features.as_mut());
             spread.add_squares(explained.reduction.as_mut(), -1.0, features.as_ref());
@@ -263,44 +336,74 @@ impl Factor for LowRank {
             triangular::solve(root.as_ref(), unexplained.as_mut());
             let mut weights = faer::concat![[coefficients, features - unexplained]];
             triangular::backward(self.anchors.root.as_ref(), weights.as_mut());
-            return Sensitivity { points: (&self.anchors.points).into(), weights };
+            let points = Points::from(&self.anchors.points);
+            return Sensitivity {
+                points,
+                cross: tiles::matrix(system.kernel, points, query),
+                weights,
+            };
         }
         // The anchors may explain a query but not its slope, so this uses every row.
         let cross = tiles::matrix(system.kernel, system.points(), query);
         let start = || Mat::zeros(self.anchors.len(), 1);
-        let parts = pass(&self.anchors, system, 0..system.len(), 0, start, |sum, rows, precisions, mut features| {
-            scale_rows(features.rb_mut(), precisions);
-            add_product(sum.as_mut(), 1.0, features.rb().transpose(), cross.get(rows, ..));
-        });
+        let parts = pass(
+            &self.anchors,
+            system,
+            0..system.len(),
+            0,
+            start,
+            |sum, rows, precisions, mut features| {
+                scale_rows(features.rb_mut(), precisions);
+                add_product(sum.as_mut(), 1.0, features.rb().transpose(), cross.get(rows, ..));
+            },
+        );
         let mut for_cross = parts.iter().fold(start(), |sum, part| sum + part);
         triangular::solve(root.as_ref(), for_cross.as_mut());
-        let (columns, coefficients) = (faer::concat![[system.columns, cross]], faer::concat![[coefficients, for_cross]]);
-        Sensitivity { points: system.points(), weights: self.solve_with(system, columns.as_ref(), coefficients.as_ref()) }
+        let (columns, coefficients) =
+            (faer::concat![[system.columns, cross]], faer::concat![[coefficients, for_cross]]);
+        Sensitivity {
+            points: system.points(),
+            cross,
+            weights: self.solve_with(system, columns.as_ref(), coefficients.as_ref()),
+        }
     }
 
     fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
         let precisions = Vec::from_iter(rows.iter().map(|&row| 1.0 / system.diagonal[row].noise));
-        let mut features = self.anchors.features(system.kernel, (&system.x.select_rows(rows)).into());
+        let mut features =
+            self.anchors.features(system.kernel, (&system.x.select_rows(rows)).into());
         triangular::forward_rows(self.solution.root.as_ref(), features.as_mut());
         scale_rows(features.as_mut(), &precisions);
-        let mut entries = Mat::from_fn(rows.len(), rows.len(), |i, j| if i == j { precisions[i] } else { 0.0 });
+        let mut entries =
+            Mat::from_fn(rows.len(), rows.len(), |i, j| if i == j { precisions[i] } else { 0.0 });
         add_lower_product(entries.as_mut(), -1.0, features.as_ref(), features.transpose());
         InverseBlock { entries, residuals: rows.iter().map(|&row| self.residuals[row]).collect() }
     }
 
-    fn into_gradient(self: Box<Self>, system: &System<'_>, combination: MatRef<'_, f64>, sums: &mut [f64], _: &mut Workspace) -> Vec<Variance> {
+    fn into_gradient(
+        self: Box<Self>,
+        system: &System<'_>,
+        combination: MatRef<'_, f64>,
+        sums: &mut [f64],
+        _: &mut Workspace,
+    ) -> Vec<Variance> {
         low_rank_gradient::add_gradient(&self, system, combination, sums)
     }
 
-    fn append(&mut self, system: &System<'_>, same_columns: bool, accept: &mut dyn FnMut(&Summary) -> bool) -> bool {
+    fn append(
+        &mut self,
+        system: &System<'_>,
+        same_columns: bool,
+        accept: &mut dyn FnMut(&Summary) -> bool,
+    ) -> bool {
         let known = self.residuals.len();
         if !same_columns || system.diagonal[known..].iter().any(|v| !v.noise.is_normal()) {
             return false;
         }
         let (mut moments, mut residuals) = measure(&self.anchors, system, known..system.len());
-        if let Purpose::Exact { allowed_slack } = self.purpose
-            && !(absolute_slack(&self.residuals, system.diagonal) + absolute_slack(&residuals, &system.diagonal[known..]) <= allowed_slack)
-        {
+        let slack = absolute_slack(&self.residuals, system.diagonal)
+            + absolute_slack(&residuals, &system.diagonal[known..]);
+        if matches!(self.purpose, Purpose::Exact { allowed_slack } if slack > allowed_slack) {
             return false;
         }
         moments.add(&self.moments);

@@ -17,12 +17,19 @@ use faer::{Mat, MatRef};
 use super::System;
 use super::low_rank::{LowRank, pass};
 use crate::kernel::{Kernel, Points, Variance, tiles};
-use crate::numerics::matrix::{add_product, add_row_dots, column, mirror_lower, product, scale_rows, set_product};
+use crate::numerics::matrix::{
+    add_product, add_row_dots, column, mirror_lower, product, scale_rows, set_product,
+};
 use crate::numerics::threads::{Threads, row_bands};
 use crate::numerics::triangular::backward_rows;
 use crate::numerics::{cholesky, simd};
 
-pub fn add_gradient(factor: &LowRank, system: &System<'_>, combination: MatRef<'_, f64>, sums: &mut [f64]) -> Vec<Variance> {
+pub fn add_gradient(
+    factor: &LowRank,
+    system: &System<'_>,
+    combination: MatRef<'_, f64>,
+    sums: &mut [f64],
+) -> Vec<Variance> {
     let anchors = &factor.anchors;
     let (rank, z, t) = (anchors.len(), Points::from(&anchors.points), combination.ncols() as f64);
     let threads = Threads::for_flops((rank as f64).powi(3));
@@ -31,34 +38,51 @@ pub fn add_gradient(factor: &LowRank, system: &System<'_>, combination: MatRef<'
     threads.enter(|| cholesky::invert(inverse.as_mut(), threads));
 
     let start = || (vec![0.0; sums.len()], Vec::new());
-    let parts = pass(anchors, system, 0..system.len(), rank, start, |(sums, diagonal), rows, precisions, block| {
-        let (mut features, mut unexplained) = block.split_at_col_mut(rank);
-        let mut alpha = product(system.columns.get(rows.clone(), ..), combination);
-        add_product(alpha.as_mut(), -1.0, features.rb(), w.as_ref());
-        scale_rows(alpha.as_mut(), precisions);
-        set_product(unexplained.rb_mut(), 1.0, features.rb(), inverse.as_ref());
+    let parts = pass(
+        anchors,
+        system,
+        0..system.len(),
+        rank,
+        start,
+        |(sums, diagonal), rows, precisions, block| {
+            let (mut features, mut unexplained) = block.split_at_col_mut(rank);
+            let mut alpha = product(system.columns.get(rows.clone(), ..), combination);
+            add_product(alpha.as_mut(), -1.0, features.rb(), w.as_ref());
+            scale_rows(alpha.as_mut(), precisions);
+            set_product(unexplained.rb_mut(), 1.0, features.rb(), inverse.as_ref());
 
-        let (mut squares, mut variances) = (vec![0.0; rows.len()], factor.residuals[rows.clone()].to_vec());
-        add_row_dots(&mut squares, 1.0, alpha.as_ref(), alpha.as_ref());
-        add_row_dots(&mut variances, 1.0, features.rb(), unexplained.rb());
-        diagonal.extend(precisions.iter().zip(squares).zip(variances).map(|((precision, square), variance)| Variance {
-            signal: -0.5 * t * precision,
-            noise: 0.5 * (square - t * precision * (1.0 - variance * precision)),
-        }));
+            let (mut squares, mut variances) =
+                (vec![0.0; rows.len()], factor.residuals[rows.clone()].to_vec());
+            add_row_dots(&mut squares, 1.0, alpha.as_ref(), alpha.as_ref());
+            add_row_dots(&mut variances, 1.0, features.rb(), unexplained.rb());
+            diagonal.extend(precisions.iter().zip(squares).zip(variances).map(
+                |((precision, square), variance)| Variance {
+                    signal: -0.5 * t * precision,
+                    noise: 0.5 * (square - t * precision * (1.0 - variance * precision)),
+                },
+            ));
 
-        features -= unexplained;
-        scale_rows(features.rb_mut(), &Vec::from_iter(precisions.iter().map(|precision| t * precision)));
-        add_product(features.rb_mut(), 1.0, alpha.as_ref(), w.transpose());
-        backward_rows(anchors.root.as_ref(), features.rb_mut());
-        contract(system.kernel, system.points().rows(rows), z, features.rb(), sums);
-    });
+            features -= unexplained;
+            scale_rows(
+                features.rb_mut(),
+                &Vec::from_iter(precisions.iter().map(|precision| t * precision)),
+            );
+            add_product(features.rb_mut(), 1.0, alpha.as_ref(), w.transpose());
+            backward_rows(anchors.root.as_ref(), features.rb_mut());
+            contract(system.kernel, system.points().rows(rows), z, features.rb(), sums);
+        },
+    );
 
     let precision = factor.data_precision();
-    let mut weights = Mat::from_fn(rank, rank, |i, j| -0.5 * t * (precision[(i, j)] + (inverse[(i, j)] - f64::from(i == j))));
+    let mut weights = Mat::from_fn(rank, rank, |i, j| {
+        -0.5 * t * (precision[(i, j)] + (inverse[(i, j)] - f64::from(i == j)))
+    });
     mirror_lower(weights.as_mut());
     add_product(weights.as_mut(), -0.5, w.as_ref(), w.transpose());
     for _side in 0..2 {
-        threads.map(row_bands(weights.as_mut(), 128), |band| backward_rows(anchors.root.as_ref(), band.entries));
+        threads.map(row_bands(weights.as_mut(), 128), |band| {
+            backward_rows(anchors.root.as_ref(), band.entries)
+        });
         weights = weights.transpose().to_owned();
     }
     contract(system.kernel, z, z, weights.as_ref(), sums);
@@ -71,6 +95,14 @@ pub fn add_gradient(factor: &LowRank, system: &System<'_>, combination: MatRef<'
     diagonal
 }
 
-fn contract(kernel: &dyn Kernel, a: Points<'_>, b: Points<'_>, weights: MatRef<'_, f64>, sums: &mut [f64]) {
-    tiles::contract_matrix(kernel, a, b, sums, |rows, j, out| out.copy_from_slice(&column(weights, j)[rows]));
+fn contract(
+    kernel: &dyn Kernel,
+    a: Points<'_>,
+    b: Points<'_>,
+    weights: MatRef<'_, f64>,
+    sums: &mut [f64],
+) {
+    tiles::contract_matrix(kernel, a, b, sums, |rows, j, out| {
+        out.copy_from_slice(&column(weights, j)[rows])
+    });
 }

@@ -8,6 +8,8 @@ mod inducing;
 mod low_rank;
 mod low_rank_gradient;
 
-pub(crate) use choice::Plan;
 pub use choice::{Inducing, Route, Solver};
-pub(crate) use factor::{Explained, Factor, QUERY_BLOCK, Spread, Summary, System, Workspace};
+pub(crate) use choice::{MemoryLimit, Plan};
+pub(crate) use factor::{
+    Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace,
+};

@@ -1,0 +1,135 @@
+//! Mean functions.
+
+use faer::reborrow::Reborrow;
+use faer::{Mat, MatRef};
+
+use super::basis::Basis;
+use crate::data::{Dataset, column};
+use crate::error::{Error, Result, require};
+use crate::numerics::matrix::{add_product, column_mut, product};
+use crate::numerics::statistics;
+use crate::solver::Plan;
+
+/// What the function reverts to far from the data.
+///
+/// Unknown coefficients are estimated by generalised least squares at every θ, and their uncertainty
+/// is part of every predicted variance.
+#[derive(Debug, Clone, Copy, PartialEq, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum Mean {
+    /// Zero.
+    Zero,
+    /// A known constant.
+    Fixed(f64),
+    /// An unknown constant.
+    #[default]
+    Constant,
+    /// An unknown plane: 1 + d coefficients.
+    Linear,
+    /// An unknown quadratic with all cross terms: (d + 1)(d + 2)/2 coefficients.
+    Quadratic,
+}
+
+impl Mean {
+    /// The number of coefficients for inputs with this many columns.
+    pub(crate) fn terms(self, columns: usize) -> usize {
+        match self {
+            Self::Zero | Self::Fixed(_) => 0,
+            Self::Constant => 1,
+            Self::Linear => 1 + columns,
+            Self::Quadratic => (columns + 1).saturating_mul(columns + 2) / 2,
+        }
+    }
+}
+
+/// A mean function applied to a data set.
+///
+/// The ordinary least-squares fit is taken out of y first. That changes no result, and keeps a large
+/// offset or slope from costing digits later.
+#[derive(Debug, Clone)]
+pub struct Trend {
+    pub mean: Mean,
+    pub basis: Basis,
+    /// For each target, the constant taken out of it.
+    pub offsets: Vec<f64>,
+    /// For each target, its unit in terms of the first one's.
+    pub scales: Vec<f64>,
+    /// The least-squares coefficients of the scaled targets, h × t.
+    pub least_squares: Mat<f64>,
+    /// B: what is left of the t targets, and then the h basis functions.
+    pub columns: Mat<f64>,
+}
+
+impl Trend {
+    pub fn new(mean: Mean, data: &Dataset, scales: Vec<f64>, plan: &Plan) -> Result<Self> {
+        let (rows, targets, terms) = (data.len(), data.y.ncols(), mean.terms(data.x.ncols()));
+        if rows < terms {
+            return Err(Error::TooFewRows { rows, terms });
+        }
+        if terms + targets > 2 {
+            plan.memory_limit.allow(
+                "the mean and the targets",
+                4.0 * (rows + terms + targets) as f64 * (terms + targets) as f64,
+            )?;
+        }
+        let offsets = match mean {
+            Mean::Zero => vec![0.0; targets],
+            Mean::Fixed(value) => {
+                require(value.is_finite(), "the fixed mean", value, "finite")?;
+                vec![value; targets]
+            }
+            _ => (0..targets).map(|j| statistics::mean(column(&data.y, j))).collect(),
+        };
+        let basis = Basis::new(&data.x, terms);
+        let mut trend = Self {
+            mean,
+            least_squares: Mat::zeros(basis.len(), targets),
+            basis,
+            offsets,
+            scales,
+            columns: Mat::new(),
+        };
+        trend.columns = trend.columns_for(data);
+        let (y, basis) = trend.columns.as_mut().split_at_col_mut(targets);
+        trend.least_squares =
+            product(basis.rb().transpose(), y.rb()) * faer::Scale(1.0 / rows as f64);
+        add_product(y, -1.0, basis.rb(), trend.least_squares.as_ref());
+        Ok(trend)
+    }
+
+    fn columns_for(&self, data: &Dataset) -> Mat<f64> {
+        let mut columns = Mat::zeros(data.len(), self.targets() + self.basis.len());
+        for (j, (offset, scale)) in self.offsets.iter().zip(&self.scales).enumerate() {
+            let entries = column_mut(columns.as_mut(), j).iter_mut().zip(column(&data.y, j));
+            entries.for_each(|(entry, y)| *entry = (y - offset) / scale);
+        }
+        let (y, mut basis) = columns.as_mut().split_at_col_mut(self.targets());
+        basis.copy_from(self.basis.at((&data.x).into()));
+        add_product(y, -1.0, basis.rb(), self.least_squares.as_ref());
+        columns
+    }
+
+    /// The same basis over further rows too, unless they call for a new one.
+    pub fn extended(&self, more: &Dataset) -> Option<Self> {
+        let rows = self.columns_for(more);
+        let complete = self.basis.len() == self.mean.terms(more.x.ncols());
+        (complete && rows.get(.., self.targets()..).norm_max() <= 10.0).then(|| Self {
+            mean: self.mean,
+            basis: self.basis.clone(),
+            offsets: self.offsets.clone(),
+            scales: self.scales.clone(),
+            least_squares: self.least_squares.clone(),
+            columns: faer::concat![[self.columns], [rows]],
+        })
+    }
+
+    pub fn targets(&self) -> usize {
+        self.offsets.len()
+    }
+
+    /// The scaled targets, less their least-squares fit.
+    pub fn residuals(&self) -> MatRef<'_, f64> {
+        self.columns.get(.., ..self.targets())
+    }
+}

@@ -1,0 +1,13 @@
+//! Inference at given hyperparameters: the mean, the likelihood and its gradient, over any solver.
+
+mod basis;
+mod diagonal;
+mod estimate;
+mod mean;
+mod problem;
+
+pub(crate) use diagonal::{Diagonal, more_jitter};
+pub(crate) use estimate::Estimate;
+pub use mean::Mean;
+pub(crate) use mean::Trend;
+pub(crate) use problem::{Evaluation, Posterior, Problem};

@@ -1,0 +1,51 @@
+//! The posterior of each term of a sum.
+
+use super::predict::Part;
+use super::{GaussianProcessRegressor, Prediction};
+use crate::data::AsRows;
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::kernel::expression::{Node, node};
+use crate::solver::Spread;
+
+/// A prediction taken apart. The means of the parts add up to the whole; their variances do not, as
+/// the parts are correlated.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Terms {
+    /// The mean function.
+    pub mean_function: Prediction,
+    /// The kernel's terms, in the order written. A kernel that is no sum has one.
+    pub terms: Vec<Term>,
+}
+
+/// One term of a kernel, with its share of a prediction.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Term {
+    /// The term.
+    pub kernel: Box<dyn Kernel>,
+    /// Its posterior. That of a noise term is zero, but for its observation variance.
+    pub prediction: Prediction,
+}
+
+impl GaussianProcessRegressor {
+    /// The posterior of the mean function and of each term of the kernel, such as trend and season.
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict).
+    pub fn predict_terms(&self, x: &(impl AsRows + ?Sized)) -> Result<Terms> {
+        let x = self.queries(x)?;
+        let kernels = match node(self.kernel()) {
+            Node::Sum(terms) => terms,
+            _ => std::slice::from_ref(&self.kernel),
+        };
+        let terms = kernels.iter().map(|kernel| {
+            let prediction =
+                self.predict_part(Part { kernel: &**kernel, with_mean: false }, &x, Spread::Each)?;
+            Ok(Term { kernel: kernel.clone(), prediction })
+        });
+        let mean_function = self.predict_part(Part::mean_function(), &x, Spread::Each)?;
+        Ok(Terms { mean_function, terms: terms.collect::<Result<_>>()? })
+    }
+}

@@ -1,0 +1,167 @@
+//! Adding and removing observations, and fitting again.
+
+use nalgebra::DMatrix;
+
+use super::{Builder, GaussianProcessRegressor};
+use crate::data::{AsRows, Dataset, matrix, with_columns};
+use crate::error::{Error, Result, require_index};
+use crate::inference::{Diagonal, Estimate, Posterior, Problem};
+use crate::solver::{Route, Workspace};
+
+impl GaussianProcessRegressor {
+    /// Conditions on further observations, at a cost of at most n² each. The hyperparameters stay.
+    ///
+    /// # Errors
+    /// If the new rows are invalid or contradict the model, or if the model has known noise. The
+    /// model is then as it was.
+    pub fn add_observations(
+        &mut self,
+        x: &(impl AsRows + ?Sized),
+        y: &(impl AsRows + ?Sized),
+    ) -> Result<()> {
+        self.add(matrix("x", x)?, matrix("y", y)?, None)
+    }
+
+    /// The same, for observations that each have a known noise variance.
+    ///
+    /// # Errors
+    /// If the new rows are invalid or contradict the model. The model is then as it was.
+    pub fn add_observations_with_noise(
+        &mut self,
+        x: &(impl AsRows + ?Sized),
+        y: &(impl AsRows + ?Sized),
+        variances: &(impl AsRows + ?Sized),
+    ) -> Result<()> {
+        self.add(matrix("x", x)?, matrix("y", y)?, Some(matrix("the known noise", variances)?))
+    }
+
+    fn add(&mut self, x: DMatrix<f64>, y: DMatrix<f64>, noise: Option<DMatrix<f64>>) -> Result<()> {
+        let x = with_columns("columns of the new x", self.x().ncols(), x)?;
+        let y = with_columns("columns of the new y", self.y().ncols(), y)?;
+        if x.is_empty() && y.is_empty() {
+            return Ok(());
+        }
+        if noise.is_none() && self.problem.data.noise.is_some() {
+            return Err(Error::MissingNoise);
+        }
+        self.append(&Dataset::new(x, y, noise.as_ref())?)
+    }
+
+    pub(super) fn append(&mut self, more: &Dataset) -> Result<()> {
+        let data = self.problem.data.followed_by(more);
+        let mut diagonal = Diagonal::with_jitter(self.kernel(), more, self.jitter())?;
+        let noise_free = diagonal.has_exact_rows();
+        diagonal.entries = [&self.posterior.diagonal.entries[..], &diagonal.entries].concat();
+        if noise_free {
+            diagonal.check_consistent(&data)?;
+        }
+        let trend = self.problem.trend.extended(more);
+        let same_columns = trend.is_some();
+        let problem = match trend {
+            Some(trend) => Problem { data, trend },
+            None => self.problem.with_data(data, &self.plan)?,
+        };
+        let mut estimate = None;
+        if self.route() != Route::Dense || self.plan.fits_dense(problem.data.len(), 1) {
+            self.posterior.factor.append(
+                &problem.system(&*self.kernel, &diagonal),
+                same_columns,
+                &mut |summary| {
+                    estimate = Estimate::new(&problem.trend, summary).ok();
+                    estimate.is_some()
+                },
+            );
+        }
+        match estimate {
+            Some(estimate) => {
+                (self.posterior.diagonal, self.posterior.estimate) = (diagonal, estimate)
+            }
+            None => self.posterior = self.condition_anew(&problem)?,
+        }
+        (self.problem, self.data_changed) = (problem, true);
+        Ok(())
+    }
+
+    /// Forgets these rows, at a cost of at most n² each. Later rows move up, in order.
+    ///
+    /// # Errors
+    /// If a row does not exist, or too few would be left. The model is then as it was.
+    pub fn remove_observations(&mut self, rows: &[usize]) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let kept = self.rows_except(rows)?;
+        let problem = self.problem_on(&kept)?;
+        let Diagonal { entries, jitter } = &self.posterior.diagonal;
+        let diagonal =
+            Diagonal { entries: kept.iter().map(|&row| entries[row]).collect(), jitter: *jitter };
+        self.posterior = match self
+            .posterior
+            .factor
+            .restricted(&problem.system(self.kernel(), &diagonal), &kept)
+        {
+            Some(factor) => Posterior {
+                estimate: Estimate::new(&problem.trend, factor.summary())?,
+                diagonal,
+                factor,
+            },
+            None => self.condition_anew(&problem)?,
+        };
+        (self.problem, self.data_changed) = (problem, true);
+        Ok(())
+    }
+
+    /// Fits the hyperparameters to the present data, in one run from their present values.
+    ///
+    /// # Errors
+    /// As for [`Builder::fit`]. The model is then as it was.
+    pub fn refit(&mut self) -> Result<()> {
+        let refitted = self.to_builder().restarts(0).fit_data(self.problem.data.clone())?;
+        *self = Self { choices: self.choices.clone(), ..refitted };
+        Ok(())
+    }
+
+    /// A builder with this model's settings, whose search starts from the present hyperparameters.
+    /// Known noise belongs to the data, and is not carried over.
+    pub fn to_builder<'a>(&self) -> Builder<'a> {
+        let mut builder = Builder::new(Some(self.kernel.clone())).mean(self.mean());
+        builder.choices = self.choices.clone();
+        builder
+    }
+
+    pub(super) fn rows_except(&self, rows: &[usize]) -> Result<Vec<usize>> {
+        let mut keep = vec![true; self.x().nrows()];
+        for &row in rows {
+            require_index("row", row, keep.len())?;
+            keep[row] = false;
+        }
+        Ok((0..keep.len()).filter(|&row| keep[row]).collect())
+    }
+
+    fn problem_on(&self, rows: &[usize]) -> Result<Problem> {
+        if rows.is_empty() {
+            return Err(Error::Empty {
+                array: "what would be left of x",
+                rows: 0,
+                columns: self.x().ncols(),
+            });
+        }
+        self.problem.with_data(self.problem.data.select(rows), &self.plan)
+    }
+
+    fn condition_anew(&self, problem: &Problem) -> Result<Posterior> {
+        problem.condition(self.kernel(), &self.plan, 0.0, &mut Workspace::default())
+    }
+
+    /// The model of these rows alone, with the same hyperparameters and jitter.
+    pub(super) fn restricted_to(&self, rows: &[usize]) -> Result<Self> {
+        let jitter = self.posterior.diagonal.jitter_share();
+        Self::conditioned(
+            self.kernel.clone(),
+            self.problem_on(rows)?,
+            self.plan.clone(),
+            jitter,
+            self.choices.clone(),
+        )
+    }
+}

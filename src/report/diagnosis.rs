@@ -1,0 +1,171 @@
+//! Examines a model to fill in its report.
+
+use std::f64::consts::TAU;
+
+use super::curvature::log_standard_errors;
+use super::{Bound, Finding, FittedHyperparameter, PriorUse, Report, SearchSummary};
+use crate::data::column;
+use crate::inference::Estimate;
+use crate::kernel::expression;
+use crate::numerics::statistics;
+use crate::regressor::GaussianProcessRegressor;
+use crate::search::Record;
+use crate::solver::Route;
+
+impl GaussianProcessRegressor {
+    /// A summary with standard errors, and what you should know about the model.
+    ///
+    /// The standard errors cost two evaluations of the likelihood for each free hyperparameter, so
+    /// they are computed here and not during the fit.
+    #[must_use]
+    pub fn report(&self) -> Report {
+        let labelled =
+            self.kernel().hyperparameters().into_iter().zip(expression::labels(self.kernel()));
+        let mut report = Report {
+            rows: self.x().nrows(),
+            kernel: self.kernel().to_string(),
+            mean: self.mean(),
+            route: self.route(),
+            log_marginal_likelihood: self.log_marginal_likelihood(),
+            hyperparameters: Vec::from_iter(labelled.map(|(p, name)| FittedHyperparameter {
+                name,
+                value: p.value(),
+                standard_error: None,
+                fixed: !p.is_free(),
+                at_bound: None,
+            })),
+            search: None,
+            findings: Vec::new(),
+        };
+        if let Some(record) = &self.record {
+            self.describe_search(record, &mut report);
+            self.describe_hyperparameters(record, &mut report);
+        }
+        self.describe_model(&mut report.findings);
+        report
+    }
+
+    fn describe_search(&self, record: &Record, report: &mut Report) {
+        let priors = match self
+            .kernel()
+            .hyperparameters()
+            .iter()
+            .any(|p| p.is_free() && p.prior().is_some())
+        {
+            true if self.choices.automatic => PriorUse::Weak,
+            true => PriorUse::Given,
+            false => PriorUse::None,
+        };
+        let Record { stop_reason, evaluations, agreeing, .. } = *record;
+        report.search = Some(SearchSummary {
+            stop_reason,
+            evaluations,
+            starts: record.runs.len(),
+            agreeing_starts: agreeing,
+            priors,
+        });
+        if record.short_of_memory {
+            report.findings.push(Finding::ShortOfMemory);
+        } else if !stop_reason.converged() {
+            report.findings.push(Finding::NotConverged { reason: stop_reason });
+        }
+        if agreeing == 1 && record.runs.len() > 2 {
+            report.findings.push(Finding::StartsDisagree);
+        }
+        if self.data_changed {
+            report.findings.push(Finding::DataChanged);
+        }
+    }
+
+    fn describe_hyperparameters(&self, record: &Record, report: &mut Report) {
+        let mut free = Vec::from_iter(report.hyperparameters.iter_mut().filter(|p| !p.fixed));
+        for (p, bounds) in free.iter_mut().zip(&record.bounds) {
+            p.fixed = bounds.lower == bounds.upper;
+            let ends = [(Bound::Lower, bounds.lower), (Bound::Upper, bounds.upper)];
+            p.at_bound = ends
+                .into_iter()
+                .find(|(_, end)| !p.fixed && (p.value / end).ln().abs() < 1e-6)
+                .map(|(bound, _)| bound);
+            report
+                .findings
+                .extend(p.at_bound.map(|bound| Finding::AtBound { name: p.name.clone(), bound }));
+        }
+        let inside = Vec::from_iter(
+            (0..free.len()).filter(|&i| !free[i].fixed && free[i].at_bound.is_none()),
+        );
+        // Where a neighbouring θ cannot be evaluated there is no curvature, and nothing to claim.
+        for (&i, error) in inside.iter().zip(log_standard_errors(self, &inside).unwrap_or_default())
+        {
+            free[i].standard_error = error.map(|error| error * free[i].value);
+            if error.is_none() && record.stop_reason.converged() {
+                report.findings.push(Finding::Undetermined { name: free[i].name.clone() });
+            }
+        }
+    }
+
+    fn describe_model(&self, findings: &mut Vec<Finding>) {
+        if self.explains_only_noise() {
+            findings.push(Finding::OnlyNoise);
+        } else {
+            findings.extend(
+                self.inputs_without_effect().into_iter().map(|column| Finding::NoEffect { column }),
+            );
+        }
+        if self.jitter() > 0.0 {
+            findings.push(Finding::Jitter { variance: self.jitter() });
+        }
+        if let Route::Sparse { .. } = self.route() {
+            let lower = self.log_marginal_likelihood();
+            let optimistic =
+                Estimate::new(&self.problem.trend, &self.posterior.factor.optimistic_summary());
+            let upper =
+                optimistic.map_or(f64::MAX, |estimate| estimate.log_marginal_likelihood.max(lower));
+            findings.push(Finding::Approximate { lower, upper });
+        }
+    }
+
+    /// Whether the fit gains no more over pure noise than its hyperparameters would by chance.
+    /// This also catches a length scale so short that the signal is noise by another name.
+    fn explains_only_noise(&self) -> bool {
+        let (trend, values) = (&self.problem.trend, self.y().len() as f64);
+        let variance = trend.residuals().squared_norm_l2() / values;
+        let units: f64 =
+            trend.scales.iter().map(|scale| self.x().nrows() as f64 * scale.ln()).sum();
+        let of_noise = -0.5 * values * ((TAU * variance).ln() + 1.0) - units;
+        let by_chance = 1.0 + 0.75 * self.kernel().theta().len() as f64;
+        self.record.is_some()
+            && variance > 0.0
+            && self.log_marginal_likelihood() < of_noise + by_chance
+    }
+
+    /// The columns whose change barely moves the predictions, whatever the kernel.
+    fn inputs_without_effect(&self) -> Vec<usize> {
+        let rows = statistics::spread_indices(self.x().nrows(), 64);
+        let sample = self.x().select_rows(&rows);
+        let noise = statistics::mean(&Vec::from_iter(
+            rows.iter().map(|&row| self.posterior.diagonal.entries[row].noise),
+        ));
+        let variation = statistics::deviation(column(self.y(), 0));
+        let negligible = (0.25 * noise.sqrt()).min(0.03 * variation).max(1e-4 * variation);
+        let Some(usual) = (sample.ncols() > 1).then(|| self.predict_means(&sample).ok()).flatten()
+        else {
+            return Vec::new();
+        };
+        let without_effect = |&j: &usize| {
+            // Swapping each value for the far end of its range shows even an input that is rarely set.
+            let (least, greatest) = (self.x().column(j).min(), self.x().column(j).max());
+            let mut moved = sample.clone();
+            moved
+                .column_mut(j)
+                .apply(|x| *x = if *x - least < greatest - *x { greatest } else { least });
+            self.predict_means(&moved).is_ok_and(|means| {
+                let change = means - &usual;
+                let mut changes = self.target_scales().iter().enumerate();
+                changes.all(|(t, scale)| {
+                    statistics::spread_about(0.0, column(&change, t)) <= 2.0 * negligible * scale
+                })
+            })
+        };
+        (0..sample.ncols()).filter(without_effect).collect()
+    }
+}

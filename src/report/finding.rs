@@ -1,0 +1,114 @@
+//! Things that a user should know about a model, each with its remedy.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::optimize::StopReason;
+use crate::text::Number;
+
+/// One end of a hyperparameter's range.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Bound {
+    /// The least value allowed.
+    Lower,
+    /// The greatest value allowed.
+    Upper,
+}
+
+/// Something that a user should know about a model. It prints in plain words, with the remedy.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Finding {
+    /// A hyperparameter ended at a bound.
+    AtBound {
+        /// Its label.
+        name: String,
+        /// Which bound.
+        bound: Bound,
+    },
+    /// Very different values of a hyperparameter fit about as well.
+    Undetermined {
+        /// Its label.
+        name: String,
+    },
+    /// The predictions hardly depend on an input.
+    NoEffect {
+        /// Its column, counted from 0.
+        column: usize,
+    },
+    /// The model is little better than its mean function plus independent noise.
+    OnlyNoise,
+    /// Variance was added to every observation so that the covariance matrix would factorise.
+    Jitter {
+        /// That variance.
+        variance: f64,
+    },
+    /// The search ended before it reached a maximum.
+    NotConverged {
+        /// Why.
+        reason: StopReason,
+    },
+    /// Only one of several starts reached the best optimum.
+    StartsDisagree,
+    /// Better hyperparameters may exist, but need more memory than the limit allows.
+    ShortOfMemory,
+    /// Observations were added or removed after the search.
+    DataChanged,
+    /// The model is sparse, and so approximate.
+    Approximate {
+        /// A lower bound on the exact log marginal likelihood at these hyperparameters.
+        lower: f64,
+        /// An upper bound on it.
+        upper: f64,
+    },
+}
+
+impl Display for Finding {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AtBound { name, bound: Bound::Lower } => write!(
+                f,
+                "{name} is at its lower bound. A variance there means that the data do not need its \
+                 term; otherwise widen the bound with `bounded`."
+            ),
+            Self::AtBound { name, bound: Bound::Upper } => write!(
+                f,
+                "{name} is at its upper bound. A length there means that nothing varies along it; \
+                 otherwise widen the bound with `bounded`."
+            ),
+            Self::Undetermined { name } => write!(
+                f,
+                "The data do not determine {name}, so do not interpret its value. Fix it, give it a \
+                 prior, or simplify the kernel."
+            ),
+            Self::NoEffect { column } => {
+                write!(f, "Input column {column} has no effect on the predictions, and can be left out.")
+            }
+            Self::OnlyNoise => f.write_str(
+                "The kernel explains nearly everything as noise. Check that the rows of x and y \
+                 match, add data, or try another kernel or more restarts.",
+            ),
+            Self::Jitter { variance } => write!(
+                f,
+                "Jitter of variance {} was added to factorise the covariance matrix, and acts as \
+                 noise. To choose the noise yourself, add a `White` term with a lower bound.",
+                Number(*variance)
+            ),
+            Self::NotConverged { reason: StopReason::GradientMismatch | StopReason::LineSearchFailed | StopReason::NotFinite } => f.write_str(
+                "The search ended where the likelihood is mostly rounding error, as is usual for data \
+                 without noise. If the kernel is your own, run `kernel::check` on it.",
+            ),
+            Self::NotConverged { reason } => write!(f, "The search ended early: {reason}. `refit` goes on from here."),
+            Self::StartsDisagree => f.write_str("Only one start reached this optimum, so a better one may exist. Raise `restarts`."),
+            Self::ShortOfMemory => f.write_str(
+                "The search could not go on within the memory limit, so these hyperparameters are not \
+                 the best. Use `Solver::Sparse`, or raise `memory_limit`.",
+            ),
+            Self::DataChanged => f.write_str("The data changed after the search. `refit` updates the hyperparameters."),
+            Self::Approximate { lower, upper } => write!(
+                f,
+                "This sparse model is approximate: the exact log marginal likelihood is between \
+                 {lower:.2} and {upper:.2}. More inducing points narrow the gap."
+            ),
+        }
+    }
+}

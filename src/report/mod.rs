@@ -1,0 +1,9 @@
+//! What a model says about itself, and how far to trust it.
+
+mod curvature;
+mod diagnosis;
+mod finding;
+mod summary;
+
+pub use finding::{Bound, Finding};
+pub use summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};

@@ -1,0 +1,130 @@
+//! The report's fields, and how they print.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Bound, Finding};
+use crate::inference::Mean;
+use crate::optimize::StopReason;
+use crate::solver::Route;
+use crate::text::{Number, plain, write_table};
+
+/// A summary of a model, from [`report`](crate::GaussianProcessRegressor::report). Print it, or read
+/// its fields.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The number of observations.
+    pub rows: usize,
+    /// The kernel's expression.
+    pub kernel: String,
+    /// The kind of mean function.
+    pub mean: Mean,
+    /// How the covariance matrix was factorised.
+    pub route: Route,
+    /// The log marginal likelihood.
+    pub log_marginal_likelihood: f64,
+    /// Every hyperparameter, fixed ones included.
+    pub hyperparameters: Vec<FittedHyperparameter>,
+    /// How the search went. `None` for a model that was only conditioned.
+    pub search: Option<SearchSummary>,
+    /// What a user should know.
+    pub findings: Vec<Finding>,
+}
+
+/// One hyperparameter in a [`Report`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct FittedHyperparameter {
+    /// Its label, such as `Rbf.length_scale`.
+    pub name: String,
+    /// Its value, in the data's units.
+    pub value: f64,
+    /// The value times the standard error of its logarithm. `None` if it was not fitted, is at a
+    /// bound, or is not determined by the data.
+    pub standard_error: Option<f64>,
+    /// Whether it was held at its value.
+    pub fixed: bool,
+    /// The bound that it ended at, if any.
+    pub at_bound: Option<Bound>,
+}
+
+/// The search in a [`Report`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SearchSummary {
+    /// Why the search ended: the limit that cut it short, or else why its best run did.
+    pub stop_reason: StopReason,
+    /// The evaluations of the likelihood in all.
+    pub evaluations: usize,
+    /// The number of runs.
+    pub starts: usize,
+    /// How many of them ended within 0.1 of the best.
+    pub agreeing_starts: usize,
+    /// Whether priors shaped the result.
+    pub priors: PriorUse,
+}
+
+/// Whether priors shaped a fit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PriorUse {
+    /// No: the result is the maximum of the likelihood.
+    None,
+    /// Yes, those that were set on the kernel.
+    Given,
+    /// Yes, the weak ones of [`fit`](crate::GaussianProcessRegressor::fit), as the data are few.
+    Weak,
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let route = match self.route {
+            Route::Dense => "exact, dense".to_owned(),
+            Route::LowRank { rank } => format!("exact, rank {rank}"),
+            Route::Sparse { inducing_points } => {
+                format!("approximate, {inducing_points} inducing points")
+            }
+        };
+        writeln!(f, "Kernel: {}", plain(&self.kernel))?;
+        writeln!(f, "Mean: {:?}. Rows: {}. Solver: {route}.", self.mean, self.rows)?;
+        writeln!(f, "Log marginal likelihood: {:.4}", self.log_marginal_likelihood)?;
+        match &self.search {
+            Some(search) => writeln!(f, "{search}\n")?,
+            None => writeln!(f, "The hyperparameters are as given, not fitted.\n")?,
+        }
+        let header = ["hyperparameter", "value", "standard error"].map(str::to_owned).to_vec();
+        let rows = self.hyperparameters.iter().map(|p| {
+            let error = match (p.standard_error, p.at_bound) {
+                (Some(error), _) => {
+                    Number(format!("{error:.1e}").parse().unwrap_or(error)).to_string()
+                }
+                (None, Some(_)) => "at bound".to_owned(),
+                (None, None) => if p.fixed { "fixed" } else { "–" }.to_owned(),
+            };
+            vec![p.name.clone(), Number(p.value).to_string(), error]
+        });
+        write_table(f, &Vec::from_iter([header].into_iter().chain(rows)))?;
+        if !self.findings.is_empty() {
+            writeln!(f)?;
+        }
+        self.findings
+            .iter()
+            .try_for_each(|finding| writeln!(f, "- {}", plain(&finding.to_string())))
+    }
+}
+
+impl Display for SearchSummary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let method = match self.priors {
+            PriorUse::None => "maximum likelihood, without priors",
+            PriorUse::Given => "maximum a posteriori, with the kernel's priors",
+            PriorUse::Weak => "maximum a posteriori, with weak priors because the data are few",
+        };
+        writeln!(f, "Fitted by {method}, in {} evaluations.", self.evaluations)?;
+        write!(
+            f,
+            "Stopped because {}. Starts that reached this optimum: {} of {}.",
+            self.stop_reason, self.agreeing_starts, self.starts
+        )
+    }
+}

@@ -1,0 +1,32 @@
+//! Saving and loading, with the feature `serde`.
+//!
+//! [`GaussianProcessRegressor`](crate::GaussianProcessRegressor), the built-in kernels and
+//! `Box<dyn Kernel>` implement `Serialize` and `Deserialize`, in any format:
+//!
+//! ```
+//! use gaussian_process::GaussianProcessRegressor;
+//!
+//! let gp = GaussianProcessRegressor::fit(&[0.0, 1.0, 2.0, 3.0], &[0.1, 0.9, 0.8, 0.2])?;
+//! let loaded: GaussianProcessRegressor = serde_json::from_str(&serde_json::to_string(&gp)?)?;
+//! assert_eq!(loaded.predict(&[1.5])?, gp.predict(&[1.5])?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A saved model holds its data, kernel, settings and search record, but not its factor, which
+//! loading rebuilds within the saved memory limit. It carries a format version, and every later
+//! release opens it. A checksum over all that affects predictions refuses an edited file.
+//!
+//! Without its feature `float_roundtrip`, `serde_json` may change a number's last digit, and
+//! predictions then differ by rounding error.
+//!
+//! A kernel or a prior of your own is saved like any other. To load it, use a [`Loader`].
+
+mod format;
+mod kernel;
+mod loader;
+mod model;
+mod record;
+
+pub use kernel::SavedKernel;
+pub use loader::{Description, Loader};
+pub use model::SavedModel;

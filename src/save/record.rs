@@ -1,0 +1,112 @@
+//! The saved form of a search's record.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::format::ensure;
+use crate::error::Result;
+use crate::kernel::{Kernel, expression, free_entries};
+use crate::optimize::StopReason;
+use crate::search::{Height, Record, Run, Span, Step, Trajectory};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SavedRecord {
+    runs: Vec<SavedRun>,
+    best: Option<usize>,
+    agreeing: usize,
+    evaluations: usize,
+    stop_reason: StopReason,
+    bounds: Vec<Span>,
+    short_of_memory: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedRun {
+    log_marginal_likelihood: f64,
+    stop_reason: StopReason,
+    steps: Vec<SavedStep>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedStep {
+    start: usize,
+    iteration: usize,
+    accepted: bool,
+    values: Vec<f64>,
+    height: Option<Height>,
+}
+
+impl SavedRecord {
+    pub fn new(record: &Record) -> Self {
+        let step = |step: &Step| {
+            let Step { start, iteration, accepted, height, .. } = *step;
+            SavedStep { start, iteration, accepted, values: step.values.clone(), height }
+        };
+        let runs = record.runs.iter().map(|run| SavedRun {
+            log_marginal_likelihood: run.log_marginal_likelihood,
+            stop_reason: run.stop_reason,
+            steps: run.trajectory.evaluations.iter().map(step).collect(),
+        });
+        let Record { best, agreeing, evaluations, stop_reason, short_of_memory, .. } = *record;
+        Self {
+            runs: runs.collect(),
+            best,
+            agreeing,
+            evaluations,
+            stop_reason,
+            bounds: record.bounds.clone(),
+            short_of_memory,
+        }
+    }
+
+    pub fn restore(&self, kernel: &dyn Kernel) -> Result<Record> {
+        let names: Arc<[String]> =
+            free_entries(&kernel.hyperparameters(), expression::labels(kernel)).into();
+        let sound = |step: &SavedStep| {
+            let heights = step
+                .height
+                .iter()
+                .flat_map(|height| [height.log_marginal_likelihood, height.gradient_norm]);
+            step.values.len() == names.len()
+                && step.values.iter().all(|&v| v > 0.0 && v.is_finite())
+                && { heights }.all(f64::is_finite)
+        };
+        let consistent = self.bounds.len() == names.len()
+            && self.best.is_none_or(|best| best < self.runs.len())
+            && self
+                .runs
+                .iter()
+                .all(|run| run.log_marginal_likelihood.is_finite() && run.steps.iter().all(sound));
+        ensure(consistent, "the record of the search does not match the kernel")?;
+        let step = |step: &SavedStep| {
+            let SavedStep { start, iteration, accepted, height, .. } = *step;
+            Step {
+                names: names.clone(),
+                start,
+                iteration,
+                accepted,
+                values: step.values.clone(),
+                height,
+            }
+        };
+        let runs = self.runs.iter().map(|run| Run {
+            log_marginal_likelihood: run.log_marginal_likelihood,
+            stop_reason: run.stop_reason,
+            trajectory: Trajectory { evaluations: run.steps.iter().map(step).collect() },
+        });
+        let Self { best, agreeing, evaluations, stop_reason, short_of_memory, .. } = *self;
+        Ok(Record {
+            runs: runs.collect(),
+            best,
+            agreeing,
+            evaluations,
+            stop_reason,
+            bounds: self.bounds.clone(),
+            short_of_memory,
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! The model for users who make no choices: Constant × ARD Matérn 5/2 + White.
+//!
+//! On few rows, maximum likelihood explains noise as signal and is overconfident. So the search
+//! first runs under weak priors that have no units, and drops them when the data outweigh them.
+
+use super::multi_start::{Found, LARGE, Search};
+use super::scales::Scales;
+use super::space::Space;
+use crate::data::{Dataset, column};
+use crate::error::Result;
+use crate::kernel::{Constant, Hyperparameter, Kernel, Matern, Prior, White, fixed, free};
+use crate::numerics::statistics;
+
+/// The length scale of a constant column. Any finite one would depend on that column's units.
+const IGNORED: f64 = 1e200;
+
+/// With this many rows for each hyperparameter, the priors are dropped.
+const AMPLE_ROWS: usize = 10;
+
+/// So they are if that gains this much log likelihood for each hyperparameter.
+const DECISIVE_GAIN: f64 = 2.5;
+
+/// Whether a kernel carries the weak priors.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Priors {
+    Weak,
+    None,
+}
+
+/// Each target's deviation over the first one's, so that one kernel suits targets in any units.
+pub fn target_scales(data: &Dataset) -> Vec<f64> {
+    let deviations =
+        Vec::from_iter((0..data.y.ncols()).map(|j| statistics::deviation(column(&data.y, j))));
+    let unit = deviations.iter().copied().find(|deviation| *deviation > 0.0).unwrap_or(1.0);
+    deviations
+        .iter()
+        .map(|deviation| Some(deviation / unit).filter(|scale| scale.is_normal()).unwrap_or(1.0))
+        .collect()
+}
+
+/// The kernel at the medians of its priors.
+pub fn kernel(scales: &Scales, priors: Priors) -> Box<dyn Kernel> {
+    let around = |median: f64, log_deviation: f64| -> Hyperparameter {
+        let start = free(median);
+        if priors == Priors::Weak {
+            start.with_prior(Prior::log_normal(median, log_deviation))
+        } else {
+            start
+        }
+    };
+    let dimensions = scales.columns.iter().flatten().count() as f64;
+    let lengths = scales.columns.iter().map(|layout| match layout {
+        Some(layout) => around(layout.deviation * dimensions.sqrt(), 1.0),
+        None => fixed(IGNORED),
+    });
+    let share = scales.share();
+    let signal = Constant::new(around(share.magnitude, 1.0)) * Matern::ard(2.5, lengths);
+    (signal + White::new(around((-3f64).exp() * share.variation, 2.0))).into()
+}
+
+impl Search<'_, '_> {
+    /// Fits the automatic kernel, from the values of an earlier one if given.
+    pub fn fit_automatic(mut self, earlier: Option<&dyn Kernel>) -> Result<Found> {
+        let [weak, plain] = [Priors::Weak, Priors::None].map(|priors| {
+            let mut kernel = kernel(&self.scales, priors);
+            let earlier = earlier.map_or_else(Vec::new, |earlier| earlier.hyperparameters());
+            for (new, old) in kernel.hyperparameters_mut().into_iter().zip(earlier) {
+                if new.is_free() && old.is_free() {
+                    new.set_value(old.value());
+                }
+            }
+            Space::new(&*kernel, &self.scales)
+        });
+        let count = plain.axes.len();
+        // Without variation in y the likelihood has no maximum, and only the priors say anything.
+        let informative = self.scales.targets.is_some();
+        let ample = informative && self.problem.data.len() >= AMPLE_ROWS * count;
+        if ample && (earlier.is_some() || self.problem.data.len() > LARGE) {
+            let summits = self.explore(&plain)?;
+            return self.finish(&plain, summits);
+        }
+        let mut summits = self.explore(&weak)?;
+        if let Some(best) = summits.best.filter(|_| informative).map(|best| &mut summits.all[best])
+            && let Some(free) = self.go_on(&plain, best)
+            && (ample
+                || free.score > best.run.log_marginal_likelihood + DECISIVE_GAIN * count as f64)
+        {
+            *best = free;
+            return self.finish(&plain, summits);
+        }
+        self.finish(&weak, summits)
+    }
+}

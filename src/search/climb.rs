@@ -1,0 +1,230 @@
+//! One run: from a start to the top of its hill, through changes of jitter and inducing points.
+
+use std::ops::ControlFlow;
+
+use super::budget::Budget;
+use super::space::Space;
+use super::trajectory::{Height, Run, Step, Trajectory};
+use crate::error::{Error, Result};
+use crate::inference::{Problem, more_jitter};
+use crate::optimize::{Lbfgsb, Minimum, Progress, StopReason};
+use crate::solver::{Plan, Solver, Workspace};
+
+/// The most times that inducing points are chosen anew.
+const MOST_CHOICES: usize = 8;
+
+/// Sees each accepted step, and may end the search.
+pub type Watcher<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
+
+/// What is maximised: the log marginal likelihood plus the log prior.
+#[derive(Clone, Copy)]
+pub struct Landscape<'a> {
+    pub problem: &'a Problem,
+    pub plan: &'a Plan,
+    pub space: &'a Space,
+    pub budget: &'a Budget,
+}
+
+/// A θ, with what was held fixed to keep the objective smooth around it.
+#[derive(Clone)]
+pub struct Position {
+    pub theta: Vec<f64>,
+    pub jitter: f64,
+    pub plan: Plan,
+}
+
+/// Where a run ended.
+#[derive(Clone)]
+pub struct Summit {
+    pub position: Position,
+    /// The objective there.
+    pub score: f64,
+    pub run: Run,
+    /// Whether the memory limit kept it from going on.
+    pub short_of_memory: bool,
+}
+
+/// One call of the optimiser.
+struct Leg {
+    minimum: Minimum,
+    last_failure: Option<Error>,
+}
+
+impl Landscape<'_> {
+    /// The objective without its gradient, at a third of the cost.
+    pub fn score(&self, position: &Position, workspace: &mut Workspace) -> Result<f64> {
+        self.budget.count_evaluation();
+        let kernel = self.space.kernel_at(&position.theta);
+        let posterior =
+            self.problem.condition(&*kernel, &position.plan, position.jitter, workspace)?;
+        posterior.factor.recycle(workspace);
+        Ok(posterior.estimate.log_marginal_likelihood + self.space.log_prior(&position.theta))
+    }
+
+    /// `theta` with inducing points, if the plan has any, chosen for it.
+    pub fn position(&self, theta: Vec<f64>) -> Result<Position> {
+        Ok(Position {
+            plan: self.problem.choose_points(&*self.space.kernel_at(&theta), self.plan)?,
+            theta,
+            jitter: 0.0,
+        })
+    }
+
+    /// Climbs from `position`, adding to `trajectory`. `None` if the budget allowed no evaluation.
+    pub fn climb(
+        &self,
+        start: usize,
+        mut position: Position,
+        mut trajectory: Trajectory,
+        workspace: &mut Workspace,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<Option<Summit>> {
+        let mut reached: Option<Summit> = None;
+        let mut choices = 0;
+        while self.budget.allows_more() {
+            let leg = match (
+                self.leg(start, &position, &mut trajectory, workspace, watcher),
+                more_jitter(position.jitter),
+            ) {
+                (Ok(leg), _) => leg,
+                (Err(Error::NotPositiveDefinite { .. }), Some(more)) => {
+                    position.jitter = more;
+                    continue;
+                }
+                (Err(error), _) if reached.is_none() => return Err(error),
+                (Err(_), _) => break,
+            };
+            position.theta = leg.minimum.x().to_vec();
+            let summit = reached.insert(self.summit(&position, &leg));
+            let blocked = matches!(leg.last_failure, Some(Error::NotPositiveDefinite { .. }))
+                && !leg.minimum.converged();
+            if let Some(more) = more_jitter(position.jitter).filter(|_| blocked) {
+                position.jitter = more;
+            } else if let Some(better) =
+                (choices < MOST_CHOICES).then(|| self.better_points(summit, workspace)).flatten()
+            {
+                position = better;
+                choices += 1;
+            } else {
+                break;
+            }
+        }
+        Ok(reached.map(|summit| Summit { run: Run { trajectory, ..summit.run }, ..summit }))
+    }
+
+    fn summit(&self, position: &Position, leg: &Leg) -> Summit {
+        let score = -leg.minimum.value();
+        let stop_reason = match leg.minimum.stop_reason() {
+            StopReason::Callback => self.budget.ended_by().unwrap_or(StopReason::Callback),
+            reason => reason,
+        };
+        let log_marginal_likelihood = score - self.space.log_prior(&position.theta);
+        Summit {
+            position: position.clone(),
+            score,
+            run: Run { trajectory: Trajectory::default(), log_marginal_likelihood, stop_reason },
+            short_of_memory: !stop_reason.converged()
+                && matches!(leg.last_failure, Some(Error::ModelTooLarge { .. })),
+        }
+    }
+
+    /// The summit with inducing points chosen there, if they raise the bound enough to matter.
+    fn better_points(&self, summit: &Summit, workspace: &mut Workspace) -> Option<Position> {
+        if !self.plan.chooses_points() || !self.budget.allows_more() {
+            return None;
+        }
+        let position = self.position(summit.position.theta.clone()).ok()?;
+        (self.score(&position, workspace).ok()? > summit.score + 10.0 * self.tolerance())
+            .then_some(position)
+    }
+
+    /// The gain in the objective that is not worth another step. It grows with the data, as the
+    /// objective's rounding error does, and is looser for a bound that is itself approximate.
+    fn tolerance(&self) -> f64 {
+        let per_value = if matches!(self.plan.solver, Solver::Sparse(_)) { 1e-6 } else { 2e-9 };
+        (per_value * self.problem.data.y.len() as f64).min(5e4 * per_value)
+    }
+
+    fn leg(
+        &self,
+        start: usize,
+        from: &Position,
+        trajectory: &mut Trajectory,
+        workspace: &mut Workspace,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<Leg> {
+        let bounds = Vec::from_iter(
+            self.space.bounds().iter().map(|span| (span.lower.ln(), span.upper.ln())),
+        );
+        let earlier = trajectory.steps().count();
+        let mut last_failure = None;
+        let result = Lbfgsb::new()
+            .bounds(&bounds)
+            .memory(40)
+            .max_change(3.0)
+            .max_iterations(1000)
+            .gradient_tolerance(1e-5)
+            .value_tolerance(self.tolerance())
+            .on_evaluation(|progress| {
+                let step = self.step(start, earlier, progress);
+                if step.accepted && watcher(&step).is_break() {
+                    self.budget.end(StopReason::Callback);
+                }
+                trajectory.evaluations.push(step);
+                if self.budget.allows_more() {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            })
+            .minimize(&from.theta, |theta, gradient| {
+                self.loss(theta, from, gradient, workspace).unwrap_or_else(|error| {
+                    last_failure = Some(error);
+                    f64::INFINITY
+                })
+            });
+        match result {
+            Ok(minimum) => Ok(Leg { minimum, last_failure }),
+            Err(error) => Err(last_failure.unwrap_or(error)),
+        }
+    }
+
+    /// Minus the objective, and its gradient.
+    fn loss(
+        &self,
+        theta: &[f64],
+        held: &Position,
+        gradient: &mut [f64],
+        workspace: &mut Workspace,
+    ) -> Result<f64> {
+        self.budget.count_evaluation();
+        let kernel = self.space.kernel_at(theta);
+        let posterior = self.problem.factorize(&*kernel, &held.plan, held.jitter, workspace)?;
+        let evaluation = self.problem.differentiate(&*kernel, posterior, workspace)?;
+        let mut score = evaluation.value;
+        for ((out, slope), prior) in
+            gradient.iter_mut().zip(evaluation.gradient).zip(self.space.log_priors(theta))
+        {
+            *out = -(slope + prior.slope);
+            score += prior.value;
+        }
+        Ok(-score)
+    }
+
+    fn step(&self, start: usize, earlier: usize, progress: &Progress<'_>) -> Step {
+        let height = Height {
+            log_marginal_likelihood: -progress.value() - self.space.log_prior(progress.x()),
+            gradient_norm: progress.projected_gradient_norm(),
+        };
+        Step {
+            names: self.space.names.clone(),
+            start,
+            iteration: earlier + progress.iteration(),
+            accepted: progress.accepted(),
+            values: self.space.values(progress.x()),
+            height: (height.log_marginal_likelihood + height.gradient_norm)
+                .is_finite()
+                .then_some(height),
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Several runs, and the best of them.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use super::budget::Budget;
+use super::climb::{Landscape, Summit, Watcher};
+use super::scales::{Scales, Span};
+use super::space::Space;
+use super::starts::{Proposals, SAMPLE_ROWS, sample_rows};
+use super::trajectory::{Run, Trajectory};
+use crate::error::{Result, require};
+use crate::inference::Problem;
+use crate::kernel::Kernel;
+use crate::numerics::threads::Threads;
+use crate::optimize::StopReason;
+use crate::solver::{Plan, Solver, Workspace};
+
+const DEFAULT_RESTARTS: usize = 4;
+const MOST_RESTARTS: usize = 10_000;
+
+/// Beyond this many rows, further starts are tried on a sample first.
+pub const LARGE: usize = 2 * SAMPLE_ROWS;
+
+/// Runs whose objectives differ by less than this found the same optimum, for any practical purpose.
+const AGREEMENT: f64 = 0.1;
+
+/// The user's choices for a search.
+#[derive(Debug, Clone, Copy, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Settings {
+    pub restarts: Option<usize>,
+    pub seed: u64,
+    pub max_evaluations: Option<usize>,
+    pub time_limit: Option<Duration>,
+}
+
+/// What a model keeps of its search.
+#[derive(Debug, Clone)]
+pub struct Record {
+    pub runs: Vec<Run>,
+    /// The run that gave the model. There is none if a limit allowed no evaluation.
+    pub best: Option<usize>,
+    pub agreeing: usize,
+    pub evaluations: usize,
+    pub stop_reason: StopReason,
+    /// Of each free hyperparameter.
+    pub bounds: Vec<Span>,
+    pub short_of_memory: bool,
+}
+
+/// The result of a search: what to condition on, and how it was found.
+pub struct Found {
+    pub kernel: Box<dyn Kernel>,
+    pub plan: Plan,
+    pub jitter: f64,
+    pub record: Record,
+}
+
+/// The runs that ended somewhere.
+pub struct Summits {
+    pub all: Vec<Summit>,
+    pub best: Option<usize>,
+    agreeing: usize,
+}
+
+impl Summits {
+    fn new(all: Vec<Summit>) -> Self {
+        let best = (0..all.len()).rev().max_by(|&a, &b| all[a].score.total_cmp(&all[b].score));
+        let agreeing = best.map_or(0, |best| {
+            all.iter().filter(|summit| summit.score >= all[best].score - AGREEMENT).count()
+        });
+        Self { all, best, agreeing }
+    }
+}
+
+pub struct Search<'a, 'w> {
+    pub(super) problem: &'a Problem,
+    plan: &'a Plan,
+    settings: Settings,
+    pub(super) scales: Scales,
+    budget: Budget,
+    watcher: Option<&'a mut Watcher<'w>>,
+    workspace: &'a mut Workspace,
+}
+
+impl<'a, 'w> Search<'a, 'w> {
+    pub fn new(
+        problem: &'a Problem,
+        plan: &'a Plan,
+        settings: Settings,
+        watcher: Option<&'a mut Watcher<'w>>,
+        workspace: &'a mut Workspace,
+    ) -> Result<Self> {
+        let restarts = settings.restarts.unwrap_or(0);
+        require(
+            restarts <= MOST_RESTARTS,
+            "the number of restarts",
+            restarts as f64,
+            "at most 10,000",
+        )?;
+        Ok(Self {
+            problem,
+            plan,
+            settings,
+            budget: Budget::new(&settings),
+            scales: Scales::new(problem)?,
+            watcher,
+            workspace,
+        })
+    }
+
+    /// Fits a kernel from its own values and from further starts.
+    pub fn fit(mut self, kernel: &dyn Kernel) -> Result<Found> {
+        let space = Space::new(kernel, &self.scales);
+        let summits = self.explore(&space)?;
+        self.finish(&space, summits)
+    }
+
+    pub(super) fn explore(&mut self, space: &Space) -> Result<Summits> {
+        let restarts = if space.axes.is_empty() { Some(0) } else { self.settings.restarts };
+        let landscape =
+            Landscape { problem: self.problem, plan: self.plan, space, budget: &self.budget };
+        let further = |workspace: &mut Workspace| {
+            further_starts(landscape, &self.scales, restarts, self.settings.seed, workspace)
+        };
+        let results = if self.watcher.is_some()
+            || self.budget.counts_evaluations()
+            || self.problem.data.len() > LARGE
+        {
+            // The user's own values come first, so that a limit cannot cut them off.
+            let mut watcher = self.watcher.as_deref_mut();
+            let mut results =
+                vec![run(landscape, 0, space.given(), self.workspace, watcher.as_deref_mut())];
+            for theta in further(self.workspace) {
+                results.push(run(
+                    landscape,
+                    results.len(),
+                    theta,
+                    self.workspace,
+                    watcher.as_deref_mut(),
+                ));
+            }
+            results
+        } else {
+            let starts = [vec![space.given()], further(self.workspace)].concat();
+            run_all(landscape, starts, self.workspace)
+        };
+        let first_error = results.iter().find_map(|result| result.as_ref().err().cloned());
+        let summits =
+            Vec::from_iter(results.into_iter().filter_map(|result| result.ok().flatten()));
+        first_error.filter(|_| summits.is_empty()).map_or(Ok(Summits::new(summits)), Err)
+    }
+
+    /// Goes on from a summit in another space with the same axes. `None` if that cannot be done.
+    pub(super) fn go_on(&mut self, space: &Space, from: &Summit) -> Option<Summit> {
+        let landscape =
+            Landscape { problem: self.problem, plan: self.plan, space, budget: &self.budget };
+        let start = from.run.trajectory.evaluations.first().map_or(0, |step| step.start);
+        let mut unwatched = |_: &_| ControlFlow::Continue(());
+        let watcher = self.watcher.as_deref_mut().unwrap_or(&mut unwatched);
+        landscape
+            .climb(
+                start,
+                from.position.clone(),
+                from.run.trajectory.clone(),
+                self.workspace,
+                watcher,
+            )
+            .ok()?
+    }
+
+    pub(super) fn finish(self, space: &Space, summits: Summits) -> Result<Found> {
+        let landscape =
+            Landscape { problem: self.problem, plan: self.plan, space, budget: &self.budget };
+        let best = summits.best.map(|best| &summits.all[best]);
+        let position = best
+            .map_or_else(|| landscape.position(space.given()), |best| Ok(best.position.clone()))?;
+        let stop_reason = self.budget.ended_by().or(best.map(|best| best.run.stop_reason));
+        let record = Record {
+            best: summits.best,
+            agreeing: summits.agreeing,
+            evaluations: self.budget.used(),
+            stop_reason: stop_reason.unwrap_or(StopReason::EvaluationLimit),
+            bounds: space.bounds(),
+            short_of_memory: best.is_some_and(|best| best.short_of_memory),
+            runs: summits.all.into_iter().map(|summit| summit.run).collect(),
+        };
+        Ok(Found {
+            kernel: space.kernel_at(&position.theta),
+            plan: position.plan,
+            jitter: position.jitter,
+            record,
+        })
+    }
+}
+
+fn run(
+    landscape: Landscape<'_>,
+    start: usize,
+    theta: Vec<f64>,
+    workspace: &mut Workspace,
+    watcher: Option<&mut Watcher<'_>>,
+) -> Result<Option<Summit>> {
+    if !landscape.budget.allows_more() {
+        return Ok(None);
+    }
+    let position = landscape.position(theta)?;
+    match watcher {
+        Some(watcher) => {
+            landscape.climb(start, position, Trajectory::default(), workspace, watcher)
+        }
+        None => landscape.climb(start, position, Trajectory::default(), workspace, &mut |_| {
+            ControlFlow::Continue(())
+        }),
+    }
+}
+
+/// Runs side by side where that pays and fits: whole runs share threads better than one matrix does.
+fn run_all(
+    landscape: Landscape<'_>,
+    starts: Vec<Vec<f64>>,
+    workspace: &mut Workspace,
+) -> Vec<Result<Option<Summit>>> {
+    let rows = landscape.problem.data.len();
+    let threads = Threads::for_flops(30.0 * starts.len() as f64 * (rows as f64 + 60.0).powi(3));
+    let apart = starts.len() > 1
+        && landscape.plan.fits_dense(rows, starts.len())
+        && !landscape.budget.counts_evaluations();
+    let starts = starts.into_iter().enumerate();
+    if apart && threads == Threads::Pool {
+        *workspace = Workspace::default();
+        threads.map(starts, |(start, theta)| {
+            run(landscape, start, theta, &mut Workspace::default(), None)
+        })
+    } else {
+        starts.map(|(start, theta)| run(landscape, start, theta, workspace, None)).collect()
+    }
+}
+
+fn further_starts(
+    landscape: Landscape<'_>,
+    scales: &Scales,
+    restarts: Option<usize>,
+    seed: u64,
+    workspace: &mut Workspace,
+) -> Vec<Vec<f64>> {
+    let count = restarts.unwrap_or(DEFAULT_RESTARTS);
+    if count == 0 || !landscape.budget.allows_more() {
+        return Vec::new();
+    }
+    let Landscape { problem, plan, space, .. } = landscape;
+    let mut proposals = Proposals::new(space, problem, scales, seed);
+    let sample = (problem.data.len() > LARGE)
+        .then(|| problem.with_data(problem.data.select(&sample_rows(problem, scales)), plan));
+    let Some(Ok(sample)) = sample else { return proposals.best(count, landscape, workspace) };
+    // A full run is expensive, so the starts race on a sample and by default only the winner goes on.
+    let exact = Plan { solver: Solver::Auto, ..*plan };
+    let small = Landscape { problem: &sample, plan: &exact, ..landscape };
+    let starts = proposals.best(count, small, workspace);
+    let mut summits = Vec::from_iter(
+        run_all(small, starts, workspace).into_iter().filter_map(|result| result.ok().flatten()),
+    );
+    summits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    summits.into_iter().take(restarts.unwrap_or(1)).map(|summit| summit.position.theta).collect()
+}

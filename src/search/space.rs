@@ -1,0 +1,89 @@
+//! The box of free hyperparameters that a search moves in.
+
+use std::sync::Arc;
+
+use super::scales::{Scales, Span, Suggestion};
+use crate::kernel::{Hyperparameter, Kernel, LogDensity, Prior, expression, free_entries};
+
+/// One entry of θ.
+pub struct Axis {
+    pub value: f64,
+    pub range: Suggestion,
+    prior: Option<Prior>,
+}
+
+impl Axis {
+    fn new(hyperparameter: &Hyperparameter, mut range: Suggestion) -> Self {
+        let (value, Span { lower, upper }) = (hyperparameter.value(), range.bounds);
+        range.bounds = match hyperparameter.bounds() {
+            Some(given) => Span::new(*given.start(), *given.end()),
+            // A value outside the defaults may be right, so it gets room on both sides.
+            None if value < lower => Span::new(1e-2 * value, upper),
+            None if value > upper => Span::new(lower, 1e2 * value),
+            None => range.bounds,
+        };
+        range.likely = Span::new(
+            range.bounds.clamp(range.likely.lower),
+            range.bounds.clamp(range.likely.upper),
+        );
+        Self { value: range.bounds.clamp(value), range, prior: hyperparameter.prior().cloned() }
+    }
+
+    /// The value for `theta`. The start and the bounds come back exactly, though exp(ln 3) ≠ 3.
+    fn value_at(&self, theta: f64) -> f64 {
+        let Span { lower, upper } = self.range.bounds;
+        let value = theta.exp();
+        let near = |exact: &f64| (value - exact).abs() <= 1e-12 * exact && theta == exact.ln();
+        [self.value, lower, upper].into_iter().find(near).unwrap_or(value).clamp(lower, upper)
+    }
+}
+
+pub struct Space {
+    kernel: Box<dyn Kernel>,
+    pub axes: Vec<Axis>,
+    pub names: Arc<[String]>,
+}
+
+impl Space {
+    pub fn new(kernel: &dyn Kernel, scales: &Scales) -> Self {
+        let all = kernel.hyperparameters();
+        let free = all.iter().zip(scales.suggest(kernel)).filter(|(p, _)| p.is_free());
+        Self {
+            axes: free.map(|(p, range)| Axis::new(p, range)).collect(),
+            names: free_entries(&all, expression::labels(kernel)).into(),
+            kernel: kernel.boxed(),
+        }
+    }
+
+    /// θ of the kernel's own values, moved inside their bounds.
+    pub fn given(&self) -> Vec<f64> {
+        self.axes.iter().map(|axis| axis.value.ln()).collect()
+    }
+
+    pub fn bounds(&self) -> Vec<Span> {
+        self.axes.iter().map(|axis| axis.range.bounds).collect()
+    }
+
+    pub fn values(&self, theta: &[f64]) -> Vec<f64> {
+        self.axes.iter().zip(theta).map(|(axis, &theta)| axis.value_at(theta)).collect()
+    }
+
+    pub fn kernel_at(&self, theta: &[f64]) -> Box<dyn Kernel> {
+        let mut kernel = self.kernel.clone();
+        let free = kernel.hyperparameters_mut().into_iter().filter(|p| p.is_free());
+        free.zip(self.values(theta)).for_each(|(p, value)| p.set_value(value));
+        kernel
+    }
+
+    /// Each axis's log prior density, which is 0 without a prior.
+    pub fn log_priors(&self, theta: &[f64]) -> impl Iterator<Item = LogDensity> {
+        let density = |(axis, &theta): (&Axis, _)| {
+            axis.prior.as_ref().map_or_else(LogDensity::default, |p| p.log_density(theta))
+        };
+        self.axes.iter().zip(theta).map(density)
+    }
+
+    pub fn log_prior(&self, theta: &[f64]) -> f64 {
+        self.log_priors(theta).map(|density| density.value).sum()
+    }
+}

@@ -1,0 +1,122 @@
+//! Starts that come from the data: many are drawn, and the most likely kept.
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::climb::Landscape;
+use super::periodogram::{Peak, peaks};
+use super::scales::Scales;
+use super::space::Space;
+use crate::data::column;
+use crate::inference::Problem;
+use crate::numerics::{matrix, statistics};
+use crate::solver::Workspace;
+
+/// Candidates screened for each start that is kept.
+const CANDIDATES_PER_START: usize = 8;
+
+/// The rows that stand in for a large data set.
+pub const SAMPLE_ROWS: usize = 1000;
+
+/// Draws values of θ where the data make them likely.
+pub struct Proposals<'a> {
+    space: &'a Space,
+    /// For each axis, the periods to try, best first. Most axes have none.
+    periods: Vec<Vec<f64>>,
+    random: Xoshiro256PlusPlus,
+}
+
+impl<'a> Proposals<'a> {
+    pub fn new(space: &'a Space, problem: &Problem, scales: &Scales, seed: u64) -> Self {
+        let mut by_column = vec![None; scales.columns.len()];
+        let y = matrix::column(problem.trend.residuals(), 0);
+        let periods = space.axes.iter().map(|axis| {
+            let mut found: Vec<Peak> = Vec::new();
+            for (j, layout) in
+                axis.range.periodic_in.iter().filter_map(|&j| Some((j, scales.columns[j]?)))
+            {
+                found.extend(
+                    by_column[j]
+                        .get_or_insert_with(|| peaks(column(&problem.data.x, j), y, layout.gap))
+                        .iter(),
+                );
+            }
+            found.retain(|peak| axis.range.bounds.clamp(peak.period) == peak.period);
+            found.sort_by(|a, b| b.power.total_cmp(&a.power));
+            found.iter().take(8).map(|peak| peak.period).collect()
+        });
+        Self { space, periods: periods.collect(), random: Xoshiro256PlusPlus::seed_from_u64(seed) }
+    }
+
+    /// The `count` best of a larger number of candidates, best first.
+    pub fn best(
+        &mut self,
+        count: usize,
+        landscape: Landscape<'_>,
+        workspace: &mut Workspace,
+    ) -> Vec<Vec<f64>> {
+        let mut scored = Vec::new();
+        for index in 0..count.saturating_mul(CANDIDATES_PER_START) {
+            if !landscape.budget.allows_more() {
+                break;
+            }
+            let theta = self.draw(index);
+            let score = landscape
+                .position(theta.clone())
+                .and_then(|position| landscape.score(&position, workspace));
+            scored.push((
+                score.ok().filter(|score| !score.is_nan()).unwrap_or(f64::NEG_INFINITY),
+                theta,
+            ));
+        }
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().take(count).map(|(_, theta)| theta).collect()
+    }
+
+    /// Candidate 0 is the middle of every likely range. The others are random.
+    fn draw(&mut self, index: usize) -> Vec<f64> {
+        let mut taken: Vec<f64> = Vec::new();
+        let entries = self.space.axes.iter().zip(&self.periods).map(|(axis, periods)| {
+            let share: f64 = if index == 0 { 0.5 } else { self.random.random() };
+            // Two periods of one kernel should not chase the same peak.
+            let unused = Vec::from_iter(periods.iter().filter(|period| !taken.contains(period)));
+            let rank = if index.is_multiple_of(2) {
+                0
+            } else {
+                (share * share * unused.len() as f64) as usize
+            };
+            let Some(&&period) = unused.get(rank) else { return axis.range.likely.theta_at(share) };
+            taken.push(period);
+            // The strongest peak can be an overtone of the true period.
+            let multiple = match index % 8 {
+                4 => 2.0,
+                6 if index % 16 == 6 => 3.0,
+                _ => 1.0,
+            };
+            axis.range.bounds.clamp(multiple * period).ln()
+        });
+        entries.collect()
+    }
+}
+
+/// Rows that show both the large and the small scales: half from all over, half close together.
+pub fn sample_rows(problem: &Problem, scales: &Scales) -> Vec<usize> {
+    let (x, half) = (&problem.data.x, SAMPLE_ROWS / 2);
+    let mut distances = vec![0.0; x.nrows()];
+    for (j, layout) in
+        scales.columns.iter().enumerate().filter_map(|(j, layout)| Some((j, (*layout)?)))
+    {
+        let (values, centre) = (column(x, j), x[(x.nrows() / 2, j)]);
+        distances
+            .iter_mut()
+            .zip(values)
+            .for_each(|(sum, value)| *sum += ((value - centre) / layout.deviation).powi(2));
+    }
+    let mut rows = Vec::from_iter(0..x.nrows());
+    rows.select_nth_unstable_by(half, |&a, &b| distances[a].total_cmp(&distances[b]));
+    rows.truncate(half);
+    rows.extend(statistics::spread_indices(x.nrows(), half));
+    rows.sort_unstable();
+    rows.dedup();
+    rows
+}
