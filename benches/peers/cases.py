@@ -145,13 +145,13 @@ def other_calls() -> Iterator[Case]:
 
 def real_data(folder: Path) -> Iterator[Case]:
     for name in ("yacht", "energy", "concrete"):
-        split = datasets.first_split(folder, name)
+        split = datasets.splits(folder, name)[0]
         data = split.standardised()
         terms = scaled(Factor("matern", (1.0,) * data.x.shape[1], order=2.5))
         job = Job("fit", data.x, data.y, terms, 1.0, data.test_x, defaults=True)
         yield Case("fit-defaults", f"{name}-ard-matern-2.5", job, ("scikit-learn",), split)
 
-    split = datasets.first_split(folder, "kin8nm")
+    split = datasets.splits(folder, "kin8nm")[0]
     data = split.standardised()
     inducing = np.random.default_rng(0).choice(data.x, 512, replace=False)
     terms = ard_rbf(data.x.shape[1], scale=1.0)

@@ -47,10 +47,13 @@ class Split:
         return Split(like(x, x), like(y, y), like(self.test_x, x), like(self.test_y, y))
 
 
-def first_split(folder: Path, name: str) -> Split:
+def splits(folder: Path, name: str) -> list[Split]:
     """NAME.csv has a header and the target last; a line of NAME.test_rows lists rows from 0."""
     table = np.loadtxt(folder / f"{name}.csv", delimiter=",", skiprows=1)
-    line = (folder / f"{name}.test_rows").read_text().splitlines()[0]
-    rows = [int(row) for row in line.replace(",", " ").split()]
-    train, test = np.delete(table, rows, axis=0), table[rows]
-    return Split(train[:, :-1], train[:, -1], test[:, :-1], test[:, -1])
+
+    def split(line: str) -> Split:
+        rows = [int(row) for row in line.replace(",", " ").split()]
+        train, test = np.delete(table, rows, axis=0), table[rows]
+        return Split(train[:, :-1], train[:, -1], test[:, :-1], test[:, -1])
+
+    return [split(line) for line in (folder / f"{name}.test_rows").read_text().splitlines()]

@@ -44,6 +44,7 @@ impl Problem {
             x: &self.data.x,
             diagonal: &diagonal.entries,
             columns: self.trend.columns.as_ref(),
+            targets: self.trend.targets(),
         }
     }
 

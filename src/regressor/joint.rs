@@ -238,9 +238,8 @@ impl JointPrediction {
         let root = self.root(covariance).unwrap_or_else(|| self.singular_root(covariance));
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let normals =
-            DMatrix::from_iterator(root.ncols(), count, StandardNormal.sample_iter(&mut random));
-        let mut draws =
-            DMatrix::from_iterator(points, count, self.mean().as_slice().iter().copied().cycle());
+            DMatrix::from_fn(root.ncols(), count, |_, _| StandardNormal.sample(&mut random));
+        let mut draws = DMatrix::from_fn(points, count, |i, _| self.mean()[i]);
         add_product(view_mut(&mut draws), 1.0, root.as_ref(), view(&normals));
         require_computed("a draw", draws.as_slice())?;
         Ok(draws)

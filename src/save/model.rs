@@ -118,7 +118,8 @@ impl SavedModel {
             "the jitter or the targets' scales are out of range",
         )?;
         let memory_limit = loader.memory_limit.unwrap_or(MemoryLimit(self.memory_limit));
-        let [asked, in_use] = self.solvers()?.map(|solver| Plan { solver, memory_limit });
+        let [asked, in_use] =
+            self.solvers()?.map(|solver| Plan { solver, memory_limit, ..Plan::default() });
         in_use.validate(data.x.ncols())?;
         let record =
             self.record.as_ref().map(|record| record.restore(&*kernel)).transpose()?.map(Arc::new);

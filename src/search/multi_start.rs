@@ -14,7 +14,7 @@ use crate::inference::Problem;
 use crate::kernel::Kernel;
 use crate::numerics::threads::Threads;
 use crate::optimize::StopReason;
-use crate::solver::{Plan, Solver, Workspace};
+use crate::solver::{Plan, Precision, Solver, Workspace};
 
 const DEFAULT_RESTARTS: usize = 4;
 const MOST_RESTARTS: usize = 10_000;
@@ -76,7 +76,7 @@ impl Summits {
 
 pub struct Search<'a, 'w> {
     pub(super) problem: &'a Problem,
-    plan: &'a Plan,
+    plan: Plan,
     settings: Settings,
     pub(super) scales: Scales,
     budget: Budget,
@@ -101,7 +101,7 @@ impl<'a, 'w> Search<'a, 'w> {
         )?;
         Ok(Self {
             problem,
-            plan,
+            plan: Plan { precision: Precision::Relative, ..plan.clone() },
             settings,
             budget: Budget::new(&settings),
             scales: Scales::new(problem)?,
@@ -120,7 +120,7 @@ impl<'a, 'w> Search<'a, 'w> {
     pub(super) fn explore(&mut self, space: &Space) -> Result<Summits> {
         let restarts = if space.axes.is_empty() { Some(0) } else { self.settings.restarts };
         let landscape =
-            Landscape { problem: self.problem, plan: self.plan, space, budget: &self.budget };
+            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
         let further = |workspace: &mut Workspace| {
             further_starts(landscape, &self.scales, restarts, self.settings.seed, workspace)
         };
@@ -155,7 +155,7 @@ impl<'a, 'w> Search<'a, 'w> {
     /// Goes on from a summit in another space with the same axes. `None` if that cannot be done.
     pub(super) fn go_on(&mut self, space: &Space, from: &Summit) -> Option<Summit> {
         let landscape =
-            Landscape { problem: self.problem, plan: self.plan, space, budget: &self.budget };
+            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
         let start = from.run.trajectory.evaluations.first().map_or(0, |step| step.start);
         let mut unwatched = |_: &_| ControlFlow::Continue(());
         let watcher = self.watcher.as_deref_mut().unwrap_or(&mut unwatched);
@@ -172,7 +172,7 @@ impl<'a, 'w> Search<'a, 'w> {
 
     pub(super) fn finish(self, space: &Space, summits: Summits) -> Result<Found> {
         let landscape =
-            Landscape { problem: self.problem, plan: self.plan, space, budget: &self.budget };
+            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
         let best = summits.best.map(|best| &summits.all[best]);
         let position = best
             .map_or_else(|| landscape.position(space.given()), |best| Ok(best.position.clone()))?;
@@ -188,7 +188,7 @@ impl<'a, 'w> Search<'a, 'w> {
         };
         Ok(Found {
             kernel: space.kernel_at(&position.theta),
-            plan: position.plan,
+            plan: Plan { precision: Precision::Absolute, ..position.plan },
             jitter: position.jitter,
             record,
         })

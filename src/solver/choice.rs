@@ -82,6 +82,17 @@ impl MemoryLimit {
 pub struct Plan {
     pub solver: Solver,
     pub memory_limit: MemoryLimit,
+    pub precision: Precision,
+}
+
+/// What counts as exact where the model fits the data very badly, and its likelihood is huge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Precision {
+    /// The same absolute error as anywhere else, even if that takes the dense route.
+    #[default]
+    Absolute,
+    /// The same relative error, which is all that a search needs to turn back.
+    Relative,
 }
 
 impl Plan {
@@ -146,7 +157,9 @@ impl Plan {
             while most > 0 && self.memory_limit.allow("", low_rank_values(rows, most)).is_err() {
                 most = most * 7 / 8;
             }
-            if let Some(factor) = (most > 0).then(|| exact::find(system, most)).flatten() {
+            let precision = if dense_fits { self.precision } else { Precision::Relative };
+            if let Some(factor) = (most > 0).then(|| exact::find(system, most, precision)).flatten()
+            {
                 return Ok(Box::new(factor));
             }
         }

@@ -3,40 +3,26 @@
 //! Pivots are chosen among a sample of the rows, which is quick and fits in cache. One pass then
 //! measures every row's residual, and rows that are not explained join the sample.
 
-use super::System;
+use super::allowance::{Allowance, GOAL, absolute_slack};
 use super::inducing::Selection;
-use super::low_rank::{LowRank, Purpose, absolute_slack};
+use super::low_rank::{LowRank, Purpose};
+use super::{Factor, Precision, System};
 use crate::data::column;
-use crate::numerics::pivoted::ROUNDING;
 use crate::numerics::statistics::spread_indices;
-
-/// The slack that is always negligible.
-const GOAL: f64 = 1e-6;
-
-/// The slack allowed where rounding stops the pivots short of the goal: for each row, and in all.
-const CEILING_PER_ROW: f64 = 5e-9;
-const CEILING: f64 = 1e-4;
 
 const FIRST_SAMPLE: usize = 128;
 const MOST_PASSES: usize = 6;
 
 /// A factor of rank at most `most`, if one is exact.
-pub fn find(system: &System<'_>, most: usize) -> Option<LowRank> {
+pub fn find(system: &System<'_>, most: usize, precision: Precision) -> Option<LowRank> {
     let n = system.len();
-    if system.diagonal.iter().any(|v| !v.noise.is_normal()) {
-        return None;
-    }
-    let rounding: f64 = system.diagonal.iter().map(|v| ROUNDING * v.signal / v.noise).sum();
-    let ceiling = (CEILING_PER_ROW * n as f64).clamp(GOAL, CEILING);
-    if rounding > 8.0 * ceiling {
-        return None;
-    }
-    let allowed_slack = (2.0 * rounding).min(ceiling).max(GOAL);
-    let tolerance = GOAL / n as f64;
+    let allowance = Allowance::new(system, precision)?;
+    let mut goal = GOAL;
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
     while passes < MOST_PASSES {
         let rows = sample.rows(n);
+        let tolerance = goal / n as f64;
         let mut selection = Selection::new(system, &rows, tolerance);
         // A sample that is mostly pivots says little about the other rows.
         let trusted = if rows.len() == n { most } else { most.min(rows.len() / 2) };
@@ -51,14 +37,15 @@ pub fn find(system: &System<'_>, most: usize) -> Option<LowRank> {
                 selection.tighten(1e-4 * tolerance);
                 selection.grow((selection.len() * 9 / 8 + 3).min(most));
                 let factor =
-                    LowRank::new(selection.anchors(), system, Purpose::Exact { allowed_slack })
-                        .ok()?;
-                if absolute_slack(&factor.residuals, system.diagonal) <= allowed_slack {
+                    LowRank::new(selection.anchors(), system, Purpose::Exact(allowance)).ok()?;
+                let allowed = allowance.slack_for(system, factor.summary());
+                if absolute_slack(&factor.residuals, system.diagonal) <= allowed {
                     return Some(factor);
                 }
-                if rows.len() == n {
+                if allowed <= 0.0 || (rows.len() == n && allowed >= goal) {
                     return None;
                 }
+                goal = goal.min(0.5 * allowed);
                 sample.size = sample.size.max(4 * factor.anchors.len());
                 sample.extra.extend(worst_rows(
                     &factor,

@@ -20,6 +20,8 @@ pub(crate) struct System<'a> {
     pub diagonal: &'a [Variance],
     /// B, n × c.
     pub columns: MatRef<'a, f64>,
+    /// How many of those columns, from the first, are targets.
+    pub targets: usize,
 }
 
 impl<'a> System<'a> {

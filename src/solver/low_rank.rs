@@ -9,6 +9,7 @@ use std::ops::Range;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 
+use super::allowance::{Allowance, absolute_slack};
 use super::factor::{
     Explained, Factor, InverseBlock, Sensitivity, Spread, Summary, System, Workspace,
 };
@@ -31,10 +32,7 @@ pub const MOST_TASKS: usize = 16;
 /// Whether the factor stands for the exact model, or is the approximation that the user asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// With a slack of at most this.
-    Exact {
-        allowed_slack: f64,
-    },
+    Exact(Allowance),
     Sparse,
 }
 
@@ -170,11 +168,6 @@ fn measure(anchors: &Anchors, system: &System<'_>, rows: Range<usize>) -> (Momen
     joined.unwrap_or_else(start)
 }
 
-/// Σ |residualᵢ| / noiseᵢ. Rounding can make a residual negative, and that is an error too.
-pub fn absolute_slack(residuals: &[f64], diagonal: &[Variance]) -> f64 {
-    residuals.iter().zip(diagonal).map(|(residual, v)| residual.abs() / v.noise).sum()
-}
-
 impl LowRank {
     pub fn new(anchors: Anchors, system: &System<'_>, purpose: Purpose) -> Result<Self> {
         let (moments, residuals) = measure(&anchors, system, 0..system.len());
@@ -218,14 +211,14 @@ impl LowRank {
     ///
     /// A query's covariance with row i is off by at most √(its residual · that row's).
     fn misses(&self, kernel: &dyn Kernel, queries: Points<'_>, features: MatRef<'_, f64>) -> bool {
-        let Purpose::Exact { allowed_slack } = self.purpose else { return false };
+        let Purpose::Exact(allowance) = self.purpose else { return false };
         let variances = tiles::diagonal(kernel, queries);
         let mut residuals = Vec::from_iter(variances.iter().map(|v| v.signal));
         add_row_dots(&mut residuals, -1.0, features, features);
         residuals
             .iter()
             .zip(variances)
-            .any(|(residual, v)| residual.abs() * allowed_slack > 1e-15 * v.signal)
+            .any(|(residual, v)| residual.abs() * allowance.slack > 1e-15 * v.signal)
     }
 
     /// Accounts for E = k(X, queries) − V·featuresᵀ: adds EᵀD⁻¹B and EᵀD⁻¹E, and returns EᵀD⁻¹V.
@@ -275,7 +268,7 @@ impl Factor for LowRank {
 
     fn route(&self) -> Route {
         match self.purpose {
-            Purpose::Exact { .. } => Route::LowRank { rank: self.anchors.len() },
+            Purpose::Exact(_) => Route::LowRank { rank: self.anchors.len() },
             Purpose::Sparse => Route::Sparse { inducing_points: self.anchors.len() },
         }
     }
@@ -403,12 +396,13 @@ impl Factor for LowRank {
         let (mut moments, mut residuals) = measure(&self.anchors, system, known..system.len());
         let slack = absolute_slack(&self.residuals, system.diagonal)
             + absolute_slack(&residuals, &system.diagonal[known..]);
-        if matches!(self.purpose, Purpose::Exact { allowed_slack } if slack > allowed_slack) {
-            return false;
-        }
+        let exact_enough = |summary| match self.purpose {
+            Purpose::Exact(allowance) => slack <= allowance.slack_for(system, summary),
+            Purpose::Sparse => true,
+        };
         moments.add(&self.moments);
         match moments.solve(self.anchors.len(), 1.0) {
-            Ok(solution) if accept(&solution.summary) => {
+            Ok(solution) if exact_enough(&solution.summary) && accept(&solution.summary) => {
                 self.residuals.append(&mut residuals);
                 (self.moments, self.solution) = (moments, solution);
                 true

@@ -1,5 +1,6 @@
 //! Ways to factorise the covariance of the observations, behind one interface.
 
+mod allowance;
 mod choice;
 mod dense;
 mod exact;
@@ -9,7 +10,7 @@ mod low_rank;
 mod low_rank_gradient;
 
 pub use choice::{Inducing, Route, Solver};
-pub(crate) use choice::{MemoryLimit, Plan};
+pub(crate) use choice::{MemoryLimit, Plan, Precision};
 pub(crate) use factor::{
     Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace,
 };

@@ -1,0 +1,56 @@
+//! How much a low-rank factor may leave out and still count as exact.
+
+use super::{Precision, Summary, System};
+use crate::kernel::Variance;
+use crate::numerics::pivoted::ROUNDING;
+
+/// The slack that is negligible for data that the model fits.
+pub const GOAL: f64 = 1e-6;
+
+/// The slack allowed where rounding stops the pivots short of the goal: for each row, and in all.
+const CEILING_PER_ROW: f64 = 5e-9;
+const CEILING: f64 = 1e-4;
+
+/// The most that slack times misfit may be. The error in the likelihood grows with that product.
+const MISFIT_BUDGET: f64 = 1e-7;
+
+/// Σ |residualᵢ| / noiseᵢ. Rounding can make a residual negative, and that is an error too.
+pub fn absolute_slack(residuals: &[f64], diagonal: &[Variance]) -> f64 {
+    residuals.iter().zip(diagonal).map(|(residual, v)| residual.abs() / v.noise).sum()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Allowance {
+    /// For data that the model fits.
+    pub slack: f64,
+    /// The slack that rounding alone may cause.
+    rounding: f64,
+    precision: Precision,
+}
+
+impl Allowance {
+    /// `None` if some row has too little noise for any low-rank factor to be exact.
+    pub fn new(system: &System<'_>, precision: Precision) -> Option<Self> {
+        let of_row =
+            |v: &Variance| if v.noise.is_normal() { v.signal / v.noise } else { f64::INFINITY };
+        let rounding = ROUNDING * system.diagonal.iter().map(of_row).sum::<f64>();
+        let ceiling = (CEILING_PER_ROW * system.len() as f64).clamp(GOAL, CEILING);
+        (rounding <= 8.0 * ceiling).then(|| Self {
+            slack: (2.0 * rounding).clamp(GOAL, ceiling),
+            rounding,
+            precision,
+        })
+    }
+
+    /// The slack allowed, given how well the model fits. It is negative if none would do.
+    pub fn slack_for(self, system: &System<'_>, summary: &Summary) -> f64 {
+        // yᵀK⁻¹y is about n for data that the model could have drawn.
+        let worst = (0..system.targets).map(|j| summary.gram[(j, j)]).fold(0.0, f64::max);
+        let misfit = worst / system.len() as f64 - 1.3;
+        if self.precision == Precision::Relative || misfit <= 0.0 {
+            self.slack
+        } else {
+            self.slack.min(MISFIT_BUDGET / misfit - self.rounding / 8.0)
+        }
+    }
+}

@@ -1,0 +1,72 @@
+use approx::assert_relative_eq;
+use gaussian_process::kernel::{Constant, Matern, Rbf, White};
+use gaussian_process::report::Finding;
+use gaussian_process::{Error, GaussianProcessRegressor, Inducing, Route, Solver};
+
+use crate::{Data, waves};
+
+#[test]
+fn data_that_fit_neither_route_are_refused_with_the_size_and_the_remedy() {
+    let Data { x, y } = waves(40_000, 6, 0.1, 0);
+    let builder = || GaussianProcessRegressor::builder(Matern::new(1.5, 1.0) + White::new(0.01));
+    for result in [
+        builder().condition(&x, &y),
+        builder().fit(&x, &y),
+        builder().solver(Solver::Dense).condition(&x, &y),
+    ] {
+        let error = result.unwrap_err();
+        assert!(matches!(
+            error,
+            Error::ModelTooLarge {
+                rows: 40_000,
+                needed: 12_800_000_000..13_500_000_000,
+                limit: 0x1_0000_0000
+            }
+        ));
+        let message = error.to_string();
+        assert!(
+            message.contains("Solver::Sparse")
+                && message.contains("4.0 GiB")
+                && message.contains("12.3 GiB"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_start_that_needs_too_much_does_not_end_the_fit() {
+    let Data { x, y } = waves(1000, 1, 0.1, 1);
+    let builder = || {
+        GaussianProcessRegressor::builder(Constant::new(1.0) * Rbf::new(0.001) + White::new(1.0))
+    };
+    let limited = builder().memory_limit(1 << 20).fit(&x, &y).unwrap();
+    assert!(matches!(limited.route(), Route::LowRank { .. }));
+    let free = builder().solver(Solver::Dense).restarts(1).fit(&x, &y).unwrap();
+    assert_relative_eq!(
+        limited.log_marginal_likelihood(),
+        free.log_marginal_likelihood(),
+        epsilon = 1e-4
+    );
+}
+
+#[test]
+fn a_search_that_the_limit_blocks_says_so() {
+    let Data { x, y } = waves(1000, 1, 0.1, 2);
+    // The best length scale is about 2 in these units, which needs a rank of about 50.
+    let x = x.map(|x| 4.0 * x);
+    let y = y + x.map(f64::sin);
+    let builder = GaussianProcessRegressor::builder(Rbf::new(8.0) + White::new(1.0));
+    let gp = builder.memory_limit(128 << 10).restarts(0).fit(&x, &y).unwrap();
+    assert!(
+        gp.log_marginal_likelihood() > gp.trajectory().evaluations()[0].log_marginal_likelihood()
+    );
+    assert!(gp.report().findings.contains(&Finding::ShortOfMemory), "{}", gp.report());
+}
+
+#[test]
+fn too_many_inducing_points_are_refused() {
+    let Data { x, y } = waves(30_000, 2, 0.1, 3);
+    let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(1.0));
+    let result = builder.solver(Solver::Sparse(Inducing::Count(usize::MAX))).fit(&x, &y);
+    assert!(matches!(result, Err(Error::RequestTooLarge { .. })));
+}

@@ -1,0 +1,67 @@
+use approx::assert_relative_eq;
+use gaussian_process::kernel::{Constant, Matern, Rbf, White};
+use gaussian_process::report::Finding;
+use gaussian_process::{Error, GaussianProcessRegressor, Inducing, Route, Solver};
+
+use crate::{Data, waves};
+
+fn sparse(count: usize) -> Solver {
+    Solver::Sparse(Inducing::Count(count))
+}
+
+#[test]
+fn the_reported_bounds_close_in_on_the_exact_likelihood() {
+    let Data { x, y } = waves(300, 2, 0.3, 0);
+    let model = |solver| {
+        GaussianProcessRegressor::builder(Matern::new(2.5, 4.0) + White::new(0.1))
+            .solver(solver)
+            .condition(&x, &y)
+            .unwrap()
+    };
+    let exact = model(Solver::Dense).log_marginal_likelihood();
+    let mut gap = f64::INFINITY;
+    for count in [5, 30, 120, 300] {
+        let findings = model(sparse(count)).report().findings;
+        let Some(&Finding::Approximate { lower, upper }) = findings.last() else {
+            panic!("{findings:?}")
+        };
+        assert!(
+            lower <= exact + 1e-8 && exact <= upper + 1e-8 && upper - lower < gap,
+            "{lower} {exact} {upper}"
+        );
+        gap = upper - lower;
+    }
+    assert!(gap < 1e-6);
+}
+
+#[test]
+fn a_sparse_fit_with_enough_points_finds_the_exact_optimum() {
+    let Data { x, y } = waves(500, 2, 0.1, 1);
+    let fit = |solver| {
+        let kernel = Constant::new(1.0) * Rbf::ard([0.3, 30.0]) + White::new(1.0);
+        GaussianProcessRegressor::builder(kernel).solver(solver).restarts(1).fit(&x, &y).unwrap()
+    };
+    let (approximate, exact) = (fit(sparse(150)), fit(Solver::Dense));
+    assert_relative_eq!(
+        approximate.log_marginal_likelihood(),
+        exact.log_marginal_likelihood(),
+        epsilon = 0.05
+    );
+}
+
+#[test]
+fn the_users_own_points_are_kept_and_repeats_among_them_do_no_harm() {
+    let Data { x, y } = waves(200, 1, 0.1, 2);
+    let points = x.select_rows(&[0, 1, 2, 3, 4, 5, 6, 7, 0, 1]);
+    let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(1.0));
+    let gp = builder.solver(Solver::Sparse(Inducing::Points(points.clone()))).fit(&x, &y).unwrap();
+    assert_eq!(gp.inducing_points(), Some(&points));
+    assert_eq!(gp.route(), Route::Sparse { inducing_points: 8 });
+}
+
+#[test]
+fn the_sparse_solver_needs_noise() {
+    let Data { x, y } = waves(50, 1, 0.1, 3);
+    let result = GaussianProcessRegressor::builder(Rbf::new(1.0)).solver(sparse(10)).fit(&x, &y);
+    assert_eq!(result.unwrap_err(), Error::SparseNeedsNoise { row: 0 });
+}
