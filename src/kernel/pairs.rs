@@ -9,12 +9,12 @@ pub fn sum_over_coordinates(
     a: Points<'_>,
     b: Points<'_>,
     tile: &mut [f64],
-    scale: impl Fn(usize) -> f64,
-    term: impl Fn(f64, f64, f64) -> f64,
+    scale: impl Fn(usize) -> f64 + Copy,
+    term: impl Fn(f64, f64, f64) -> f64 + Copy,
 ) {
-    let done = fill_strips::<32>(a, b, tile, 0, &scale, &term);
-    let done = fill_strips::<8>(a, b, tile, done, &scale, &term);
-    fill_strips::<1>(a, b, tile, done, &scale, &term);
+    let done = fill_strips::<32>(a, b, tile, 0, scale, term);
+    let done = fill_strips::<8>(a, b, tile, done, scale, term);
+    fill_strips::<1>(a, b, tile, done, scale, term);
 }
 
 /// Fills whole strips of rows from `start` on, summing in registers. Returns the first row left.
@@ -24,8 +24,8 @@ fn fill_strips<const HEIGHT: usize>(
     b: Points<'_>,
     tile: &mut [f64],
     mut start: usize,
-    scale: &impl Fn(usize) -> f64,
-    term: &impl Fn(f64, f64, f64) -> f64,
+    scale: impl Fn(usize) -> f64 + Copy,
+    term: impl Fn(f64, f64, f64) -> f64 + Copy,
 ) -> usize {
     while start + HEIGHT <= a.len() {
         for j in 0..b.len() {
@@ -46,11 +46,16 @@ fn fill_strips<const HEIGHT: usize>(
 
 /// Σᵢⱼ term(tile(i, j), aᵢ − bⱼ), along one coordinate.
 #[inline(always)]
-pub fn sum_over_pairs(a: &[f64], b: &[f64], tile: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+pub fn sum_over_pairs(
+    a: &[f64],
+    b: &[f64],
+    tile: &[f64],
+    term: impl Fn(f64, f64) -> f64 + Copy,
+) -> f64 {
     let mut start = 0;
-    sum_strips::<32>(a, b, tile, &mut start, &term)
-        + sum_strips::<8>(a, b, tile, &mut start, &term)
-        + sum_strips::<1>(a, b, tile, &mut start, &term)
+    sum_strips::<32>(a, b, tile, &mut start, term)
+        + sum_strips::<8>(a, b, tile, &mut start, term)
+        + sum_strips::<1>(a, b, tile, &mut start, term)
 }
 
 #[inline(always)]
@@ -59,7 +64,7 @@ fn sum_strips<const HEIGHT: usize>(
     b: &[f64],
     tile: &[f64],
     start: &mut usize,
-    term: &impl Fn(f64, f64) -> f64,
+    term: impl Fn(f64, f64) -> f64 + Copy,
 ) -> f64 {
     if *start + HEIGHT > a.len() {
         return 0.0;

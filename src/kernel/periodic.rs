@@ -77,7 +77,13 @@ impl Periodic {
     }
 
     /// Σ weight × ∂k/∂b × lever(a − b) along one coordinate, from the weighted values.
-    fn pull(&self, a: &[f64], b: &[f64], weighted: &[f64], lever: impl Fn(f64) -> f64) -> f64 {
+    fn pull(
+        &self,
+        a: &[f64],
+        b: &[f64],
+        weighted: &[f64],
+        lever: impl Fn(f64) -> f64 + Copy,
+    ) -> f64 {
         let frequency = self.frequency();
         let sum = simd::run(
             #[inline(always)]

@@ -78,11 +78,21 @@ pub fn ln_1p(x: f64) -> f64 {
 }
 
 /// Σ ln xᵢ, for positive normal xᵢ.
+#[expect(
+    clippy::redundant_closure,
+    reason = "a bare function is called through a shim that is not inlined"
+)]
 pub fn sum_ln(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     super::simd::run(
         #[inline(always)]
-        || super::simd::update(&mut values, ln),
+        || {
+            super::simd::update(
+                &mut values,
+                #[inline(always)]
+                |value| ln(value),
+            )
+        },
     );
     super::simd::sum(&values)
 }

@@ -6,8 +6,16 @@
 use pulp::{Arch, WithSimd};
 
 /// Runs `work`, compiled for the widest vectors that this processor has.
+///
+/// The bound must be `FnOnce`: any other closure is called through a shim that is not inlined.
 #[inline(always)]
-pub fn run<Work: WithSimd>(work: Work) -> Work::Output {
+pub fn run<T>(work: impl FnOnce() -> T) -> T {
+    run_explicit(work)
+}
+
+/// The same, for work that uses the vector types by name.
+#[inline(always)]
+pub fn run_explicit<Work: WithSimd>(work: Work) -> Work::Output {
     #[cfg(test)]
     if let Some(level) = levels::FORCED.get() {
         return level.dispatch(work);
@@ -54,7 +62,11 @@ pub fn update_and_sum<const SUMS: usize>(
             }
         }
     }
-    lanes.map(total)
+    let mut totals = [0.0; SUMS];
+    for sum in 0..SUMS {
+        totals[sum] = total(lanes[sum]);
+    }
+    totals
 }
 
 /// Replaces each entry by `work` of it.

@@ -21,7 +21,7 @@ pub fn forward_rows(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
         return x.copy_from(columns.transpose());
     }
     if size <= SMALL {
-        return simd::run(SmallSolve { l, x });
+        return simd::run_explicit(SmallSolve { l, x });
     }
     let half = (size / 2).next_multiple_of(8);
     let (top, _, coupling, bottom) = l.split_at(half, half);
