@@ -1,0 +1,29 @@
+//! The manual, one topic to a page.
+
+// The pages link to each other as files. Markdown takes the first definition of a link, so these
+// come before the page's own.
+macro_rules! page {
+    ($name:ident, $file:literal $(, $picture:literal)?) => {
+        #[doc = concat!(
+            "[large data]: crate::guide::large_data\n",
+            "[method]: crate::guide::method\n",
+            "[optimizer]: crate::guide::optimizer\n",
+            "[performance]: crate::guide::performance\n",
+            "[using]: crate::guide::using\n\n",
+            include_str!(concat!("../docs/", $file)),
+            $("\n\n<style>img[src^='images/'] { display: none } .docblock svg { max-width: 100%; height: auto }</style>\n\n<div>",
+            include_str!(concat!("../docs/images/", $picture)), "</div>")?
+        )]
+        pub mod $name {}
+    };
+}
+
+page!(architecture, "architecture.md");
+page!(kernels, "kernels.md", "kernels.svg");
+page!(large_data, "large-data.md");
+page!(method, "method.md");
+page!(optimizer, "optimizer.md");
+page!(performance, "performance.md");
+page!(report, "report.md");
+page!(scikit_learn, "scikit-learn.md");
+page!(using, "using.md");
