@@ -11,7 +11,7 @@ use crate::error::{Error, Result, require_size};
 /// | any nalgebra matrix, vector or view | itself |
 /// | a slice, array or `Vec` of `f64` | one column |
 /// | a slice, array or `Vec` of arrays, `Vec`s or slices | rows |
-/// | an ndarray array or view (feature `ndarray`) | one column if 1-D, itself if 2-D |
+/// | an ndarray array, view or `ArrayRef` (feature `ndarray`) | one column if 1-D, itself if 2-D |
 pub trait AsRows {
     /// The number of rows.
     fn row_count(&self) -> usize;
@@ -94,33 +94,30 @@ impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> AsRows for Matrix<f64, R, C, S> {
 }
 
 #[cfg(feature = "ndarray")]
-impl<S: ndarray::Data<Elem = f64>> AsRows for ndarray::ArrayBase<S, ndarray::Ix1> {
-    fn row_count(&self) -> usize {
-        self.len()
-    }
+macro_rules! arrays {
+    ($([$($storage:ident)?] $array:ty, |$row:ident, $column:pat_param| $index:expr;)+) => {$(
+        impl<$($storage: ndarray::Data<Elem = f64>)?> AsRows for $array {
+            fn row_count(&self) -> usize {
+                self.shape()[0]
+            }
 
-    fn row_length(&self, _: usize) -> usize {
-        1
-    }
+            fn row_length(&self, _: usize) -> usize {
+                self.shape().get(1).copied().unwrap_or(1)
+            }
 
-    fn entry(&self, row: usize, _: usize) -> f64 {
-        self[row]
-    }
+            fn entry(&self, $row: usize, $column: usize) -> f64 {
+                self[$index]
+            }
+        }
+    )+};
 }
 
 #[cfg(feature = "ndarray")]
-impl<S: ndarray::Data<Elem = f64>> AsRows for ndarray::ArrayBase<S, ndarray::Ix2> {
-    fn row_count(&self) -> usize {
-        self.nrows()
-    }
-
-    fn row_length(&self, _: usize) -> usize {
-        self.ncols()
-    }
-
-    fn entry(&self, row: usize, column: usize) -> f64 {
-        self[[row, column]]
-    }
+arrays! {
+    [S] ndarray::ArrayBase<S, ndarray::Ix1>, |row, _| row;
+    [S] ndarray::ArrayBase<S, ndarray::Ix2>, |row, column| [row, column];
+    [] ndarray::ArrayRef1<f64>, |row, _| row;
+    [] ndarray::ArrayRef2<f64>, |row, column| [row, column];
 }
 
 /// `source` as a matrix of finite numbers. `array` names it in errors.
