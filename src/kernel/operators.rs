@@ -85,7 +85,8 @@ impl Display for dyn Kernel {
                 format!("{}({})", self.name(), Vec::from_iter(settings.chain(values)).join(", "))
             }
         };
-        f.pad(&text)
+        // `pad` would take a precision for the number of characters to keep.
+        if f.precision().is_some() { f.write_str(&text) } else { f.pad(&text) }
     }
 }
 
