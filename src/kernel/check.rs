@@ -32,7 +32,8 @@ fn check_at(kernel: &dyn Kernel, points: &DMatrix<f64>) -> Result<()> {
         Subject { kernel, points: (&points).into(), rows, labels: expression::labels(kernel) };
     subject.check_values()?;
     subject.check_derivatives()?;
-    subject.check_tiles()?;
+    subject.check_fills()?;
+    subject.check_contractions()?;
     subject.check_query_gradient()
 }
 
@@ -142,48 +143,60 @@ impl Subject<'_> {
         Ok(())
     }
 
-    fn check_tiles(&self) -> Result<()> {
-        let (kernel, points, n) = (self.kernel, self.points, self.rows.len());
-        let expected = self.values(kernel);
+    /// The two sides of the tile that is tested. They differ, so that a transposed tile shows.
+    fn tile_sides(&self) -> (Points<'_>, Points<'_>) {
+        (self.points, self.points.rows(0..self.rows.len() - 1))
+    }
+
+    fn check_fills(&self) -> Result<()> {
+        let (n, (a, b)) = (self.rows.len(), self.tile_sides());
+        let expected = self.values(self.kernel);
         let tolerance = 1e-11 * expected.amax();
         let mut found = expected.clone();
-        kernel.fill(points, points, &mut found.as_mut_slice()[..n * n]);
+        if let Some(value) = self.kernel.uniform_value() {
+            found.columns_mut(0, n).fill(value);
+            self.compare_tables("the result of `uniform_value`", &found, &expected, tolerance)?;
+        }
+        // A buffer arrives holding anything, so every entry must be overwritten.
+        let tile = &mut found.as_mut_slice()[..a.len() * b.len()];
+        tile.fill(f64::NAN);
+        self.kernel.fill(a, b, tile);
         self.compare_tables("the result of `fill`", &found, &expected, tolerance)?;
-        let mut diagonal = vec![Variance::default(); n];
-        kernel.fill_diagonal(points, &mut diagonal);
+        let mut diagonal = vec![Variance { signal: f64::NAN, noise: f64::NAN }; n];
+        self.kernel.fill_diagonal(self.points, &mut diagonal);
         for (i, variance) in diagonal.iter().enumerate() {
             (found[(i, i)], found[(i, n)]) = (variance.signal, variance.noise);
         }
-        self.compare_tables("the result of `fill_diagonal`", &found, &expected, tolerance)?;
+        self.compare_tables("the result of `fill_diagonal`", &found, &expected, tolerance)
+    }
 
+    fn check_contractions(&self) -> Result<()> {
+        let (kernel, n, (a, b)) = (self.kernel, self.rows.len(), self.tile_sides());
+        let values = self.values(kernel);
+        let tolerance = 1e-11 * values.amax();
         let weights =
             DMatrix::from_fn(n, n + 1, |i, j| ((3 * i + 7 * j + 1) as f64).sin() / (n * n) as f64);
         let on_diagonal = Vec::from_iter(
             (0..n).map(|i| Variance { signal: weights[(i, i)], noise: weights[(i, n)] }),
         );
-        let (mut sums, mut diagonal_sums) =
-            (vec![0.0; self.labels.len()], vec![0.0; self.labels.len()]);
-        let total = kernel.contract(points, points, &weights.as_slice()[..n * n], &mut sums);
-        kernel.contract_diagonal(points, &on_diagonal, &mut diagonal_sums);
-        compare(
-            "the result of `contract`",
-            total,
-            weights.component_mul(&expected).columns(0, n).sum(),
-            tolerance,
-        )?;
+        let mut total = 0.0;
+        let sums = added_twice(self.labels.len(), |sums| {
+            total = kernel.contract(a, b, &weights.as_slice()[..a.len() * b.len()], sums);
+        });
+        let diagonal_sums = added_twice(self.labels.len(), |sums| {
+            kernel.contract_diagonal(self.points, &on_diagonal, sums);
+        });
+        let expected = weights.component_mul(&values).columns(0, b.len()).sum();
+        compare("the result of `contract`", total, expected, tolerance)?;
         for (index, label) in self.labels.iter().enumerate() {
             let derivatives = self.derivatives(index);
-            let (terms, tolerance) =
-                (weights.component_mul(&derivatives), tolerance + 1e-11 * derivatives.amax());
-            let (pairs, diagonal) =
-                (terms.columns(0, n).sum(), terms.columns(0, n).trace() + terms.column(n).sum());
-            compare(&format!("the sum of `contract` for {label}"), sums[index], pairs, tolerance)?;
-            compare(
-                &format!("the sum of `contract_diagonal` for {label}"),
-                diagonal_sums[index],
-                diagonal,
-                tolerance,
-            )?;
+            let terms = weights.component_mul(&derivatives);
+            let tolerance = tolerance + 1e-11 * derivatives.amax();
+            let what = |method| format!("the sum of `{method}` for {label}, after two calls,");
+            let pairs = terms.columns(0, b.len()).sum();
+            compare(&what("contract"), sums[index], 2.0 * pairs, tolerance)?;
+            let diagonal = terms.columns(0, n).trace() + terms.column(n).sum();
+            compare(&what("contract_diagonal"), diagonal_sums[index], 2.0 * diagonal, tolerance)?;
         }
         Ok(())
     }
@@ -194,19 +207,28 @@ impl Subject<'_> {
             self.rows[0].iter().zip(&self.rows[1]).map(|(a, b)| a + 0.382 * (b - a)),
         );
         let weights = Vec::from_iter((0..self.rows.len()).map(|i| (i as f64).cos()));
-        let mut found = vec![0.0; query.len()];
-        self.kernel.contract_query(self.points, &query, &weights, &mut found);
+        let found = added_twice(query.len(), |sums| {
+            self.kernel.contract_query(self.points, &query, &weights, sums);
+        });
         let scale = self.values(self.kernel).amax() * self.rows.len() as f64;
         for (column, found) in found.into_iter().enumerate() {
             let step = difference_step(&self.kernel.hyperparameters(), self.points, &query, column);
             let step = step.min(difference_step(&[], self.points, &query, column));
             let expected =
-                query_difference(self.kernel, self.points, &query, &weights, column, step);
-            let what = format!("the sum of `contract_query` for column {column}");
+                2.0 * query_difference(self.kernel, self.points, &query, &weights, column, step);
+            let what = format!("the sum of `contract_query` for column {column}, after two calls,");
             compare(&what, found, expected, 1e-4 * expected.abs() + 1e-11 * scale / step)?;
         }
         Ok(())
     }
+}
+
+/// The sums after two calls, which tell a method that adds to them from one that overwrites them.
+fn added_twice(count: usize, mut add: impl FnMut(&mut [f64])) -> Vec<f64> {
+    let mut sums = vec![0.0; count];
+    add(&mut sums);
+    add(&mut sums);
+    sums
 }
 
 fn compare(what: &str, found: f64, expected: f64, tolerance: f64) -> Result<()> {
