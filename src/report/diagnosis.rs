@@ -145,8 +145,12 @@ impl GaussianProcessRegressor {
         let noise = statistics::mean(&Vec::from_iter(
             rows.iter().map(|&row| self.posterior.diagonal.entries[row].noise),
         ));
-        let variation = statistics::deviation(column(self.y(), 0));
-        let negligible = (0.25 * noise.sqrt()).min(0.03 * variation).max(1e-4 * variation);
+        let negligible = |target: usize| {
+            let variation = statistics::deviation(column(self.y(), target));
+            let noise = noise.sqrt() * self.target_scales()[target];
+            (0.25 * noise).min(0.03 * variation).max(1e-4 * variation)
+        };
+        let negligible = Vec::from_iter((0..self.y().ncols()).map(negligible));
         let Some(usual) = (sample.ncols() > 1).then(|| self.predict_means(&sample).ok()).flatten()
         else {
             return Vec::new();
@@ -160,9 +164,8 @@ impl GaussianProcessRegressor {
                 .apply(|x| *x = if *x - least < greatest - *x { greatest } else { least });
             self.predict_means(&moved).is_ok_and(|means| {
                 let change = means - &usual;
-                let mut changes = self.target_scales().iter().enumerate();
-                changes.all(|(t, scale)| {
-                    statistics::spread_about(0.0, column(&change, t)) <= 2.0 * negligible * scale
+                negligible.iter().enumerate().all(|(t, negligible)| {
+                    statistics::spread_about(0.0, column(&change, t)) <= 2.0 * negligible
                 })
             })
         };
