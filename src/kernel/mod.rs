@@ -37,6 +37,8 @@ mod rbf;
 mod shorthand;
 mod spectral_mixture;
 mod sum;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tiles;
 mod white;
 
