@@ -20,6 +20,11 @@ const TERMS: usize = 12;
 /// Above this ν, the uniform expansion is exact to rounding.
 const LARGE_NU: f64 = 1000.0;
 
+/// Above this s, K_ν underflows. The correlation need not, so the expansion takes over there too,
+/// unless ν is at most `SMALL_NU`, where it is below 1e-260.
+const FAR: f64 = 690.0;
+const SMALL_NU: f64 = 20.0;
+
 /// The logarithms of the correlation and of minus its slope.
 type Logs = [f64; 2];
 
@@ -79,7 +84,8 @@ impl Profile for BesselProfile {
             }
             None => logs(self.nu, squared_distance),
         };
-        Correlation::new(exp(value), -exp(slope))
+        // Rounding must not lift a correlation above 1.
+        Correlation::new(if value > 0.0 { 1.0 } else { exp(value) }, -exp(slope))
     }
 }
 
@@ -101,16 +107,16 @@ fn logs(nu: f64, squared_distance: f64) -> Logs {
         return [f64::NAN; 2];
     }
     let slope_factor = (0.5 * nu / (nu - 1.0)).ln();
-    if nu > LARGE_NU {
+    // Any nearer to 0, K_ν would overflow.
+    let s = (2.0 * nu * squared_distance).sqrt().max(1e-100);
+    if nu > LARGE_NU || (nu > SMALL_NU && s > FAR) {
         let ratio = |order: f64| 2.0 * squared_distance / order * (nu / order);
         return [
             ln_large_order(nu, ratio(nu)),
             slope_factor + ln_large_order(nu - 1.0, ratio(nu - 1.0)),
         ];
     }
-    // Beyond these limits K_ν leaves the range of f64.
-    let s = (2.0 * nu * squared_distance).sqrt().max(1e-100);
-    if s > 690.0 {
+    if s > FAR {
         return [f64::NEG_INFINITY; 2];
     }
     let bessel = |order: f64| puruspe::Inu_Knu(order, s).1;

@@ -109,7 +109,10 @@ impl Kernel for Faulty {
     fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
         self.overwrite(Mistake::ContractOverwrites, sums);
         let (a, b) = if self.mistake == Mistake::ContractTransposed { (b, a) } else { (a, b) };
-        self.right.contract(a, b, weights, sums) * self.spoil(Mistake::ContractTotal, 0.0)
+        let before = sums[1];
+        let total = self.right.contract(a, b, weights, sums);
+        sums[1] = before + (sums[1] - before) * self.spoil(Mistake::Derivative, 1.001);
+        total * self.spoil(Mistake::ContractTotal, 0.0)
     }
 
     fn fill_diagonal(&self, points: Points<'_>, out: &mut [Variance]) {
