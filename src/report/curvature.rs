@@ -14,19 +14,27 @@ const STEP: f64 = 1e-3;
 /// A direction is flat when its standard error, in logarithms, exceeds this.
 const WIDEST: f64 = 3.0;
 
-/// For each of these entries of θ, with the others held, the standard error of the logarithm.
-/// `None` where the entry has a part in a flat direction.
-pub fn log_standard_errors(
-    model: &GaussianProcessRegressor,
-    entries: &[usize],
-) -> Result<Vec<Option<f64>>> {
+/// What the likelihood is like around a model's θ.
+pub enum Curvature {
+    /// The standard error of each entry, or `None` where it has a part in a flat direction.
+    Measured(Vec<Option<f64>>),
+    /// Its changes disagree with its gradient, so the differences mean nothing.
+    Rough,
+}
+
+/// The curvature along these entries of θ, with the others held.
+pub fn curvature(model: &GaussianProcessRegressor, entries: &[usize]) -> Result<Curvature> {
     if entries.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Curvature::Measured(Vec::new()));
     }
-    let Some(eigen) =
-        information(model, entries)?.try_symmetric_eigen(f64::EPSILON, 100 * entries.len())
-    else {
-        return Ok(vec![None; entries.len()]);
+    let information = information(model, entries)?;
+    Ok(information.map(standard_errors).map_or(Curvature::Rough, Curvature::Measured))
+}
+
+fn standard_errors(information: DMatrix<f64>) -> Vec<Option<f64>> {
+    let count = information.nrows();
+    let Some(eigen) = information.try_symmetric_eigen(f64::EPSILON, 100 * count) else {
+        return vec![None; count];
     };
     let error = |entry: usize| {
         let (mut variance, mut flat_share) = (0.0, 0.0);
@@ -41,29 +49,41 @@ pub fn log_standard_errors(
         }
         (flat_share < 0.1 && variance <= WIDEST * WIDEST).then(|| variance.sqrt())
     };
-    Ok((0..entries.len()).map(error).collect())
+    (0..count).map(error).collect()
 }
 
-/// Minus the Hessian, by central differences of the analytic gradient.
-fn information(model: &GaussianProcessRegressor, entries: &[usize]) -> Result<DMatrix<f64>> {
+/// Minus the Hessian, by central differences of the analytic gradient. `None` if it is rough.
+fn information(
+    model: &GaussianProcessRegressor,
+    entries: &[usize],
+) -> Result<Option<DMatrix<f64>>> {
     let theta = model.kernel().theta();
     let mut free = model.kernel().hyperparameters();
     free.retain(|p| p.is_free());
-    let column = |&entry: &usize| -> Result<Vec<f64>> {
+    // The allowance for each value is ten times the error of the low-rank route.
+    let roughness = 1e-4 + 1e-7 * model.y().len() as f64;
+    let column = |&entry: &usize| -> Result<Option<Vec<f64>>> {
         // Moving a period shifts the phase of every cycle, so its step must be far finer.
         let step =
             if matches!(free[entry].kind(), Kind::Period { .. }) { 1e-3 * STEP } else { STEP };
         let mut workspace = Workspace::default();
-        let mut gradient_at = |shift: f64| -> Result<Vec<f64>> {
+        let [low, high] = [-step, step].map(|shift| theta[entry] + shift);
+        let mut at = |value: f64| {
             let mut moved = theta.clone();
-            moved[entry] += shift;
-            let mut gradient = model.evaluate(&moved, &mut workspace)?.gradient;
-            gradient[entry] +=
-                free[entry].prior().map_or(0.0, |prior| prior.log_density(moved[entry]).slope);
-            Ok(gradient)
+            moved[entry] = value;
+            model.evaluate(&moved, &mut workspace)
         };
-        let (above, below) = (gradient_at(step)?, gradient_at(-step)?);
-        Ok(entries.iter().map(|&other| (below[other] - above[other]) / (2.0 * step)).collect())
+        let (below, mut above) = (at(low)?, at(high)?);
+        let (first, last) = (step * below.gradient[entry], step * above.gradient[entry]);
+        let unexplained = above.value - below.value - (first + last);
+        if unexplained.abs() > roughness + 0.1 * (last - first).abs() {
+            return Ok(None);
+        }
+        if let Some(prior) = free[entry].prior() {
+            above.gradient[entry] += prior.log_density(high).slope - prior.log_density(low).slope;
+        }
+        let difference = |&i: &usize| (below.gradient[i] - above.gradient[i]) / (2.0 * step);
+        Ok(Some(entries.iter().map(difference).collect()))
     };
     // Small matrices cannot share threads, but whole columns can.
     let rows = model.x().nrows();
@@ -72,7 +92,8 @@ fn information(model: &GaussianProcessRegressor, entries: &[usize]) -> Result<DM
     } else {
         Threads::One
     };
-    let columns = threads.map(entries, column).into_iter().collect::<Result<Vec<_>>>()?;
+    let columns: Result<Option<Vec<_>>> = threads.map(entries, column).into_iter().collect();
+    let Some(columns) = columns? else { return Ok(None) };
     // Each mixed derivative is known twice. The one taken along the gentler entry is the more accurate.
     let entry = |i: usize, j: usize| {
         if (columns[i][i].abs(), i) < (columns[j][j].abs(), j) {
@@ -83,5 +104,5 @@ fn information(model: &GaussianProcessRegressor, entries: &[usize]) -> Result<DM
     };
     let information = DMatrix::from_fn(entries.len(), entries.len(), entry);
     require_computed("the curvature", information.as_slice())?;
-    Ok(information)
+    Ok(Some(information))
 }

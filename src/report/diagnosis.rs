@@ -2,12 +2,13 @@
 
 use std::f64::consts::TAU;
 
-use super::curvature::log_standard_errors;
+use super::curvature::{Curvature, curvature};
 use super::{Bound, Finding, FittedHyperparameter, PriorUse, Report, SearchSummary};
 use crate::data::column;
 use crate::inference::Estimate;
 use crate::kernel::expression;
 use crate::numerics::statistics;
+use crate::optimize::StopReason;
 use crate::regressor::GaussianProcessRegressor;
 use crate::search::Record;
 use crate::solver::Route;
@@ -93,9 +94,13 @@ impl GaussianProcessRegressor {
         let inside = Vec::from_iter(
             (0..free.len()).filter(|&i| !free[i].fixed && free[i].at_bound.is_none()),
         );
-        // Where a neighbouring θ cannot be evaluated there is no curvature, and nothing to claim.
-        for (&i, error) in inside.iter().zip(log_standard_errors(self, &inside).unwrap_or_default())
-        {
+        let errors = match curvature(self, &inside) {
+            Ok(Curvature::Measured(errors)) => errors,
+            Ok(Curvature::Rough) => return blame_rounding(report),
+            // Where a neighbouring θ cannot be evaluated there is nothing to claim.
+            Err(_) => return,
+        };
+        for (&i, error) in inside.iter().zip(errors) {
             free[i].standard_error = error.map(|error| error * free[i].value);
             if error.is_none() && record.stop_reason.converged() {
                 report.findings.push(Finding::Undetermined { name: free[i].name.clone() });
@@ -170,5 +175,14 @@ impl GaussianProcessRegressor {
             })
         };
         (0..sample.ncols()).filter(without_effect).collect()
+    }
+}
+
+/// On a rough likelihood, rounding error is why the gains ceased and why the starts ended apart.
+fn blame_rounding(report: &mut Report) {
+    report.findings.retain(|finding| *finding != Finding::StartsDisagree);
+    if let Some(search) = report.search.as_mut().filter(|search| search.stop_reason.converged()) {
+        search.stop_reason = StopReason::RoundingLimit;
+        report.findings.push(Finding::RoundingError);
     }
 }

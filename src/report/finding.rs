@@ -47,6 +47,8 @@ pub enum Finding {
         /// Why.
         reason: StopReason,
     },
+    /// The search ended where rounding error hides the shape of the likelihood.
+    RoundingError,
     /// Only one of several starts reached the best optimum.
     StartsDisagree,
     /// Better hyperparameters may exist, but need more memory than the limit allows.
@@ -98,6 +100,11 @@ impl Display for Finding {
                  without noise. If the kernel is your own, run `kernel::check` on it.",
             ),
             Self::NotConverged { reason } => write!(f, "The search ended early: {reason}. `refit` goes on from here."),
+            Self::RoundingError => f.write_str(
+                "Rounding error hides the shape of the likelihood here, as is usual for data without \
+                 noise, so do not interpret the values. A `White` term with a lower bound cures it. \
+                 If the kernel is your own, run `kernel::check` on it.",
+            ),
             Self::StartsDisagree => f.write_str("Only one start reached this optimum, so a better one may exist. Raise `restarts`."),
             Self::ShortOfMemory => f.write_str(
                 "The search could not go on within the memory limit, so these hyperparameters are not \

@@ -2,6 +2,7 @@
 
 use gaussian_process::Error;
 use gaussian_process::kernel::{Constant, Rbf, White, bounded, fixed};
+use gaussian_process::optimize::StopReason;
 use gaussian_process::report::Finding;
 
 use crate::common::{assert_all_near, assert_near, values};
@@ -55,8 +56,10 @@ fn an_objective_that_is_rounding_noise_gives_a_good_model_and_says_so() {
     let mean = gp.predict_mean(&midpoints).unwrap();
     assert_all_near("the mean", mean.as_slice(), &map(&midpoints, |x| x * x), 1e-4);
     let report = gp.report();
-    let explains = |f: &Finding| matches!(f, Finding::Jitter { .. } | Finding::NotConverged { .. });
+    let explains = |f: &Finding| matches!(f, Finding::RoundingError | Finding::NotConverged { .. });
     assert!(report.findings.iter().any(explains), "{report}");
+    assert_ne!(report.search.unwrap().stop_reason, StopReason::ValueTolerance);
+    assert!(report.hyperparameters.iter().all(|p| p.standard_error.is_none()), "{report}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use gaussian_process::GaussianProcessRegressor;
 use gaussian_process::kernel::{
     Constant, Cosine, Kernel, Kind, Periodic, Rbf, SpectralComponent, White, spectral_mixture,
 };
+use gaussian_process::report::Finding;
 
 use crate::common::assert_all_relative;
 use crate::data::{Random, map};
@@ -32,6 +33,8 @@ fn assert_finds(expected: &[f64], kernel: impl Kernel, span: f64, signal: impl F
         let gp = builder.fit(&times, &y).unwrap();
         let what = format!("the periods of {} for sample {seed}", gp.kernel());
         assert_all_relative(&what, &periods(&gp), expected, 0.01);
+        // A sharp peak must not be mistaken for a rough likelihood.
+        assert!(!gp.report().findings.contains(&Finding::RoundingError), "{what}");
     }
 }
 

@@ -145,10 +145,10 @@ fn data_that_changed_after_the_search() {
 
 #[test]
 fn a_search_that_is_short_of_memory() {
-    // The wiggle needs a short length scale, and so a rank that does not fit.
+    // Each shorter length scale fits more of the chirp, until its rank is beyond the limit.
     let x = grid(1000, 0.01);
-    let y = Random::new(1).observe(&x, 0.01, |x| x.sin() + 0.5 * (6.0 * x * x).sin() * (x / 10.0));
-    let kernel = Constant::new(1.0) * Rbf::new(0.5) + White::new(fixed(1e-2));
+    let y = Random::new(1).observe(&x, 0.01, |x| (6.0 * x * x).sin());
+    let kernel = Rbf::new(0.5) + White::new(fixed(1e-2));
     let gp = zero_mean(kernel).restarts(0).memory_limit(2 << 20).fit(&x, &y).unwrap();
     assert_finds(&gp.report(), &Finding::ShortOfMemory);
 }
