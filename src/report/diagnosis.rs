@@ -2,12 +2,13 @@
 
 use std::f64::consts::TAU;
 
-use super::curvature::log_standard_errors;
+use super::curvature::{Curvature, curvature};
 use super::{Bound, Finding, FittedHyperparameter, PriorUse, Report, SearchSummary};
 use crate::data::column;
 use crate::inference::Estimate;
 use crate::kernel::expression;
 use crate::numerics::statistics;
+use crate::optimize::StopReason;
 use crate::regressor::GaussianProcessRegressor;
 use crate::search::Record;
 use crate::solver::Route;
@@ -93,9 +94,13 @@ impl GaussianProcessRegressor {
         let inside = Vec::from_iter(
             (0..free.len()).filter(|&i| !free[i].fixed && free[i].at_bound.is_none()),
         );
-        // Where a neighbouring θ cannot be evaluated there is no curvature, and nothing to claim.
-        for (&i, error) in inside.iter().zip(log_standard_errors(self, &inside).unwrap_or_default())
-        {
+        let errors = match curvature(self, &inside) {
+            Ok(Curvature::Measured(errors)) => errors,
+            Ok(Curvature::Rough) => return blame_rounding(report),
+            // Where a neighbouring θ cannot be evaluated there is nothing to claim.
+            Err(_) => return,
+        };
+        for (&i, error) in inside.iter().zip(errors) {
             free[i].standard_error = error.map(|error| error * free[i].value);
             if error.is_none() && record.stop_reason.converged() {
                 report.findings.push(Finding::Undetermined { name: free[i].name.clone() });
@@ -145,8 +150,12 @@ impl GaussianProcessRegressor {
         let noise = statistics::mean(&Vec::from_iter(
             rows.iter().map(|&row| self.posterior.diagonal.entries[row].noise),
         ));
-        let variation = statistics::deviation(column(self.y(), 0));
-        let negligible = (0.25 * noise.sqrt()).min(0.03 * variation).max(1e-4 * variation);
+        let negligible = |target: usize| {
+            let variation = statistics::deviation(column(self.y(), target));
+            let noise = noise.sqrt() * self.target_scales()[target];
+            (0.25 * noise).min(0.03 * variation).max(1e-4 * variation)
+        };
+        let negligible = Vec::from_iter((0..self.y().ncols()).map(negligible));
         let Some(usual) = (sample.ncols() > 1).then(|| self.predict_means(&sample).ok()).flatten()
         else {
             return Vec::new();
@@ -160,12 +169,20 @@ impl GaussianProcessRegressor {
                 .apply(|x| *x = if *x - least < greatest - *x { greatest } else { least });
             self.predict_means(&moved).is_ok_and(|means| {
                 let change = means - &usual;
-                let mut changes = self.target_scales().iter().enumerate();
-                changes.all(|(t, scale)| {
-                    statistics::spread_about(0.0, column(&change, t)) <= 2.0 * negligible * scale
+                negligible.iter().enumerate().all(|(t, negligible)| {
+                    statistics::spread_about(0.0, column(&change, t)) <= 2.0 * negligible
                 })
             })
         };
         (0..sample.ncols()).filter(without_effect).collect()
+    }
+}
+
+/// On a rough likelihood, rounding error is why the gains ceased and why the starts ended apart.
+fn blame_rounding(report: &mut Report) {
+    report.findings.retain(|finding| *finding != Finding::StartsDisagree);
+    if let Some(search) = report.search.as_mut().filter(|search| search.stop_reason.converged()) {
+        search.stop_reason = StopReason::RoundingLimit;
+        report.findings.push(Finding::RoundingError);
     }
 }
