@@ -14,7 +14,7 @@
 //!
 //! A saved model holds its data, kernel, settings and search record, but not its factor, which
 //! loading rebuilds within the saved memory limit. It carries a format version, and every later
-//! release opens it. A checksum over all that affects predictions refuses an edited file.
+//! release opens it. A checksum over all of it refuses an edited file.
 //!
 //! Without its feature `float_roundtrip`, `serde_json` may change a number's last digit, and
 //! predictions then differ by rounding error.

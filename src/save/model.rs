@@ -86,7 +86,16 @@ impl SavedModel {
         self.x.add_to(&mut checksum);
         self.y.add_to(&mut checksum);
         checksum.add(self.known_noise.iter().flatten().chain(&self.target_scales).copied());
-        checksum.add([self.jitter, self.memory_limit as f64, f64::from(self.automatic)]);
+        checksum.add([self.jitter, f64::from(self.automatic), f64::from(self.data_changed)]);
+        let Settings { restarts, seed, max_evaluations, time_limit } = self.search;
+        checksum.add_integers([self.memory_limit, seed]);
+        checksum.add_optional(restarts.map(|count| count as u64));
+        checksum.add_optional(max_evaluations.map(|count| count as u64));
+        checksum.add_optional(time_limit.map(|limit| limit.as_secs()));
+        checksum.add(time_limit.map(|limit| f64::from(limit.subsec_nanos())));
+        if let Some(record) = &self.record {
+            record.add_to(&mut checksum);
+        }
         checksum.add(match self.mean {
             Mean::Fixed(value) => [-1.0, value],
             other => [other.terms(1) as f64, 0.0],
@@ -95,7 +104,7 @@ impl SavedModel {
             SavedSolver::Auto => {}
             SavedSolver::Dense => checksum.add([1.0]),
             SavedSolver::Sparse { count, points } => {
-                checksum.add(count.map(|count| count as f64));
+                checksum.add_optional(count.map(|count| count as u64));
                 points.add_to(&mut checksum);
             }
         }

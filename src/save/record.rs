@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::format::ensure;
+use super::format::{Checksum, ensure};
 use crate::error::Result;
 use crate::kernel::{Kernel, expression, free_entries};
 use crate::optimize::StopReason;
@@ -60,6 +60,25 @@ impl SavedRecord {
             stop_reason,
             bounds: record.bounds.clone(),
             short_of_memory,
+        }
+    }
+
+    pub fn add_to(&self, checksum: &mut Checksum) {
+        let Self { best, agreeing, evaluations, stop_reason, short_of_memory, .. } = *self;
+        checksum.add_optional(best.map(|best| best as u64));
+        checksum.add_integers([agreeing as u64, evaluations as u64, stop_reason as u64]);
+        checksum.add([f64::from(short_of_memory)]);
+        checksum.add(self.bounds.iter().flat_map(|span| [span.lower, span.upper]));
+        for run in &self.runs {
+            checksum.add([run.log_marginal_likelihood]);
+            checksum.add_integers([run.stop_reason as u64]);
+            for &SavedStep { start, iteration, accepted, ref values, height } in &run.steps {
+                checksum.add_integers([start as u64, iteration as u64, u64::from(accepted)]);
+                checksum.add(values.iter().copied());
+                if let Some(Height { log_marginal_likelihood, gradient_norm }) = height {
+                    checksum.add([log_marginal_likelihood, gradient_norm]);
+                }
+            }
         }
     }
 
