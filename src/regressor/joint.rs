@@ -96,7 +96,7 @@ impl JointPrediction {
     ) -> Result<Self> {
         let (count, points) = (x.nrows(), Points::from(x));
         limit.allow("the covariance of this many queries", 2.0 * (count as f64).powi(2))?;
-        let mut latent = DMatrix::from_vec(count, count, vec![0.0; count * count]);
+        let mut latent = try_matrix(count, count, std::iter::repeat(0.0))?;
         Threads::for_flops(100.0 * latent.len() as f64).map(
             column_bands(view_mut(&mut latent), 32),
             |band| {
@@ -237,12 +237,22 @@ impl JointPrediction {
         self.limit.allow("this many draws", 2.0 * points.max(1) as f64 * count as f64)?;
         let root = self.root(covariance).unwrap_or_else(|| self.singular_root(covariance));
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let normals =
-            DMatrix::from_iterator(root.ncols(), count, StandardNormal.sample_iter(&mut random));
-        let mut draws =
-            DMatrix::from_iterator(points, count, self.mean().as_slice().iter().copied().cycle());
+        let mut draws = try_matrix(points, count, self.mean().as_slice().iter().copied().cycle())?;
+        let normals = try_matrix(root.ncols(), count, StandardNormal.sample_iter(&mut random))?;
         add_product(view_mut(&mut draws), 1.0, root.as_ref(), view(&normals));
         require_computed("a draw", draws.as_slice())?;
         Ok(draws)
     }
+}
+
+/// The first `values`, column by column. A raised memory limit may allow more than the system has.
+fn try_matrix(
+    rows: usize,
+    columns: usize,
+    values: impl Iterator<Item = f64>,
+) -> Result<DMatrix<f64>> {
+    let (size, mut entries) = (rows * columns, Vec::new());
+    entries.try_reserve_exact(size).map_err(|_| Error::OutOfMemory { bytes: 8 * size as u64 })?;
+    entries.extend(values.take(size));
+    Ok(DMatrix::from_vec(rows, columns, entries))
 }

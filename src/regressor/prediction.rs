@@ -51,7 +51,8 @@ pub struct Interval {
 /// How many deviations either side of a normal distribution's mean hold this share of it.
 pub(super) fn deviations_for(level: f64) -> Result<f64> {
     require(0.0 < level && level < 1.0, "the level", level, "between 0 and 1, such as 0.95")?;
-    Ok(SQRT_2 * puruspe::inverfc(1.0 - level))
+    // Rounding takes the quantile of a tiny level below 0.
+    Ok(SQRT_2 * puruspe::inverfc(1.0 - level).max(0.0))
 }
 
 impl Prediction {

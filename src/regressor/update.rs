@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::{Builder, GaussianProcessRegressor};
-use crate::data::{AsRows, Dataset, matrix, with_columns};
+use crate::data::{AsRows, Dataset, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::inference::{Diagonal, Estimate, Posterior, Problem};
 use crate::solver::{Route, Workspace};
@@ -39,7 +39,7 @@ impl GaussianProcessRegressor {
         let x = with_columns("columns of the new x", self.x().ncols(), x)?;
         let y = with_columns("columns of the new y", self.y().ncols(), y)?;
         if x.is_empty() && y.is_empty() {
-            return Ok(());
+            return noise.map_or(Ok(()), |noise| known_noise(0, &noise).map(drop));
         }
         if noise.is_none() && self.problem.data.noise.is_some() {
             return Err(Error::MissingNoise);
@@ -83,6 +83,7 @@ impl GaussianProcessRegressor {
     }
 
     /// Forgets these rows, at a cost of at most n² each. Later rows move up, in order.
+    /// A model with [`jitter`](Self::jitter) is factorised anew, as it may need less.
     ///
     /// # Errors
     /// If a row does not exist, or too few would be left. The model is then as it was.
@@ -92,14 +93,12 @@ impl GaussianProcessRegressor {
         }
         let kept = self.rows_except(rows)?;
         let problem = self.problem_on(&kept)?;
-        let Diagonal { entries, jitter } = &self.posterior.diagonal;
-        let diagonal =
-            Diagonal { entries: kept.iter().map(|&row| entries[row]).collect(), jitter: *jitter };
-        self.posterior = match self
-            .posterior
-            .factor
-            .restricted(&problem.system(self.kernel(), &diagonal), &kept)
-        {
+        let entries = kept.iter().map(|&row| self.posterior.diagonal.entries[row]).collect();
+        let diagonal = Diagonal { entries, jitter: 0.0 };
+        let system = problem.system(self.kernel(), &diagonal);
+        // The rows that needed jitter may be among those that go.
+        let reusable = (self.jitter() == 0.0).then_some(&self.posterior.factor);
+        self.posterior = match reusable.and_then(|factor| factor.restricted(&system, &kept)) {
             Some(factor) => Posterior {
                 estimate: Estimate::new(&problem.trend, factor.summary())?,
                 diagonal,
@@ -113,10 +112,16 @@ impl GaussianProcessRegressor {
 
     /// Fits the hyperparameters to the present data, in one run from their present values.
     ///
+    /// A model from [`fit`](Self::fit) that had so few rows that it kept its priors tries its other
+    /// starts again too, as its values may say nothing about the new data.
+    ///
     /// # Errors
     /// As for [`Builder::fit`]. The model is then as it was.
     pub fn refit(&mut self) -> Result<()> {
-        let refitted = self.to_builder().restarts(0).fit_data(self.problem.data.clone())?;
+        let tentative = self.choices.automatic
+            && self.kernel.hyperparameters().iter().any(|p| p.prior().is_some());
+        let builder = if tentative { self.to_builder() } else { self.to_builder().restarts(0) };
+        let refitted = builder.fit_data(self.problem.data.clone())?;
         *self = Self { choices: self.choices.clone(), ..refitted };
         Ok(())
     }
