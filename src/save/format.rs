@@ -3,30 +3,75 @@
 //! Formats that do not describe themselves rely on the order of fields and of enum variants. So
 //! within a version, every type that is saved keeps its fields and gains variants only at the end.
 
+use std::fmt;
+use std::marker::PhantomData;
+
 use nalgebra::DMatrix;
-use serde::{Deserialize, Serialize};
+use serde::de::{Error as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::data::require_finite;
 use crate::error::{Error, Result};
 
 const NEWEST: u32 = 1;
 
-/// The first field of whatever is saved, so that a newer file is refused before it is misread.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(try_from = "u32", into = "u32")]
-pub struct Version;
+/// Whatever is saved, after the version of its format.
+///
+/// The contents of a newer file are left unread, and refused only on loading: some formats would
+/// drop the message of an error in reading.
+#[derive(Debug, Clone, Serialize)]
+pub struct Versioned<T> {
+    format: u32,
+    contents: Option<T>,
+}
 
-impl TryFrom<u32> for Version {
-    type Error = Error;
+impl<T> Versioned<T> {
+    pub fn new(contents: T) -> Self {
+        Self { format: NEWEST, contents: Some(contents) }
+    }
 
-    fn try_from(found: u32) -> Result<Self> {
-        if found == NEWEST { Ok(Self) } else { Err(Error::UnknownFormat { found, newest: NEWEST }) }
+    pub fn contents(&self) -> Result<&T> {
+        if self.format != NEWEST {
+            return Err(Error::UnknownFormat { found: self.format, newest: NEWEST });
+        }
+        let missing = || Error::InvalidSave { reason: "they have no contents".to_owned() };
+        self.contents.as_ref().ok_or_else(missing)
     }
 }
 
-impl From<Version> for u32 {
-    fn from(_: Version) -> Self {
-        NEWEST
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Versioned<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_struct("Versioned", &["format", "contents"], Reader(PhantomData))
+    }
+}
+
+struct Reader<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Reader<T> {
+    type Value = Versioned<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a saved model or kernel")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let format = fields.next_element()?.ok_or_else(|| A::Error::missing_field("format"))?;
+        let contents = if format == NEWEST { fields.next_element()?.flatten() } else { None };
+        Ok(Versioned { format, contents })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let (mut format, mut contents) = (None, None);
+        while let Some(name) = fields.next_key::<String>()? {
+            match &*name {
+                "format" => format = Some(fields.next_value()?),
+                "contents" if format.is_none_or(|format| format == NEWEST) => {
+                    contents = fields.next_value()?
+                }
+                _ => _ = fields.next_value::<IgnoredAny>()?,
+            }
+        }
+        Ok(Versioned { format: format.ok_or_else(|| A::Error::missing_field("format"))?, contents })
     }
 }
 

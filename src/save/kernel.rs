@@ -5,7 +5,7 @@ use std::any::Any;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::Loader;
-use super::format::{Checksum, Version, ensure};
+use super::format::{Checksum, Versioned, ensure};
 use super::loader::Description;
 use crate::error::{Error, Result};
 use crate::kernel::prior::Family;
@@ -16,10 +16,13 @@ use crate::kernel::{
 
 /// A kernel as it was read, for a [`Loader`] to rebuild.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SavedKernel(Versioned<Contents>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct SavedKernel {
-    format: Version,
-    pub(super) postfix: Postfix,
+struct Contents {
+    postfix: Postfix,
     checksum: String,
 }
 
@@ -65,12 +68,13 @@ enum SavedPrior {
 impl SavedKernel {
     fn new(kernel: &dyn Kernel) -> Result<Self> {
         let postfix = Postfix::new(kernel)?;
-        Ok(Self { format: Version, checksum: postfix.checksum().finish(), postfix })
+        Ok(Self(Versioned::new(Contents { checksum: postfix.checksum().finish(), postfix })))
     }
 
     pub(super) fn restore(&self, loader: &Loader<'_>) -> Result<Box<dyn Kernel>> {
-        self.postfix.checksum().verify(&self.checksum)?;
-        self.postfix.restore(loader)
+        let Contents { postfix, checksum } = self.0.contents()?;
+        postfix.checksum().verify(checksum)?;
+        postfix.restore(loader)
     }
 }
 

@@ -20,6 +20,8 @@
 //! predictions then differ by rounding error.
 //!
 //! A kernel or a prior of your own is saved like any other. To load it, use a [`Loader`].
+//! A loader also returns a typed [`Error`](crate::Error), where a format such as postcard drops the
+//! message of an error in `Deserialize`.
 
 mod format;
 mod kernel;

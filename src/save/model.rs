@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::Loader;
-use super::format::{Checksum, SavedMatrix, Version, ensure};
+use super::format::{Checksum, SavedMatrix, Versioned, ensure};
 use super::kernel::Postfix;
 use super::record::SavedRecord;
 use crate::data::{Dataset, matrix};
@@ -19,9 +19,12 @@ use crate::solver::{Inducing, MemoryLimit, Plan, Solver};
 
 /// A model as it was read, for a [`Loader`] to rebuild.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SavedModel(Versioned<Contents>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct SavedModel {
-    format: Version,
+struct Contents {
     kernel: Postfix,
     automatic: bool,
     mean: Mean,
@@ -51,6 +54,12 @@ enum SavedSolver {
 }
 
 impl SavedModel {
+    pub(super) fn restore(&self, loader: &Loader<'_>) -> Result<GaussianProcessRegressor> {
+        self.0.contents()?.restore(loader)
+    }
+}
+
+impl Contents {
     fn new(model: &GaussianProcessRegressor) -> Result<Self> {
         let Choices { plan, search, automatic } = &model.choices;
         let solver = match (model.inducing_points().map(SavedMatrix::new), &plan.solver) {
@@ -62,7 +71,6 @@ impl SavedModel {
             (None, _) => SavedSolver::Auto,
         };
         let saved = Self {
-            format: Version,
             kernel: Postfix::new(model.kernel())?,
             automatic: *automatic,
             mean: model.mean(),
@@ -111,7 +119,7 @@ impl SavedModel {
         checksum
     }
 
-    pub(super) fn restore(&self, loader: &Loader<'_>) -> Result<GaussianProcessRegressor> {
+    fn restore(&self, loader: &Loader<'_>) -> Result<GaussianProcessRegressor> {
         // Faults that can be named come first, as the checksum says only that something changed.
         let kernel = self.kernel.restore(loader)?;
         let noise: Option<DMatrix<f64>> =
@@ -156,7 +164,7 @@ impl SavedModel {
 
 impl Serialize for GaussianProcessRegressor {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        SavedModel::new(self).map_err(ser::Error::custom)?.serialize(serializer)
+        Versioned::new(Contents::new(self).map_err(ser::Error::custom)?).serialize(serializer)
     }
 }
 

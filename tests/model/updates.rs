@@ -7,7 +7,7 @@ use gaussian_process::{Error, GaussianProcessRegressor, Inducing, Mean, Solver};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use crate::cases::{Case, WAYS, Way, builder, cases, inputs, smooth_kernel, targets};
+use crate::cases::{Case, WAYS, builder, cases, inputs, smooth_kernel, targets};
 use crate::compare::assert_close;
 use crate::textbook::Textbook;
 
