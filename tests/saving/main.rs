@@ -1,0 +1,12 @@
+//! Saving and loading, in a text format and in a binary one that does not describe itself.
+
+#![cfg(feature = "serde")]
+
+#[path = "../model/compare.rs"]
+mod compare;
+mod damage;
+mod examples;
+mod format;
+#[path = "../model/pairwise.rs"]
+mod pairwise;
+mod round_trip;
