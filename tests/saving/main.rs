@@ -6,6 +6,7 @@
 mod compare;
 mod damage;
 mod examples;
+mod fixtures;
 mod format;
 #[path = "../model/pairwise.rs"]
 mod pairwise;
