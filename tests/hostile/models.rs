@@ -1,0 +1,121 @@
+//! The life of a model: building, asking, updating and saving.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use gaussian_process::nalgebra::DMatrix;
+use gaussian_process::{Builder, GaussianProcessRegressor, Inducing, Mean, Route, Solver};
+
+use crate::dice::Dice;
+use crate::kernels::{kernel, smooth_kernel};
+use crate::queries::{check_predictions, check_queries, check_report, check_validation};
+use crate::runner::{accepted, assert_finite, run};
+
+const LARGE: usize = 200;
+
+fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
+    let mut builder = match x.nrows() {
+        LARGE.. => GaussianProcessRegressor::builder(smooth_kernel(dice, x.ncols())),
+        _ if dice.chance(0.15) => GaussianProcessRegressor::automatic(),
+        _ => GaussianProcessRegressor::builder(kernel(dice, x.ncols())),
+    };
+    let fixed = Mean::Fixed(dice.number());
+    let means = [Mean::Zero, fixed, Mean::Constant, Mean::Constant, Mean::Linear, Mean::Quadratic];
+    builder = builder.mean(dice.pick(&means)).solver(match dice.below(8) {
+        0 => Solver::Sparse(Inducing::Count(dice.count_to(6))),
+        1 => Solver::Sparse(Inducing::Points(dice.rows_like(x, 4))),
+        2 if x.nrows() < LARGE => Solver::Dense,
+        _ => Solver::Auto,
+    });
+    if dice.chance(0.2) {
+        builder = builder.known_noise(&dice.matrix(x.nrows(), 1).abs());
+    }
+    if dice.invalid() {
+        builder = builder.memory_limit(dice.pick(&[0, 1, 500, 2000, 100_000, u64::MAX]));
+    }
+    builder
+}
+
+/// Most searches are kept short, as their first steps meet most of what can go wrong.
+fn with_search_choices<'a>(dice: &mut Dice, mut builder: Builder<'a>, rows: usize) -> Builder<'a> {
+    if dice.chance(0.9) {
+        let restarts = dice.pick(&[0, 0, 1]);
+        builder = builder.restarts(dice.count(restarts)).seed(dice.count(1) as u64);
+    }
+    if rows >= LARGE {
+        builder = builder.max_evaluations(dice.below(4));
+    } else if dice.chance(0.85) {
+        builder = builder.max_evaluations(dice.count_to(20));
+    }
+    if dice.invalid() {
+        builder = builder.time_limit(dice.pick(&[Duration::ZERO, Duration::MAX]));
+    }
+    if dice.chance(0.1) {
+        let last = dice.below(8);
+        builder = builder.on_step(move |step| {
+            assert_finite(step.values());
+            assert!(!step.to_string().contains("NaN"), "{step}");
+            if step.iteration() < last { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+    }
+    builder
+}
+
+fn build(dice: &mut Dice) -> Option<GaussianProcessRegressor> {
+    let rows = if dice.chance(0.04) { LARGE + dice.below(20) } else { 1 + dice.below(12) };
+    let (columns, targets) = (1 + dice.below(3), dice.pick(&[1, 1, 1, 2]));
+    let (mut x, mut y) = (dice.matrix(rows, columns), dice.matrix(rows, targets));
+    if dice.chance(0.2) {
+        for array in [&mut x, &mut y].into_iter().filter(|array| array.nrows() > 1) {
+            let first = array.row(0).into_owned();
+            array.set_row(1, &first);
+        }
+    }
+    let builder = with_model_choices(dice, &x);
+    let builder = with_search_choices(dice, builder, rows);
+    accepted(if dice.chance(0.5) { builder.fit(&x, &y) } else { builder.condition(&x, &y) })
+}
+
+fn check_update(dice: &mut Dice, gp: &mut GaussianProcessRegressor) {
+    let state = |gp: &GaussianProcessRegressor| {
+        let first = gp.predict(&gp.x().rows(0, 1)).ok();
+        (gp.x().clone(), gp.y().clone(), gp.log_marginal_likelihood(), first)
+    };
+    let (before, count, rows) = (state(gp), dice.below(3), gp.x().nrows());
+    let (x, y) = (dice.rows_like(gp.x(), count), dice.rows_like(gp.y(), count));
+    let result = match dice.below(10) {
+        0 if rows < LARGE => gp.refit(),
+        0..=3 => gp.add_observations(&x, &y),
+        4 | 5 => gp.add_observations_with_noise(&x, &y, &dice.matrix(count, 1).abs()),
+        _ => gp.remove_observations(&Vec::from_iter(
+            (0..count).map(|_| dice.count_to(rows).wrapping_sub(1)),
+        )),
+    };
+    if accepted(result).is_none() {
+        assert_eq!(state(gp), before);
+    }
+}
+
+#[test]
+fn models_from_building_to_saving() {
+    let outcomes = run(|dice| {
+        let mut gp = build(dice)?;
+        let route = gp.route();
+        check_predictions(dice, &gp);
+        check_queries(dice, &gp);
+        for _ in 0..dice.below(3) {
+            check_update(dice, &mut gp);
+            check_predictions(dice, &gp);
+        }
+        check_validation(dice, &gp);
+        if dice.chance(0.5) {
+            check_report(&gp);
+        }
+        #[cfg(feature = "serde")]
+        crate::files::check_model(dice, &gp);
+        Some(route)
+    });
+    outcomes.assert_share(0.3, |route| *route == Some(Route::Dense));
+    outcomes.assert_share(0.01, |route| matches!(route, Some(Route::LowRank { .. })));
+    outcomes.assert_share(0.05, |route| matches!(route, Some(Route::Sparse { .. })));
+}
