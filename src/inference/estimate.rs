@@ -30,7 +30,12 @@ impl Estimate {
         let root = cholesky::factor_of(of_basis.to_owned()).map_err(|_| FAILURE)?;
         let mut beta = mixed.to_owned();
         triangular::forward(root.as_ref(), beta.as_mut());
-        let misfit = of_targets.diagonal().column_vector().sum() - beta.squared_norm_l2();
+        let total = of_targets.diagonal().column_vector().sum();
+        let misfit = total - beta.squared_norm_l2();
+        // Where the rows' variances differ by twenty orders, that difference can be all rounding.
+        if f64::EPSILON * total > 1.0 + 0.01 * misfit {
+            return Err(FAILURE);
+        }
         triangular::backward(root.as_ref(), beta.as_mut());
 
         let per_target = summary.log_determinant + summary.slack + rows * TAU.ln();

@@ -292,7 +292,8 @@ fn contract_lengths(
             for (k, (sum, scale)) in sums.iter_mut().zip(scales).enumerate() {
                 // Starting from the slope keeps a 0 from meeting a distance that overflowed.
                 let term = |slope, gap| slope * gap * scale * gap;
-                *sum -= 2.0 * sum_over_pairs(a.coordinate(k), b.coordinate(k), slopes, term) * scale;
+                *sum -=
+                    2.0 * sum_over_pairs(a.coordinate(k), b.coordinate(k), slopes, term) * scale;
             }
         },
     );
