@@ -37,7 +37,12 @@ fn bits(mut gp: GaussianProcessRegressor, queries: usize) -> Vec<u64> {
 #[test]
 fn results_have_the_same_bits_in_pools_of_any_size() {
     for way in WAYS {
-        let rows = if way == Way::Dense { 300 } else { 12_000 };
+        // Just enough rows for each route to share out its work.
+        let rows = match way {
+            Way::Dense => 300,
+            Way::LowRank => 8000,
+            _ => 21_000,
+        };
         let [one, two, eight] = [1, 2, 8].map(|threads| {
             let pool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| bits(fit(way, rows), 400))

@@ -34,8 +34,9 @@ fn leave_one_out_is_conditioning_without_the_row() {
 fn leaving_groups_out_is_conditioning_without_each_group() {
     for case in cases() {
         let rows = case.gp.x().nrows();
-        let label =
-            |row: usize| if row % 11 == 0 { "few" } else { ["most", "most", "some"][row % 3] };
+        let label = |row: usize| {
+            if row.is_multiple_of(11) { "few" } else { ["most", "most", "some"][row % 3] }
+        };
         let found = case.gp.leave_groups_out(&Vec::from_iter((0..rows).map(label))).unwrap();
         for group in ["few", "some", "most"] {
             let (held_out, others): (Vec<_>, Vec<_>) = (0..rows).partition(|&i| label(i) == group);
