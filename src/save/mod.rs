@@ -14,12 +14,14 @@
 //!
 //! A saved model holds its data, kernel, settings and search record, but not its factor, which
 //! loading rebuilds within the saved memory limit. It carries a format version, and every later
-//! release opens it. A checksum over all that affects predictions refuses an edited file.
+//! release opens it. A checksum over all of it refuses an edited file.
 //!
 //! Without its feature `float_roundtrip`, `serde_json` may change a number's last digit, and
 //! predictions then differ by rounding error.
 //!
 //! A kernel or a prior of your own is saved like any other. To load it, use a [`Loader`].
+//! A loader also returns a typed [`Error`](crate::Error), where a format such as postcard drops the
+//! message of an error in `Deserialize`.
 
 mod format;
 mod kernel;

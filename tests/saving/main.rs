@@ -1,0 +1,13 @@
+//! Saving and loading, in a text format and in a binary one that does not describe itself.
+
+#![cfg(feature = "serde")]
+
+#[path = "../model/compare.rs"]
+mod compare;
+mod damage;
+mod examples;
+mod fixtures;
+mod format;
+#[path = "../model/pairwise.rs"]
+mod pairwise;
+mod round_trip;
