@@ -9,6 +9,8 @@ mod inference;
 pub mod kernel;
 mod numerics;
 pub mod optimize;
+#[cfg(feature = "plot")]
+pub mod plot;
 mod regressor;
 pub mod report;
 #[cfg(feature = "serde")]

@@ -1,0 +1,68 @@
+//! The posterior along a slice, whole and term by term.
+
+use super::figure::{Axis, BLUE, Figure, MID_BLUE, Mark, PALE_BLUE, Panel, Shape, points};
+use super::{LEVEL, Slice, Svg};
+use crate::{Mean, Prediction, Result};
+
+/// About one for each pixel.
+const QUERIES: usize = 750;
+
+/// The mean, the 95% bands of the function and of a new observation, and the data.
+///
+/// Pass a model, or a [`Slice`] of it. Of more than 1,000 rows, 1,000 are shown.
+///
+/// # Errors
+/// If the slice does not suit the model, or the model cannot predict along it.
+pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
+    let slice = slice.into();
+    let sweep = slice.sweep(QUERIES)?;
+    let prediction = slice.gp.predict(&sweep.queries)?.target(slice.target)?;
+    let marks = vec![
+        Mark::band(PALE_BLUE, &sweep.x, &prediction.observation_interval(LEVEL)?)
+            .labeled("95% of observations"),
+        function_band(&sweep.x, &prediction)?.labeled("95% for the function"),
+        mean_line(&sweep.x, &prediction).labeled("mean"),
+        slice.data(sweep.span),
+    ];
+    let panel = Panel::new(slice.x_axis(sweep.span), Axis::new("y"), marks);
+    Svg::new(Figure::new("Gaussian process fit", vec![panel]))
+}
+
+/// A panel for each term of the kernel's sum, with its mean and its 95% band.
+///
+/// The mean function comes first, unless it is [`Mean::Zero`]. The band of a noise term shows the
+/// size of the noise. [`Svg::captions`] gives the terms names of your own.
+///
+/// # Errors
+/// As for [`fit`].
+pub fn terms<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
+    let slice = slice.into();
+    let sweep = slice.sweep(QUERIES)?;
+    let parts = slice.gp.predict_terms(&sweep.queries)?;
+    let panel = |caption: String, prediction: &Prediction| -> Result<Panel> {
+        let prediction = prediction.target(slice.target)?;
+        let band = Mark::band(PALE_BLUE, &sweep.x, &prediction.observation_interval(LEVEL)?);
+        let marks = vec![band, mean_line(&sweep.x, &prediction)];
+        let x = Axis::default().over(sweep.span);
+        Ok(Panel { caption, height: 120.0, ..Panel::new(x, Axis::default(), marks) })
+    };
+    let mut panels = Vec::new();
+    if slice.gp.mean() != Mean::Zero {
+        panels.push(panel("Mean function".to_owned(), &parts.mean_function)?);
+    }
+    for term in &parts.terms {
+        panels.push(panel(term.kernel.to_string(), &term.prediction)?);
+    }
+    if let Some(lowest) = panels.last_mut() {
+        lowest.x = slice.x_axis(sweep.span);
+    }
+    Svg::new(Figure::new("Terms of the model, with 95% bands", panels))
+}
+
+fn function_band(x: &[f64], prediction: &Prediction) -> Result<Mark> {
+    Ok(Mark::band(MID_BLUE, x, &prediction.latent_interval(LEVEL)?))
+}
+
+fn mean_line(x: &[f64], prediction: &Prediction) -> Mark {
+    Mark::new(Shape::Line { width: 1.5 }, BLUE, points(x, prediction.mean()))
+}

@@ -1,0 +1,162 @@
+//! The line through the inputs along which a model is shown.
+
+use std::ops::RangeInclusive;
+
+use nalgebra::DMatrix;
+use plotters::style::Color;
+
+use super::axis::Span;
+use super::cannot_draw;
+use super::figure::{Axis, INK, Mark, Point, Shape};
+use super::svg::require_drawable;
+use crate::data::column;
+use crate::error::{require_index, require_size};
+use crate::numerics::statistics::{mean, spread_indices};
+use crate::text::Number;
+use crate::{GaussianProcessRegressor, Result};
+
+/// More dots would hide the curves, and only make the file larger.
+const MOST_DOTS: usize = 1000;
+
+/// A model along one column of its inputs, with the other columns held.
+///
+/// A plain `&GaussianProcessRegressor` stands for its default slice: the first target along the
+/// first column, over the range of the data, with the other columns at their means.
+///
+/// ```
+/// use gaussian_process::GaussianProcessRegressor;
+/// use gaussian_process::plot::{self, Slice};
+///
+/// let x = [[1.0, 10.0], [2.0, 30.0], [3.0, 20.0], [4.0, 50.0]];
+/// let gp = GaussianProcessRegressor::fit(&x, &[1.1, 2.3, 2.9, 4.2])?;
+/// let svg = plot::fit(Slice::of(&gp).column(1).range(0.0..=80.0).through(&[2.5, 0.0]))?;
+/// assert!(svg.as_str().starts_with("<svg"));
+/// # Ok::<(), gaussian_process::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Slice<'a> {
+    pub(super) gp: &'a GaussianProcessRegressor,
+    pub(super) target: usize,
+    column: usize,
+    range: Option<RangeInclusive<f64>>,
+    through: Option<Vec<f64>>,
+}
+
+/// Evenly spaced queries along a slice.
+pub(super) struct Sweep {
+    pub span: Span,
+    /// The column that varies.
+    pub x: Vec<f64>,
+    pub queries: DMatrix<f64>,
+}
+
+impl<'a> From<&'a GaussianProcessRegressor> for Slice<'a> {
+    fn from(gp: &'a GaussianProcessRegressor) -> Self {
+        Self::of(gp)
+    }
+}
+
+impl<'a> Slice<'a> {
+    /// The default slice of a model.
+    pub fn of(gp: &'a GaussianProcessRegressor) -> Self {
+        Self { gp, target: 0, column: 0, range: None, through: None }
+    }
+
+    /// The column of x that varies.
+    pub fn column(self, column: usize) -> Self {
+        Self { column, ..self }
+    }
+
+    /// The values that it takes. For a forecast, go beyond the data.
+    pub fn range(self, range: RangeInclusive<f64>) -> Self {
+        Self { range: Some(range), ..self }
+    }
+
+    /// Holds the other columns at those of this whole row. Its entry for the varying column is unused.
+    pub fn through(self, point: &[f64]) -> Self {
+        Self { through: Some(point.to_vec()), ..self }
+    }
+
+    /// The target to show, of a model with several.
+    pub fn target(self, target: usize) -> Self {
+        Self { target, ..self }
+    }
+
+    pub(super) fn sweep(&self, count: usize) -> Result<Sweep> {
+        let inputs = self.gp.x();
+        require_index("column", self.column, inputs.ncols())?;
+        require_index("target", self.target, self.gp.y().ncols())?;
+        let span = match &self.range {
+            Some(range) => chosen_span(range)?,
+            None => Span::of(column(inputs, self.column).iter().copied()),
+        };
+        let means = || (0..inputs.ncols()).map(|j| mean(column(inputs, j))).collect();
+        let held = self.through.clone().unwrap_or_else(means);
+        require_size(
+            "columns of the point that the slice goes through",
+            inputs.ncols(),
+            held.len(),
+        )?;
+        let x = span.grid(count);
+        let entry = |i: usize, j: usize| if j == self.column { x[i] } else { held[j] };
+        Ok(Sweep { span, queries: DMatrix::from_fn(count, held.len(), entry), x })
+    }
+
+    pub(super) fn x_axis(&self, span: Span) -> Axis {
+        let label = match (self.gp.x().ncols(), &self.through) {
+            (1, _) => "x".to_owned(),
+            (_, None) => format!("column {} of x, with the others at their means", self.column),
+            (_, Some(_)) => format!("column {} of x, with the others held", self.column),
+        };
+        Axis::new(label).over(span)
+    }
+
+    /// The observations within `span`.
+    pub(super) fn data(&self, span: Span) -> Mark {
+        let (x, y) = (column(self.gp.x(), self.column), column(self.gp.y(), self.target));
+        let visible = Vec::from_iter((0..x.len()).filter(|&row| span.contains(x[row])));
+        let sample = Sample::of(visible.len());
+        let dots = sample.rows.iter().map(|&i| Point { x: x[visible[i]], y: y[visible[i]] });
+        // With other columns the rows lie off the slice, and need not fall within its bands.
+        let (opacity, label) = match self.gp.x().ncols() {
+            1 => (0.8, sample.label("data")),
+            _ => (0.3, sample.label("data, projected")),
+        };
+        Mark::new(sample.dots(), INK.mix(opacity), dots.collect()).labeled(label)
+    }
+}
+
+pub(super) fn chosen_span(range: &RangeInclusive<f64>) -> Result<Span> {
+    let ends = [*range.start(), *range.end()];
+    ends.into_iter().try_for_each(require_drawable)?;
+    if ends[0] >= ends[1] {
+        let [start, end] = ends.map(Number);
+        return Err(cannot_draw(format!("the range from {start} to {end} is empty")));
+    }
+    Ok(Span::of(ends))
+}
+
+/// As many rows as a picture can show, spread over all of them.
+pub(super) struct Sample {
+    pub rows: Vec<usize>,
+    total: usize,
+}
+
+impl Sample {
+    pub fn of(total: usize) -> Self {
+        Self { rows: spread_indices(total, MOST_DOTS), total }
+    }
+
+    /// A legend entry that owns up to the rows left out.
+    pub fn label(&self, name: &str) -> String {
+        match self.rows.len() {
+            shown if shown < self.total => format!("{name} ({shown} of {})", self.total),
+            _ => name.to_owned(),
+        }
+    }
+
+    pub fn dots(&self) -> Shape {
+        Shape::Dots { radius: if self.rows.len() > 200 { 1.4 } else { 2.5 } }
+    }
+}
