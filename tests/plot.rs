@@ -170,11 +170,11 @@ fn a_slice_chooses_the_column_the_range_the_target_and_the_point() {
 
 #[test]
 fn many_rows_make_a_small_picture_that_says_so() {
-    let x = inputs(50_000);
+    let x = inputs(100_000);
     let builder = GaussianProcessRegressor::builder(Rbf::new(2.0) + White::new(0.01));
     let svg = plot::fit(&builder.condition(&x, &noisy_sine(&x)).unwrap()).unwrap();
-    assert_shows(&svg, &["data (1000 of 50000)"]);
-    assert!(svg.as_str().len() < 120_000);
+    assert_shows(&svg, &["data (1000 of 100000)"]);
+    assert!(svg.as_str().len() < 80_000);
 }
 
 #[test]

@@ -35,7 +35,9 @@ pub fn predicted_against_observed(
     let span = span.widened(0.02 * span.width());
     let diagonal = [span.low, span.high].map(|end| Point { x: end, y: end });
     let mut marks = vec![Mark::new(Shape::Segments, INK.mix(0.6), diagonal.to_vec())];
-    for (rows, color, name) in [(hits, BLUE, "95% interval holds"), (misses, ORANGE, "it misses")] {
+    for (rows, color, name) in
+        [(hits, BLUE, "within its 95% interval"), (misses, ORANGE, "outside it")]
+    {
         let at = |row: usize, y| Point { x: observed[row], y };
         let bars = rows.iter().flat_map(|&row| ends(row).map(|end| at(row, end)));
         let means = rows.iter().map(|&row| at(row, prediction.mean()[row]));

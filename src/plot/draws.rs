@@ -74,6 +74,6 @@ fn curves(x: &[f64], joint: &JointPrediction, count: usize, seed: u64) -> Result
     }
     let draws = joint.draws(count, seed)?;
     let curve =
-        |j| Mark::new(Shape::Line { width: 1.3 }, series_color(j), points(x, &draws.column(j)));
+        |j| Mark::new(Shape::Line { width: 1.3 }, series_color(j), points(x, draws.column(j)));
     Ok((0..count).map(curve).collect())
 }

@@ -18,6 +18,12 @@ use crate::{GaussianProcessRegressor, Result};
 /// More dots would hide the curves, and only make the file larger.
 const MOST_DOTS: usize = 1000;
 
+/// A query beyond the data takes a pass over every row. From this many rows on, that is felt.
+const MANY_ROWS: usize = 100_000;
+
+/// Between points that are this well correlated, a straight line is as good as the curve.
+const SMOOTH_CORRELATION: f64 = 0.995;
+
 /// A model along one column of its inputs, with the other columns held.
 ///
 /// A plain `&GaussianProcessRegressor` stands for its default slice: the first target along the
@@ -83,7 +89,19 @@ impl<'a> Slice<'a> {
         Self { target, ..self }
     }
 
+    /// `count` queries, or as few as an eighth of them where they are slow and the kernel is smooth.
     pub(super) fn sweep(&self, count: usize) -> Result<Sweep> {
+        let fine = self.even_sweep(count)?;
+        if self.gp.x().nrows() < MANY_ROWS {
+            return Ok(fine);
+        }
+        let query = |i: usize| Vec::from_iter(fine.queries.row(i).iter().copied());
+        let covariance = |i, j| self.gp.kernel().value(&query(i), &query(j));
+        let is_smooth = |&i: &usize| covariance(0, i) > SMOOTH_CORRELATION * covariance(i, i);
+        self.even_sweep(count / (2..=8).take_while(is_smooth).last().unwrap_or(1))
+    }
+
+    fn even_sweep(&self, count: usize) -> Result<Sweep> {
         let inputs = self.gp.x();
         require_index("column", self.column, inputs.ncols())?;
         require_index("target", self.target, self.gp.y().ncols())?;

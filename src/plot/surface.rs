@@ -71,7 +71,7 @@ pub fn likelihood_surface(gp: &GaussianProcessRegressor, x: &str, y: &str) -> Re
     let roots = drops.map(f64::sqrt);
     let contours = levels(&drops).into_iter().zip(SHADES).rev().map(|(level, shade)| {
         let outline = region_below(&roots, level.sqrt()).into_iter().map(place);
-        Mark::new(Shape::Area, shade, outline.collect()).labeled(Number(level).to_string())
+        Mark::new(Shape::Area, shade, outline.collect()).labeled(format!("< {}", Number(level)))
     });
 
     let mut marks = Vec::from_iter(contours);
@@ -81,7 +81,7 @@ pub fn likelihood_surface(gp: &GaussianProcessRegressor, x: &str, y: &str) -> Re
     marks.push(Mark::new(Shape::Dots { radius: 5.5 }, WHITE, vec![fitted]));
     marks.push(Mark::new(Shape::Dots { radius: 3.5 }, INK, vec![fitted]).labeled("model"));
     let axis = |name, span| Axis::new(name).scaled(Scale::Logarithmic).over(span);
-    let caption = format!("Shades show how far it lies below {}, at most", Number(summit));
+    let caption = format!("Shaded by its distance below the highest value, {}", Number(summit));
     let panel =
         Panel { caption, height: 460.0, ..Panel::new(axis(x, x_span), axis(y, y_span), marks) };
     Svg::new(Figure::new("Log marginal likelihood", vec![panel]))
