@@ -51,7 +51,7 @@ fn read_names(Line { number, cells }: &Line) -> Result<Vec<String>> {
     } else if cells.iter().any(|cell| cell.parse::<f64>().is_ok()) {
         "holds a number; the file must start with a header that names the columns"
     } else if cells.iter().any(str::is_empty) {
-        "leaves a column without a name; name it, or remove it if it is an index or empty"
+        "leaves a column without a name; remove any title, index column or trailing comma"
     } else {
         return Ok(cells.iter().map(str::to_owned).collect());
     };
