@@ -142,6 +142,11 @@ pub(crate) fn require_finite(array: &'static str, rows: usize, values: &[f64]) -
     }
 }
 
+pub(crate) fn require_filled(array: &'static str, matrix: &DMatrix<f64>) -> Result<()> {
+    let (rows, columns) = matrix.shape();
+    if matrix.is_empty() { Err(Error::Empty { array, rows, columns }) } else { Ok(()) }
+}
+
 /// Checks that `matrix` has this many columns. One without rows is given them.
 pub(crate) fn with_columns(
     what: &'static str,
@@ -182,11 +187,8 @@ impl Dataset {
     /// Joins arrays that [`matrix`] has checked.
     pub fn new(x: DMatrix<f64>, y: DMatrix<f64>, noise: Option<&DMatrix<f64>>) -> Result<Self> {
         require_size("rows of y, one for each row of x", x.nrows(), y.nrows())?;
-        for (array, matrix) in [("x", &x), ("y", &y)] {
-            if matrix.is_empty() {
-                return Err(Error::Empty { array, rows: matrix.nrows(), columns: matrix.ncols() });
-            }
-        }
+        require_filled("x", &x)?;
+        require_filled("y", &y)?;
         let noise = noise.map(|noise| known_noise(x.nrows(), noise)).transpose()?;
         Ok(Self { x, y, noise })
     }

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::differences::{difference_step, query_difference};
 use super::{Kernel, Points, Variance, expression};
-use crate::data::{AsRows, matrix};
+use crate::data::{AsRows, matrix, require_filled};
 use crate::error::{Error, Result, require};
 
 /// More points add cost, and find little that these do not.
@@ -25,6 +25,7 @@ pub fn check(kernel: &dyn Kernel, points: &(impl AsRows + ?Sized)) -> Result<()>
 
 fn check_at(kernel: &dyn Kernel, points: &DMatrix<f64>) -> Result<()> {
     require(points.nrows() >= 2, "the number of points", points.nrows() as f64, "at least 2")?;
+    require_filled("points", points)?;
     expression::validate(kernel, points.ncols())?;
     let points = points.rows(0, points.nrows().min(MOST_POINTS)).into_owned();
     let rows = points.row_iter().map(|row| row.iter().copied().collect()).collect();

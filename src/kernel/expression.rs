@@ -62,8 +62,7 @@ pub fn postfix(kernel: &dyn Kernel) -> Vec<&dyn Kernel> {
     inner.flat_map(|operand| postfix(&**operand)).chain([kernel]).collect()
 }
 
-/// A unique label for each hyperparameter, such as `Rbf.length_scale`, or `Rbf#2.length_scale`
-/// where the expression has several such kernels.
+/// The labels of [`Kernel::theta_names`], for fixed hyperparameters too.
 pub fn labels(kernel: &dyn Kernel) -> Vec<String> {
     let mut leaves = postfix(kernel);
     leaves.retain(|&leaf| operands(leaf).is_none());

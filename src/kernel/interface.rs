@@ -4,7 +4,7 @@ use std::any::{Any, type_name};
 use std::fmt::Debug;
 
 use super::differences::{difference_step, query_difference};
-use super::{Columns, Hyperparameter, Points, Power};
+use super::{Columns, Hyperparameter, Points, Power, expression};
 use crate::error::{Result, require_positive, require_size};
 use crate::numerics::simd::add_scaled;
 
@@ -103,6 +103,12 @@ pub trait Kernel: CloneKernel + Any + Debug + Send + Sync {
     /// θ: the logarithms of the free hyperparameters.
     fn theta(&self) -> Vec<f64> {
         self.hyperparameters().iter().filter(|p| p.is_free()).map(|p| p.value().ln()).collect()
+    }
+
+    /// A unique label for each entry of θ, such as `Rbf.length_scale`, or `Rbf#2.length_scale` where
+    /// the expression has several such kernels.
+    fn theta_names(&self) -> Vec<String> {
+        free_entries(&self.hyperparameters(), expression::labels(&*self.boxed()))
     }
 
     /// ∂k(a, b)/∂θ.

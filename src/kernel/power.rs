@@ -3,11 +3,11 @@
 use super::operands::Operands;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Points, Variance};
-use crate::error::{Result, require_positive};
+use crate::error::{Result, require};
 use crate::numerics::elementary::{exp, ln};
 use crate::numerics::simd;
 
-/// k = k₁^exponent, for a positive exponent that is not fitted. [`Kernel::pow`] builds one.
+/// k = k₁^exponent, for a fixed exponent of at least 0.05. [`Kernel::pow`] builds one.
 ///
 /// A whole exponent always gives a valid kernel. A fractional one needs k₁ ≥ 0, and is valid for
 /// some kernels only, such as the RBF and the rational quadratic.
@@ -90,7 +90,9 @@ impl Kernel for Power {
     }
 
     fn validate(&self, columns: usize) -> Result<()> {
-        require_positive("the exponent of a kernel", self.exponent)?;
+        // A smaller one would lift values that have underflowed to 0 back above rounding error.
+        let valid = (0.05..=f64::MAX).contains(&self.exponent);
+        require(valid, "the exponent of a kernel", self.exponent, "finite and at least 0.05")?;
         self.operands.validate(columns)
     }
 

@@ -10,7 +10,7 @@ use super::contour::region_below;
 use super::figure::{Axis, Figure, INK, Mark, ORANGE, Panel, Point, Shape};
 use super::steps::dotted_line;
 use super::{Svg, cannot_draw};
-use crate::kernel::{Kernel, expression, free_entries};
+use crate::kernel::Kernel;
 use crate::text::Number;
 use crate::{GaussianProcessRegressor, Result};
 
@@ -89,7 +89,7 @@ pub fn likelihood_surface(gp: &GaussianProcessRegressor, x: &str, y: &str) -> Re
 
 /// The index in θ of the hyperparameter with this label.
 fn position(kernel: &dyn Kernel, name: &str) -> Result<usize> {
-    let names = free_entries(&kernel.hyperparameters(), expression::labels(kernel));
+    let names = kernel.theta_names();
     names.iter().position(|known| known == name).ok_or_else(|| {
         cannot_draw(format!("{name:?} is not among the free hyperparameters, which are {names:?}"))
     })

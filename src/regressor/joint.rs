@@ -13,7 +13,7 @@ use super::GaussianProcessRegressor;
 use super::predict::{Part, not_negative};
 use super::prediction::PerTarget;
 use super::scores::observed;
-use crate::data::{AsRows, column, matrix};
+use crate::data::{AsRows, column, matrix, require_filled};
 use crate::error::{Error, Result, require_computed};
 use crate::kernel::{Kernel, Points, expression, tiles};
 use crate::numerics::matrix::{add_product, mirror_lower, view, view_mut};
@@ -79,9 +79,7 @@ impl JointPrediction {
     /// If the kernel or `x` is invalid, or the covariance would exceed the default memory limit.
     pub fn prior(kernel: &dyn Kernel, x: &(impl AsRows + ?Sized)) -> Result<Self> {
         let x = matrix("x", x)?;
-        if x.is_empty() {
-            return Err(Error::Empty { array: "x", rows: x.nrows(), columns: x.ncols() });
-        }
+        require_filled("x", &x)?;
         expression::validate(kernel, x.ncols())?;
         let means = PerTarget { vectors: vec![DVector::zeros(x.nrows())], scales: vec![1.0] };
         Self::new(kernel, &x, means, None, MemoryLimit::default())

@@ -6,8 +6,8 @@ use std::fmt;
 use nalgebra::DVector;
 
 use super::prediction::{Prediction, deviations_for};
-use crate::data::{AsRows, matrix};
-use crate::error::{Error, Result, require_computed, require_size};
+use crate::data::{AsRows, matrix, require_filled};
+use crate::error::{Result, require_computed, require_size};
 use crate::numerics::statistics;
 use crate::text::{Number, write_table};
 
@@ -31,9 +31,7 @@ pub struct Scores {
 pub(super) fn observed(points: usize, y: &(impl AsRows + ?Sized)) -> Result<DVector<f64>> {
     let y = matrix("y", y)?;
     require_size("rows of y, one for each predicted point", points, y.nrows())?;
-    if y.is_empty() {
-        return Err(Error::Empty { array: "y", rows: y.nrows(), columns: y.ncols() });
-    }
+    require_filled("y", &y)?;
     require_size("columns of y, as targets are scored one at a time", 1, y.ncols())?;
     Ok(y.column(0).into_owned())
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{Checksum, ensure};
 use crate::error::Result;
-use crate::kernel::{Kernel, expression, free_entries};
+use crate::kernel::Kernel;
 use crate::optimize::StopReason;
 use crate::search::{Height, Record, Run, Span, Step, Trajectory};
 
@@ -83,8 +83,7 @@ impl SavedRecord {
     }
 
     pub fn restore(&self, kernel: &dyn Kernel) -> Result<Record> {
-        let names: Arc<[String]> =
-            free_entries(&kernel.hyperparameters(), expression::labels(kernel)).into();
+        let names: Arc<[String]> = kernel.theta_names().into();
         let sound = |step: &SavedStep| {
             let heights = step
                 .height

@@ -61,7 +61,7 @@ pub fn kernel(scales: &Scales, priors: Priors) -> Box<dyn Kernel> {
 impl Search<'_, '_> {
     /// Fits the automatic kernel, from the values of an earlier one if given.
     pub fn fit_automatic(mut self, earlier: Option<&dyn Kernel>) -> Result<Found> {
-        let [weak, plain] = [Priors::Weak, Priors::None].map(|priors| {
+        let [weak, mut plain] = [Priors::Weak, Priors::None].map(|priors| {
             let mut kernel = kernel(&self.scales, priors);
             let earlier = earlier.map_or_else(Vec::new, |earlier| earlier.hyperparameters());
             for (new, old) in kernel.hyperparameters_mut().into_iter().zip(earlier) {
@@ -76,7 +76,11 @@ impl Search<'_, '_> {
         let informative = self.scales.targets.is_some();
         let ample = informative && self.problem.data.len() >= AMPLE_ROWS * count;
         if ample && (earlier.is_some() || self.problem.data.len() > LARGE) {
-            let summits = self.explore(&plain)?;
+            let summits = if earlier.is_some() {
+                self.explore(&plain)?
+            } else {
+                self.explore_from_sample(&mut plain)?
+            };
             return self.finish(&plain, summits);
         }
         let mut summits = self.explore(&weak)?;

@@ -152,6 +152,21 @@ impl<'a, 'w> Search<'a, 'w> {
         first_error.filter(|_| summits.is_empty()).map_or(Ok(Summits::new(summits)), Err)
     }
 
+    /// On large data, runs only from the starts that won on a sample: nobody chose the given values.
+    pub(super) fn explore_from_sample(&mut self, space: &mut Space) -> Result<Summits> {
+        let landscape =
+            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
+        if self.settings.restarts.is_none() {
+            let winners =
+                further_starts(landscape, &self.scales, None, self.settings.seed, self.workspace);
+            if let Some(theta) = winners.first() {
+                space.start_at(theta);
+                self.settings.restarts = Some(0);
+            }
+        }
+        self.explore(space)
+    }
+
     /// Goes on from a summit in another space with the same axes. `None` if that cannot be done.
     pub(super) fn go_on(&mut self, space: &Space, from: &Summit) -> Option<Summit> {
         let landscape =

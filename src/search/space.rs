@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scales::{Scales, Span, Suggestion};
-use crate::kernel::{Hyperparameter, Kernel, LogDensity, Prior, expression, free_entries};
+use crate::kernel::{Hyperparameter, Kernel, LogDensity, Prior};
 
 /// One entry of θ.
 pub struct Axis {
@@ -50,7 +50,7 @@ impl Space {
         let free = all.iter().zip(scales.suggest(kernel)).filter(|(p, _)| p.is_free());
         Self {
             axes: free.map(|(p, range)| Axis::new(p, range)).collect(),
-            names: free_entries(&all, expression::labels(kernel)).into(),
+            names: kernel.theta_names().into(),
             kernel: kernel.boxed(),
         }
     }
@@ -58,6 +58,13 @@ impl Space {
     /// θ of the kernel's own values, moved inside their bounds.
     pub fn given(&self) -> Vec<f64> {
         self.axes.iter().map(|axis| axis.value.ln()).collect()
+    }
+
+    pub fn start_at(&mut self, theta: &[f64]) {
+        self.axes
+            .iter_mut()
+            .zip(theta)
+            .for_each(|(axis, &theta)| axis.value = axis.value_at(theta));
     }
 
     pub fn bounds(&self) -> Vec<Span> {

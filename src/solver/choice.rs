@@ -3,9 +3,9 @@
 use nalgebra::DMatrix;
 
 use super::dense::Dense;
-use super::inducing::{Anchors, Selection};
+use super::inducing::Anchors;
 use super::low_rank::{LowRank, MOST_TASKS, Purpose};
-use super::{Factor, System, Workspace, exact};
+use super::{Factor, System, Workspace, exact, sparse_choice};
 use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
 use crate::numerics::square::Square;
@@ -71,9 +71,17 @@ impl Default for MemoryLimit {
 impl MemoryLimit {
     /// Refuses a request for more `f64`s than the limit allows.
     pub fn allow(self, what: &'static str, values: f64) -> Result<()> {
-        // Whatever the limit says, no allocation may come near `isize::MAX`.
-        let (needed, limit) = ((8.0 * values) as u64, self.0.min(isize::MAX as u64 / 2));
-        if needed <= limit { Ok(()) } else { Err(Error::RequestTooLarge { what, needed, limit }) }
+        let needed = (8.0 * values) as u64;
+        if needed > self.0 {
+            return Err(Error::RequestTooLarge { what, needed, limit: self.0 });
+        }
+        // A raised limit may promise more than the system has, and a failed allocation would abort.
+        let available = || Vec::<f64>::new().try_reserve_exact(values as usize).is_ok();
+        if needed <= Self::default().0 || available() {
+            Ok(())
+        } else {
+            Err(Error::OutOfMemory { bytes: needed })
+        }
     }
 }
 
@@ -129,9 +137,7 @@ impl Plan {
     /// The plan with a number of inducing points replaced by the points that suit `system`.
     pub fn with_chosen_points(&self, system: &System<'_>) -> Result<Self> {
         let Solver::Sparse(Inducing::Count(count)) = self.solver else { return Ok(self.clone()) };
-        let points = self.choose(system, count)?.points;
-        // A kernel without signal needs no points, but the saved form needs one.
-        let points = if points.is_empty() { system.x.rows(0, 1).into_owned() } else { points };
+        let points = self.choose(system, count)?;
         Ok(Self { solver: Solver::Sparse(Inducing::Points(points)), ..*self })
     }
 
@@ -143,7 +149,9 @@ impl Plan {
         let rows = system.len();
         if let Solver::Sparse(inducing) = &self.solver {
             let anchors = match inducing {
-                Inducing::Count(count) => self.choose(system, *count)?,
+                Inducing::Count(count) => {
+                    Anchors::among(system.kernel, &self.choose(system, *count)?)
+                }
                 Inducing::Points(points) => {
                     self.allow_sparse(system, points.nrows())?;
                     Anchors::among(system.kernel, points)
@@ -180,14 +188,12 @@ impl Plan {
         self.memory_limit.allow("this many inducing points", low_rank_values(system.len(), count))
     }
 
-    fn choose(&self, system: &System<'_>, count: usize) -> Result<Anchors> {
+    fn choose(&self, system: &System<'_>, count: usize) -> Result<DMatrix<f64>> {
         let count = count.min(system.len());
         self.allow_sparse(system, count)?;
-        let affordable = (self.memory_limit.0 / 16 / count as u64) as usize;
-        let rows = spread_indices(system.len(), (16 * count).max(8192).min(affordable));
-        let mut selection = Selection::new(system, &rows, 0.0);
-        selection.grow(count);
-        Ok(selection.anchors())
+        let affordable = (self.memory_limit.0 / 16 / (count as u64 + 128)) as usize;
+        let rows = spread_indices(system.len(), (16 * count).max(8192).min(affordable).max(count));
+        Ok(sparse_choice::choose(system, &rows, count))
     }
 }
 

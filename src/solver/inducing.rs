@@ -11,6 +11,10 @@ use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
 use crate::numerics::threads::pieces;
 use crate::numerics::triangular::forward_rows;
 
+/// An inducing point needs this share of its variance left. Such points are not the data's own
+/// pivots, so the rounding error in a smaller one would be magnified.
+pub const DISTINCT: f64 = 1e3 * ROUNDING;
+
 /// Z, with the factor L of k(Z, Z).
 #[derive(Debug, Clone)]
 pub struct Anchors {
@@ -22,10 +26,10 @@ impl Anchors {
     /// As many of `points` as the kernel can tell apart.
     pub fn among(kernel: &dyn Kernel, points: &DMatrix<f64>) -> Self {
         let variances = tiles::diagonal(kernel, points.into());
-        // These points are not the data's own pivots, so rounding in a small pivot would be magnified.
+
         let candidate = |v: &Variance| Candidate {
             variance: v.signal,
-            floor: 1e3 * ROUNDING * v.signal,
+            floor: DISTINCT * v.signal,
             weight: 1.0,
         };
         let candidates = Vec::from_iter(variances.iter().map(candidate));

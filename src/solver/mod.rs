@@ -8,6 +8,7 @@ mod factor;
 mod inducing;
 mod low_rank;
 mod low_rank_gradient;
+mod sparse_choice;
 
 pub use choice::{Inducing, Route, Solver};
 pub(crate) use choice::{MemoryLimit, Plan, Precision};
