@@ -75,7 +75,7 @@ impl Basis {
         let left = simd::dot(values, values);
         if left.sqrt() > DEPENDENT * size {
             let typical = (left / rows).sqrt();
-            simd::update(values, |value| value / typical);
+            simd::update(values, |value, _| value / typical);
             self.root[(kept, kept)] = typical;
             self.monomials.push(monomial);
         }

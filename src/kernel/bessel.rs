@@ -8,8 +8,7 @@ use std::f64::consts::{LN_2, PI};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::{Correlation, Profile};
-use crate::numerics::elementary::exp;
+use super::{Correlation, Math, Profile};
 
 /// The pieces are the quarters of each octave of r², found from the top bits of the number.
 const BITS_WITHIN_PIECE: u32 = 50;
@@ -70,7 +69,7 @@ impl BesselProfile {
 
 impl Profile for BesselProfile {
     #[inline(always)]
-    fn at(&self, squared_distance: f64) -> Correlation {
+    fn at(&self, squared_distance: f64, math: Math) -> Correlation {
         if squared_distance == 0.0 {
             return Correlation::new(1.0, 0.0);
         }
@@ -85,7 +84,7 @@ impl Profile for BesselProfile {
             None => logs(self.nu, squared_distance),
         };
         // Rounding must not lift a correlation above 1.
-        Correlation::new(if value > 0.0 { 1.0 } else { exp(value) }, -exp(slope))
+        Correlation::new(if value > 0.0 { 1.0 } else { math.exp(value) }, -math.exp(slope))
     }
 }
 

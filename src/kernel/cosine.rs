@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::pairs::sum_over_coordinates;
 use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
-use crate::numerics::elementary::HalfAngle;
+
 use crate::numerics::simd;
 
 /// k = cos(2π Σₖ (aₖ − bₖ)/period).
@@ -48,19 +48,14 @@ impl Cosine {
     fn totals(&self, a: Points<'_>, b: Points<'_>, weights: &[f64]) -> Totals {
         let mut tile = vec![0.0; weights.len()];
         self.fill_turns(a, b, &mut tile);
-        let [cos, sin, sin_times_turns] = simd::run(
+        let [cos, sin, sin_times_turns] = simd::update_and_sum(
+            &mut tile,
+            weights,
             #[inline(always)]
-            || {
-                simd::update_and_sum(
-                    &mut tile,
-                    weights,
-                    #[inline(always)]
-                    |&mut turns, weight| {
-                        let angle = HalfAngle::of(turns);
-                        let sin = weight * angle.whole_sin();
-                        [weight * angle.whole_cos(), sin, sin * turns]
-                    },
-                )
+            |&mut turns, weight, math| {
+                let angle = math.half_angle(turns);
+                let sin = weight * angle.whole_sin();
+                [weight * angle.whole_cos(), sin, sin * turns]
             },
         );
         Totals { cos, sin, sin_times_turns }
@@ -74,15 +69,10 @@ impl Kernel for Cosine {
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         self.fill_turns(a, b, tile);
-        simd::run(
+        simd::update(
+            tile,
             #[inline(always)]
-            || {
-                simd::update(
-                    tile,
-                    #[inline(always)]
-                    |turns| HalfAngle::of(turns).whole_cos(),
-                );
-            },
+            |turns, math| math.half_angle(turns).whole_cos(),
         );
     }
 

@@ -83,33 +83,23 @@ macro_rules! tiles_from_response {
     () => {
         fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
             fill_inner_products(a, b, tile);
-            simd::run(
+            simd::update(
+                tile,
                 #[inline(always)]
-                || {
-                    simd::update(
-                        tile,
-                        #[inline(always)]
-                        |dot| self.at(dot).value,
-                    )
-                },
+                |dot, _| self.at(dot).value,
             );
         }
 
         fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
             let mut tile = vec![0.0; weights.len()];
             fill_inner_products(a, b, &mut tile);
-            let [value, derivative] = simd::run(
+            let [value, derivative] = simd::update_and_sum(
+                &mut tile,
+                weights,
                 #[inline(always)]
-                || {
-                    simd::update_and_sum(
-                        &mut tile,
-                        weights,
-                        #[inline(always)]
-                        |&mut dot, weight| {
-                            let k = self.at(dot);
-                            [weight * k.value, weight * k.derivative]
-                        },
-                    )
+                |&mut dot, weight, _| {
+                    let k = self.at(dot);
+                    [weight * k.value, weight * k.derivative]
                 },
             );
             sums[0] += derivative;

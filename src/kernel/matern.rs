@@ -2,9 +2,8 @@
 
 use super::bessel::BesselProfile;
 use super::radial::Pass;
-use super::{Correlation, Hyperparameter, Profile, Radial};
+use super::{Correlation, Hyperparameter, Math, Profile, Radial};
 use crate::error::{Result, require_positive};
-use crate::numerics::elementary::exp;
 
 /// k = 2^(1−ν)/Γ(ν) · s^ν K_ν(s), with s = √(2ν) r and r the distance in length scales.
 ///
@@ -52,12 +51,12 @@ impl MaternProfile {
 }
 
 impl Profile for MaternProfile {
-    fn at(&self, squared_distance: f64) -> Correlation {
+    fn at(&self, squared_distance: f64, math: Math) -> Correlation {
         match &self.formula {
-            Formula::Half => Halves::<1>.at(squared_distance),
-            Formula::ThreeHalves => Halves::<3>.at(squared_distance),
-            Formula::FiveHalves => Halves::<5>.at(squared_distance),
-            Formula::Bessel(profile) => profile.at(squared_distance),
+            Formula::Half => Halves::<1>.at(squared_distance, math),
+            Formula::ThreeHalves => Halves::<3>.at(squared_distance, math),
+            Formula::FiveHalves => Halves::<5>.at(squared_distance, math),
+            Formula::Bessel(profile) => profile.at(squared_distance, math),
         }
     }
 
@@ -89,9 +88,9 @@ struct Halves<const TWICE_NU: u8>;
 
 impl<const TWICE_NU: u8> Profile for Halves<TWICE_NU> {
     #[inline(always)]
-    fn at(&self, squared_distance: f64) -> Correlation {
+    fn at(&self, squared_distance: f64, math: Math) -> Correlation {
         let s = (f64::from(TWICE_NU) * squared_distance).sqrt();
-        let decay = exp(-s);
+        let decay = math.exp(-s);
         match TWICE_NU {
             1 => Correlation::new(decay, if s > 0.0 { -0.5 * decay / s } else { 0.0 }),
             3 => Correlation::new((1.0 + s) * decay, -1.5 * decay),

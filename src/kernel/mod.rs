@@ -64,4 +64,4 @@ pub use spectral_mixture::{SpectralComponent, spectral_mixture};
 pub use sum::Sum;
 pub use white::White;
 
-pub use crate::numerics::elementary::exp;
+pub use crate::numerics::simd::Math;

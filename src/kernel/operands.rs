@@ -95,10 +95,7 @@ impl Operands {
             );
         }
         if uniform != neutral {
-            simd::run(
-                #[inline(always)]
-                || simd::update(tile, |entry| join(entry, uniform)),
-            );
+            simd::update(tile, |entry, _| join(entry, uniform));
         }
     }
 

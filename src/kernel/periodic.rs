@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use super::pairs::{sum_over_coordinates, sum_over_pairs};
 use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
-use crate::numerics::elementary::{HalfAngle, exp};
+
 use crate::numerics::simd;
 
 /// k = exp(−2 Σₖ sin²(π(aₖ − bₖ)/period) / ℓ²).
@@ -39,9 +39,9 @@ impl Periodic {
     /// Writes −ln k.
     fn fill_exponents(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         let (frequency, sharpness) = (self.frequency(), self.sharpness());
-        simd::run(
+        simd::run_with_math(
             #[inline(always)]
-            || {
+            |math| {
                 sum_over_coordinates(
                     a,
                     b,
@@ -49,7 +49,7 @@ impl Periodic {
                     |_| frequency,
                     #[inline(always)]
                     |a, b, frequency| {
-                        let sin = HalfAngle::of((a - b) * frequency).sin;
+                        let sin = math.half_angle((a - b) * frequency).sin;
                         sharpness * sin * sin
                     },
                 );
@@ -59,19 +59,14 @@ impl Periodic {
 
     /// Replaces each exponent by weight × k, and returns the sums of that and of it × exponent.
     fn weigh(tile: &mut [f64], weights: &[f64]) -> [f64; 2] {
-        simd::run(
+        simd::update_and_sum(
+            tile,
+            weights,
             #[inline(always)]
-            || {
-                simd::update_and_sum(
-                    tile,
-                    weights,
-                    #[inline(always)]
-                    |entry, weight| {
-                        let exponent = *entry;
-                        *entry = weight * exp(-exponent);
-                        [*entry, *entry * exponent]
-                    },
-                )
+            |entry, weight, math| {
+                let exponent = *entry;
+                *entry = weight * math.exp(-exponent);
+                [*entry, *entry * exponent]
             },
         )
     }
@@ -85,16 +80,16 @@ impl Periodic {
         lever: impl Fn(f64) -> f64 + Copy,
     ) -> f64 {
         let frequency = self.frequency();
-        let sum = simd::run(
+        let sum = simd::run_with_math(
             #[inline(always)]
-            || {
+            |math| {
                 sum_over_pairs(
                     a,
                     b,
                     weighted,
                     #[inline(always)]
                     |weighted, gap| {
-                        weighted * HalfAngle::of(gap * frequency).whole_sin() * lever(gap)
+                        weighted * math.half_angle(gap * frequency).whole_sin() * lever(gap)
                     },
                 )
             },
@@ -110,15 +105,10 @@ impl Kernel for Periodic {
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         self.fill_exponents(a, b, tile);
-        simd::run(
+        simd::update(
+            tile,
             #[inline(always)]
-            || {
-                simd::update(
-                    tile,
-                    #[inline(always)]
-                    |exponent| exp(-exponent),
-                );
-            },
+            |exponent, math| math.exp(-exponent),
         );
     }
 

@@ -4,8 +4,8 @@ use super::operands::Operands;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Points, Variance};
 use crate::error::{Result, require};
-use crate::numerics::elementary::{exp, ln};
-use crate::numerics::simd;
+
+use crate::numerics::simd::{self, Math};
 
 /// k = k₁^exponent, for a fixed exponent of at least 0.05. [`Kernel::pow`] builds one.
 ///
@@ -32,20 +32,15 @@ impl Power {
         let mut tile = vec![0.0; weights.len()];
         self.base().fill(a, b, &mut tile);
         let exponent = Exponent::new(self.exponent);
-        let [total] = simd::run(
+        let [total] = simd::update_and_sum(
+            &mut tile,
+            weights,
             #[inline(always)]
-            || {
-                simd::update_and_sum(
-                    &mut tile,
-                    weights,
-                    #[inline(always)]
-                    |entry, weight| {
-                        let base = *entry;
-                        let power = exponent.raise(base);
-                        *entry = weight * exponent.slope(base, power);
-                        [weight * power]
-                    },
-                )
+            |entry, weight, math| {
+                let base = *entry;
+                let power = exponent.raise(base, math);
+                *entry = weight * exponent.slope(base, power);
+                [weight * power]
             },
         );
         (tile, total)
@@ -65,9 +60,9 @@ impl Exponent {
     }
 
     #[inline(always)]
-    fn raise(self, base: f64) -> f64 {
+    fn raise(self, base: f64, math: Math) -> f64 {
         // Adding 0 · base carries a NaN or an overflow in the base through.
-        let size = exp(self.value * ln(base.abs())) + 0.0 * base;
+        let size = math.exp(self.value * math.ln(base.abs())) + 0.0 * base;
         let signed = if base < 0.0 { self.sign_if_negative * size } else { size };
         if base.abs() < f64::MIN_POSITIVE { 0.0 } else { signed }
     }
@@ -99,15 +94,10 @@ impl Kernel for Power {
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         self.base().fill(a, b, tile);
         let exponent = Exponent::new(self.exponent);
-        simd::run(
+        simd::update(
+            tile,
             #[inline(always)]
-            || {
-                simd::update(
-                    tile,
-                    #[inline(always)]
-                    |base| exponent.raise(base),
-                );
-            },
+            |base, math| exponent.raise(base, math),
         );
     }
 
@@ -129,8 +119,8 @@ impl Kernel for Power {
                 -(-self.exponent * (noise / signal).ln_1p()).exp_m1()
             };
             *variance = Variance {
-                signal: exponent.raise(signal),
-                noise: share * exponent.raise(signal + noise),
+                signal: exponent.raise(signal, Math::default()),
+                noise: share * exponent.raise(signal + noise, Math::default()),
             };
         }
     }
@@ -139,7 +129,7 @@ impl Kernel for Power {
         let mut chained = weights.to_vec();
         self.base().fill_diagonal(points, &mut chained);
         let exponent = Exponent::new(self.exponent);
-        let slope = |base| exponent.slope(base, exponent.raise(base));
+        let slope = |base| exponent.slope(base, exponent.raise(base, Math::default()));
         for (entry, weight) in chained.iter_mut().zip(weights) {
             let (latent, observed) = (slope(entry.signal), slope(entry.signal + entry.noise));
             let signal = weight.signal * latent + weight.noise * (observed - latent);

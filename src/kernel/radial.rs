@@ -6,17 +6,17 @@ use std::fmt::Debug;
 use super::interface::short_name;
 use super::pairs::{sum_over_coordinates, sum_over_pairs};
 use super::shorthand::{pairwise_from_tiles, unit_diagonal};
-use super::{Hyperparameter, Kernel, Kind, Points, Variance};
+use super::{Hyperparameter, Kernel, Kind, Math, Points, Variance};
 use crate::error::{Result, require_size};
 use crate::numerics::simd;
 
 /// A correlation as a function of r² = Σ ((aₖ − bₖ)/ℓₖ)². [`Radial`] makes a kernel of it.
 ///
 /// Mark [`at`](Self::at) `#[inline(always)]` and keep it free of calls, and it runs as vector code;
-/// [`exp`](super::exp) is an exponential that allows this.
+/// [`Math`] has an exponential and logarithms that allow this.
 ///
 /// ```
-/// use gaussian_process::kernel::{Correlation, Profile, Radial, check};
+/// use gaussian_process::kernel::{Correlation, Math, Profile, Radial, check};
 ///
 /// /// k = 1 / (1 + r²)
 /// #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ use crate::numerics::simd;
 ///
 /// impl Profile for Cauchy {
 ///     #[inline(always)]
-///     fn at(&self, squared_distance: f64) -> Correlation {
+///     fn at(&self, squared_distance: f64, _: Math) -> Correlation {
 ///         let value = 1.0 / (1.0 + squared_distance);
 ///         Correlation::new(value, -value * value)
 ///     }
@@ -35,7 +35,7 @@ use crate::numerics::simd;
 /// ```
 pub trait Profile: Clone + Debug + Send + Sync + 'static {
     /// The correlation at a squared scaled distance. Its value at 0 must be 1.
-    fn at(&self, squared_distance: f64) -> Correlation;
+    fn at(&self, squared_distance: f64, math: Math) -> Correlation;
 
     /// The kernel's name: by default, the type's.
     fn name(&self) -> &str {
@@ -111,30 +111,27 @@ pub struct Totals {
 
 impl Pass<'_> {
     pub(super) fn run(self, profile: &impl Profile) {
-        simd::run(
-            #[inline(always)]
-            || match self {
-                Self::Values { tile } => simd::update(
+        match self {
+            Self::Values { tile } => simd::update(
+                tile,
+                #[inline(always)]
+                |squared, math| profile.at(capped(squared), math).value,
+            ),
+            Self::Slopes { tile, weights, totals } => {
+                let [value, slope_times_distance, shape_derivative] = simd::update_and_sum(
                     tile,
+                    weights,
                     #[inline(always)]
-                    |squared| profile.at(capped(squared)).value,
-                ),
-                Self::Slopes { tile, weights, totals } => {
-                    let [value, slope_times_distance, shape_derivative] = simd::update_and_sum(
-                        tile,
-                        weights,
-                        #[inline(always)]
-                        |entry, weight| {
-                            let squared = capped(*entry);
-                            let k = profile.at(squared);
-                            *entry = weight * k.slope;
-                            [weight * k.value, *entry * squared, weight * k.shape_derivative]
-                        },
-                    );
-                    *totals = Totals { value, slope_times_distance, shape_derivative };
-                }
-            },
-        );
+                    |entry, weight, math| {
+                        let squared = capped(*entry);
+                        let k = profile.at(squared, math);
+                        *entry = weight * k.slope;
+                        [weight * k.value, *entry * squared, weight * k.shape_derivative]
+                    },
+                );
+                *totals = Totals { value, slope_times_distance, shape_derivative };
+            }
+        }
     }
 }
 

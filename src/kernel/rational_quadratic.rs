@@ -1,8 +1,7 @@
 //! The rational quadratic kernel.
 
 use super::radial::Pass;
-use super::{Correlation, Hyperparameter, Kind, Profile, Radial};
-use crate::numerics::elementary::{exp, ln_1p};
+use super::{Correlation, Hyperparameter, Kind, Math, Profile, Radial};
 
 /// k = (1 + r²/2α)^−α, with r the distance in length scales and α the shape.
 ///
@@ -38,11 +37,11 @@ impl RationalQuadraticProfile {
 
 impl Profile for RationalQuadraticProfile {
     #[inline(always)]
-    fn at(&self, squared_distance: f64) -> Correlation {
+    fn at(&self, squared_distance: f64, math: Math) -> Correlation {
         let shape = self.shape.value();
         let excess = (squared_distance * (0.5 / shape)).min(f64::MAX);
-        let (logarithm, reciprocal) = (ln_1p(excess), 1.0 / (1.0 + excess));
-        let value = exp(-shape * logarithm);
+        let (logarithm, reciprocal) = (math.ln_1p(excess), 1.0 / (1.0 + excess));
+        let value = math.exp(-shape * logarithm);
         let shape_derivative = value * shape * (excess * reciprocal - logarithm);
         Correlation { value, slope: -0.5 * value * reciprocal, shape_derivative }
     }

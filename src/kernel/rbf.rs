@@ -1,7 +1,6 @@
 //! The squared-exponential kernel.
 
-use super::{Correlation, Hyperparameter, Profile, Radial};
-use crate::numerics::elementary::exp;
+use super::{Correlation, Hyperparameter, Math, Profile, Radial};
 
 /// k = exp(−r²/2), with r the distance in length scales.
 ///
@@ -26,8 +25,8 @@ impl Rbf {
 
 impl Profile for RbfProfile {
     #[inline(always)]
-    fn at(&self, squared_distance: f64) -> Correlation {
-        let value = exp(-0.5 * squared_distance);
+    fn at(&self, squared_distance: f64, math: Math) -> Correlation {
+        let value = math.exp(-0.5 * squared_distance);
         Correlation::new(value, -0.5 * value)
     }
 

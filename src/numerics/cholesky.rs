@@ -9,8 +9,10 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef, Par};
 
 use super::elementary;
-use super::matrix::{add_lower_product, add_product, mirror_lower, set_product};
-use super::threads::{Threads, pieces, row_bands};
+use super::matrix::{
+    add_lower_product, add_product, copy, copy_transposed, mirror_lower, set_product,
+};
+use super::threads::{Threads, column_bands, pieces, row_bands};
 use super::triangular::{backward_rows, forward_rows};
 
 /// The factorisation met a pivot that was NaN, or no larger than its floor.
@@ -27,11 +29,8 @@ fn panel_width(size: usize) -> usize {
     }
 }
 
-/// Rows to a band: an even number of nearly equal bands.
-fn band_height(rows: usize) -> usize {
-    let bands = rows.div_ceil(192);
-    rows.div_ceil(if bands > 1 { bands.next_multiple_of(2) } else { 1 }).next_multiple_of(8).max(8)
-}
+/// Rows to a task. faer's product is fastest on this many.
+const BAND: usize = 96;
 
 /// Overwrites the lower triangle of A with L, where A = LLᵀ. Each Lᵢᵢ² must exceed `floors[i]`.
 pub fn factorize(
@@ -48,19 +47,25 @@ pub fn factorize(
         let (done, current) =
             a.rb_mut().get_mut(panel.start.., ..panel.end).split_at_col_mut(panel.start);
         let (beside, done_below) = done.rb().split_at_row(width);
-        let (mut corner, below) = current.split_at_row_mut(width);
-        add_lower_product(corner.rb_mut(), -1.0, beside, beside.transpose());
-        factorize(corner.rb_mut(), &floors[panel], Threads::One)?;
-        let height = band_height(below.nrows());
-        threads.map(row_bands(below, height), |mut band| {
-            add_product(
-                band.entries.rb_mut(),
-                -1.0,
-                done_below.get(band.range, ..),
-                beside.transpose(),
-            );
-            forward_rows(corner.rb(), band.entries);
-        });
+        let (mut corner, mut below) = current.split_at_row_mut(width);
+        let (factorized, _) = threads.join(
+            || {
+                add_lower_product(corner.rb_mut(), -1.0, beside, beside.transpose());
+                factorize(corner.rb_mut(), &floors[panel], Threads::One)
+            },
+            || {
+                threads.map(row_bands(below.rb_mut(), BAND), |band| {
+                    add_product(
+                        band.entries,
+                        -1.0,
+                        done_below.get(band.range, ..),
+                        beside.transpose(),
+                    );
+                })
+            },
+        );
+        factorized?;
+        threads.map(row_bands(below, BAND), |band| forward_rows(corner.rb(), band.entries));
     }
     Ok(())
 }
@@ -105,43 +110,40 @@ pub fn invert(mut l: MatMut<'_, f64>, threads: Threads) {
         let (mut corner, mut right, mut below, inverted) =
             l.rb_mut().get_mut(panel.start.., panel.start..).split_at_mut(width, width);
         let mut t = scratch.get_mut(..below.nrows(), ..width);
-        let height = band_height(below.nrows());
-        threads.map(row_bands(t.rb_mut(), height), |mut band| {
-            band.entries.copy_from(below.rb().get(band.range, ..));
+        threads.map(row_bands(t.rb_mut(), BAND), |mut band| {
+            copy(band.entries.rb_mut(), below.rb().get(band.range, ..));
             backward_rows(corner.rb(), band.entries);
         });
-        let bands = row_bands(below.rb_mut(), height)
-            .zip(row_bands(right.rb_mut().transpose_mut(), height));
-        let parts = threads.map(bands, |(mut band, mut mirror)| {
-            set_product(
-                band.entries.rb_mut(),
+        let bands = row_bands(below.rb_mut(), BAND).zip(column_bands(right.rb_mut(), BAND));
+        threads.join(
+            || invert_small(corner.rb_mut()),
+            || {
+                threads.map(bands, |(mut band, mirror)| {
+                    set_product(
+                        band.entries.rb_mut(),
+                        -1.0,
+                        inverted.rb().get(band.range, ..),
+                        t.rb(),
+                    );
+                    copy_transposed(mirror.entries, band.entries.rb());
+                })
+            },
+        );
+        threads.map(row_bands(corner.rb_mut(), 48), |band| {
+            let lower = ..band.range.end;
+            add_product(
+                band.entries.get_mut(.., lower),
                 -1.0,
-                inverted.rb().get(band.range.clone(), ..),
-                t.rb(),
+                right.rb().get(band.range, ..),
+                t.rb().get(.., lower),
             );
-            mirror.entries.copy_from(band.entries.rb());
-            let mut part = Mat::zeros(width, width);
-            add_lower_product(
-                part.as_mut(),
-                -1.0,
-                mirror.entries.rb().transpose(),
-                t.rb().get(band.range, ..),
-            );
-            part
         });
-        let root = inverse_transpose(corner.rb());
-        corner.fill(0.0);
-        add_lower_product(corner.rb_mut(), 1.0, root.as_ref(), root.transpose());
-        for part in &parts {
-            corner += part;
-        }
         mirror_lower(corner);
     }
 }
 
-/// L⁻ᵀ.
-pub fn inverse_transpose(l: MatRef<'_, f64>) -> Mat<f64> {
-    let mut result = Mat::identity(l.nrows(), l.nrows());
-    forward_rows(l, result.as_mut());
-    result
+fn invert_small(mut l: MatMut<'_, f64>) {
+    let mut root = Mat::identity(l.nrows(), l.nrows());
+    forward_rows(l.rb(), root.as_mut());
+    set_product(l.rb_mut(), 1.0, root.as_ref(), root.transpose());
 }

@@ -2,7 +2,7 @@
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::reborrow::ReborrowMut;
+use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
@@ -59,13 +59,51 @@ pub fn add_lower_product(
     triangular::matmul(target, lower, Accum::Add, a, full, b, full, scale, Par::Seq);
 }
 
-/// Copies the lower triangle of a square matrix onto its upper one.
-pub fn mirror_lower(mut matrix: MatMut<'_, f64>) {
-    for j in 1..matrix.ncols() {
-        for i in 0..j {
-            matrix[(i, j)] = matrix[(j, i)];
+/// target ← source, several times faster than faer's general copy.
+pub fn copy(mut target: MatMut<'_, f64>, source: MatRef<'_, f64>) {
+    for j in 0..source.ncols() {
+        column_mut(target.rb_mut(), j).copy_from_slice(column(source, j));
+    }
+}
+
+/// target ← sourceᵀ, a cache line of each target column at a time.
+pub fn copy_transposed(mut target: MatMut<'_, f64>, source: MatRef<'_, f64>) {
+    const LINE: usize = 8;
+    let whole = source.ncols() / LINE * LINE;
+    for first in (0..whole).step_by(LINE) {
+        let columns: [&[f64]; LINE] =
+            std::array::from_fn(|k| &column(source, first + k)[..source.nrows()]);
+        for i in 0..source.nrows() {
+            column_mut(target.rb_mut(), i)[first..first + LINE]
+                .copy_from_slice(&columns.map(|column| column[i]));
         }
     }
+    target.get_mut(whole.., ..).copy_from(source.get(.., whole..).transpose());
+}
+
+/// Copies the lower triangle of a square matrix onto its upper one.
+pub fn mirror_lower(mut matrix: MatMut<'_, f64>) {
+    let size = matrix.nrows();
+    if size <= 16 {
+        return (1..size).for_each(|j| (0..j).for_each(|i| matrix[(i, j)] = matrix[(j, i)]));
+    }
+    let half = (size / 2).next_multiple_of(8);
+    let (top, upper, lower, bottom) = matrix.split_at_mut(half, half);
+    copy_transposed(upper, lower.rb());
+    mirror_lower(top);
+    mirror_lower(bottom);
+}
+
+/// target ← target − source.
+pub fn subtract(mut target: MatMut<'_, f64>, source: MatRef<'_, f64>) {
+    simd::run(
+        #[inline(always)]
+        || {
+            for j in 0..source.ncols() {
+                simd::add_scaled(column_mut(target.rb_mut(), j), -1.0, column(source, j));
+            }
+        },
+    );
 }
 
 /// Adds `scale` times the dot product of each row of `a` with the same row of `b` to `sums`.

@@ -3,7 +3,24 @@
 //! Code under [`run`] is compiled once per instruction set only where it is inlined, so every
 //! closure and function on the way carries `#[inline(always)]`.
 
-use pulp::{Arch, WithSimd};
+use pulp::{Arch, Simd, WithSimd};
+
+/// Elementary functions that vectorise, in the best form for the processor at hand.
+///
+/// They are accurate to a few units in the last place. The default works anywhere.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Math {
+    /// A constant wherever this is inlined, so testing it costs nothing.
+    fused: bool,
+}
+
+impl Math {
+    /// a·b + c. Without the instruction for it, `f64::mul_add` would be a slow library call.
+    #[inline(always)]
+    pub(super) fn mul_add(self, a: f64, b: f64, c: f64) -> f64 {
+        if self.fused { a.mul_add(b, c) } else { a * b + c }
+    }
+}
 
 /// Runs `work`, compiled for the widest vectors that this processor has.
 ///
@@ -11,6 +28,23 @@ use pulp::{Arch, WithSimd};
 #[inline(always)]
 pub fn run<T>(work: impl FnOnce() -> T) -> T {
     run_explicit(work)
+}
+
+/// The same, for work that needs elementary functions.
+#[inline(always)]
+pub fn run_with_math<T>(work: impl FnOnce(Math) -> T) -> T {
+    struct Work<F>(F);
+
+    impl<T, F: FnOnce(Math) -> T> WithSimd for Work<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, _: S) -> T {
+            self.0(Math { fused: S::F64_LANES > 1 && !cfg!(target_family = "wasm") })
+        }
+    }
+
+    run_explicit(Work(work))
 }
 
 /// The same, for work that uses the vector types by name.
@@ -46,35 +80,56 @@ pub fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
 }
 
 /// Applies `work` to each entry and its weight, and adds up each of the numbers that it returns.
-#[inline(always)]
 pub fn update_and_sum<const SUMS: usize>(
     entries: &mut [f64],
     weights: &[f64],
-    work: impl Fn(&mut f64, f64) -> [f64; SUMS],
+    work: impl Fn(&mut f64, f64, Math) -> [f64; SUMS],
 ) -> [f64; SUMS] {
     const LANES: usize = 64;
-    let mut lanes = [[0.0; LANES]; SUMS];
-    for (entries, weights) in entries.chunks_mut(LANES).zip(weights.chunks(LANES)) {
-        for ((entry, &weight), lane) in entries.iter_mut().zip(weights).zip(0..LANES) {
-            let terms = work(entry, weight);
-            for sum in 0..SUMS {
-                lanes[sum][lane] += terms[sum];
+
+    // As a parameter, `entries` is known not to overlap what `work` reads, which vectorising needs.
+    #[inline(always)]
+    fn sweep<const SUMS: usize>(
+        entries: &mut [f64],
+        weights: &[f64],
+        math: Math,
+        work: impl Fn(&mut f64, f64, Math) -> [f64; SUMS],
+    ) -> [f64; SUMS] {
+        let mut lanes = [[0.0; LANES]; SUMS];
+        for (entries, weights) in entries.chunks_mut(LANES).zip(weights.chunks(LANES)) {
+            for ((entry, &weight), lane) in entries.iter_mut().zip(weights).zip(0..LANES) {
+                let terms = work(entry, weight, math);
+                for sum in 0..SUMS {
+                    lanes[sum][lane] += terms[sum];
+                }
             }
         }
+        let mut totals = [0.0; SUMS];
+        for sum in 0..SUMS {
+            totals[sum] = total(lanes[sum]);
+        }
+        totals
     }
-    let mut totals = [0.0; SUMS];
-    for sum in 0..SUMS {
-        totals[sum] = total(lanes[sum]);
-    }
-    totals
+
+    run_with_math(
+        #[inline(always)]
+        |math| sweep(entries, weights, math, work),
+    )
 }
 
 /// Replaces each entry by `work` of it.
-#[inline(always)]
-pub fn update(entries: &mut [f64], work: impl Fn(f64) -> f64) {
-    for entry in entries {
-        *entry = work(*entry);
+pub fn update(entries: &mut [f64], work: impl Fn(f64, Math) -> f64) {
+    #[inline(always)]
+    fn sweep(entries: &mut [f64], math: Math, work: impl Fn(f64, Math) -> f64) {
+        for entry in entries {
+            *entry = work(*entry, math);
+        }
     }
+
+    run_with_math(
+        #[inline(always)]
+        |math| sweep(entries, math, work),
+    );
 }
 
 /// The sum of the lanes of an accumulator.

@@ -29,6 +29,18 @@ impl Threads {
         }
     }
 
+    /// The results of two jobs.
+    pub fn join<A: Send, B: Send>(
+        self,
+        a: impl FnOnce() -> A + Send,
+        b: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        match self {
+            Self::One => (a(), b()),
+            Self::Pool => rayon::join(a, b),
+        }
+    }
+
     /// The result of `work` on each piece.
     pub fn map<Piece: Send, T: Send>(
         self,

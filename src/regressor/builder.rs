@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use nalgebra::DMatrix;
 
-use super::model::{Choices, GaussianProcessRegressor};
+use super::model::{Choices, GaussianProcessRegressor, Spare};
 use crate::data::{AsRows, Dataset, matrix};
 use crate::error::Result;
 use crate::inference::{Mean, Problem};
@@ -180,6 +180,7 @@ impl<'a> Builder<'a> {
             choices: self.choices,
             record,
             data_changed: false,
+            spare: Spare::default(),
         })
     }
 

@@ -1,7 +1,7 @@
 //! The regressor and its plain facts.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use nalgebra::DMatrix;
 
@@ -37,6 +37,17 @@ pub struct GaussianProcessRegressor {
     pub(crate) record: Option<Arc<Record>>,
     /// Whether rows were added or removed since the search.
     pub(crate) data_changed: bool,
+    pub(crate) spare: Spare,
+}
+
+/// Working memory kept between evaluations at other θ: fresh pages would cost a seventh of each.
+#[derive(Default)]
+pub struct Spare(Mutex<Workspace>);
+
+impl Clone for Spare {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 /// What the user asked for, kept for a refit.
@@ -80,7 +91,16 @@ impl GaussianProcessRegressor {
         choices: Choices,
     ) -> Result<Self> {
         let posterior = problem.condition(&*kernel, &plan, jitter, &mut Workspace::default())?;
-        Ok(Self { kernel, problem, plan, posterior, choices, record: None, data_changed: false })
+        Ok(Self {
+            kernel,
+            problem,
+            plan,
+            posterior,
+            choices,
+            record: None,
+            data_changed: false,
+            spare: Spare::default(),
+        })
     }
 
     /// The kernel, with its fitted values.
@@ -123,10 +143,15 @@ impl GaussianProcessRegressor {
 
     /// The log marginal likelihood at another θ, and its gradient. Bounds and priors play no part.
     ///
+    /// On the dense route this needs a second n × n matrix, which the model keeps for the next call.
+    ///
     /// # Errors
     /// If `theta` does not suit the kernel, or the covariance matrix cannot be factorised there.
     pub fn log_marginal_likelihood_at(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
-        let evaluation = self.evaluate(theta, &mut Workspace::default())?;
+        let evaluation = match self.spare.0.try_lock() {
+            Ok(mut workspace) => self.evaluate(theta, &mut workspace),
+            Err(_) => self.evaluate(theta, &mut Workspace::default()),
+        }?;
         Ok((evaluation.value, evaluation.gradient))
     }
 

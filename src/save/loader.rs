@@ -19,13 +19,13 @@ type MakeKernel<'a> = Box<dyn Fn(&Description<'_>) -> Box<dyn Kernel> + 'a>;
 ///
 /// ```
 /// use gaussian_process::GaussianProcessRegressor;
-/// use gaussian_process::kernel::{Correlation, Profile, Radial, White};
+/// use gaussian_process::kernel::{Correlation, Math, Profile, Radial, White};
 /// use gaussian_process::save::{Loader, SavedModel};
 ///
 /// #[derive(Clone, Debug)]
 /// struct Cauchy;
 /// # impl Profile for Cauchy {
-/// #     fn at(&self, r2: f64) -> Correlation { Correlation::new(1.0 / (1.0 + r2), -(1.0 + r2).powi(-2)) }
+/// #     fn at(&self, r2: f64, _: Math) -> Correlation { Correlation::new(1.0 / (1.0 + r2), -(1.0 + r2).powi(-2)) }
 /// # }
 ///
 /// let kernel = Radial::isotropic(Cauchy, 2.0) + White::new(0.1);

@@ -1,6 +1,5 @@
 //! Likely periods, from the Lomb–Scargle periodogram, which needs no even spacing.
 
-use crate::numerics::elementary::HalfAngle;
 use crate::numerics::{simd, statistics};
 
 const MOST_ROWS: usize = 2048;
@@ -22,7 +21,7 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64) -> Vec<Peak> {
     let [mut times, mut y] = [times, y].map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
     let first = times.iter().copied().fold(f64::INFINITY, f64::min);
     let span = times.iter().map(|time| time - first).fold(0.0, f64::max);
-    simd::update(&mut times, |time| (time - first) / span);
+    simd::update(&mut times, |time, _| (time - first) / span);
     remove_trend(&times, &mut y);
 
     let count = ((OVERSAMPLING * span / (2.0 * gap)) as usize).min(MOST_FREQUENCIES);
@@ -60,7 +59,7 @@ fn remove_trend(times: &[f64], y: &mut [f64]) {
         earlier.iter().for_each(|other| remove(&mut unit, other));
         let size = simd::dot(&unit, &unit).sqrt();
         if size > 1e-6 {
-            simd::update(&mut unit, |value| value / size);
+            simd::update(&mut unit, |value, _| value / size);
             remove(y, &unit);
             earlier.push(unit);
         }
@@ -69,19 +68,14 @@ fn remove_trend(times: &[f64], y: &mut [f64]) {
 
 /// The sum of squares that the best sinusoid of this frequency explains.
 fn power(times: &mut [f64], y: &[f64], frequency: f64) -> f64 {
-    let [y_cos, y_sin, cos_cos, cos_sin] = simd::run(
+    let [y_cos, y_sin, cos_cos, cos_sin] = simd::update_and_sum(
+        times,
+        y,
         #[inline(always)]
-        || {
-            simd::update_and_sum(
-                times,
-                y,
-                #[inline(always)]
-                |&mut time, y| {
-                    let angle = HalfAngle::of(time * frequency);
-                    let (cos, sin) = (angle.whole_cos(), angle.whole_sin());
-                    [y * cos, y * sin, cos * cos, cos * sin]
-                },
-            )
+        |&mut time, y, math| {
+            let angle = math.half_angle(time * frequency);
+            let (cos, sin) = (angle.whole_cos(), angle.whole_sin());
+            [y * cos, y * sin, cos * cos, cos * sin]
         },
     );
     // The ridge matters only where the sine and the cosine cannot be told apart.

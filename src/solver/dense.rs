@@ -14,7 +14,9 @@ use crate::error::{Error, Result};
 use crate::kernel::tiles::{self, Place};
 use crate::kernel::{Kernel, Points, Variance};
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
-use crate::numerics::matrix::{add_lower_product, add_product, column, column_mut, gram, product};
+use crate::numerics::matrix::{
+    add_lower_product, add_product, column, column_mut, copy, gram, product,
+};
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
 use crate::numerics::{simd, triangular};
@@ -90,7 +92,7 @@ impl Dense {
             let solved = self.solved.get(columns.clone(), ..);
             add_product(projections.rb_mut().get_mut(rows.clone(), ..), 1.0, tile, solved);
             if cross.ncols() > 0 {
-                cross.rb_mut().get_mut(rows, columns).copy_from(tile);
+                copy(cross.rb_mut().get_mut(rows, columns), tile);
             }
         });
     }

@@ -24,7 +24,7 @@ use crate::numerics::threads::{Threads, pieces, row_bands};
 use crate::numerics::{cholesky, elementary, simd, triangular};
 
 /// The rows whose features exist at one time on one thread.
-const BLOCK: usize = 256;
+const BLOCK: usize = 192;
 
 /// The most tasks in a pass. Each has m × m sums of its own.
 pub const MOST_TASKS: usize = 16;
@@ -112,7 +112,7 @@ pub fn pass<State: Send>(
     let share = rows.len().div_ceil(MOST_TASKS).max(4 * BLOCK).next_multiple_of(BLOCK);
     threads.map(pieces(rows, share), |task| {
         let mut state = start();
-        // A few rows more than a power of two keep the columns in different cache sets.
+        // One more cache line to a column keeps the columns in different cache sets.
         let mut buffer = Mat::zeros(task.len().min(BLOCK + 8), rank + spare);
         for rows in pieces(task, BLOCK) {
             let mut block = buffer.get_mut(..rows.len(), ..);

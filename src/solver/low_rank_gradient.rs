@@ -18,7 +18,7 @@ use super::System;
 use super::low_rank::{LowRank, pass};
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{
-    add_product, add_row_dots, column, mirror_lower, product, scale_rows, set_product,
+    add_product, add_row_dots, column, mirror_lower, product, scale_rows, set_product, subtract,
 };
 use crate::numerics::threads::{Threads, row_bands};
 use crate::numerics::triangular::backward_rows;
@@ -62,7 +62,7 @@ pub fn add_gradient(
                 },
             ));
 
-            features -= unexplained;
+            subtract(features.rb_mut(), unexplained.rb());
             scale_rows(
                 features.rb_mut(),
                 &Vec::from_iter(precisions.iter().map(|precision| t * precision)),

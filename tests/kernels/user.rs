@@ -1,6 +1,6 @@
 //! Kernels as a user would write them.
 
-use gaussian_process::kernel::{Correlation, Hyperparameter, Kernel, Kind, Profile};
+use gaussian_process::kernel::{Correlation, Hyperparameter, Kernel, Kind, Math, Profile};
 
 /// k = variance / (1 + |a − b|²/length²), with a noise that doubles as a₀ passes 0.
 /// It has only the pairwise methods.
@@ -59,7 +59,7 @@ impl Cauchy {
 }
 
 impl Profile for Cauchy {
-    fn at(&self, squared_distance: f64) -> Correlation {
+    fn at(&self, squared_distance: f64, _: Math) -> Correlation {
         let (base, decay) = (1.0 + squared_distance, self.0.value());
         let value = base.powf(-decay);
         let shape_derivative = -decay * base.ln() * value;

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use gaussian_process::kernel::{
-    Constant, Correlation, Cosine, Kernel, Linear, LogDensity, Matern, Periodic, Polynomial, Prior,
-    Profile, Radial, RationalQuadratic, Rbf, SpectralComponent, White, bounded, fixed, free,
+    Constant, Correlation, Cosine, Kernel, Linear, LogDensity, Matern, Math, Periodic, Polynomial,
+    Prior, Profile, Radial, RationalQuadratic, Rbf, SpectralComponent, White, bounded, fixed, free,
     spectral_mixture,
 };
 use gaussian_process::nalgebra::DMatrix;
@@ -21,7 +21,7 @@ pub const QUERIES: [[f64; 2]; 3] = [[0.4, 1.3], [2.5, 0.1], [-1.0, 5.0]];
 pub struct Cauchy(pub f64);
 
 impl Profile for Cauchy {
-    fn at(&self, squared_distance: f64) -> Correlation {
+    fn at(&self, squared_distance: f64, _: Math) -> Correlation {
         let value = (1.0 + squared_distance).powf(-self.0);
         Correlation::new(value, -self.0 * value / (1.0 + squared_distance))
     }

@@ -1,7 +1,7 @@
 //! What is loaded is what was saved.
 
 use gaussian_process::kernel::{
-    Correlation, Hyperparameter, Kernel, Matern, Profile, Radial, Rbf, Sum, White, bounded,
+    Correlation, Hyperparameter, Kernel, Matern, Math, Profile, Radial, Rbf, Sum, White, bounded,
 };
 use gaussian_process::save::{Loader, SavedKernel, SavedModel};
 use gaussian_process::{Error, GaussianProcessRegressor};
@@ -108,7 +108,7 @@ fn a_user_s_kernel_is_not_taken_for_the_built_in_one_of_its_name() {
     #[derive(Clone, Debug)]
     struct Rbf;
     impl Profile for Rbf {
-        fn at(&self, squared_distance: f64) -> Correlation {
+        fn at(&self, squared_distance: f64, _: Math) -> Correlation {
             Cauchy(1.0).at(squared_distance)
         }
     }
