@@ -22,15 +22,17 @@ pub struct NotPositiveDefinite;
 /// Columns to a panel: wide enough for an efficient product, and a small part of the whole.
 fn panel_width(size: usize) -> usize {
     match size {
-        0..=128 => 16,
-        129..=600 => 48,
-        601..=1500 => 96,
+        0..=240 => 24,
+        241..=1200 => 48,
+        1201..=2500 => 144,
         _ => 192,
     }
 }
 
-/// Rows to a task. faer's product is fastest on this many.
-const BAND: usize = 96;
+/// Rows to a task: a multiple of faer's 48, and few enough to keep all threads busy.
+fn band_height(size: usize) -> usize {
+    if (241..=1200).contains(&size) { 48 } else { 96 }
+}
 
 /// Overwrites the lower triangle of A with L, where A = LLᵀ. Each Lᵢᵢ² must exceed `floors[i]`.
 pub fn factorize(
@@ -42,6 +44,7 @@ pub fn factorize(
     if size <= 128 {
         return factorize_small(a, floors);
     }
+    let height = band_height(size);
     for panel in pieces(0..size, panel_width(size)) {
         let width = panel.len();
         let (done, current) =
@@ -54,7 +57,7 @@ pub fn factorize(
                 factorize(corner.rb_mut(), &floors[panel], Threads::One)
             },
             || {
-                threads.map(row_bands(below.rb_mut(), BAND), |band| {
+                threads.map(row_bands(below.rb_mut(), height), |band| {
                     add_product(
                         band.entries,
                         -1.0,
@@ -65,7 +68,7 @@ pub fn factorize(
             },
         );
         factorized?;
-        threads.map(row_bands(below, BAND), |band| forward_rows(corner.rb(), band.entries));
+        threads.map(row_bands(below, height), |band| forward_rows(corner.rb(), band.entries));
     }
     Ok(())
 }
@@ -105,16 +108,17 @@ pub fn factor_of(mut a: Mat<f64>) -> Result<Mat<f64>, NotPositiveDefinite> {
 pub fn invert(mut l: MatMut<'_, f64>, threads: Threads) {
     let size = l.nrows();
     let mut scratch = Mat::zeros(size, panel_width(size).min(size));
+    let height = band_height(size);
     for panel in pieces(0..size, panel_width(size)).rev() {
         let width = panel.len();
         let (mut corner, mut right, mut below, inverted) =
             l.rb_mut().get_mut(panel.start.., panel.start..).split_at_mut(width, width);
         let mut t = scratch.get_mut(..below.nrows(), ..width);
-        threads.map(row_bands(t.rb_mut(), BAND), |mut band| {
+        threads.map(row_bands(t.rb_mut(), height), |mut band| {
             copy(band.entries.rb_mut(), below.rb().get(band.range, ..));
             backward_rows(corner.rb(), band.entries);
         });
-        let bands = row_bands(below.rb_mut(), BAND).zip(column_bands(right.rb_mut(), BAND));
+        let bands = row_bands(below.rb_mut(), height).zip(column_bands(right.rb_mut(), height));
         threads.join(
             || invert_small(corner.rb_mut()),
             || {

@@ -5,7 +5,7 @@ use faer::{MatMut, MatRef};
 use pulp::{Simd, WithSimd};
 
 use super::matrix::{add_product, column, column_mut};
-use super::simd;
+use super::simd::{self, Math};
 
 /// The largest triangle solved in registers. Larger ones are halved, leaving matrix products.
 const SMALL: usize = 32;
@@ -118,44 +118,54 @@ fn copy(to: &mut [f64], from: &[f64], usual: usize) {
 /// From this many columns on, it pays to transpose them and solve them as rows.
 const MANY_COLUMNS: usize = 6;
 
+/// The columns of L in one sweep over x. A cache line of rows keeps the sweeps aligned.
+const GROUP: usize = 8;
+
 /// X ← L⁻¹X.
 pub fn forward(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
     if x.ncols() >= MANY_COLUMNS {
         return as_rows(x, |rows| forward_rows(l, rows));
     }
-    simd::run(
+    simd::run_with_math(
         #[inline(always)]
-        || {
-            for start in (0..l.nrows()).step_by(4) {
+        |math| {
+            for start in (0..l.nrows()).step_by(GROUP) {
                 for target in 0..x.ncols() {
-                    eliminate(l, start, column_mut(x.rb_mut(), target));
+                    eliminate(l, start, column_mut(x.rb_mut(), target), math);
                 }
             }
         },
     );
 }
 
-/// Forward substitution with four columns of L at once, so that x is stored a quarter as often.
+/// Forward substitution with a group of columns of L at once, so that x is seldom stored.
 #[inline(always)]
-fn eliminate(l: MatRef<'_, f64>, start: usize, x: &mut [f64]) {
-    let end = x.len().min(start + 4);
-    let (head, tail) = x.split_at_mut(end);
-    for j in start..end {
-        let l = column(l, j);
-        head[j] *= 1.0 / l[j];
-        for i in j + 1..end {
-            head[i] -= l[i] * head[j];
+fn eliminate(l: MatRef<'_, f64>, start: usize, x: &mut [f64], math: Math) {
+    let x = &mut x[start..];
+    let Some((head, tail)) = x.split_first_chunk_mut::<GROUP>() else {
+        for j in 0..x.len() {
+            let l = &column(l, start + j)[start..];
+            x[j] *= 1.0 / l[j];
+            for i in j + 1..x.len() {
+                x[i] -= l[i] * x[j];
+            }
+        }
+        return;
+    };
+    let (mut solved, mut below) = (*head, [&[][..]; GROUP]);
+    for j in 0..GROUP {
+        let (top, rest) = column(l, start + j)[start..].split_at(GROUP);
+        below[j] = &rest[..tail.len()];
+        solved[j] *= 1.0 / top[j];
+        for i in j + 1..GROUP {
+            solved[i] = math.mul_add(-top[i], solved[j], solved[i]);
         }
     }
-    if tail.is_empty() {
-        return;
-    }
-    let below = |k| &column(l, start + k)[end..];
-    let s = [head[start], head[start + 1], head[start + 2], head[start + 3]];
-    for ((((x, a), b), c), d) in
-        tail.iter_mut().zip(below(0)).zip(below(1)).zip(below(2)).zip(below(3))
-    {
-        *x -= (a * s[0] + b * s[1]) + (c * s[2] + d * s[3]);
+    *head = solved;
+    for (i, x) in tail.iter_mut().enumerate() {
+        for j in 0..GROUP {
+            *x = math.mul_add(-below[j][i], solved[j], *x);
+        }
     }
 }
 

@@ -17,7 +17,7 @@ const MOST_PASSES: usize = 6;
 pub fn find(system: &System<'_>, most: usize, precision: Precision) -> Option<LowRank> {
     let n = system.len();
     let allowance = Allowance::new(system, precision)?;
-    let mut goal = GOAL;
+    let (mut goal, mut last_slack) = (GOAL, f64::INFINITY);
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
     while passes < MOST_PASSES {
@@ -39,13 +39,17 @@ pub fn find(system: &System<'_>, most: usize, precision: Precision) -> Option<Lo
                 let factor =
                     LowRank::new(selection.anchors(), system, Purpose::Exact(allowance)).ok()?;
                 let allowed = allowance.slack_for(system, factor.summary());
-                if absolute_slack(&factor.residuals, system.diagonal) <= allowed {
+                let slack = absolute_slack(&factor.residuals, system.diagonal);
+                if slack <= allowed {
                     return Some(factor);
                 }
-                if allowed <= 0.0 || (rows.len() == n && allowed >= goal) {
+                if allowed <= 0.0
+                    || (rows.len() == n && allowed >= goal)
+                    || slack > 0.7 * last_slack
+                {
                     return None;
                 }
-                goal = goal.min(0.5 * allowed);
+                (goal, last_slack) = (goal.min(0.5 * allowed), slack);
                 sample.size = sample.size.max(4 * factor.anchors.len());
                 sample.extra.extend(worst_rows(
                     &factor,
@@ -84,18 +88,22 @@ enum Outcome {
 /// The cost grows as the square of the rank, so this gives up as soon as the trend is against it.
 fn select(selection: &mut Selection<'_>, trusted: usize, most: usize) -> Outcome {
     let mut distances = Vec::new();
-    for rank in [most / 8, most / 4, most / 2, most] {
+    for doublings_left in (0..5).rev() {
+        let rank = most >> doublings_left;
         if selection.grow(rank.min(trusted)) {
             return Outcome::Explained;
         } else if trusted < rank {
             return Outcome::SampleTooSmall;
         }
         distances.push(selection.distance_to_go());
-        if let [first, second, third] = distances[..] {
+        if let [.., first, second, third] = distances[..] {
             // Each doubling of the rank gains a steady amount for a rough kernel, and up to four
             // times what the last one did for a smooth kernel.
             let (earlier, latest) = (first - second, second - third);
-            if latest < 0.5 || third > 1.25 * latest * (latest / earlier).clamp(1.0, 4.0) {
+            let growth = (latest / earlier).clamp(1.0, 4.0);
+            let hope: f64 = (1..=doublings_left).map(|k| latest * (1.25 * growth).powi(k)).sum();
+            // Below a rank of about 8 the trend means little.
+            if rank >= 8 && third > hope {
                 break;
             }
         }
