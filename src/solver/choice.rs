@@ -3,6 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::dense::Dense;
+use super::exact::Ranks;
 use super::inducing::Anchors;
 use super::low_rank::{LowRank, MOST_TASKS, Purpose};
 use super::{Factor, System, Workspace, exact, sparse_choice};
@@ -161,13 +162,15 @@ impl Plan {
         }
         let dense_fits = self.fits_dense(rows, 1);
         if self.solver == Solver::Auto && (rows >= FEWEST_FOR_LOW_RANK || !dense_fits) {
-            let mut most = (rows / if dense_fits { 6 } else { 2 }).min(HIGHEST_RANK);
-            while most > 0 && self.memory_limit.allow("", low_rank_values(rows, most)).is_err() {
-                most = most * 7 / 8;
-            }
-            let precision = if dense_fits { self.precision } else { Precision::Relative };
-            if let Some(factor) = (most > 0).then(|| exact::find(system, most, precision)).flatten()
+            let mut affordable = (rows / if dense_fits { 4 } else { 2 }).min(HIGHEST_RANK);
+            while affordable > 0
+                && self.memory_limit.allow("", low_rank_values(rows, affordable)).is_err()
             {
+                affordable = affordable * 7 / 8;
+            }
+            let promising = if dense_fits { affordable.min(rows / 6) } else { affordable };
+            let precision = if dense_fits { self.precision } else { Precision::Relative };
+            if let Some(factor) = exact::find(system, Ranks { promising, affordable }, precision) {
                 return Ok(Box::new(factor));
             }
         }

@@ -13,8 +13,17 @@ use crate::numerics::statistics::spread_indices;
 const FIRST_SAMPLE: usize = 128;
 const MOST_PASSES: usize = 6;
 
-/// A factor of rank at most `most`, if one is exact.
-pub fn find(system: &System<'_>, most: usize, precision: Precision) -> Option<LowRank> {
+/// Limits on the rank.
+pub struct Ranks {
+    /// A sample must need no more than this.
+    pub promising: usize,
+    /// Once that much work is done, the other rows may take it this far.
+    pub affordable: usize,
+}
+
+/// A factor within those limits, if one is exact.
+pub fn find(system: &System<'_>, ranks: Ranks, precision: Precision) -> Option<LowRank> {
+    let mut most = Some(ranks.promising).filter(|&rank| rank > 0)?;
     let n = system.len();
     let allowance = Allowance::new(system, precision)?;
     let (mut goal, mut last_slack) = (GOAL, f64::INFINITY);
@@ -56,6 +65,7 @@ pub fn find(system: &System<'_>, most: usize, precision: Precision) -> Option<Lo
                     system,
                     (2 * factor.anchors.len()).max(FIRST_SAMPLE),
                 ));
+                most = ranks.affordable;
                 passes += 1;
             }
         }
