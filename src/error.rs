@@ -80,6 +80,12 @@ pub enum Error {
     )]
     NotPositiveDefinite { jitter: f64 },
 
+    /// A joint density was asked of observations whose covariance is singular.
+    #[error(
+        "these observations have no joint density: without noise, some of them determine others"
+    )]
+    NoDensity,
+
     /// A calculation gave NaN or overflowed.
     #[error(
         "{what} is not finite: the kernel returned NaN, or the data or hyperparameters are too extreme"
@@ -99,7 +105,7 @@ pub enum Error {
     ModelTooLarge { rows: usize, needed: u64, limit: u64 },
 
     /// A request does not fit within the memory limit. Sizes are in bytes.
-    #[error("{what} would need {}, but the memory limit is {}; ask for less, or raise `memory_limit`", Bytes(*needed), Bytes(*limit))]
+    #[error("{what} would need {}, but the memory limit is {}; ask for less, or raise the model's `memory_limit`", Bytes(*needed), Bytes(*limit))]
     RequestTooLarge { what: &'static str, needed: u64, limit: u64 },
 
     /// The system refused memory that was within the limit.

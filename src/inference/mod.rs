@@ -6,6 +6,7 @@ mod estimate;
 mod mean;
 mod problem;
 
+pub(crate) use basis::Basis;
 pub(crate) use diagonal::{Diagonal, more_jitter};
 pub(crate) use estimate::Estimate;
 pub use mean::Mean;

@@ -159,7 +159,9 @@ impl Hyperparameter {
     /// Checks the value, the bounds and the prior. `label` is called only to word an error.
     pub(crate) fn validate(&self, label: impl Fn() -> String) -> Result<()> {
         let may_vanish = matches!(self.kind, Kind::Variance | Kind::Noise | Kind::Offset);
-        if !(may_vanish && self.value == 0.0) {
+        let kept_above_zero =
+            !self.fixed && self.bounds().is_some_and(|bounds| *bounds.start() > 0.0);
+        if !(may_vanish && self.value == 0.0) || kept_above_zero {
             require_positive("", self.value).or_else(|_| require_positive(&label(), self.value))?;
         }
         if let Some((lower, upper)) = self.bounds().map(RangeInclusive::into_inner)

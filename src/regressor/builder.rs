@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use nalgebra::DMatrix;
 
-use super::model::{Choices, GaussianProcessRegressor, Spare};
+use super::model::{Choices, GaussianProcessRegressor};
 use crate::data::{AsRows, Dataset, matrix};
 use crate::error::Result;
 use crate::inference::{Mean, Problem};
 use crate::kernel::{Kernel, expression};
 use crate::search::automatic::{self, Priors};
-use crate::search::{Scales, Search, Step, Watcher};
+use crate::search::{Found, Scales, Search, Step, Watcher};
 use crate::solver::{MemoryLimit, Solver, Workspace};
 
 /// Builds a [`GaussianProcessRegressor`]. Setters never fail; [`fit`](Self::fit) and
@@ -59,6 +59,8 @@ impl<'a> Builder<'a> {
     }
 
     /// A known noise variance for each observation, in addition to any noise in the kernel.
+    /// Like the kernel, it applies to each target times the square of its
+    /// [scale](GaussianProcessRegressor::target_scales).
     pub fn known_noise(mut self, variances: &(impl AsRows + ?Sized)) -> Self {
         self.known_noise = Some(matrix("the known noise", variances));
         self
@@ -104,7 +106,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Calls `callback` on this thread for each start and each accepted step; starts then run one
-    /// after another. `Break` ends the search with the best model so far.
+    /// after another. `Break` ends the search with the best model so far. Above 2,000 rows, the
+    /// short runs on a sample that choose the further starts are not shown.
     pub fn on_step(mut self, callback: impl FnMut(&Step) -> ControlFlow<()> + 'a) -> Self {
         self.watcher = Some(Box::new(callback));
         self
@@ -169,19 +172,16 @@ impl<'a> Builder<'a> {
             Some(kernel) if !automatic => search.fit(kernel)?,
             earlier => search.fit_automatic(earlier)?,
         };
-        let posterior =
-            problem.condition(&*found.kernel, &found.plan, found.jitter, &mut workspace)?;
-        let (kernel, plan, record) = (found.kernel, found.plan, Some(Arc::new(found.record)));
-        Ok(GaussianProcessRegressor {
+        let Found { kernel, plan, jitter, record } = found;
+        let model = GaussianProcessRegressor::conditioned(
             kernel,
             problem,
             plan,
-            posterior,
-            choices: self.choices,
-            record,
-            data_changed: false,
-            spare: Spare::default(),
-        })
+            jitter,
+            self.choices,
+            workspace,
+        )?;
+        Ok(GaussianProcessRegressor { record: Some(Arc::new(record)), ..model })
     }
 
     fn condition_data(self, data: Dataset) -> Result<GaussianProcessRegressor> {
@@ -191,7 +191,14 @@ impl<'a> Builder<'a> {
             None => automatic::kernel(&Scales::new(&problem)?, Priors::None),
         };
         let plan = problem.choose_points(&*kernel, &self.choices.plan)?;
-        GaussianProcessRegressor::conditioned(kernel, problem, plan, 0.0, self.choices)
+        GaussianProcessRegressor::conditioned(
+            kernel,
+            problem,
+            plan,
+            0.0,
+            self.choices,
+            Workspace::default(),
+        )
     }
 }
 

@@ -189,9 +189,7 @@ impl JointPrediction {
     /// Unless `y` has one finite value for each point, or if the observations' covariance is singular.
     pub fn log_density(&self, y: &(impl AsRows + ?Sized)) -> Result<f64> {
         let errors = observed(self.noise.len(), y)? - self.mean();
-        let root = self
-            .root(&self.observation_covariance())
-            .ok_or(Error::NotPositiveDefinite { jitter: 0.0 })?;
+        let root = self.root(&self.observation_covariance()).ok_or(Error::NoDensity)?;
         let mut errors = Mat::from_fn(errors.len(), 1, |i, _| errors[i]);
         triangular::forward(root.as_ref(), errors.as_mut());
         let density = -0.5

@@ -89,8 +89,9 @@ impl GaussianProcessRegressor {
         plan: Plan,
         jitter: f64,
         choices: Choices,
+        mut workspace: Workspace,
     ) -> Result<Self> {
-        let posterior = problem.condition(&*kernel, &plan, jitter, &mut Workspace::default())?;
+        let posterior = problem.condition(&*kernel, &plan, jitter, &mut workspace)?;
         Ok(Self {
             kernel,
             problem,

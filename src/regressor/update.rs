@@ -9,7 +9,9 @@ use crate::inference::{Diagonal, Estimate, Posterior, Problem};
 use crate::solver::{Route, Workspace};
 
 impl GaussianProcessRegressor {
-    /// Conditions on further observations, at a cost of at most n² each. The hyperparameters stay.
+    /// Conditions on further observations, at a cost of about n² each. The hyperparameters stay.
+    ///
+    /// If the new rows call for jitter or for another route, the model is factorised anew.
     ///
     /// # Errors
     /// If the new rows are invalid or contradict the model, or if the model has known noise. The
@@ -22,7 +24,8 @@ impl GaussianProcessRegressor {
         self.add(matrix("x", x)?, matrix("y", y)?, None)
     }
 
-    /// The same, for observations that each have a known noise variance.
+    /// The same, for observations that each have a known noise variance. From then on the model has
+    /// known noise, so later rows need it too, even if it is 0.
     ///
     /// # Errors
     /// If the new rows are invalid or contradict the model. The model is then as it was.
@@ -61,16 +64,18 @@ impl GaussianProcessRegressor {
             Some(trend) => Problem { data, trend },
             None => self.problem.with_data(data, &self.plan)?,
         };
+        let (rows, system) = (problem.data.len(), problem.system(&*self.kernel, &diagonal));
+        // A model that began small is dense. Each time it doubles, it looks for a low rank.
+        let doubled = rows.ilog2() > self.x().nrows().ilog2();
+        let must_change_route = self.route() == Route::Dense
+            && (!self.plan.fits_dense(rows, 1)
+                || (doubled && self.plan.exact_low_rank(&system).is_some()));
         let mut estimate = None;
-        if self.route() != Route::Dense || self.plan.fits_dense(problem.data.len(), 1) {
-            self.posterior.factor.append(
-                &problem.system(&*self.kernel, &diagonal),
-                same_columns,
-                &mut |summary| {
-                    estimate = Estimate::new(&problem.trend, summary).ok();
-                    estimate.is_some()
-                },
-            );
+        if !must_change_route {
+            self.posterior.factor.append(&system, same_columns, &mut |summary| {
+                estimate = Estimate::new(&problem.trend, summary).ok();
+                estimate.is_some()
+            });
         }
         match estimate {
             Some(estimate) => {
@@ -82,7 +87,7 @@ impl GaussianProcessRegressor {
         Ok(())
     }
 
-    /// Forgets these rows, at a cost of at most n² each. Later rows move up, in order.
+    /// Forgets these rows, at a cost of about n² each. Later rows move up, in order.
     /// A model with [`jitter`](Self::jitter) is factorised anew, as it may need less.
     ///
     /// # Errors
@@ -167,6 +172,7 @@ impl GaussianProcessRegressor {
             self.plan.clone(),
             jitter,
             self.choices.clone(),
+            Workspace::default(),
         )
     }
 }

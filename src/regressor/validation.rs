@@ -140,6 +140,9 @@ impl GaussianProcessRegressor {
             Shared { alpha: product(solved.as_ref(), estimate.combination.as_ref()), mean_part };
 
         let threads = Threads::for_flops(rows as f64 * ((self.support() + BATCH) as f64).powi(2));
+        // A large group takes much memory, so those go one at a time.
+        let largest = batches.iter().map(|batch| batch.rows.len()).max().unwrap_or(0);
+        let threads = if largest > 1024 { Threads::One } else { threads };
         let parts = threads.map(&batches, |batch| self.hold_out_batch(batch, &shared));
         let mut prediction = Prediction::zeros(rows, self.target_scales());
         for (batch, part) in batches.iter().zip(parts) {
@@ -159,6 +162,9 @@ impl GaussianProcessRegressor {
         if self.route() != Route::Dense && batch.sizes.len() == 1 && size.powi(3) > refactoring {
             return the_slow_way(&batch.rows);
         }
+        self.plan
+            .memory_limit
+            .allow("holding out so large a group", size * (size + self.support() as f64))?;
         let InverseBlock { entries: mut precision, residuals } =
             self.posterior.factor.inverse_block(&self.system(), &batch.rows);
         let floors = Vec::from_iter((0..batch.rows.len()).map(|i| 1e-7 * precision[(i, i)]));

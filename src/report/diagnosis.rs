@@ -91,6 +91,10 @@ impl GaussianProcessRegressor {
                 .findings
                 .extend(p.at_bound.map(|bound| Finding::AtBound { name: p.name.clone(), bound }));
         }
+        if self.data_changed {
+            // The values are no longer at a maximum, so the curvature there means nothing.
+            return;
+        }
         let inside = Vec::from_iter(
             (0..free.len()).filter(|&i| !free[i].fixed && free[i].at_bound.is_none()),
         );

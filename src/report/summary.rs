@@ -40,7 +40,7 @@ pub struct FittedHyperparameter {
     /// Its value, in the data's units.
     pub value: f64,
     /// The value times the standard error of its logarithm. `None` if it was not fitted, is at a
-    /// bound, or is not determined by the data.
+    /// bound, or is not determined by the data, or if the data have changed since the search.
     pub standard_error: Option<f64>,
     /// Whether it was held at its value.
     pub fixed: bool,

@@ -15,7 +15,7 @@ use crate::inference::{Mean, Problem};
 use crate::kernel::expression;
 use crate::regressor::{Choices, GaussianProcessRegressor};
 use crate::search::Settings;
-use crate::solver::{Inducing, MemoryLimit, Plan, Solver};
+use crate::solver::{Inducing, MemoryLimit, Plan, Solver, Workspace};
 
 /// A model as it was read, for a [`Loader`] to rebuild.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -144,8 +144,14 @@ impl Contents {
 
         let problem = Problem::new(data, self.mean, scales.clone(), &in_use)?;
         let choices = Choices { plan: asked, search: self.search, automatic: self.automatic };
-        let model =
-            GaussianProcessRegressor::conditioned(kernel, problem, in_use, self.jitter, choices)?;
+        let model = GaussianProcessRegressor::conditioned(
+            kernel,
+            problem,
+            in_use,
+            self.jitter,
+            choices,
+            Workspace::default(),
+        )?;
         Ok(GaussianProcessRegressor { record, data_changed: self.data_changed, ..model })
     }
 

@@ -62,20 +62,20 @@ impl Search<'_, '_> {
     /// Fits the automatic kernel, from the values of an earlier one if given.
     pub fn fit_automatic(mut self, earlier: Option<&dyn Kernel>) -> Result<Found> {
         let [weak, mut plain] = [Priors::Weak, Priors::None].map(|priors| {
-            let mut kernel = kernel(&self.scales, priors);
+            let mut kernel = kernel(&self.ground.scales, priors);
             let earlier = earlier.map_or_else(Vec::new, |earlier| earlier.hyperparameters());
             for (new, old) in kernel.hyperparameters_mut().into_iter().zip(earlier) {
                 if new.is_free() && old.is_free() {
                     new.set_value(old.value());
                 }
             }
-            Space::new(&*kernel, &self.scales)
+            Space::new(&*kernel, &self.ground.scales)
         });
         let count = plain.axes.len();
         // Without variation in y the likelihood has no maximum, and only the priors say anything.
-        let informative = self.scales.targets.is_some();
-        let ample = informative && self.problem.data.len() >= AMPLE_ROWS * count;
-        if ample && (earlier.is_some() || self.problem.data.len() > LARGE) {
+        let informative = self.ground.scales.targets.is_some();
+        let ample = informative && self.ground.problem.data.len() >= AMPLE_ROWS * count;
+        if ample && (earlier.is_some() || self.ground.problem.data.len() > LARGE) {
             let summits = if earlier.is_some() {
                 self.explore(&plain)?
             } else {

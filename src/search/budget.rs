@@ -27,8 +27,8 @@ impl Budget {
         }
     }
 
-    pub fn counts_evaluations(&self) -> bool {
-        self.max_evaluations.is_some()
+    pub fn is_limited(&self) -> bool {
+        self.max_evaluations.is_some() || self.time_limit.is_some()
     }
 
     pub fn used(&self) -> usize {

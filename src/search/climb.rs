@@ -47,7 +47,8 @@ pub struct Summit {
 /// One call of the optimiser.
 struct Leg {
     minimum: Minimum,
-    last_failure: Option<Error>,
+    /// The failure that kept it from going on, if one did.
+    obstacle: Option<Error>,
 }
 
 impl Landscape<'_> {
@@ -77,13 +78,13 @@ impl Landscape<'_> {
         mut position: Position,
         mut trajectory: Trajectory,
         workspace: &mut Workspace,
-        watcher: &mut Watcher<'_>,
+        mut watcher: Option<&mut Watcher<'_>>,
     ) -> Result<Option<Summit>> {
         let mut reached: Option<Summit> = None;
         let mut choices = 0;
         while self.budget.allows_more() {
             let leg = match (
-                self.leg(start, &position, &mut trajectory, workspace, watcher),
+                self.leg(start, &position, &mut trajectory, workspace, watcher.as_deref_mut()),
                 more_jitter(position.jitter),
             ) {
                 (Ok(leg), _) => leg,
@@ -96,8 +97,7 @@ impl Landscape<'_> {
             };
             position.theta = leg.minimum.x().to_vec();
             let summit = reached.insert(self.summit(&position, &leg));
-            let blocked = matches!(leg.last_failure, Some(Error::NotPositiveDefinite { .. }))
-                && !leg.minimum.converged();
+            let blocked = matches!(leg.obstacle, Some(Error::NotPositiveDefinite { .. }));
             if let Some(more) = more_jitter(position.jitter).filter(|_| blocked) {
                 position.jitter = more;
             } else if let Some(better) =
@@ -123,8 +123,7 @@ impl Landscape<'_> {
             position: position.clone(),
             score,
             run: Run { trajectory: Trajectory::default(), log_marginal_likelihood, stop_reason },
-            short_of_memory: !stop_reason.converged()
-                && matches!(leg.last_failure, Some(Error::ModelTooLarge { .. })),
+            short_of_memory: matches!(leg.obstacle, Some(Error::ModelTooLarge { .. })),
         }
     }
 
@@ -151,7 +150,7 @@ impl Landscape<'_> {
         from: &Position,
         trajectory: &mut Trajectory,
         workspace: &mut Workspace,
-        watcher: &mut Watcher<'_>,
+        mut watcher: Option<&mut Watcher<'_>>,
     ) -> Result<Leg> {
         let bounds = Vec::from_iter(
             self.space.bounds().iter().map(|span| (span.lower.ln(), span.upper.ln())),
@@ -167,7 +166,9 @@ impl Landscape<'_> {
             .value_tolerance(self.tolerance())
             .on_evaluation(|progress| {
                 let step = self.step(start, earlier, progress);
-                if step.accepted && watcher(&step).is_break() {
+                if step.accepted
+                    && watcher.as_mut().is_some_and(|watcher| watcher(&step).is_break())
+                {
                     self.budget.end(StopReason::Callback);
                 }
                 trajectory.evaluations.push(step);
@@ -184,7 +185,14 @@ impl Landscape<'_> {
                 })
             });
         match result {
-            Ok(minimum) => Ok(Leg { minimum, last_failure }),
+            Ok(minimum) => {
+                use StopReason::{GradientMismatch, LineSearchFailed, NotFinite};
+                let stuck = matches!(
+                    minimum.stop_reason(),
+                    NotFinite | GradientMismatch | LineSearchFailed
+                );
+                Ok(Leg { minimum, obstacle: last_failure.filter(|_| stuck) })
+            }
             Err(error) => Err(last_failure.unwrap_or(error)),
         }
     }

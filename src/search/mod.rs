@@ -11,7 +11,7 @@ mod starts;
 mod trajectory;
 
 pub(crate) use climb::Watcher;
-pub(crate) use multi_start::{Record, Search, Settings};
+pub(crate) use multi_start::{Found, Record, Search, Settings};
 pub(crate) use scales::Scales;
 pub use trajectory::{Run, Step, Trajectory};
 #[cfg(feature = "serde")]

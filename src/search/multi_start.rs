@@ -1,6 +1,5 @@
 //! Several runs, and the best of them.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::budget::Budget;
@@ -74,12 +73,23 @@ impl Summits {
     }
 }
 
-pub struct Search<'a, 'w> {
-    pub(super) problem: &'a Problem,
+/// What all runs of a search share.
+pub struct Ground<'a> {
+    pub problem: &'a Problem,
+    pub scales: Scales,
     plan: Plan,
-    settings: Settings,
-    pub(super) scales: Scales,
     budget: Budget,
+}
+
+impl Ground<'_> {
+    fn landscape<'a>(&'a self, space: &'a Space) -> Landscape<'a> {
+        Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget }
+    }
+}
+
+pub struct Search<'a, 'w> {
+    pub(super) ground: Ground<'a>,
+    settings: Settings,
     watcher: Option<&'a mut Watcher<'w>>,
     workspace: &'a mut Workspace,
 }
@@ -99,34 +109,28 @@ impl<'a, 'w> Search<'a, 'w> {
             restarts as f64,
             "at most 10,000",
         )?;
-        Ok(Self {
-            problem,
-            plan: Plan { precision: Precision::Relative, ..plan.clone() },
-            settings,
-            budget: Budget::new(&settings),
-            scales: Scales::new(problem)?,
-            watcher,
-            workspace,
-        })
+        let plan = Plan { precision: Precision::Relative, ..plan.clone() };
+        let ground =
+            Ground { problem, plan, budget: Budget::new(&settings), scales: Scales::new(problem)? };
+        Ok(Self { ground, settings, watcher, workspace })
     }
 
     /// Fits a kernel from its own values and from further starts.
     pub fn fit(mut self, kernel: &dyn Kernel) -> Result<Found> {
-        let space = Space::new(kernel, &self.scales);
+        let space = Space::new(kernel, &self.ground.scales);
         let summits = self.explore(&space)?;
         self.finish(&space, summits)
     }
 
     pub(super) fn explore(&mut self, space: &Space) -> Result<Summits> {
         let restarts = if space.axes.is_empty() { Some(0) } else { self.settings.restarts };
-        let landscape =
-            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
+        let landscape = self.ground.landscape(space);
         let further = |workspace: &mut Workspace| {
-            further_starts(landscape, &self.scales, restarts, self.settings.seed, workspace)
+            further_starts(landscape, &self.ground.scales, restarts, self.settings.seed, workspace)
         };
         let results = if self.watcher.is_some()
-            || self.budget.counts_evaluations()
-            || self.problem.data.len() > LARGE
+            || self.ground.budget.is_limited()
+            || self.ground.problem.data.len() > LARGE
         {
             // The user's own values come first, so that a limit cannot cut them off.
             let mut watcher = self.watcher.as_deref_mut();
@@ -154,11 +158,15 @@ impl<'a, 'w> Search<'a, 'w> {
 
     /// On large data, runs only from the starts that won on a sample: nobody chose the given values.
     pub(super) fn explore_from_sample(&mut self, space: &mut Space) -> Result<Summits> {
-        let landscape =
-            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
+        let landscape = self.ground.landscape(space);
         if self.settings.restarts.is_none() {
-            let winners =
-                further_starts(landscape, &self.scales, None, self.settings.seed, self.workspace);
+            let winners = further_starts(
+                landscape,
+                &self.ground.scales,
+                None,
+                self.settings.seed,
+                self.workspace,
+            );
             if let Some(theta) = winners.first() {
                 space.start_at(theta);
                 self.settings.restarts = Some(0);
@@ -169,11 +177,9 @@ impl<'a, 'w> Search<'a, 'w> {
 
     /// Goes on from a summit in another space with the same axes. `None` if that cannot be done.
     pub(super) fn go_on(&mut self, space: &Space, from: &Summit) -> Option<Summit> {
-        let landscape =
-            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
+        let landscape = self.ground.landscape(space);
         let start = from.run.trajectory.evaluations.first().map_or(0, |step| step.start);
-        let mut unwatched = |_: &_| ControlFlow::Continue(());
-        let watcher = self.watcher.as_deref_mut().unwrap_or(&mut unwatched);
+        let watcher = self.watcher.as_deref_mut();
         landscape
             .climb(
                 start,
@@ -186,16 +192,15 @@ impl<'a, 'w> Search<'a, 'w> {
     }
 
     pub(super) fn finish(self, space: &Space, summits: Summits) -> Result<Found> {
-        let landscape =
-            Landscape { problem: self.problem, plan: &self.plan, space, budget: &self.budget };
+        let landscape = self.ground.landscape(space);
         let best = summits.best.map(|best| &summits.all[best]);
         let position = best
             .map_or_else(|| landscape.position(space.given()), |best| Ok(best.position.clone()))?;
-        let stop_reason = self.budget.ended_by().or(best.map(|best| best.run.stop_reason));
+        let stop_reason = self.ground.budget.ended_by().or(best.map(|best| best.run.stop_reason));
         let record = Record {
             best: summits.best,
             agreeing: summits.agreeing,
-            evaluations: self.budget.used(),
+            evaluations: self.ground.budget.used(),
             stop_reason: stop_reason.unwrap_or(StopReason::EvaluationLimit),
             bounds: space.bounds(),
             short_of_memory: best.is_some_and(|best| best.short_of_memory),
@@ -221,14 +226,7 @@ fn run(
         return Ok(None);
     }
     let position = landscape.position(theta)?;
-    match watcher {
-        Some(watcher) => {
-            landscape.climb(start, position, Trajectory::default(), workspace, watcher)
-        }
-        None => landscape.climb(start, position, Trajectory::default(), workspace, &mut |_| {
-            ControlFlow::Continue(())
-        }),
-    }
+    landscape.climb(start, position, Trajectory::default(), workspace, watcher)
 }
 
 /// Runs side by side where that pays and fits: whole runs share threads better than one matrix does.
@@ -241,7 +239,7 @@ fn run_all(
     let threads = Threads::for_flops(30.0 * starts.len() as f64 * (rows as f64 + 60.0).powi(3));
     let apart = starts.len() > 1
         && landscape.plan.fits_dense(rows, starts.len())
-        && !landscape.budget.counts_evaluations();
+        && !landscape.budget.is_limited();
     let starts = starts.into_iter().enumerate();
     if apart && threads == Threads::Pool {
         *workspace = Workspace::default();
@@ -274,8 +272,12 @@ fn further_starts(
     let small = Landscape { problem: &sample, plan: &exact, ..landscape };
     let starts = proposals.best(count, small, workspace);
     let mut summits = Vec::from_iter(
-        run_all(small, starts, workspace).into_iter().filter_map(|result| result.ok().flatten()),
+        run_all(small, starts.clone(), workspace)
+            .into_iter()
+            .filter_map(|result| result.ok().flatten()),
     );
     summits.sort_by(|a, b| b.score.total_cmp(&a.score));
-    summits.into_iter().take(restarts.unwrap_or(1)).map(|summit| summit.position.theta).collect()
+    // If a limit stopped the race, the best screened candidates stand in.
+    let winners = summits.into_iter().map(|summit| summit.position.theta);
+    winners.chain(starts).take(restarts.unwrap_or(1)).collect()
 }

@@ -1,6 +1,9 @@
 //! Likely periods, from the Lomb–Scargle periodogram, which needs no even spacing.
 
-use crate::numerics::{simd, statistics};
+use nalgebra::DMatrix;
+
+use crate::inference::Basis;
+use crate::numerics::{matrix, simd, statistics};
 
 const MOST_ROWS: usize = 2048;
 const MOST_FREQUENCIES: usize = 16_384;
@@ -51,18 +54,10 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64) -> Vec<Peak> {
 
 /// Takes out a quadratic, whose power would swamp the low frequencies.
 fn remove_trend(times: &[f64], y: &mut [f64]) {
-    let mut earlier: Vec<Vec<f64>> = Vec::new();
-    let remove =
-        |from: &mut [f64], unit: &[f64]| simd::add_scaled(from, -simd::dot(from, unit), unit);
-    for degree in 0..3 {
-        let mut unit = Vec::from_iter(times.iter().map(|time| time.powi(degree)));
-        earlier.iter().for_each(|other| remove(&mut unit, other));
-        let size = simd::dot(&unit, &unit).sqrt();
-        if size > 1e-6 {
-            simd::update(&mut unit, |value, _| value / size);
-            remove(y, &unit);
-            earlier.push(unit);
-        }
+    let times = DMatrix::from_column_slice(times.len(), 1, times);
+    let basis = Basis::new(&times, 3).at((&times).into());
+    for function in (0..basis.ncols()).map(|j| matrix::column(basis.as_ref(), j)) {
+        simd::add_scaled(y, -simd::dot(y, function) / y.len() as f64, function);
     }
 }
 

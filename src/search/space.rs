@@ -17,10 +17,7 @@ impl Axis {
         let (value, Span { lower, upper }) = (hyperparameter.value(), range.bounds);
         range.bounds = match hyperparameter.bounds() {
             Some(given) => Span::new(*given.start(), *given.end()),
-            // A value outside the defaults may be right, so it gets room on both sides.
-            None if value < lower => Span::new(1e-2 * value, upper),
-            None if value > upper => Span::new(lower, 1e2 * value),
-            None => range.bounds,
+            None => Span::new(lower.min(value), upper.max(value)),
         };
         range.likely = Span::new(
             range.bounds.clamp(range.likely.lower),

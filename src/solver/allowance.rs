@@ -1,6 +1,6 @@
 //! How much a low-rank factor may leave out and still count as exact.
 
-use super::{Precision, Summary, System};
+use super::{Summary, System};
 use crate::kernel::Variance;
 use crate::numerics::pivoted::ROUNDING;
 
@@ -13,6 +13,16 @@ const CEILING: f64 = 1e-4;
 
 /// The most that slack times misfit may be. The error in the likelihood grows with that product.
 const MISFIT_BUDGET: f64 = 1e-7;
+
+/// What counts as exact where the model fits the data very badly, and its likelihood is huge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Precision {
+    /// The same absolute error as anywhere else, even if that takes the dense route.
+    #[default]
+    Absolute,
+    /// The same relative error, which is all that a search needs to turn back.
+    Relative,
+}
 
 /// Σ |residualᵢ| / noiseᵢ. Rounding can make a residual negative, and that is an error too.
 pub fn absolute_slack(residuals: &[f64], diagonal: &[Variance]) -> f64 {

@@ -6,7 +6,7 @@ use super::dense::Dense;
 use super::exact::Ranks;
 use super::inducing::Anchors;
 use super::low_rank::{LowRank, MOST_TASKS, Purpose};
-use super::{Factor, System, Workspace, exact, sparse_choice};
+use super::{Factor, MemoryLimit, Precision, System, Workspace, exact, sparse_choice};
 use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
 use crate::numerics::square::Square;
@@ -35,56 +35,11 @@ pub enum Inducing {
     Points(DMatrix<f64>),
 }
 
-/// The way that a model's covariance matrix was factorised.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Route {
-    /// Exactly, as a whole.
-    Dense,
-    /// Exactly, through its small numerical rank.
-    LowRank {
-        /// That rank.
-        rank: usize,
-    },
-    /// Approximately, through inducing points.
-    Sparse {
-        /// How many are in use. Those that the kernel cannot tell from the others are not.
-        inducing_points: usize,
-    },
-}
-
 /// Below this many rows the dense route is the quicker at any rank.
 const FEWEST_FOR_LOW_RANK: usize = 200;
 
 /// The highest rank that the exact route tries, so that data without one are refused quickly.
 const HIGHEST_RANK: usize = 2048;
-
-/// The most bytes that a factorisation or a request may take.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct MemoryLimit(pub u64);
-
-impl Default for MemoryLimit {
-    fn default() -> Self {
-        Self(4 << 30)
-    }
-}
-
-impl MemoryLimit {
-    /// Refuses a request for more `f64`s than the limit allows.
-    pub fn allow(self, what: &'static str, values: f64) -> Result<()> {
-        let needed = (8.0 * values) as u64;
-        if needed > self.0 {
-            return Err(Error::RequestTooLarge { what, needed, limit: self.0 });
-        }
-        // A raised limit may promise more than the system has, and a failed allocation would abort.
-        let available = || Vec::<f64>::new().try_reserve_exact(values as usize).is_ok();
-        if needed <= Self::default().0 || available() {
-            Ok(())
-        } else {
-            Err(Error::OutOfMemory { bytes: needed })
-        }
-    }
-}
 
 /// A solver and its memory limit.
 #[derive(Debug, Clone, Default)]
@@ -92,16 +47,6 @@ pub struct Plan {
     pub solver: Solver,
     pub memory_limit: MemoryLimit,
     pub precision: Precision,
-}
-
-/// What counts as exact where the model fits the data very badly, and its likelihood is huge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub enum Precision {
-    /// The same absolute error as anywhere else, even if that takes the dense route.
-    #[default]
-    Absolute,
-    /// The same relative error, which is all that a search needs to turn back.
-    Relative,
 }
 
 impl Plan {
@@ -160,21 +105,10 @@ impl Plan {
             };
             return Ok(Box::new(LowRank::new(anchors, system, Purpose::Sparse)?));
         }
-        let dense_fits = self.fits_dense(rows, 1);
-        if self.solver == Solver::Auto && (rows >= FEWEST_FOR_LOW_RANK || !dense_fits) {
-            let mut affordable = (rows / if dense_fits { 4 } else { 2 }).min(HIGHEST_RANK);
-            while affordable > 0
-                && self.memory_limit.allow("", low_rank_values(rows, affordable)).is_err()
-            {
-                affordable = affordable * 7 / 8;
-            }
-            let promising = if dense_fits { affordable.min(rows / 6) } else { affordable };
-            let precision = if dense_fits { self.precision } else { Precision::Relative };
-            if let Some(factor) = exact::find(system, Ranks { promising, affordable }, precision) {
-                return Ok(Box::new(factor));
-            }
+        if let Some(factor) = self.exact_low_rank(system) {
+            return Ok(factor);
         }
-        if !dense_fits {
+        if !self.fits_dense(rows, 1) {
             return Err(Error::ModelTooLarge {
                 rows,
                 needed: Square::bytes_for(rows),
@@ -182,6 +116,22 @@ impl Plan {
             });
         }
         Ok(Box::new(Dense::new(system, workspace)?))
+    }
+
+    /// The low-rank factor, if the plan allows one and it is both exact and the cheaper.
+    pub fn exact_low_rank(&self, system: &System<'_>) -> Option<Box<dyn Factor>> {
+        let (rows, dense_fits) = (system.len(), self.fits_dense(system.len(), 1));
+        if self.solver != Solver::Auto || (rows < FEWEST_FOR_LOW_RANK && dense_fits) {
+            return None;
+        }
+        let mut affordable = (rows / if dense_fits { 4 } else { 2 }).min(HIGHEST_RANK);
+        while affordable > 0 && 8.0 * low_rank_values(rows, affordable) > self.memory_limit.0 as f64
+        {
+            affordable = affordable * 7 / 8;
+        }
+        let promising = if dense_fits { affordable.min(rows / 6) } else { affordable };
+        let precision = if dense_fits { self.precision } else { Precision::Relative };
+        Some(Box::new(exact::find(system, Ranks { promising, affordable }, precision)?))
     }
 
     fn allow_sparse(&self, system: &System<'_>, count: usize) -> Result<()> {

@@ -273,28 +273,21 @@ impl Factor for Dense {
         workspace.0 = self.storage;
     }
 
-    fn append(
-        &mut self,
-        system: &System<'_>,
-        _: bool,
-        accept: &mut dyn FnMut(&Summary) -> bool,
-    ) -> bool {
+    fn append(&mut self, system: &System<'_>, _: bool, accept: &mut dyn FnMut(&Summary) -> bool) {
         let (known, n) = (self.len(), system.len());
         if self.storage.capacity() < n {
-            let Ok(mut larger) = Square::with_room_for(n) else { return false };
+            let Ok(mut larger) = Square::with_room_for(n) else { return };
             larger.corner_mut(known).copy_from_triangular_lower(self.lower());
             self.storage = larger;
         }
         // The new rows go into spare room, and count only once `solved` has grown to match.
         if extend(self.storage.corner_mut(n), system, known).is_err() {
-            return false;
+            return;
         }
         let (solved, summary) = solve_columns(self.storage.corner(n), system);
-        let accepted = accept(&summary);
-        if accepted {
+        if accept(&summary) {
             (self.solved, self.summary) = (solved, summary);
         }
-        accepted
     }
 
     /// With W the kept rows of the dropped columns of L, the kept part of K is L̃L̃ᵀ + WWᵀ.

@@ -5,11 +5,28 @@ use std::fmt::Debug;
 use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
-use super::Route;
 use crate::kernel::{Kernel, Points, Variance};
 use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, column_mut};
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands};
+
+/// The way that a model's covariance matrix was factorised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Route {
+    /// Exactly, as a whole.
+    Dense,
+    /// Exactly, through its small numerical rank.
+    LowRank {
+        /// That rank.
+        rank: usize,
+    },
+    /// Approximately, through inducing points.
+    Sparse {
+        /// How many are in use. Those that the kernel cannot tell from the others are not.
+        inducing_points: usize,
+    },
+}
 
 /// The covariance K = k(X, X) + D of the observations, and the columns B to solve it for.
 #[derive(Clone, Copy)]
@@ -173,7 +190,7 @@ pub(crate) trait Factor: Debug + Send + Sync {
         system: &System<'_>,
         same_columns: bool,
         accept: &mut dyn FnMut(&Summary) -> bool,
-    ) -> bool;
+    );
 
     /// The factor of a system with only the `kept` rows, if that is cheaper than starting anew.
     fn restricted(&self, _system: &System<'_>, _kept: &[usize]) -> Option<Box<dyn Factor>> {

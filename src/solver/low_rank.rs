@@ -388,26 +388,23 @@ impl Factor for LowRank {
         system: &System<'_>,
         same_columns: bool,
         accept: &mut dyn FnMut(&Summary) -> bool,
-    ) -> bool {
+    ) {
         let known = self.residuals.len();
         if !same_columns || system.diagonal[known..].iter().any(|v| !v.noise.is_normal()) {
-            return false;
+            return;
         }
         let (mut moments, mut residuals) = measure(&self.anchors, system, known..system.len());
         let slack = absolute_slack(&self.residuals, system.diagonal)
             + absolute_slack(&residuals, &system.diagonal[known..]);
-        let exact_enough = |summary| match self.purpose {
-            Purpose::Exact(allowance) => slack <= allowance.slack_for(system, summary),
+        moments.add(&self.moments);
+        let Ok(solution) = moments.solve(self.anchors.len(), 1.0) else { return };
+        let exact_enough = match self.purpose {
+            Purpose::Exact(allowance) => slack <= allowance.slack_for(system, &solution.summary),
             Purpose::Sparse => true,
         };
-        moments.add(&self.moments);
-        match moments.solve(self.anchors.len(), 1.0) {
-            Ok(solution) if exact_enough(&solution.summary) && accept(&solution.summary) => {
-                self.residuals.append(&mut residuals);
-                (self.moments, self.solution) = (moments, solution);
-                true
-            }
-            _ => false,
+        if exact_enough && accept(&solution.summary) {
+            self.residuals.append(&mut residuals);
+            (self.moments, self.solution) = (moments, solution);
         }
     }
 }

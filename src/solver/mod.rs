@@ -8,10 +8,14 @@ mod factor;
 mod inducing;
 mod low_rank;
 mod low_rank_gradient;
+mod memory;
 mod sparse_choice;
 
-pub use choice::{Inducing, Route, Solver};
-pub(crate) use choice::{MemoryLimit, Plan, Precision};
+pub(crate) use allowance::Precision;
+pub(crate) use choice::Plan;
+pub use choice::{Inducing, Solver};
+pub use factor::Route;
 pub(crate) use factor::{
     Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace,
 };
+pub(crate) use memory::MemoryLimit;

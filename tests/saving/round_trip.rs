@@ -108,8 +108,8 @@ fn a_user_s_kernel_is_not_taken_for_the_built_in_one_of_its_name() {
     #[derive(Clone, Debug)]
     struct Rbf;
     impl Profile for Rbf {
-        fn at(&self, squared_distance: f64, _: Math) -> Correlation {
-            Cauchy(1.0).at(squared_distance)
+        fn at(&self, squared_distance: f64, math: Math) -> Correlation {
+            Cauchy(1.0).at(squared_distance, math)
         }
     }
     let kernel = Radial::isotropic(Rbf, Hyperparameter::from(2.0));

@@ -1,6 +1,7 @@
-//! The default solver against the dense one, the sparse bounds, and the memory limit.
+//! The default solver against the dense one, the sparse bounds, and the limits.
 
 mod agreement;
+mod limits;
 mod memory;
 mod sparse;
 

@@ -70,3 +70,30 @@ fn too_many_inducing_points_are_refused() {
     let result = builder.solver(Solver::Sparse(Inducing::Count(usize::MAX))).fit(&x, &y);
     assert!(matches!(result, Err(Error::RequestTooLarge { .. })));
 }
+
+#[test]
+fn a_model_that_grows_from_a_few_rows_finds_its_low_rank() {
+    let Data { x, y } = waves(1100, 1, 0.1, 4);
+    let builder = || GaussianProcessRegressor::builder(Rbf::new(2.0) + White::new(0.01));
+    let mut gp = builder().condition(&x.rows(0, 100), &y.rows(0, 100)).unwrap();
+    for first in (100..1100).step_by(50) {
+        gp.add_observations(&x.rows(first, 50), &y.rows(first, 50)).unwrap();
+    }
+    assert!(matches!(gp.route(), Route::LowRank { .. }));
+    let dense = builder().solver(Solver::Dense).condition(&x, &y).unwrap();
+    assert_relative_eq!(
+        gp.log_marginal_likelihood(),
+        dense.log_marginal_likelihood(),
+        epsilon = 1e-6
+    );
+}
+
+#[test]
+fn holding_out_a_group_keeps_to_the_limit() {
+    let Data { x, y } = waves(300, 3, 0.1, 5);
+    let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.01));
+    let gp = builder.memory_limit(1 << 20).condition(&x, &y).unwrap();
+    let labels = Vec::from_iter((0..300).map(|row| row < 290));
+    assert!(matches!(gp.leave_groups_out(&labels), Err(Error::RequestTooLarge { .. })));
+    assert!(gp.k_fold(5, 0).is_ok());
+}
