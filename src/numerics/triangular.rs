@@ -51,9 +51,8 @@ impl WithSimd for SmallSolve<'_, '_> {
         let mut coefficients = [0.0; SMALL * (SMALL + 1) / 2];
         let mut next = 0;
         for j in 0..l.nrows() {
-            for k in 0..j {
-                coefficients[next + k] = -l[(j, k)];
-            }
+            let row = coefficients[next..next + j].iter_mut().zip(l.row(j).iter());
+            row.for_each(|(coefficient, entry)| *coefficient = -entry);
             coefficients[next + j] = 1.0 / l[(j, j)];
             next += j + 1;
         }

@@ -18,7 +18,7 @@ use crate::error::{Error, Result, require_computed};
 use crate::kernel::{Kernel, Points, expression, tiles};
 use crate::numerics::matrix::{add_product, mirror_lower, view, view_mut};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
-use crate::numerics::threads::{Threads, column_bands};
+use crate::numerics::threads::{Threads, column_bands, row_bands};
 use crate::numerics::{cholesky, triangular};
 use crate::solver::{MemoryLimit, Spread};
 
@@ -94,7 +94,7 @@ impl JointPrediction {
     ) -> Result<Self> {
         let (count, points) = (x.nrows(), Points::from(x));
         limit.allow("the covariance of this many queries", 2.0 * (count as f64).powi(2))?;
-        let mut latent = try_matrix(count, count, std::iter::repeat(0.0))?;
+        let mut latent = DMatrix::from_vec(count, count, vec![0.0; count * count]);
         Threads::for_flops(100.0 * latent.len() as f64).map(
             column_bands(view_mut(&mut latent), 32),
             |band| {
@@ -233,22 +233,14 @@ impl JointPrediction {
         self.limit.allow("this many draws", 2.0 * points.max(1) as f64 * count as f64)?;
         let root = self.root(covariance).unwrap_or_else(|| self.singular_root(covariance));
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let mut draws = try_matrix(points, count, self.mean().as_slice().iter().copied().cycle())?;
-        let normals = try_matrix(root.ncols(), count, StandardNormal.sample_iter(&mut random))?;
-        add_product(view_mut(&mut draws), 1.0, root.as_ref(), view(&normals));
+        let normals =
+            DMatrix::from_fn(root.ncols(), count, |_, _| StandardNormal.sample(&mut random));
+        let mut draws = DMatrix::from_fn(points, count, |i, _| self.mean()[i]);
+        let threads = Threads::for_flops(2.0 * points as f64 * normals.len() as f64);
+        threads.map(row_bands(view_mut(&mut draws), 96), |band| {
+            add_product(band.entries, 1.0, root.get(band.range, ..), view(&normals));
+        });
         require_computed("a draw", draws.as_slice())?;
         Ok(draws)
     }
-}
-
-/// The first `values`, column by column. A raised memory limit may allow more than the system has.
-fn try_matrix(
-    rows: usize,
-    columns: usize,
-    values: impl Iterator<Item = f64>,
-) -> Result<DMatrix<f64>> {
-    let (size, mut entries) = (rows * columns, Vec::new());
-    entries.try_reserve_exact(size).map_err(|_| Error::OutOfMemory { bytes: 8 * size as u64 })?;
-    entries.extend(values.take(size));
-    Ok(DMatrix::from_vec(rows, columns, entries))
 }

@@ -5,7 +5,8 @@ use nalgebra::DMatrix;
 use super::dense::Dense;
 use super::exact::Ranks;
 use super::inducing::Anchors;
-use super::low_rank::{LowRank, MOST_TASKS, Purpose};
+use super::low_rank::{LowRank, Purpose};
+use super::pass::{FEWEST_ROWS, MOST_TASKS};
 use super::{Factor, MemoryLimit, Precision, System, Workspace, exact, sparse_choice};
 use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
@@ -152,6 +153,6 @@ impl Plan {
 
 /// The most `f64`s that a low-rank evaluation holds: a few for each row, and some m × m matrices.
 fn low_rank_values(rows: usize, rank: usize) -> f64 {
-    let tasks = rows.div_ceil(1024).min(MOST_TASKS);
+    let tasks = rows.div_ceil(FEWEST_ROWS).min(MOST_TASKS);
     8.0 * rows as f64 + (tasks + 8) as f64 * (rank as f64).powi(2)
 }

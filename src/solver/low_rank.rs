@@ -4,30 +4,22 @@
 //! stored: each pass over the data rebuilds it a block at a time. The likelihood is Titsias's
 //! variational bound, which is the exact value once the residuals kᵢᵢ − vᵢ·vᵢ are negligible.
 
-use std::ops::Range;
-
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut, MatRef};
+use faer::{Mat, MatRef};
 
 use super::allowance::{Allowance, absolute_slack};
 use super::factor::{
     Explained, Factor, InverseBlock, Sensitivity, Spread, Summary, System, Workspace,
 };
 use super::inducing::Anchors;
+use super::moments::{Moments, Solution, measure};
+use super::pass::{BLOCK, pass};
 use super::{Route, low_rank_gradient};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance, tiles};
-use crate::numerics::matrix::{
-    add_lower_product, add_product, add_row_dots, gram, mirror_lower, scale_rows,
-};
-use crate::numerics::threads::{Threads, pieces, row_bands};
-use crate::numerics::{cholesky, elementary, simd, triangular};
-
-/// The rows whose features exist at one time on one thread.
-const BLOCK: usize = 192;
-
-/// The most tasks in a pass. Each has m × m sums of its own.
-pub const MOST_TASKS: usize = 16;
+use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, scale_rows};
+use crate::numerics::threads::{pieces, row_bands};
+use crate::numerics::triangular;
 
 /// Whether the factor stands for the exact model, or is the approximation that the user asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -44,128 +36,6 @@ pub struct LowRank {
     pub residuals: Vec<f64>,
     moments: Moments,
     pub solution: Solution,
-}
-
-/// Sums over the rows.
-#[derive(Debug, Clone)]
-pub struct Moments {
-    /// The lower triangle of [V B]ᵀD⁻¹[V B].
-    products: Mat<f64>,
-    log_noise: f64,
-    slack: f64,
-}
-
-#[derive(Debug, Clone)]
-pub struct Solution {
-    /// The factor of A.
-    pub root: Mat<f64>,
-    /// A⁻¹VᵀD⁻¹B.
-    pub coefficients: Mat<f64>,
-    summary: Summary,
-}
-
-impl Moments {
-    fn zeros(size: usize) -> Self {
-        Self { products: Mat::zeros(size, size), log_noise: 0.0, slack: 0.0 }
-    }
-
-    fn add(&mut self, other: &Self) {
-        self.products += &other.products;
-        self.log_noise += other.log_noise;
-        self.slack += other.slack;
-    }
-
-    /// Solves the model whose noise is `inflation` times D.
-    fn solve(&self, rank: usize, inflation: f64) -> Result<Solution> {
-        let mut products = &self.products * faer::Scale(1.0 / inflation);
-        mirror_lower(products.as_mut().get_mut(rank.., rank..));
-        let (features, _, mixed, columns) = products.as_ref().split_at(rank, rank);
-        let root = cholesky::factor_of(features + Mat::<f64>::identity(rank, rank))
-            .map_err(|_| Error::NotComputable { what: "the low-rank factor" })?;
-        let mut coefficients = mixed.transpose().to_owned();
-        triangular::forward(root.as_ref(), coefficients.as_mut());
-        let gram = columns - gram(coefficients.as_ref());
-        triangular::backward(root.as_ref(), coefficients.as_mut());
-        let log_determinant = self.log_noise + cholesky::log_determinant(root.as_ref());
-        Ok(Solution {
-            root,
-            coefficients,
-            summary: Summary { gram, log_determinant, slack: self.slack },
-        })
-    }
-}
-
-/// Visits `rows` in blocks, on as many threads as pay. Returns each task's state, in row order.
-/// `visit` gets a block's rows, their 1/noise, and a matrix of their features and `spare` more columns.
-pub fn pass<State: Send>(
-    anchors: &Anchors,
-    system: &System<'_>,
-    rows: Range<usize>,
-    spare: usize,
-    start: impl Fn() -> State + Sync,
-    visit: impl Fn(&mut State, Range<usize>, &[f64], MatMut<'_, f64>) + Sync,
-) -> Vec<State> {
-    let rank = anchors.len();
-    let threads = Threads::for_flops(
-        rows.len() as f64 * (2 * rank + spare + 64) as f64 * (rank + spare) as f64 * 2.0,
-    );
-    let share = rows.len().div_ceil(MOST_TASKS).max(4 * BLOCK).next_multiple_of(BLOCK);
-    threads.map(pieces(rows, share), |task| {
-        let mut state = start();
-        // One more cache line to a column keeps the columns in different cache sets.
-        let mut buffer = Mat::zeros(task.len().min(BLOCK + 8), rank + spare);
-        for rows in pieces(task, BLOCK) {
-            let mut block = buffer.get_mut(..rows.len(), ..);
-            anchors.fill_features(
-                system.kernel,
-                system.points().rows(rows.clone()),
-                block.rb_mut().get_mut(.., ..rank),
-            );
-            let precisions =
-                Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise));
-            visit(&mut state, rows, &precisions, block);
-        }
-        state
-    })
-}
-
-/// The moments and the residuals of some rows.
-fn measure(anchors: &Anchors, system: &System<'_>, rows: Range<usize>) -> (Moments, Vec<f64>) {
-    let (rank, columns) = (anchors.len(), system.columns.ncols());
-    let start = || (Moments::zeros(rank + columns), Vec::new());
-    let parts = pass(
-        anchors,
-        system,
-        rows,
-        columns,
-        start,
-        |(moments, all_residuals), rows, precisions, mut block| {
-            let diagonal = &system.diagonal[rows.clone()];
-            let mut residuals = Vec::from_iter(diagonal.iter().map(|v| v.signal));
-            add_row_dots(
-                &mut residuals,
-                -1.0,
-                block.rb().get(.., ..rank),
-                block.rb().get(.., ..rank),
-            );
-            moments.slack += simd::dot(&residuals, precisions);
-            moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
-            all_residuals.append(&mut residuals);
-            block.rb_mut().get_mut(.., rank..).copy_from(system.columns.get(rows, ..));
-            scale_rows(
-                block.rb_mut(),
-                &Vec::from_iter(precisions.iter().map(|precision| precision.sqrt())),
-            );
-            add_lower_product(moments.products.as_mut(), 1.0, block.rb().transpose(), block.rb());
-        },
-    );
-    let joined =
-        parts.into_iter().reduce(|(mut moments, mut residuals), (more, mut more_residuals)| {
-            moments.add(&more);
-            residuals.append(&mut more_residuals);
-            (moments, residuals)
-        });
-    joined.unwrap_or_else(start)
 }
 
 impl LowRank {

@@ -15,7 +15,8 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
 
 use super::System;
-use super::low_rank::{LowRank, pass};
+use super::low_rank::LowRank;
+use super::pass::pass;
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{
     add_product, add_row_dots, column, mirror_lower, product, scale_rows, set_product, subtract,

@@ -9,6 +9,8 @@ mod inducing;
 mod low_rank;
 mod low_rank_gradient;
 mod memory;
+mod moments;
+mod pass;
 mod sparse_choice;
 
 pub(crate) use allowance::Precision;
