@@ -81,6 +81,7 @@ impl<'a> Builder<'a> {
     /// How many starts from the data to try besides the kernel's own values, at most 10,000.
     ///
     /// The default is 4. Above 2,000 rows those four run on a sample, and only the best goes on.
+    /// Above 20,000 the kernel's own values compete there too, so there is one full run.
     pub fn restarts(mut self, count: usize) -> Self {
         self.choices.search.restarts = Some(count);
         self

@@ -21,6 +21,9 @@ const MOST_RESTARTS: usize = 10_000;
 /// Beyond this many rows, further starts are tried on a sample first.
 pub const LARGE: usize = 2 * SAMPLE_ROWS;
 
+/// Beyond this many, so are the kernel's own values: a full run from a poor start could take hours.
+const HUGE: usize = 20_000;
+
 /// Runs whose objectives differ by less than this found the same optimum, for any practical purpose.
 const AGREEMENT: f64 = 0.1;
 
@@ -117,16 +120,19 @@ impl<'a, 'w> Search<'a, 'w> {
 
     /// Fits a kernel from its own values and from further starts.
     pub fn fit(mut self, kernel: &dyn Kernel) -> Result<Found> {
-        let space = Space::new(kernel, &self.ground.scales);
-        let summits = self.explore(&space)?;
+        let mut space = Space::new(kernel, &self.ground.scales);
+        let summits = if self.ground.problem.data.len() > HUGE {
+            self.explore_from_sample(&mut space)?
+        } else {
+            self.explore(&space)?
+        };
         self.finish(&space, summits)
     }
 
     pub(super) fn explore(&mut self, space: &Space) -> Result<Summits> {
-        let restarts = if space.axes.is_empty() { Some(0) } else { self.settings.restarts };
         let landscape = self.ground.landscape(space);
         let further = |workspace: &mut Workspace| {
-            further_starts(landscape, &self.ground.scales, restarts, self.settings.seed, workspace)
+            further_starts(landscape, &self.ground.scales, self.settings, None, workspace)
         };
         let results = if self.watcher.is_some()
             || self.ground.budget.is_limited()
@@ -156,15 +162,15 @@ impl<'a, 'w> Search<'a, 'w> {
         first_error.filter(|_| summits.is_empty()).map_or(Ok(Summits::new(summits)), Err)
     }
 
-    /// On large data, runs only from the starts that won on a sample: nobody chose the given values.
+    /// By default, runs only from the start that won on a sample, where the given values compete too.
     pub(super) fn explore_from_sample(&mut self, space: &mut Space) -> Result<Summits> {
         let landscape = self.ground.landscape(space);
         if self.settings.restarts.is_none() {
             let winners = further_starts(
                 landscape,
                 &self.ground.scales,
-                None,
-                self.settings.seed,
+                self.settings,
+                Some(space.given()),
                 self.workspace,
             );
             if let Some(theta) = winners.first() {
@@ -251,15 +257,17 @@ fn run_all(
     }
 }
 
+/// Starts from the data, best first. A `rival` joins their race on a sample, if there is one.
 fn further_starts(
     landscape: Landscape<'_>,
     scales: &Scales,
-    restarts: Option<usize>,
-    seed: u64,
+    settings: Settings,
+    rival: Option<Vec<f64>>,
     workspace: &mut Workspace,
 ) -> Vec<Vec<f64>> {
+    let Settings { restarts, seed, .. } = settings;
     let count = restarts.unwrap_or(DEFAULT_RESTARTS);
-    if count == 0 || !landscape.budget.allows_more() {
+    if count == 0 || landscape.space.axes.is_empty() || !landscape.budget.allows_more() {
         return Vec::new();
     }
     let Landscape { problem, plan, space, .. } = landscape;
@@ -270,7 +278,8 @@ fn further_starts(
     // A full run is expensive, so the starts race on a sample and by default only the winner goes on.
     let exact = Plan { solver: Solver::Auto, ..*plan };
     let small = Landscape { problem: &sample, plan: &exact, ..landscape };
-    let starts = proposals.best(count, small, workspace);
+    let mut starts = proposals.best(count, small, workspace);
+    starts.extend(rival);
     let mut summits = Vec::from_iter(
         run_all(small, starts.clone(), workspace)
             .into_iter()

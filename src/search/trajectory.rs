@@ -26,7 +26,8 @@ pub struct Height {
 }
 
 impl Step {
-    /// The start that it belongs to. Start 0 is the kernel's own values.
+    /// The start that it belongs to. Start 0 is the kernel's own values, unless the data were so
+    /// many that a race on a sample chose it.
     #[must_use]
     pub fn start(&self) -> usize {
         self.start

@@ -11,16 +11,20 @@ pub const GOAL: f64 = 1e-6;
 const CEILING_PER_ROW: f64 = 5e-9;
 const CEILING: f64 = 1e-4;
 
+/// The same with no limit in all. It moves the likelihood by 1e-8 a row at most.
+const RELATIVE_CEILING_PER_ROW: f64 = 2e-8;
+
 /// The most that slack times misfit may be. The error in the likelihood grows with that product.
 const MISFIT_BUDGET: f64 = 1e-7;
 
-/// What counts as exact where the model fits the data very badly, and its likelihood is huge.
+/// What counts as exact where the likelihood is huge: for very many rows, or a very bad fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Precision {
     /// The same absolute error as anywhere else, even if that takes the dense route.
     #[default]
     Absolute,
-    /// The same relative error, which is all that a search needs to turn back.
+    /// The same relative error, which is all that a search needs, and all that there is to have
+    /// where the dense route does not fit.
     Relative,
 }
 
@@ -44,7 +48,11 @@ impl Allowance {
         let of_row =
             |v: &Variance| if v.noise.is_normal() { v.signal / v.noise } else { f64::INFINITY };
         let rounding = ROUNDING * system.diagonal.iter().map(of_row).sum::<f64>();
-        let ceiling = (CEILING_PER_ROW * system.len() as f64).clamp(GOAL, CEILING);
+        let rows = system.len() as f64;
+        let ceiling = match precision {
+            Precision::Absolute => (CEILING_PER_ROW * rows).clamp(GOAL, CEILING),
+            Precision::Relative => (RELATIVE_CEILING_PER_ROW * rows).max(GOAL),
+        };
         (rounding <= 8.0 * ceiling).then(|| Self {
             slack: (2.0 * rounding).clamp(GOAL, ceiling),
             rounding,
