@@ -21,7 +21,7 @@ use crate::numerics::triangular;
 use crate::solver::{InverseBlock, Route, Spread};
 
 /// Small groups are gathered until they have this many rows, which makes the solves efficient.
-const BATCH: usize = 64;
+const BATCH: usize = 48;
 
 /// What all groups share.
 struct Shared {

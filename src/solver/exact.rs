@@ -45,11 +45,14 @@ pub fn find(system: &System<'_>, ranks: Ranks, precision: Precision) -> Option<L
                 // line up with. There a few more pivots take it down to rounding.
                 selection.tighten(1e-4 * tolerance);
                 selection.grow((selection.len() * 9 / 8 + 3).min(most));
-                let factor =
+                let mut factor =
                     LowRank::new(selection.anchors(), system, Purpose::Exact(allowance)).ok()?;
                 let allowed = allowance.slack_for(system, factor.summary());
                 let slack = absolute_slack(&factor.residuals, system.diagonal);
                 if slack <= allowed {
+                    if precision == Precision::Absolute {
+                        factor.refine_gram(system);
+                    }
                     return Some(factor);
                 }
                 if allowed <= 0.0

@@ -17,7 +17,7 @@ use super::pass::{BLOCK, pass};
 use super::{Route, low_rank_gradient};
 use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance, tiles};
-use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, scale_rows};
+use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, gram, scale_rows};
 use crate::numerics::threads::{pieces, row_bands};
 use crate::numerics::triangular;
 
@@ -43,6 +43,39 @@ impl LowRank {
         let (moments, residuals) = measure(&anchors, system, 0..system.len());
         let solution = moments.solve(anchors.len(), 1.0)?;
         Ok(Self { anchors, purpose, residuals, moments, solution })
+    }
+
+    /// Where the cancellation in Woodbury's form would show, spends a pass to recompute BᵀK⁻¹B as
+    /// RᵀD⁻¹R + wᵀw, with w the coefficients and R = B − Vw.
+    pub fn refine_gram(&mut self, system: &System<'_>) {
+        let over_noise =
+            |j: usize| self.moments.products[(self.anchors.len() + j, self.anchors.len() + j)];
+        let far_above_noise =
+            (0..system.targets).any(|j| over_noise(j) > 1e6 * system.len() as f64);
+        // Far from the data, a sloping mean magnifies any error in its coefficients.
+        let sloping_mean = system.columns.ncols() > system.targets + 1;
+        if !(far_above_noise || sloping_mean) {
+            return;
+        }
+        let (w, columns) = (self.solution.coefficients.as_ref(), system.columns.ncols());
+        let start = || Mat::zeros(columns, columns);
+        let parts = pass(
+            &self.anchors,
+            system,
+            0..system.len(),
+            0,
+            start,
+            |sum, rows, precisions, features| {
+                let mut residuals = system.columns.get(rows, ..).to_owned();
+                add_product(residuals.as_mut(), -1.0, features.rb(), w);
+                scale_rows(
+                    residuals.as_mut(),
+                    &Vec::from_iter(precisions.iter().map(|p| p.sqrt())),
+                );
+                *sum += gram(residuals.as_ref());
+            },
+        );
+        self.solution.summary.gram = parts.iter().fold(gram(w), |sum, part| sum + part);
     }
 
     /// The lower triangle of A − I.

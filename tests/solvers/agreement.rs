@@ -178,3 +178,17 @@ fn a_row_without_noise_means_the_dense_route() {
     assert_eq!(gp.route(), Route::Dense);
     assert_relative_eq!(gp.predict_one(&[x[17]]).unwrap().mean(), y[17], epsilon = 1e-9);
 }
+
+#[test]
+fn a_quadratic_mean_extrapolates_alike_when_the_noise_is_tiny() {
+    for seed in 0..10 {
+        let Data { x, y } = waves(450, 1, 1e-3, seed);
+        let [auto, dense] = [Solver::Auto, Solver::Dense].map(|solver| {
+            let builder = GaussianProcessRegressor::builder(Rbf::new(3.3) + White::new(1.8e-6));
+            builder.mean(Mean::Quadratic).solver(solver).condition(&x, &y).unwrap()
+        });
+        assert!(matches!(auto.route(), Route::LowRank { .. }));
+        let [found, expected] = [auto, dense].map(|gp| gp.predict_one(&[100.0]).unwrap().mean());
+        assert_relative_eq!(found, expected, epsilon = 1e-5);
+    }
+}
