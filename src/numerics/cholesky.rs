@@ -3,6 +3,8 @@
 //! Both are arranged so that nearly all the work is in faer's matrix product. faer's own versions
 //! share work through spinning barriers, which stall when the caller's pool is busy.
 
+use std::mem;
+
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::reborrow::{Reborrow, ReborrowMut};
@@ -107,42 +109,45 @@ pub fn factor_of(mut a: Mat<f64>) -> Result<Mat<f64>, NotPositiveDefinite> {
 /// grows from the bottom right corner a panel at a time, in 2n³/3 operations and no second matrix.
 pub fn invert(mut l: MatMut<'_, f64>, threads: Threads) {
     let size = l.nrows();
-    let mut scratch = Mat::zeros(size, panel_width(size).min(size));
-    let height = band_height(size);
-    for panel in pieces(0..size, panel_width(size)).rev() {
-        let width = panel.len();
-        let (mut corner, mut right, mut below, inverted) =
-            l.rb_mut().get_mut(panel.start.., panel.start..).split_at_mut(width, width);
-        let mut t = scratch.get_mut(..below.nrows(), ..width);
-        threads.map(row_bands(t.rb_mut(), height), |mut band| {
-            copy(band.entries.rb_mut(), below.rb().get(band.range, ..));
-            backward_rows(corner.rb(), band.entries);
-        });
-        let bands = row_bands(below.rb_mut(), height).zip(column_bands(right.rb_mut(), height));
+    let (width, height) = (panel_width(size), band_height(size));
+    let mut scratch = Mat::zeros(size.saturating_sub(width), 2 * width);
+    let (mut scratch, mut next_scratch) = scratch.split_at_col_mut(width);
+    for panel in pieces(0..size, width).rev() {
+        let (earlier, trailing) = l.rb_mut().split_at_col_mut(panel.start);
+        let (mut corner, mut right, below, inverted) =
+            trailing.get_mut(panel.start.., ..).split_at_mut(panel.len(), panel.len());
+        let t = scratch.rb().get(..below.nrows(), ..panel.len());
+        let bands = row_bands(below, height).zip(column_bands(right.rb_mut(), height));
         threads.join(
             || invert_small(corner.rb_mut()),
             || {
                 threads.map(bands, |(mut band, mirror)| {
-                    set_product(
-                        band.entries.rb_mut(),
-                        -1.0,
-                        inverted.rb().get(band.range, ..),
-                        t.rb(),
-                    );
+                    set_product(band.entries.rb_mut(), -1.0, inverted.rb().get(band.range, ..), t);
                     copy_transposed(mirror.entries, band.entries.rb());
                 })
             },
         );
-        threads.map(row_bands(corner.rb_mut(), 48), |band| {
-            let lower = ..band.range.end;
-            add_product(
-                band.entries.get_mut(.., lower),
-                -1.0,
-                right.rb().get(band.range, ..),
-                t.rb().get(.., lower),
-            );
-        });
-        mirror_lower(corner);
+        // The corner is little work for many threads, so the others get the next T ready.
+        threads.join(
+            || {
+                threads.map(row_bands(corner.rb_mut(), 48), |band| {
+                    let lower = ..band.range.end;
+                    let (rows, t) = (right.rb().get(band.range, ..), t.get(.., lower));
+                    add_product(band.entries.get_mut(.., lower), -1.0, rows, t);
+                });
+                mirror_lower(corner);
+            },
+            || {
+                let Some(next) = panel.start.checked_sub(width) else { return };
+                let (corner, below) = earlier.rb().get(next.., next..).split_at_row(width);
+                let t = next_scratch.rb_mut().get_mut(..below.nrows(), ..);
+                threads.map(row_bands(t, height), |mut band| {
+                    copy(band.entries.rb_mut(), below.get(band.range, ..));
+                    backward_rows(corner, band.entries);
+                });
+            },
+        );
+        mem::swap(&mut scratch, &mut next_scratch);
     }
 }
 
