@@ -120,6 +120,18 @@ pub fn add_row_dots(sums: &mut [f64], scale: f64, a: MatRef<'_, f64>, b: MatRef<
     );
 }
 
+/// Adds `scale` times the squared length of each column of `a` to `sums`.
+pub fn add_column_squares(sums: &mut [f64], scale: f64, a: MatRef<'_, f64>) {
+    simd::run(
+        #[inline(always)]
+        || {
+            for (j, sum) in sums.iter_mut().enumerate() {
+                *sum += scale * simd::dot(column(a, j), column(a, j));
+            }
+        },
+    );
+}
+
 /// Multiplies each row by its own factor.
 pub fn scale_rows(mut matrix: MatMut<'_, f64>, factors: &[f64]) {
     simd::run(

@@ -6,7 +6,9 @@ use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
 use crate::kernel::{Kernel, Points, Variance};
-use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, column_mut};
+use crate::numerics::matrix::{
+    add_column_squares, add_lower_product, add_product, add_row_dots, column_mut,
+};
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands};
 
@@ -75,6 +77,9 @@ impl Spread {
     pub fn add_squares(self, target: MatMut<'_, f64>, scale: f64, f: MatRef<'_, f64>) {
         match self {
             Self::None => {}
+            Self::Each if f.row_stride() != 1 => {
+                add_column_squares(column_mut(target, 0), scale, f.transpose())
+            }
             Self::Each => add_row_dots(column_mut(target, 0), scale, f, f),
             Self::Joint => {
                 let threads = self.threads((f.nrows() as f64).powi(2) * f.ncols() as f64);

@@ -4,16 +4,18 @@
 //! stored: each pass over the data rebuilds it a block at a time. The likelihood is Titsias's
 //! variational bound, which is the exact value once the residuals kᵢᵢ − vᵢ·vᵢ are negligible.
 
+use std::ops::Range;
+
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 use super::allowance::{Allowance, absolute_slack};
 use super::factor::{
-    Explained, Factor, InverseBlock, Sensitivity, Spread, Summary, System, Workspace,
+    Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace,
 };
 use super::inducing::Anchors;
 use super::moments::{Moments, Solution, measure};
-use super::pass::{BLOCK, pass};
+use super::pass::{BLOCK, FEWEST_ROWS, pass};
 use super::{Route, low_rank_gradient};
 use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance, tiles};
@@ -134,34 +136,45 @@ impl LowRank {
         spread: Spread,
         explained: &mut Explained,
     ) -> Mat<f64> {
-        let mut leak = Mat::zeros(queries.len(), self.anchors.len());
-        // One task at a time, as a joint reduction is too large to have a copy for each.
-        for rows in pieces(0..system.len(), BLOCK) {
-            let points = system.points().rows(rows.clone());
-            let block = self.anchors.features(system.kernel, points);
-            let mut missed = tiles::matrix(kernel, points, queries);
-            add_product(missed.as_mut(), -1.0, block.as_ref(), features.transpose());
-            let weights =
-                Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise.sqrt()));
-            scale_rows(missed.as_mut(), &weights);
-            if spread != Spread::None {
-                spread.add_squares(
-                    explained.reduction.as_mut(),
-                    1.0,
-                    missed.transpose().to_owned().as_ref(),
-                );
+        let (count, rank) = (queries.len(), self.anchors.len());
+        let start = || Missed {
+            explained: Explained::zeros(count, system.columns.ncols(), spread),
+            leak: Mat::zeros(count, rank),
+        };
+        let visit =
+            |sums: &mut Missed, rows: Range<usize>, precisions: &[f64], block: MatMut<'_, f64>| {
+                let (mut own, mut missed) = block.split_at_col_mut(rank);
+                let points = system.points().rows(rows.clone());
+                tiles::fill_matrix(kernel, points, queries, 0.0, missed.rb_mut());
+                add_product(missed.rb_mut(), -1.0, own.rb(), features.transpose());
+                let mut columns = system.columns.get(rows, ..).to_owned();
+                let weights = Vec::from_iter(precisions.iter().map(|precision| precision.sqrt()));
+                for matrix in [missed.rb_mut(), own.rb_mut(), columns.as_mut()] {
+                    scale_rows(matrix, &weights);
+                }
+                let missed = missed.rb().transpose();
+                spread.add_squares(sums.explained.reduction.as_mut(), 1.0, missed);
+                add_product(sums.explained.projections.as_mut(), 1.0, missed, columns.as_ref());
+                add_product(sums.leak.as_mut(), 1.0, missed, own.rb());
+            };
+        // A large joint reduction cannot have a copy for each task, so it goes a task at a time.
+        let stride = if count > QUERY_BLOCK { FEWEST_ROWS } else { system.len() };
+        let mut leak = Mat::zeros(count, rank);
+        for rows in pieces(0..system.len(), stride) {
+            for part in pass(&self.anchors, system, rows, count, start, visit) {
+                explained.projections += part.explained.projections;
+                explained.reduction += part.explained.reduction;
+                leak += part.leak;
             }
-            scale_rows(missed.as_mut(), &weights);
-            add_product(
-                explained.projections.as_mut(),
-                1.0,
-                missed.transpose(),
-                system.columns.get(rows, ..),
-            );
-            add_product(leak.as_mut(), 1.0, missed.transpose(), block.as_ref());
         }
         leak
     }
+}
+
+/// One task's share of [`LowRank::add_missed`].
+struct Missed {
+    explained: Explained,
+    leak: Mat<f64>,
 }
 
 impl Factor for LowRank {
