@@ -6,7 +6,7 @@ use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Variance, tiles};
 
-/// The next jitter to try after `jitter` failed. Both are shares of the mean variance.
+/// The next jitter to try after `jitter` failed. Both are shares of the mean signal variance.
 pub fn more_jitter(jitter: f64) -> Option<f64> {
     [1e-12, 1e-10, 1e-8, 1e-6].into_iter().find(|&next| next > 1.5 * jitter)
 }
@@ -20,11 +20,11 @@ pub struct Diagonal {
 }
 
 impl Diagonal {
-    /// With jitter of `share` times the mean variance.
+    /// With jitter of `share` times the mean signal variance.
     pub fn new(kernel: &dyn Kernel, data: &Dataset, share: f64) -> Result<Self> {
         let mut diagonal = Self::with_jitter(kernel, data, 0.0)?;
         if share > 0.0 {
-            diagonal.jitter = share * diagonal.mean_variance();
+            diagonal.jitter = share * diagonal.mean_signal();
             diagonal.entries.iter_mut().for_each(|entry| entry.noise += diagonal.jitter);
         }
         Ok(diagonal)
@@ -49,18 +49,15 @@ impl Diagonal {
         Ok(Self { entries, jitter })
     }
 
-    fn mean_variance(&self) -> f64 {
+    /// Noise causes no rounding trouble, and one row can have vastly more than the others.
+    fn mean_signal(&self) -> f64 {
         let share = 1.0 / self.entries.len() as f64;
-        self.entries.iter().map(|entry| share * (entry.signal + entry.noise)).sum()
+        self.entries.iter().map(|entry| share * entry.signal).sum()
     }
 
-    /// The jitter as a share of the mean variance without it.
+    /// The jitter as a share of the mean signal variance.
     pub fn jitter_share(&self) -> f64 {
-        if self.jitter == 0.0 {
-            0.0
-        } else {
-            (self.jitter / (self.mean_variance() - self.jitter)).clamp(0.0, 1.0)
-        }
+        if self.jitter == 0.0 { 0.0 } else { (self.jitter / self.mean_signal()).clamp(0.0, 1.0) }
     }
 
     pub fn has_exact_rows(&self) -> bool {

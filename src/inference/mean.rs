@@ -2,8 +2,10 @@
 
 use faer::reborrow::Reborrow;
 use faer::{Mat, MatRef};
+use nalgebra::DMatrix;
 
 use super::basis::Basis;
+use super::tempered_targets;
 use crate::data::{Dataset, column};
 use crate::error::{Error, Result, require};
 use crate::numerics::matrix::{add_product, column_mut, product};
@@ -73,13 +75,14 @@ impl Trend {
                 4.0 * (rows + terms + targets) as f64 * (terms + targets) as f64,
             )?;
         }
+        let tempered = tempered_targets(data);
         let offsets = match mean {
             Mean::Zero => vec![0.0; targets],
             Mean::Fixed(value) => {
                 require(value.is_finite(), "the fixed mean", value, "finite")?;
                 vec![value; targets]
             }
-            _ => (0..targets).map(|j| statistics::mean(column(&data.y, j))).collect(),
+            _ => (0..targets).map(|j| statistics::mean(column(&tempered, j))).collect(),
         };
         let basis = Basis::new(&data.x, terms);
         let mut trend = Self {
@@ -90,29 +93,30 @@ impl Trend {
             scales,
             columns: Mat::new(),
         };
-        trend.columns = trend.columns_for(data);
-        let (y, basis) = trend.columns.as_mut().split_at_col_mut(targets);
-        trend.least_squares =
-            product(basis.rb().transpose(), y.rb()) * faer::Scale(1.0 / rows as f64);
-        add_product(y, -1.0, basis.rb(), trend.least_squares.as_ref());
+        if terms > 0 {
+            let columns = trend.columns_for(&data.x, &tempered);
+            let (y, basis) = columns.split_at_col(targets);
+            trend.least_squares = product(basis.transpose(), y) * faer::Scale(1.0 / rows as f64);
+        }
+        trend.columns = trend.columns_for(&data.x, &data.y);
         Ok(trend)
     }
 
-    fn columns_for(&self, data: &Dataset) -> Mat<f64> {
-        let mut columns = Mat::zeros(data.len(), self.targets() + self.basis.len());
+    fn columns_for(&self, x: &DMatrix<f64>, y: &DMatrix<f64>) -> Mat<f64> {
+        let mut columns = Mat::zeros(x.nrows(), self.targets() + self.basis.len());
         for (j, (offset, scale)) in self.offsets.iter().zip(&self.scales).enumerate() {
-            let entries = column_mut(columns.as_mut(), j).iter_mut().zip(column(&data.y, j));
+            let entries = column_mut(columns.as_mut(), j).iter_mut().zip(column(y, j));
             entries.for_each(|(entry, y)| *entry = (y - offset) / scale);
         }
         let (y, mut basis) = columns.as_mut().split_at_col_mut(self.targets());
-        basis.copy_from(self.basis.at((&data.x).into()));
+        basis.copy_from(self.basis.at(x.into()));
         add_product(y, -1.0, basis.rb(), self.least_squares.as_ref());
         columns
     }
 
     /// The same basis over further rows too, unless they call for a new one.
     pub fn extended(&self, more: &Dataset) -> Option<Self> {
-        let rows = self.columns_for(more);
+        let rows = self.columns_for(&more.x, &more.y);
         let complete = self.basis.len() == self.mean.terms(more.x.ncols());
         (complete && rows.get(.., self.targets()..).norm_max() <= 10.0).then(|| Self {
             mean: self.mean,
@@ -131,5 +135,12 @@ impl Trend {
     /// The scaled targets, less their least-squares fit.
     pub fn residuals(&self) -> MatRef<'_, f64> {
         self.columns.get(.., ..self.targets())
+    }
+
+    /// The same for the [tempered](tempered_targets) targets.
+    pub fn tempered_residuals(&self, data: &Dataset) -> Mat<f64> {
+        let mut residuals = self.columns_for(&data.x, &tempered_targets(data));
+        residuals.truncate(data.len(), self.targets());
+        residuals
     }
 }

@@ -5,6 +5,7 @@ mod diagonal;
 mod estimate;
 mod mean;
 mod problem;
+mod tempered;
 
 pub(crate) use basis::Basis;
 pub(crate) use diagonal::{Diagonal, more_jitter};
@@ -12,3 +13,4 @@ pub(crate) use estimate::Estimate;
 pub use mean::Mean;
 pub(crate) use mean::Trend;
 pub(crate) use problem::{Evaluation, Posterior, Problem};
+pub(crate) use tempered::tempered_targets;

@@ -117,13 +117,10 @@ impl Problem {
         let mut weights =
             factor.into_gradient(&system, estimate.combination.as_ref(), &mut sums, workspace);
         if diagonal.jitter > 0.0 {
-            // The jitter follows the mean variance, so every entry of the diagonal moves it.
+            // The jitter follows the mean signal variance, so every row's moves it.
             let total: f64 = weights.iter().map(|weight| weight.noise).sum();
             let share = total * diagonal.jitter_share() / weights.len() as f64;
-            for weight in &mut weights {
-                weight.signal += share;
-                weight.noise += share;
-            }
+            weights.iter_mut().for_each(|weight| weight.signal += share);
         }
         for rows in pieces(0..weights.len(), tiles::AREA) {
             kernel.contract_diagonal(

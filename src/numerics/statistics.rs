@@ -23,14 +23,39 @@ pub fn deviation(values: &[f64]) -> f64 {
     spread_about(mean(values), values)
 }
 
-/// The median distance between neighbouring distinct values, if there are any.
-pub fn median_gap(values: &[f64]) -> Option<f64> {
+fn distinct_in_order(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
-    let mut gaps: Vec<f64> =
-        sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+    sorted.dedup();
+    sorted
+}
+
+/// The median distance between neighbouring distinct values, if there are any.
+pub fn median_gap(values: &[f64]) -> Option<f64> {
+    let mut gaps =
+        Vec::from_iter(distinct_in_order(values).windows(2).map(|pair| pair[1] - pair[0]));
     let middle = gaps.len() / 2;
     (!gaps.is_empty()).then(|| *gaps.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// The ends of the middle half of the distinct values. A repeated placeholder counts once.
+#[derive(Debug, Clone, Copy)]
+pub struct Quartiles {
+    pub lower: f64,
+    pub upper: f64,
+}
+
+impl Quartiles {
+    /// Of at least one value.
+    pub fn new(values: &[f64]) -> Self {
+        let sorted = distinct_in_order(values);
+        let quarter = sorted.len() / 4;
+        Self { lower: sorted[quarter], upper: sorted[sorted.len() - 1 - quarter] }
+    }
+
+    pub fn width(self) -> f64 {
+        self.upper - self.lower
+    }
 }
 
 /// `count` of the indices below `total`, or all of them, in increasing order: one from each of

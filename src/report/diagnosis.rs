@@ -2,10 +2,12 @@
 
 use std::f64::consts::TAU;
 
+use faer::RowRef;
+
 use super::curvature::{Curvature, curvature};
 use super::{Bound, Finding, FittedHyperparameter, PriorUse, Report, SearchSummary};
 use crate::data::column;
-use crate::inference::Estimate;
+use crate::inference::{Estimate, Problem, tempered_targets};
 use crate::kernel::expression;
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
@@ -136,11 +138,16 @@ impl GaussianProcessRegressor {
     /// Whether the fit gains no more over pure noise than its hyperparameters would by chance.
     /// This also catches a length scale so short that the signal is noise by another name.
     fn explains_only_noise(&self) -> bool {
-        let (trend, values) = (&self.problem.trend, self.y().len() as f64);
-        let variance = trend.residuals().squared_norm_l2() / values;
-        let units: f64 =
-            trend.scales.iter().map(|scale| self.x().nrows() as f64 * scale.ln()).sum();
-        let of_noise = -0.5 * values * ((TAU * variance).ln() + 1.0) - units;
+        let Problem { data, trend } = &self.problem;
+        let variance = trend.tempered_residuals(data).squared_norm_l2() / data.y.len() as f64;
+        let log_density = |(row, residuals): (usize, RowRef<'_, f64>)| {
+            let variance = variance.max(data.known_noise(row));
+            let terms = residuals.iter().zip(&trend.scales).map(|(residual, scale)| {
+                -0.5 * ((TAU * variance).ln() + residual * residual / variance) - scale.ln()
+            });
+            terms.sum::<f64>()
+        };
+        let of_noise: f64 = trend.residuals().row_iter().enumerate().map(log_density).sum();
         let by_chance = 1.0 + 0.75 * self.kernel().theta().len() as f64;
         self.record.is_some()
             && variance > 0.0
@@ -154,8 +161,9 @@ impl GaussianProcessRegressor {
         let noise = statistics::mean(&Vec::from_iter(
             rows.iter().map(|&row| self.posterior.diagonal.entries[row].noise),
         ));
+        let y = tempered_targets(&self.problem.data);
         let negligible = |target: usize| {
-            let variation = statistics::deviation(column(self.y(), target));
+            let variation = statistics::deviation(column(&y, target));
             let noise = noise.sqrt() * self.target_scales()[target];
             (0.25 * noise).min(0.03 * variation).max(1e-4 * variation)
         };

@@ -34,7 +34,7 @@ struct Contents {
     target_scales: Vec<f64>,
     solver: SavedSolver,
     memory_limit: u64,
-    /// As a share of the mean variance.
+    /// As a share of the mean signal variance.
     jitter: f64,
     search: Settings,
     record: Option<SavedRecord>,

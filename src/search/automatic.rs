@@ -8,6 +8,7 @@ use super::scales::Scales;
 use super::space::Space;
 use crate::data::{Dataset, column};
 use crate::error::Result;
+use crate::inference::tempered_targets;
 use crate::kernel::{Constant, Hyperparameter, Kernel, Matern, Prior, White, fixed, free};
 use crate::numerics::statistics;
 
@@ -29,8 +30,8 @@ pub enum Priors {
 
 /// Each target's deviation over the first one's, so that one kernel suits targets in any units.
 pub fn target_scales(data: &Dataset) -> Vec<f64> {
-    let deviations =
-        Vec::from_iter((0..data.y.ncols()).map(|j| statistics::deviation(column(&data.y, j))));
+    let y = tempered_targets(data);
+    let deviations = Vec::from_iter((0..y.ncols()).map(|j| statistics::deviation(column(&y, j))));
     let unit = deviations.iter().copied().find(|deviation| *deviation > 0.0).unwrap_or(1.0);
     deviations
         .iter()

@@ -94,14 +94,14 @@ fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
 
 impl Scales {
     pub fn new(problem: &Problem) -> Result<Self> {
-        let (x, residuals) = (&problem.data.x, problem.trend.residuals());
+        let (x, residuals) = (&problem.data.x, problem.trend.tempered_residuals(&problem.data));
         let layout = |j| {
             let deviation = checked("x", j, statistics::deviation(column(x, j)))?;
             Ok(statistics::median_gap(column(x, j)).map(|gap| Layout { deviation, gap }))
         };
         let mut share = Share { magnitude: 0.0, variation: 0.0 };
         for j in 0..residuals.ncols() {
-            let values = matrix::column(residuals, j);
+            let values = matrix::column(residuals.as_ref(), j);
             share.magnitude += checked("y", j, statistics::spread_about(0.0, values))?.powi(2);
             share.variation += statistics::deviation(values).powi(2);
         }

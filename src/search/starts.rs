@@ -29,7 +29,8 @@ pub struct Proposals<'a> {
 impl<'a> Proposals<'a> {
     pub fn new(space: &'a Space, problem: &Problem, scales: &Scales, seed: u64) -> Self {
         let mut by_column = vec![None; scales.columns.len()];
-        let y = matrix::column(problem.trend.residuals(), 0);
+        let residuals = problem.trend.tempered_residuals(&problem.data);
+        let y = matrix::column(residuals.as_ref(), 0);
         let periods = space.axes.iter().map(|axis| {
             let mut found: Vec<Peak> = Vec::new();
             for (j, layout) in

@@ -5,6 +5,7 @@ mod automatic;
 mod common;
 mod data;
 mod hard_cases;
+mod known_noise;
 mod periods;
 mod reference;
 mod report;

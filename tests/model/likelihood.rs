@@ -72,7 +72,7 @@ fn an_unsuitable_theta_is_an_error() {
 }
 
 #[test]
-fn a_wild_row_with_vast_noise_gives_the_right_likelihood_or_an_error() {
+fn a_wild_row_with_vast_noise_adds_only_its_own_density() {
     let (x, kernel) = ([0.0, 1.0, 2.0, 3.0, 4.0], Matern::new(1.5, 1.0));
     let builder = || GaussianProcessRegressor::builder(kernel.clone());
     let without = builder().condition(&x[..4], &[0.3, 0.5, 0.1, 0.2]).unwrap();
@@ -81,6 +81,8 @@ fn a_wild_row_with_vast_noise_gives_the_right_likelihood_or_an_error() {
         builder.condition(&x, &[0.3, 0.5, 0.1, 0.2, wild]).map(|gp| gp.log_marginal_likelihood())
     };
     let expected = without.log_marginal_likelihood() - 0.5 * (TAU * 1e40).ln();
-    assert_close([&with(-9999.0).unwrap()], &[expected], 1e-9, "likelihood");
-    assert!(matches!(with(1e12), Err(Error::NotComputable { .. })));
+    for wild in [-9999.0, 1e12, 3e20] {
+        let expected = expected - 0.5 * wild * wild / 1e40;
+        assert_close([&with(wild).unwrap()], &[expected], 1e-9, "likelihood");
+    }
 }
