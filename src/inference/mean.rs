@@ -118,7 +118,11 @@ impl Trend {
     pub fn extended(&self, more: &Dataset) -> Option<Self> {
         let rows = self.columns_for(&more.x, &more.y);
         let complete = self.basis.len() == self.mean.terms(more.x.ncols());
-        (complete && rows.get(.., self.targets()..).norm_max() <= 10.0).then(|| Self {
+        let (residuals, basis) = rows.split_at_col(self.targets());
+        // A wild value moves the least-squares fit, and a loaded copy would use the new one.
+        let wild = |j| residuals.col(j).norm_max() > 1e3 * self.columns.col(j).norm_max();
+        let same_fit = self.basis.len() == 0 || !(0..self.targets()).any(wild);
+        (complete && same_fit && basis.norm_max() <= 10.0).then(|| Self {
             mean: self.mean,
             basis: self.basis.clone(),
             offsets: self.offsets.clone(),

@@ -127,3 +127,18 @@ fn a_model_beyond_the_loader_s_memory_limit_is_refused() {
     let error = Loader::new().memory_limit(100_000).load(&saved).unwrap_err();
     assert!(matches!(error, Error::ModelTooLarge { rows: 150, limit: 100_000, .. }), "{error}");
 }
+
+#[test]
+fn an_update_is_accepted_only_if_the_model_will_load() {
+    let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.1));
+    let original = builder.condition(&[0.0, 1.0], &[0.3, 0.5]).unwrap();
+    let accepted = [1e2, 1e5, 1e30].map(|wild| {
+        let mut gp = original.clone();
+        let result = gp.add_observations_with_noise(&[2.0], &[wild], &[wild * wild]);
+        let loaded: GaussianProcessRegressor = FORMATS[0].round_trip(&gp);
+        let [found, expected] = [loaded, gp].map(|gp| gp.predict_mean(&[0.5, 2.0]).unwrap());
+        assert_close(&found, &expected, 1e-6, "the loaded model");
+        result.is_ok()
+    });
+    assert_eq!(accepted[..2], [true, true]);
+}
