@@ -13,12 +13,15 @@ const FAILURE: Error = Error::NotComputable { what: "the log marginal likelihood
 
 #[derive(Debug, Clone)]
 pub struct Estimate {
-    /// [I; −β], which turns the trend's columns [Y H] into the residuals Y − Hβ.
+    /// [I; −β], which turns the trend's columns [Y H] into the residuals Y − Hβ. Where scales are
+    /// free, it gives those of the targets that count, at their best scales.
     pub combination: Mat<f64>,
     /// The mean's coefficients in all: β and the least-squares fit that was taken out before.
     pub coefficients: Mat<f64>,
     /// The factor of HᵀK⁻¹H, the precision of β.
     pub root: Mat<f64>,
+    /// For each target, rᵀK⁻¹r of its residuals.
+    pub misfits: Vec<f64>,
     pub log_marginal_likelihood: f64,
 }
 
@@ -30,28 +33,32 @@ impl Estimate {
         let root = cholesky::factor_of(of_basis.to_owned()).map_err(|_| FAILURE)?;
         let mut beta = mixed.to_owned();
         triangular::forward(root.as_ref(), beta.as_mut());
-        let total = of_targets.diagonal().column_vector().sum();
-        let misfit = total - beta.squared_norm_l2();
+        let misfit = |j: usize| of_targets[(j, j)] - beta.col(j).squared_norm_l2();
+        let misfits = Vec::from_iter((0..targets).map(misfit));
         // Where the rows' variances differ by twenty orders, that difference can be all rounding.
-        if f64::EPSILON * total > 1.0 + 0.01 * misfit {
+        if (0..targets).any(|j| f64::EPSILON * of_targets[(j, j)] > 1.0 + 0.01 * misfits[j]) {
             return Err(FAILURE);
         }
         triangular::backward(root.as_ref(), beta.as_mut());
 
+        let counted = trend.free_targets.clone().unwrap_or_else(|| (0..targets).collect());
         let per_target = summary.log_determinant + summary.slack + rows * TAU.ln();
-        let units: f64 = trend.scales.iter().map(|scale| rows * scale.ln()).sum();
-        let log_marginal_likelihood = -0.5 * (misfit + targets as f64 * per_target) - units;
+        let mut log_marginal_likelihood = 0.0;
+        let mut combination = Mat::zeros(targets + beta.nrows(), counted.len());
+        for (column, j) in counted.into_iter().enumerate() {
+            let is_free = column > 0 && trend.free_targets.is_some();
+            // The best scale makes the misfit equal to the number of rows.
+            let stretch = if is_free { (misfits[j] / rows).max(1e-20).sqrt() } else { 1.0 };
+            log_marginal_likelihood -= 0.5 * (misfits[j] / (stretch * stretch) + per_target)
+                + rows * (stretch * trend.scales[j]).ln();
+            combination[(j, column)] = 1.0 / stretch;
+            (0..beta.nrows())
+                .for_each(|i| combination[(targets + i, column)] = -beta[(i, j)] / stretch);
+        }
         if !(log_marginal_likelihood.is_finite() && beta.is_all_finite()) {
             return Err(FAILURE);
         }
-        let entry =
-            |i: usize, j| if i < targets { f64::from(i == j) } else { -beta[(i - targets, j)] };
-        let combination = Mat::from_fn(targets + beta.nrows(), targets, entry);
-        Ok(Self {
-            combination,
-            coefficients: beta + &trend.least_squares,
-            root,
-            log_marginal_likelihood,
-        })
+        let coefficients = beta + &trend.least_squares;
+        Ok(Self { combination, coefficients, root, misfits, log_marginal_likelihood })
     }
 }

@@ -57,6 +57,8 @@ pub struct Trend {
     pub offsets: Vec<f64>,
     /// For each target, its unit in terms of the first one's.
     pub scales: Vec<f64>,
+    /// If the scales are left to the likelihood, the targets that count. The first keeps its scale.
+    pub free_targets: Option<Vec<usize>>,
     /// The least-squares coefficients of the scaled targets, h × t.
     pub least_squares: Mat<f64>,
     /// B: what is left of the t targets, and then the h basis functions.
@@ -91,6 +93,7 @@ impl Trend {
             basis,
             offsets,
             scales,
+            free_targets: None,
             columns: Mat::new(),
         };
         if terms > 0 {
@@ -127,6 +130,7 @@ impl Trend {
             basis: self.basis.clone(),
             offsets: self.offsets.clone(),
             scales: self.scales.clone(),
+            free_targets: self.free_targets.clone(),
             least_squares: self.least_squares.clone(),
             columns: faer::concat![[self.columns], [rows]],
         })

@@ -5,6 +5,7 @@ mod diagonal;
 mod estimate;
 mod mean;
 mod problem;
+mod target_scales;
 mod tempered;
 
 pub(crate) use basis::Basis;

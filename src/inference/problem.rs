@@ -35,7 +35,9 @@ impl Problem {
 
     /// The same mean over other data.
     pub fn with_data(&self, data: Dataset, plan: &Plan) -> Result<Self> {
-        Self::new(data, self.trend.mean, self.trend.scales.clone(), plan)
+        let mut problem = Self::new(data, self.trend.mean, self.trend.scales.clone(), plan)?;
+        problem.trend.free_targets.clone_from(&self.trend.free_targets);
+        Ok(problem)
     }
 
     pub fn system<'a>(&'a self, kernel: &'a dyn Kernel, diagonal: &'a Diagonal) -> System<'a> {

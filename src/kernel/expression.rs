@@ -31,6 +31,14 @@ pub fn node(kernel: &dyn Kernel) -> Node<'_> {
     }
 }
 
+/// The terms of a sum. Any other kernel is its own only term.
+pub fn terms(kernel: &dyn Kernel) -> Vec<&dyn Kernel> {
+    match node(kernel) {
+        Node::Sum(terms) => terms.iter().map(|term| &**term).collect(),
+        _ => vec![kernel],
+    }
+}
+
 /// The operands of a composite, or `None` for a leaf.
 pub fn operands(kernel: &dyn Kernel) -> Option<&Operands> {
     let any: &dyn Any = kernel;

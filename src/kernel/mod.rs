@@ -27,6 +27,7 @@ mod operands;
 mod operators;
 mod pairs;
 mod periodic;
+mod phases;
 mod points;
 mod power;
 pub(crate) mod prior;

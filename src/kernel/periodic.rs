@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::pairs::{sum_over_coordinates, sum_over_pairs};
+use super::phases::phases;
 use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
 
@@ -104,7 +105,8 @@ impl Kernel for Periodic {
     hyperparameters!(length_scale, period);
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
-        self.fill_exponents(a, b, tile);
+        let [a, b] = [a, b].map(|points| phases(points, self.period.value()));
+        self.fill_exponents((&a).into(), (&b).into(), tile);
         simd::update(
             tile,
             #[inline(always)]

@@ -82,6 +82,11 @@ impl Pivoted {
         )
     }
 
+    /// How many rows are explained, the pivots included.
+    pub fn explained(&self) -> usize {
+        self.costs().filter(|&cost| cost == 0.0).count()
+    }
+
     fn costliest(&self) -> Option<usize> {
         let (mut best, mut highest) = (None, 0.0);
         for (row, cost) in self.costs().enumerate() {

@@ -30,10 +30,14 @@ fn distinct_in_order(values: &[f64]) -> Vec<f64> {
     sorted
 }
 
-/// The median distance between neighbouring distinct values, if there are any.
+/// The distances between neighbouring distinct values.
+pub fn gaps(values: &[f64]) -> Vec<f64> {
+    distinct_in_order(values).windows(2).map(|pair| pair[1] - pair[0]).collect()
+}
+
+/// Their median, if there are any.
 pub fn median_gap(values: &[f64]) -> Option<f64> {
-    let mut gaps =
-        Vec::from_iter(distinct_in_order(values).windows(2).map(|pair| pair[1] - pair[0]));
+    let mut gaps = gaps(values);
     let middle = gaps.len() / 2;
     (!gaps.is_empty()).then(|| *gaps.select_nth_unstable_by(middle, f64::total_cmp).1)
 }

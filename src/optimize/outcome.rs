@@ -48,8 +48,11 @@ impl<'a> Progress<'a> {
     /// The largest magnitude in the gradient, leaving out variables that it pushes against the
     /// bound they are on. NaN if the gradient holds NaN.
     pub fn projected_gradient_norm(&self) -> f64 {
-        let magnitudes = self.point.projected_gradient(self.bounds).map(f64::abs);
-        magnitudes.max_by(f64::total_cmp).unwrap_or(0.0)
+        self.projected_gradient().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
+    }
+
+    pub(crate) fn projected_gradient(&self) -> impl Iterator<Item = f64> {
+        self.point.projected_gradient(self.bounds)
     }
 
     /// The steps accepted so far, this one included. The start is iteration 0.

@@ -82,6 +82,9 @@ impl<'a> Builder<'a> {
     ///
     /// The default is 4. Above 2,000 rows those four run on a sample, and only the best goes on.
     /// Above 20,000 the kernel's own values compete there too, so there is one full run.
+    ///
+    /// With 0 there is exactly one run. Otherwise the search ends with a second look for signal in
+    /// what the best run calls noise, which counts as a start only if it finds a better optimum.
     pub fn restarts(mut self, count: usize) -> Self {
         self.choices.search.restarts = Some(count);
         self
@@ -150,12 +153,12 @@ impl<'a> Builder<'a> {
 
     fn problem(&self, data: Dataset) -> Result<Problem> {
         self.choices.plan.validate(data.x.ncols())?;
-        let scales = if self.choices.automatic {
-            automatic::target_scales(&data)
+        let (targets, plan) = (data.y.ncols(), &self.choices.plan);
+        let problem = if self.choices.automatic {
+            Problem::with_free_scales(data, self.mean, plan)
         } else {
-            vec![1.0; data.y.ncols()]
-        };
-        let problem = Problem::new(data, self.mean, scales, &self.choices.plan)?;
+            Problem::new(data, self.mean, vec![1.0; targets], plan)
+        }?;
         if let Some(kernel) = &self.kernel {
             expression::validate(&**kernel, problem.data.x.ncols())?;
             problem.check_consistent(&**kernel)?;

@@ -6,6 +6,7 @@ mod joint;
 mod model;
 mod predict;
 mod prediction;
+mod rolling;
 mod scores;
 mod terms;
 mod update;

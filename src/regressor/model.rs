@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::inference::{Evaluation, Mean, Posterior, Problem};
 use crate::kernel::Kernel;
 use crate::search::{Record, Run, Settings, Trajectory};
-use crate::solver::{Plan, Route, System, Workspace};
+use crate::solver::{Effort, Plan, Route, System, Workspace};
 
 /// A Gaussian process, conditioned on data. It owns its kernel and the factor of its covariance
 /// matrix, so it is always ready to predict, from any number of threads.
@@ -91,11 +91,12 @@ impl GaussianProcessRegressor {
         choices: Choices,
         mut workspace: Workspace,
     ) -> Result<Self> {
+        let problem = problem.with_settled_scales(&*kernel, &plan, jitter, &mut workspace)?;
         let posterior = problem.condition(&*kernel, &plan, jitter, &mut workspace)?;
         Ok(Self {
             kernel,
             problem,
-            plan,
+            plan: Plan { effort: Effort::Utmost, ..plan },
             posterior,
             choices,
             record: None,
@@ -129,7 +130,7 @@ impl GaussianProcessRegressor {
     }
 
     /// The factor by which each target's deviations exceed the kernel's. All are 1, unless the kernel
-    /// was left to the library, which sets them so that targets may have different units.
+    /// was left to the library, which fits them too, so that targets may have different units.
     #[must_use]
     pub fn target_scales(&self) -> &[f64] {
         &self.problem.trend.scales

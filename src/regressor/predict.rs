@@ -9,6 +9,7 @@ use super::GaussianProcessRegressor;
 use super::prediction::{PerTarget, PointPrediction, Prediction};
 use crate::data::{AsRows, matrix, require_finite, with_columns};
 use crate::error::{Result, require_computed, require_size};
+use crate::inference::Estimate;
 use crate::kernel::{Constant, Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{add_product, column, product};
 use crate::numerics::threads::{Threads, pieces};
@@ -121,7 +122,10 @@ impl GaussianProcessRegressor {
         let support = self.support();
         let per_pair = 40 + 3 * x.ncols() + if spread == Spread::None { 0 } else { support };
         let threads = Threads::for_flops(x.nrows() as f64 * support as f64 * per_pair as f64);
-        let block = |rows| self.predict_block(part, Points::from(x).rows(rows), spread);
+        let block = |rows| {
+            let queries = Points::from(x).rows(rows);
+            self.shifted_prior(&self.shift(part, queries, spread), part, queries, spread)
+        };
         if x.nrows() <= QUERY_BLOCK {
             return block(0..x.nrows()).checked();
         }
@@ -133,8 +137,13 @@ impl GaussianProcessRegressor {
         prediction.checked()
     }
 
-    fn predict_block(&self, part: Part<'_>, queries: Points<'_>, spread: Spread) -> Prediction {
-        let shift = self.shift(part, queries, spread);
+    pub(super) fn shifted_prior(
+        &self,
+        shift: &Shift,
+        part: Part<'_>,
+        queries: Points<'_>,
+        spread: Spread,
+    ) -> Prediction {
         let (mut latent, mut observation) =
             (DVector::zeros(queries.len()), DVector::zeros(queries.len()));
         if spread == Spread::Each {
@@ -153,9 +162,21 @@ impl GaussianProcessRegressor {
     }
 
     pub(super) fn shift(&self, part: Part<'_>, queries: Points<'_>, spread: Spread) -> Shift {
-        let (trend, estimate) = (&self.problem.trend, &self.posterior.estimate);
-        let Explained { mut projections, mut reduction } =
-            self.posterior.factor.explain(&self.system(), part.kernel, queries, spread);
+        let explained = self.posterior.factor.explain(&self.system(), part.kernel, queries, spread);
+        self.shift_by(explained, &self.posterior.estimate, part, queries, spread)
+    }
+
+    /// The same from some of the rows, given what they explain and their estimate of the mean.
+    pub(super) fn shift_by(
+        &self,
+        explained: Explained,
+        estimate: &Estimate,
+        part: Part<'_>,
+        queries: Points<'_>,
+        spread: Spread,
+    ) -> Shift {
+        let (trend, Explained { mut projections, mut reduction }) =
+            (&self.problem.trend, explained);
         let mut means = product(projections.as_ref(), estimate.combination.as_ref());
         // What the kernel leaves of the basis functions carries the coefficients' uncertainty.
         let mut unexplained = projections.get_mut(.., trend.targets()..);

@@ -4,8 +4,7 @@ use super::predict::Part;
 use super::{GaussianProcessRegressor, Prediction};
 use crate::data::AsRows;
 use crate::error::Result;
-use crate::kernel::Kernel;
-use crate::kernel::expression::{Node, node};
+use crate::kernel::{Kernel, expression};
 use crate::solver::Spread;
 
 /// A prediction taken apart. The means of the parts add up to the whole; their variances do not, as
@@ -36,14 +35,10 @@ impl GaussianProcessRegressor {
     /// As for [`predict`](Self::predict).
     pub fn predict_terms(&self, x: &(impl AsRows + ?Sized)) -> Result<Terms> {
         let x = self.queries(x)?;
-        let kernels = match node(self.kernel()) {
-            Node::Sum(terms) => terms,
-            _ => std::slice::from_ref(&self.kernel),
-        };
-        let terms = kernels.iter().map(|kernel| {
+        let terms = expression::terms(self.kernel()).into_iter().map(|kernel| {
             let prediction =
-                self.predict_part(Part { kernel: &**kernel, with_mean: false }, &x, Spread::Each)?;
-            Ok(Term { kernel: kernel.clone(), prediction })
+                self.predict_part(Part { kernel, with_mean: false }, &x, Spread::Each)?;
+            Ok(Term { kernel: kernel.boxed(), prediction })
         });
         let mean_function = self.predict_part(Part::mean_function(), &x, Spread::Each)?;
         Ok(Terms { mean_function, terms: terms.collect::<Result<_>>()? })

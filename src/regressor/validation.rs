@@ -93,42 +93,21 @@ impl GaussianProcessRegressor {
         self.hold_out(batches)
     }
 
-    /// For rows in order of time: predicts those from `first` on, `block` at a time, each block from
-    /// the rows before it. Entry i of the result is row `first + i`.
-    ///
-    /// # Errors
-    /// Unless `block` is at least 1, and `first` leaves rows on both sides and enough for the mean.
-    pub fn rolling_origin(&self, first: usize, block: usize) -> Result<Prediction> {
-        let rows = self.x().nrows();
-        require(
-            (1..rows).contains(&first),
-            "the first row to predict",
-            first as f64,
-            "at least 1 and below the number of rows",
-        )?;
-        require(block > 0, "the size of a block", 0.0, "at least 1")?;
-        let mut past = self.restricted_to(&Vec::from_iter(0..first))?;
-        let mut prediction = Prediction::zeros(rows - first, self.target_scales());
-        for next in pieces(first..rows, block.min(rows)) {
-            let block = Vec::from_iter(next.clone());
-            prediction
-                .place(next.start - first..next.end - first, &self.predict_rows_by(&past, &block)?);
-            if next.end < rows {
-                past.append(&self.problem.data.select(&block))?;
-            }
-        }
-        Ok(prediction)
+    pub(super) fn predict_rows_by(&self, model: &Self, rows: &[usize]) -> Result<Prediction> {
+        let prediction =
+            model.predict_part(model.whole(), &self.x().select_rows(rows), Spread::Each)?;
+        self.with_known_noise(prediction, rows.iter().copied()).checked()
     }
 
-    fn predict_rows_by(&self, model: &Self, rows: &[usize]) -> Result<Prediction> {
-        let mut prediction =
-            model.predict_part(model.whole(), &self.x().select_rows(rows), Spread::Each)?;
+    /// Completes a prediction of these training rows.
+    pub(super) fn with_known_noise(
+        &self,
+        mut prediction: Prediction,
+        rows: impl Iterator<Item = usize>,
+    ) -> Prediction {
+        let variances = prediction.observation.iter_mut().zip(rows);
+        variances.for_each(|(variance, row)| *variance += self.problem.data.known_noise(row));
         prediction
-            .observation
-            .iter_mut()
-            .zip(rows)
-            .for_each(|(variance, &row)| *variance += self.problem.data.known_noise(row));
-        prediction.checked()
     }
 
     fn hold_out(&self, batches: Vec<Batch>) -> Result<Prediction> {
@@ -155,11 +134,13 @@ impl GaussianProcessRegressor {
         let the_slow_way = |group: &[usize]| {
             self.predict_rows_by(&self.restricted_to(&self.rows_except(group)?)?, group)
         };
-        let (size, refactoring) = (
-            batch.rows.len() as f64,
-            4.0 * self.x().nrows() as f64 * (self.support() as f64).powi(2),
-        );
-        if self.route() != Route::Dense && batch.sizes.len() == 1 && size.powi(3) > refactoring {
+        let size = batch.rows.len() as f64;
+        let rest = self.x().nrows() as f64 - size;
+        let refactoring = match self.route() {
+            Route::Dense => 4.0 * rest.powi(3),
+            _ => 4.0 * (rest + size) * (self.support() as f64).powi(2),
+        };
+        if batch.sizes.len() == 1 && size.powi(3) > refactoring {
             return the_slow_way(&batch.rows);
         }
         self.plan

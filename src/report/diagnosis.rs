@@ -8,7 +8,7 @@ use super::curvature::{Curvature, curvature};
 use super::{Bound, Finding, FittedHyperparameter, PriorUse, Report, SearchSummary};
 use crate::data::column;
 use crate::inference::{Estimate, Problem, tempered_targets};
-use crate::kernel::expression;
+use crate::kernel::{Hyperparameter, Kind, expression};
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
 use crate::regressor::GaussianProcessRegressor;
@@ -148,7 +148,13 @@ impl GaussianProcessRegressor {
             terms.sum::<f64>()
         };
         let of_noise: f64 = trend.residuals().row_iter().enumerate().map(log_density).sum();
-        let by_chance = 1.0 + 0.75 * self.kernel().theta().len() as f64;
+        // A free period is the best of many frequencies, which gains about the log of their number.
+        let luck = |p: &Hyperparameter| match p.kind() {
+            Kind::Period { .. } => (10.0 * data.len() as f64).ln(),
+            _ => 0.75,
+        };
+        let free = self.kernel().hyperparameters().into_iter().filter(|p| p.is_free());
+        let by_chance = 1.0 + free.map(luck).sum::<f64>();
         self.record.is_some()
             && variance > 0.0
             && self.log_marginal_likelihood() < of_noise + by_chance

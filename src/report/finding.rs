@@ -86,8 +86,9 @@ impl Display for Finding {
                 write!(f, "Input column {column} has no effect on the predictions, and can be left out.")
             }
             Self::OnlyNoise => f.write_str(
-                "The kernel explains nearly everything as noise. Check that the rows of x and y \
-                 match, add data, or try another kernel or more restarts.",
+                "The kernel explains nearly everything as noise, so the mean function alone does as \
+                 well. If you expected more, check that the rows of x and y match, add data, or try \
+                 another kernel. `Linear` and `Polynomial` need x centred.",
             ),
             Self::Jitter { variance } => write!(
                 f,
@@ -102,7 +103,8 @@ impl Display for Finding {
             Self::NotConverged { reason } => write!(f, "The search ended early: {reason}. `refit` goes on from here."),
             Self::RoundingError => f.write_str(
                 "Rounding error hides the shape of the likelihood here, as is usual for data without \
-                 noise, so do not interpret the values. A `White` term with a lower bound cures it. \
+                 noise, so do not interpret the values. A `White` term with a lower bound cures it, \
+                 or `Mean::Linear` if y has a steep trend. \
                  If the kernel is your own, run `kernel::check` on it.",
             ),
             Self::StartsDisagree => f.write_str("Only one start reached this optimum, so a better one may exist. Raise `restarts`."),

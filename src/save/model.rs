@@ -15,7 +15,7 @@ use crate::inference::{Mean, Problem};
 use crate::kernel::expression;
 use crate::regressor::{Choices, GaussianProcessRegressor};
 use crate::search::Settings;
-use crate::solver::{Inducing, MemoryLimit, Plan, Solver, Workspace};
+use crate::solver::{Effort, Inducing, MemoryLimit, Plan, Solver, Workspace};
 
 /// A model as it was read, for a [`Loader`] to rebuild.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -147,7 +147,7 @@ impl Contents {
         let model = GaussianProcessRegressor::conditioned(
             kernel,
             problem,
-            in_use,
+            Plan { effort: Effort::Utmost, ..in_use },
             self.jitter,
             choices,
             Workspace::default(),

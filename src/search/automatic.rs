@@ -6,11 +6,8 @@
 use super::multi_start::{Found, LARGE, Search};
 use super::scales::Scales;
 use super::space::Space;
-use crate::data::{Dataset, column};
 use crate::error::Result;
-use crate::inference::tempered_targets;
 use crate::kernel::{Constant, Hyperparameter, Kernel, Matern, Prior, White, fixed, free};
-use crate::numerics::statistics;
 
 /// The length scale of a constant column. Any finite one would depend on that column's units.
 const IGNORED: f64 = 1e200;
@@ -26,17 +23,6 @@ const DECISIVE_GAIN: f64 = 2.5;
 pub enum Priors {
     Weak,
     None,
-}
-
-/// Each target's deviation over the first one's, so that one kernel suits targets in any units.
-pub fn target_scales(data: &Dataset) -> Vec<f64> {
-    let y = tempered_targets(data);
-    let deviations = Vec::from_iter((0..y.ncols()).map(|j| statistics::deviation(column(&y, j))));
-    let unit = deviations.iter().copied().find(|deviation| *deviation > 0.0).unwrap_or(1.0);
-    deviations
-        .iter()
-        .map(|deviation| Some(deviation / unit).filter(|scale| scale.is_normal()).unwrap_or(1.0))
-        .collect()
 }
 
 /// The kernel at the medians of its priors.
@@ -77,22 +63,27 @@ impl Search<'_, '_> {
         let informative = self.ground.scales.targets.is_some();
         let ample = informative && self.ground.problem.data.len() >= AMPLE_ROWS * count;
         if ample && (earlier.is_some() || self.ground.problem.data.len() > LARGE) {
-            let summits = if earlier.is_some() {
+            let mut summits = if earlier.is_some() {
                 self.explore(&plain)?
             } else {
                 self.explore_from_sample(&mut plain)?
             };
+            self.look_again(&plain, &mut summits);
             return self.finish(&plain, summits);
         }
-        let mut summits = self.explore(&weak)?;
-        if let Some(best) = summits.best.filter(|_| informative).map(|best| &mut summits.all[best])
-            && let Some(free) = self.go_on(&plain, best)
-            && (ample
-                || free.score > best.run.log_marginal_likelihood + DECISIVE_GAIN * count as f64)
+        let cautious = self.explore(&weak)?;
+        if let Some(best) = cautious.best.filter(|_| informative)
+            && let Some(free) = self.go_on(&plain, &cautious.all[best])
         {
-            *best = free;
-            return self.finish(&plain, summits);
+            let mut summits = cautious.clone();
+            summits.all[best] = free;
+            self.look_again(&plain, &mut summits);
+            let to_beat =
+                cautious.all[best].run.log_marginal_likelihood + DECISIVE_GAIN * count as f64;
+            if ample || summits.best().is_some_and(|free| free.score > to_beat) {
+                return self.finish(&plain, summits);
+            }
         }
-        self.finish(&weak, summits)
+        self.finish(&weak, cautious)
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::budget::Budget;
+use super::chart::Chart;
 use super::space::Space;
 use super::trajectory::{Height, Run, Step, Trajectory};
 use crate::error::{Error, Result};
@@ -44,8 +45,23 @@ pub struct Summit {
     pub short_of_memory: bool,
 }
 
+impl Summit {
+    /// The number of the start that it came from.
+    pub fn start(&self) -> usize {
+        self.run.trajectory.evaluations.first().map_or(0, |step| step.start)
+    }
+}
+
+/// A start, and the objective there.
+pub struct Candidate {
+    pub theta: Vec<f64>,
+    /// −∞ if it cannot be evaluated.
+    pub score: f64,
+}
+
 /// One call of the optimiser.
 struct Leg {
+    theta: Vec<f64>,
     minimum: Minimum,
     /// The failure that kept it from going on, if one did.
     obstacle: Option<Error>,
@@ -62,6 +78,22 @@ impl Landscape<'_> {
         Ok(posterior.estimate.log_marginal_likelihood + self.space.log_prior(&position.theta))
     }
 
+    /// As many of these starts as the budget lets it score, best first.
+    pub fn rank(
+        &self,
+        starts: impl IntoIterator<Item = Vec<f64>>,
+        workspace: &mut Workspace,
+    ) -> Vec<Candidate> {
+        let starts = starts.into_iter().take_while(|_| self.budget.allows_more());
+        let mut candidates = Vec::from_iter(starts.map(|theta| {
+            let score = self.position(theta.clone()).and_then(|at| self.score(&at, workspace));
+            let score = score.ok().filter(|score| !score.is_nan()).unwrap_or(f64::NEG_INFINITY);
+            Candidate { theta, score }
+        }));
+        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+        candidates
+    }
+
     /// `theta` with inducing points, if the plan has any, chosen for it.
     pub fn position(&self, theta: Vec<f64>) -> Result<Position> {
         Ok(Position {
@@ -69,6 +101,20 @@ impl Landscape<'_> {
             theta,
             jitter: 0.0,
         })
+    }
+
+    /// A new run from `theta`. `None` if the budget allowed no evaluation.
+    pub fn run(
+        &self,
+        start: usize,
+        theta: Vec<f64>,
+        workspace: &mut Workspace,
+        watcher: Option<&mut Watcher<'_>>,
+    ) -> Result<Option<Summit>> {
+        if !self.budget.allows_more() {
+            return Ok(None);
+        }
+        self.climb(start, self.position(theta)?, Trajectory::default(), workspace, watcher)
     }
 
     /// Climbs from `position`, adding to `trajectory`. `None` if the budget allowed no evaluation.
@@ -95,7 +141,7 @@ impl Landscape<'_> {
                 (Err(error), _) if reached.is_none() => return Err(error),
                 (Err(_), _) => break,
             };
-            position.theta = leg.minimum.x().to_vec();
+            position.theta.clone_from(&leg.theta);
             let summit = reached.insert(self.summit(&position, &leg));
             let blocked = matches!(leg.obstacle, Some(Error::NotPositiveDefinite { .. }));
             if let Some(more) = more_jitter(position.jitter).filter(|_| blocked) {
@@ -152,20 +198,18 @@ impl Landscape<'_> {
         workspace: &mut Workspace,
         mut watcher: Option<&mut Watcher<'_>>,
     ) -> Result<Leg> {
-        let bounds = Vec::from_iter(
-            self.space.bounds().iter().map(|span| (span.lower.ln(), span.upper.ln())),
-        );
+        let chart = Chart::new(self.space, &from.theta);
         let earlier = trajectory.steps().count();
         let mut last_failure = None;
         let result = Lbfgsb::new()
-            .bounds(&bounds)
+            .bounds(&chart.bounds)
             .memory(40)
             .max_change(3.0)
             .max_iterations(1000)
             .gradient_tolerance(1e-5)
             .value_tolerance(self.tolerance())
             .on_evaluation(|progress| {
-                let step = self.step(start, earlier, progress);
+                let step = self.step(start, earlier, &chart, progress);
                 if step.accepted
                     && watcher.as_mut().is_some_and(|watcher| watcher(&step).is_break())
                 {
@@ -178,8 +222,10 @@ impl Landscape<'_> {
                     ControlFlow::Break(())
                 }
             })
-            .minimize(&from.theta, |theta, gradient| {
-                self.loss(theta, from, gradient, workspace).unwrap_or_else(|error| {
+            .minimize(&chart.stretched(&from.theta), |point, gradient| {
+                let loss = self.loss(&chart.shrunk(point), from, gradient, workspace);
+                gradient.copy_from_slice(&chart.shrunk(gradient));
+                loss.unwrap_or_else(|error| {
                     last_failure = Some(error);
                     f64::INFINITY
                 })
@@ -191,7 +237,8 @@ impl Landscape<'_> {
                     minimum.stop_reason(),
                     NotFinite | GradientMismatch | LineSearchFailed
                 );
-                Ok(Leg { minimum, obstacle: last_failure.filter(|_| stuck) })
+                let theta = chart.shrunk(minimum.x());
+                Ok(Leg { theta, minimum, obstacle: last_failure.filter(|_| stuck) })
             }
             Err(error) => Err(last_failure.unwrap_or(error)),
         }
@@ -219,17 +266,18 @@ impl Landscape<'_> {
         Ok(-score)
     }
 
-    fn step(&self, start: usize, earlier: usize, progress: &Progress<'_>) -> Step {
+    fn step(&self, start: usize, earlier: usize, chart: &Chart, progress: &Progress<'_>) -> Step {
+        let theta = chart.shrunk(progress.x());
         let height = Height {
-            log_marginal_likelihood: -progress.value() - self.space.log_prior(progress.x()),
-            gradient_norm: progress.projected_gradient_norm(),
+            log_marginal_likelihood: -progress.value() - self.space.log_prior(&theta),
+            gradient_norm: chart.gradient_norm(progress),
         };
         Step {
             names: self.space.names.clone(),
             start,
             iteration: earlier + progress.iteration(),
             accepted: progress.accepted(),
-            values: self.space.values(progress.x()),
+            values: self.space.values(&theta),
             height: (height.log_marginal_likelihood + height.gradient_norm)
                 .is_finite()
                 .then_some(height),

@@ -2,12 +2,15 @@
 
 pub(crate) mod automatic;
 mod budget;
+mod chart;
 mod climb;
 mod multi_start;
 mod periodogram;
 mod scales;
+mod second_look;
 mod space;
 mod starts;
+mod summits;
 mod trajectory;
 
 pub(crate) use climb::Watcher;

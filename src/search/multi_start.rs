@@ -1,4 +1,4 @@
-//! Several runs, and the best of them.
+//! A search: runs from the given values and from further starts.
 
 use std::time::Duration;
 
@@ -7,7 +7,8 @@ use super::climb::{Landscape, Summit, Watcher};
 use super::scales::{Scales, Span};
 use super::space::Space;
 use super::starts::{Proposals, SAMPLE_ROWS, sample_rows};
-use super::trajectory::{Run, Trajectory};
+use super::summits::Summits;
+use super::trajectory::Run;
 use crate::error::{Result, require};
 use crate::inference::Problem;
 use crate::kernel::Kernel;
@@ -23,9 +24,6 @@ pub const LARGE: usize = 2 * SAMPLE_ROWS;
 
 /// Beyond this many, so are the kernel's own values: a full run from a poor start could take hours.
 const HUGE: usize = 20_000;
-
-/// Runs whose objectives differ by less than this found the same optimum, for any practical purpose.
-const AGREEMENT: f64 = 0.1;
 
 /// The user's choices for a search.
 #[derive(Debug, Clone, Copy, Default)]
@@ -57,23 +55,6 @@ pub struct Found {
     pub plan: Plan,
     pub jitter: f64,
     pub record: Record,
-}
-
-/// The runs that ended somewhere.
-pub struct Summits {
-    pub all: Vec<Summit>,
-    pub best: Option<usize>,
-    agreeing: usize,
-}
-
-impl Summits {
-    fn new(all: Vec<Summit>) -> Self {
-        let best = (0..all.len()).rev().max_by(|&a, &b| all[a].score.total_cmp(&all[b].score));
-        let agreeing = best.map_or(0, |best| {
-            all.iter().filter(|summit| summit.score >= all[best].score - AGREEMENT).count()
-        });
-        Self { all, best, agreeing }
-    }
 }
 
 /// What all runs of a search share.
@@ -121,12 +102,21 @@ impl<'a, 'w> Search<'a, 'w> {
     /// Fits a kernel from its own values and from further starts.
     pub fn fit(mut self, kernel: &dyn Kernel) -> Result<Found> {
         let mut space = Space::new(kernel, &self.ground.scales);
-        let summits = if self.ground.problem.data.len() > HUGE {
+        let mut summits = if self.ground.problem.data.len() > HUGE {
             self.explore_from_sample(&mut space)?
         } else {
             self.explore(&space)?
         };
+        self.look_again(&space, &mut summits);
         self.finish(&space, summits)
+    }
+
+    /// Takes second looks, unless one run was asked for or the race on a sample has taken them.
+    pub(super) fn look_again(&mut self, space: &Space, summits: &mut Summits) {
+        if self.settings.restarts != Some(0) && self.ground.problem.data.len() <= LARGE {
+            let (landscape, watcher) = (self.ground.landscape(space), self.watcher.as_deref_mut());
+            summits.look_again(landscape, &self.ground.scales, self.workspace, watcher);
+        }
     }
 
     pub(super) fn explore(&mut self, space: &Space) -> Result<Summits> {
@@ -141,10 +131,9 @@ impl<'a, 'w> Search<'a, 'w> {
             // The user's own values come first, so that a limit cannot cut them off.
             let mut watcher = self.watcher.as_deref_mut();
             let mut results =
-                vec![run(landscape, 0, space.given(), self.workspace, watcher.as_deref_mut())];
+                vec![landscape.run(0, space.given(), self.workspace, watcher.as_deref_mut())];
             for theta in further(self.workspace) {
-                results.push(run(
-                    landscape,
+                results.push(landscape.run(
                     results.len(),
                     theta,
                     self.workspace,
@@ -184,11 +173,10 @@ impl<'a, 'w> Search<'a, 'w> {
     /// Goes on from a summit in another space with the same axes. `None` if that cannot be done.
     pub(super) fn go_on(&mut self, space: &Space, from: &Summit) -> Option<Summit> {
         let landscape = self.ground.landscape(space);
-        let start = from.run.trajectory.evaluations.first().map_or(0, |step| step.start);
         let watcher = self.watcher.as_deref_mut();
         landscape
             .climb(
-                start,
+                from.start(),
                 from.position.clone(),
                 from.run.trajectory.clone(),
                 self.workspace,
@@ -199,7 +187,7 @@ impl<'a, 'w> Search<'a, 'w> {
 
     pub(super) fn finish(self, space: &Space, summits: Summits) -> Result<Found> {
         let landscape = self.ground.landscape(space);
-        let best = summits.best.map(|best| &summits.all[best]);
+        let best = summits.best();
         let position = best
             .map_or_else(|| landscape.position(space.given()), |best| Ok(best.position.clone()))?;
         let stop_reason = self.ground.budget.ended_by().or(best.map(|best| best.run.stop_reason));
@@ -221,20 +209,6 @@ impl<'a, 'w> Search<'a, 'w> {
     }
 }
 
-fn run(
-    landscape: Landscape<'_>,
-    start: usize,
-    theta: Vec<f64>,
-    workspace: &mut Workspace,
-    watcher: Option<&mut Watcher<'_>>,
-) -> Result<Option<Summit>> {
-    if !landscape.budget.allows_more() {
-        return Ok(None);
-    }
-    let position = landscape.position(theta)?;
-    landscape.climb(start, position, Trajectory::default(), workspace, watcher)
-}
-
 /// Runs side by side where that pays and fits: whole runs share threads better than one matrix does.
 fn run_all(
     landscape: Landscape<'_>,
@@ -250,10 +224,10 @@ fn run_all(
     if apart && threads == Threads::Pool {
         *workspace = Workspace::default();
         threads.map(starts, |(start, theta)| {
-            run(landscape, start, theta, &mut Workspace::default(), None)
+            landscape.run(start, theta, &mut Workspace::default(), None)
         })
     } else {
-        starts.map(|(start, theta)| run(landscape, start, theta, workspace, None)).collect()
+        starts.map(|(start, theta)| landscape.run(start, theta, workspace, None)).collect()
     }
 }
 
@@ -280,13 +254,11 @@ fn further_starts(
     let small = Landscape { problem: &sample, plan: &exact, ..landscape };
     let mut starts = proposals.best(count, small, workspace);
     starts.extend(rival);
-    let mut summits = Vec::from_iter(
-        run_all(small, starts.clone(), workspace)
-            .into_iter()
-            .filter_map(|result| result.ok().flatten()),
-    );
-    summits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let results = run_all(small, starts.clone(), workspace).into_iter();
+    let mut summits = Summits::new(results.filter_map(|result| result.ok().flatten()).collect());
+    summits.look_again(small, scales, workspace, None);
+    summits.all.sort_by(|a, b| b.score.total_cmp(&a.score));
     // If a limit stopped the race, the best screened candidates stand in.
-    let winners = summits.into_iter().map(|summit| summit.position.theta);
+    let winners = summits.all.into_iter().map(|summit| summit.position.theta);
     winners.chain(starts).take(restarts.unwrap_or(1)).collect()
 }

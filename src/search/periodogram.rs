@@ -1,43 +1,91 @@
 //! Likely periods, from the Lomb–Scargle periodogram, which needs no even spacing.
 
+use std::collections::HashMap;
+
 use nalgebra::DMatrix;
 
+use super::scales::{Detail, Scales, Span};
+use super::space::{Axis, Space};
+use crate::data::column;
 use crate::inference::Basis;
+use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::{matrix, simd, statistics};
 
 const MOST_ROWS: usize = 2048;
-const MOST_FREQUENCIES: usize = 16_384;
+
+/// The most frequencies times rows in one scan.
+const MOST_WORK: usize = 1 << 26;
 
 /// Frequencies within the width of one peak.
 const OVERSAMPLING: f64 = 5.0;
 
+/// Past the Nyquist frequency of the median gap, a peak must be this much stronger than all slower
+/// ones. Otherwise it may be their alias, as it always is on evenly spaced times.
+const NO_ALIAS: f64 = 1.1;
+
 /// A local maximum of the periodogram.
 #[derive(Debug, Clone, Copy)]
-pub struct Peak {
-    pub period: f64,
-    pub power: f64,
+struct Peak {
+    period: f64,
+    power: f64,
 }
 
-/// The peaks of `y` against `times`, in no order, down to a period of twice `gap`.
-pub fn peaks(times: &[f64], y: &[f64], gap: f64) -> Vec<Peak> {
+/// For each axis, the periods that `y` suggests, best first. Most axes have none.
+pub fn best_periods(space: &Space, scales: &Scales, x: &DMatrix<f64>, y: &[f64]) -> Vec<Vec<f64>> {
+    let mut scanned = HashMap::new();
+    let for_axis = |axis: &Axis| {
+        let Detail::Period { columns, scan, .. } = &axis.range.detail else { return Vec::new() };
+        let mut found: Vec<Peak> = Vec::new();
+        for (j, layout) in columns.iter().filter_map(|&j| Some((j, scales.columns[j]?))) {
+            let peaks = scanned
+                .entry((j, scan.lower.to_bits(), scan.upper.to_bits()))
+                .or_insert_with(|| peaks(column(x, j), y, layout.gap, *scan));
+            found.extend(peaks.iter());
+        }
+        found.sort_by(|a, b| b.power.total_cmp(&a.power));
+        found.iter().take(8).map(|peak| peak.period).collect()
+    };
+    space.axes.iter().map(for_axis).collect()
+}
+
+/// The peaks of `y` against `times` with a period within `scan`.
+fn peaks(times: &[f64], y: &[f64], gap: f64, scan: Span) -> Vec<Peak> {
     let rows = statistics::spread_indices(times.len(), MOST_ROWS);
     let [mut times, mut y] = [times, y].map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
+    // On a regular grid, every period below two steps has a longer alias.
+    let is_grid = statistics::gaps(&times).iter().all(|&step| step > 0.8 * gap);
+    let shortest =
+        if is_grid && scan.upper > 2.0 * gap { scan.clamp(2.0 * gap) } else { scan.lower };
     let first = times.iter().copied().fold(f64::INFINITY, f64::min);
     let span = times.iter().map(|time| time - first).fold(0.0, f64::max);
     simd::update(&mut times, |time, _| (time - first) / span);
     remove_trend(&times, &mut y);
 
-    let count = ((OVERSAMPLING * span / (2.0 * gap)) as usize).min(MOST_FREQUENCIES);
-    let powers =
-        Vec::from_iter((0..=count).map(|k| power(&mut times, &y, k as f64 / OVERSAMPLING)));
-    let tops =
-        powers.windows(3).enumerate().filter(|(_, near)| near[1] > near[0] && near[1] >= near[2]);
-    let refine = |(k, near): (usize, &[f64])| {
-        // The top of the parabola through the three neighbours.
-        let shift = 0.5 * (near[2] - near[0]) / (2.0 * near[1] - near[0] - near[2]);
-        Peak { period: span * OVERSAMPLING / ((k + 1) as f64 + shift), power: near[1] }
-    };
-    let mut found = Vec::from_iter(tops.map(refine).filter(|peak| peak.period.is_normal()));
+    let index_of = |period: f64| (OVERSAMPLING * span / period) as usize;
+    let slowest = index_of(scan.upper);
+    let count =
+        (index_of(shortest) - slowest).saturating_add(2).min(MOST_WORK / rows.len().max(128));
+    let frequency = |k: f64| (slowest as f64 + k) / OVERSAMPLING;
+    let powers = Threads::for_flops(100.0 * (count * rows.len()) as f64).map(
+        pieces(0..count, 256),
+        |piece| {
+            let mut times = times.clone();
+            Vec::from_iter(piece.map(|k| power(&mut times, &y, frequency(k as f64))))
+        },
+    );
+    let (mut found, mut strongest) = (Vec::new(), 0.0);
+    for (k, near) in powers.concat().windows(3).enumerate() {
+        if near[1] > near[0] && near[1] >= near[2] {
+            // The top of the parabola through the three neighbours.
+            let shift = 0.5 * (near[2] - near[0]) / (2.0 * near[1] - near[0] - near[2]);
+            let peak = Peak { period: span / frequency((k + 1) as f64 + shift), power: near[1] };
+            let may_be_alias = peak.period < 2.0 * gap && peak.power < NO_ALIAS * strongest;
+            if scan.clamp(peak.period) == peak.period && !may_be_alias {
+                found.push(peak);
+            }
+            strongest = peak.power.max(strongest);
+        }
+    }
     found.sort_by(|a, b| b.power.total_cmp(&a.power));
     // A strong peak has side lobes, which can outdo a weaker true one.
     let mut distinct: Vec<Peak> = Vec::new();

@@ -6,7 +6,7 @@ use crate::data::column;
 use crate::error::{Error, Result};
 use crate::inference::Problem;
 use crate::kernel::expression::{Node, node};
-use crate::kernel::{Hyperparameter, Kernel, Kind, tiles};
+use crate::kernel::{Hyperparameter, Kernel, Kind, Variance, tiles};
 use crate::numerics::{matrix, statistics};
 
 /// A range of positive values.
@@ -39,8 +39,23 @@ impl Span {
 pub struct Suggestion {
     pub bounds: Span,
     pub likely: Span,
-    /// For a period, the columns that it may lie along.
-    pub periodic_in: Vec<usize>,
+    pub detail: Detail,
+}
+
+/// What more the data say about a length or a period.
+#[derive(Debug, Clone)]
+pub enum Detail {
+    None,
+    /// The narrowest column that it lies along.
+    Length(Layout),
+    Period {
+        /// The columns that it may lie along.
+        columns: Vec<usize>,
+        /// The periods to search.
+        scan: Span,
+        /// About how far the data reach.
+        extent: f64,
+    },
 }
 
 /// How one input column is laid out.
@@ -127,6 +142,11 @@ impl Scales {
         self.part(kernel, &Vec::from_iter(0..self.columns.len()), self.share()).suggestions
     }
 
+    /// The prior variance of a kernel over all the columns, on average.
+    pub fn mean_variance(&self, kernel: &dyn Kernel) -> Variance {
+        mean_variance(kernel, &self.sample)
+    }
+
     fn part(&self, kernel: &dyn Kernel, columns: &[usize], share: Share) -> Part {
         match node(kernel) {
             Node::Leaf => self.leaf(kernel, columns, share),
@@ -169,9 +189,7 @@ impl Scales {
 
     fn leaf(&self, kernel: &dyn Kernel, columns: &[usize], share: Share) -> Part {
         let sample = self.sample.select_columns(columns);
-        let diagonal = tiles::diagonal(kernel, (&sample).into());
-        let signal = diagonal.iter().map(|v| v.signal).sum::<f64>() / diagonal.len() as f64;
-        let noise = diagonal.iter().map(|v| v.noise).sum::<f64>() / diagonal.len() as f64;
+        let Variance { signal, noise } = mean_variance(kernel, &sample);
         let hyperparameters = kernel.hyperparameters();
         let suggestions = hyperparameters.iter().map(|p| {
             // The value at which the kernel's variance would be the share.
@@ -225,20 +243,30 @@ impl Scales {
         let Some([narrow, wide]) = self.extremes(along) else { return undetermined(value) };
         let dimensions = sees.iter().filter(|&&j| self.columns[j].is_some()).count() as f64;
         let spacing = (2.0 * self.rows.powf(-1.0 / dimensions)).min(0.6);
-        suggestion(
+        let range = suggestion(
             [1e-2 * narrow.gap.min(narrow.deviation), 1e5 * wide.deviation],
             [spacing * narrow.deviation, 2.5 * dimensions.sqrt() * wide.deviation],
-        )
+        );
+        Suggestion { detail: Detail::Length(narrow), ..range }
     }
 
     fn period(&self, value: f64, along: &[usize]) -> Suggestion {
         let Some([narrow, wide]) = self.extremes(along) else { return undetermined(value) };
+        // Uneven times show periods well below their usual gap.
         let range = suggestion(
-            [narrow.gap, 1e3 * wide.deviation],
+            [narrow.gap / 8.0, 1e3 * wide.deviation],
             [4.0 * narrow.gap, 3.0 * wide.deviation],
         );
-        Suggestion { periodic_in: along.to_vec(), ..range }
+        let (columns, extent) = (along.to_vec(), 3.0 * wide.deviation);
+        Suggestion { detail: Detail::Period { columns, scan: range.bounds, extent }, ..range }
     }
+}
+
+fn mean_variance(kernel: &dyn Kernel, x: &DMatrix<f64>) -> Variance {
+    let diagonal = tiles::diagonal(kernel, x.into());
+    let mean =
+        |part: fn(&Variance) -> f64| diagonal.iter().map(part).sum::<f64>() / x.nrows() as f64;
+    Variance { signal: mean(|v| v.signal), noise: mean(|v| v.noise) }
 }
 
 fn is_scale(hyperparameter: &Hyperparameter) -> bool {
@@ -249,7 +277,7 @@ fn suggestion(bounds: [f64; 2], likely: [f64; 2]) -> Suggestion {
     Suggestion {
         bounds: Span::new(bounds[0], bounds[1]),
         likely: Span::new(likely[0], likely[1]),
-        periodic_in: Vec::new(),
+        detail: Detail::None,
     }
 }
 

@@ -1,13 +1,15 @@
 //! The box of free hyperparameters that a search moves in.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::scales::{Scales, Span, Suggestion};
-use crate::kernel::{Hyperparameter, Kernel, LogDensity, Prior};
+use super::scales::{Detail, Scales, Span, Suggestion};
+use crate::kernel::{Hyperparameter, Kernel, Kind, LogDensity, Prior, expression};
 
 /// One entry of θ.
 pub struct Axis {
     pub value: f64,
+    pub kind: Kind,
     pub range: Suggestion,
     prior: Option<Prior>,
 }
@@ -19,11 +21,16 @@ impl Axis {
             Some(given) => Span::new(*given.start(), *given.end()),
             None => Span::new(lower.min(value), upper.max(value)),
         };
+        if let (Detail::Period { scan, .. }, Some(_)) = (&mut range.detail, hyperparameter.bounds())
+        {
+            *scan = range.bounds;
+        }
         range.likely = Span::new(
             range.bounds.clamp(range.likely.lower),
             range.bounds.clamp(range.likely.upper),
         );
-        Self { value: range.bounds.clamp(value), range, prior: hyperparameter.prior().cloned() }
+        let prior = hyperparameter.prior().cloned();
+        Self { value: range.bounds.clamp(value), kind: hyperparameter.kind(), range, prior }
     }
 
     /// The value for `theta`. The start and the bounds come back exactly, though exp(ln 3) ≠ 3.
@@ -33,6 +40,12 @@ impl Axis {
         let near = |exact: &f64| (value - exact).abs() <= 1e-12 * exact && theta == exact.ln();
         [self.value, lower, upper].into_iter().find(near).unwrap_or(value).clamp(lower, upper)
     }
+}
+
+/// One term of the kernel, and its entries of θ.
+pub struct Term {
+    pub index: usize,
+    pub axes: Range<usize>,
 }
 
 pub struct Space {
@@ -66,6 +79,18 @@ impl Space {
 
     pub fn bounds(&self) -> Vec<Span> {
         self.axes.iter().map(|axis| axis.range.bounds).collect()
+    }
+
+    pub fn within_bounds(&self, theta: &[f64]) -> Vec<f64> {
+        self.values(theta).into_iter().map(f64::ln).collect()
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = Term> {
+        expression::terms(&*self.kernel).into_iter().enumerate().scan(0, |end, (index, term)| {
+            let start = *end;
+            *end += term.theta().len();
+            Some(Term { index, axes: start..*end })
+        })
     }
 
     pub fn values(&self, theta: &[f64]) -> Vec<f64> {

@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::climb::Landscape;
-use super::periodogram::{Peak, peaks};
+use super::periodogram::best_periods;
 use super::scales::Scales;
 use super::space::Space;
 use crate::data::column;
@@ -28,25 +28,10 @@ pub struct Proposals<'a> {
 
 impl<'a> Proposals<'a> {
     pub fn new(space: &'a Space, problem: &Problem, scales: &Scales, seed: u64) -> Self {
-        let mut by_column = vec![None; scales.columns.len()];
         let residuals = problem.trend.tempered_residuals(&problem.data);
         let y = matrix::column(residuals.as_ref(), 0);
-        let periods = space.axes.iter().map(|axis| {
-            let mut found: Vec<Peak> = Vec::new();
-            for (j, layout) in
-                axis.range.periodic_in.iter().filter_map(|&j| Some((j, scales.columns[j]?)))
-            {
-                found.extend(
-                    by_column[j]
-                        .get_or_insert_with(|| peaks(column(&problem.data.x, j), y, layout.gap))
-                        .iter(),
-                );
-            }
-            found.retain(|peak| axis.range.bounds.clamp(peak.period) == peak.period);
-            found.sort_by(|a, b| b.power.total_cmp(&a.power));
-            found.iter().take(8).map(|peak| peak.period).collect()
-        });
-        Self { space, periods: periods.collect(), random: Xoshiro256PlusPlus::seed_from_u64(seed) }
+        let periods = best_periods(space, scales, &problem.data.x, y);
+        Self { space, periods, random: Xoshiro256PlusPlus::seed_from_u64(seed) }
     }
 
     /// The `count` best of a larger number of candidates, best first.
@@ -56,22 +41,8 @@ impl<'a> Proposals<'a> {
         landscape: Landscape<'_>,
         workspace: &mut Workspace,
     ) -> Vec<Vec<f64>> {
-        let mut scored = Vec::new();
-        for index in 0..count.saturating_mul(CANDIDATES_PER_START) {
-            if !landscape.budget.allows_more() {
-                break;
-            }
-            let theta = self.draw(index);
-            let score = landscape
-                .position(theta.clone())
-                .and_then(|position| landscape.score(&position, workspace));
-            scored.push((
-                score.ok().filter(|score| !score.is_nan()).unwrap_or(f64::NEG_INFINITY),
-                theta,
-            ));
-        }
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored.into_iter().take(count).map(|(_, theta)| theta).collect()
+        let drawn = (0..count.saturating_mul(CANDIDATES_PER_START)).map(|index| self.draw(index));
+        landscape.rank(drawn, workspace).into_iter().take(count).map(|best| best.theta).collect()
     }
 
     /// Candidate 0 is the middle of every likely range. The others are random.

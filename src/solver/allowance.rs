@@ -60,6 +60,13 @@ impl Allowance {
         })
     }
 
+    /// The allowance for a kernel with more rounding error than most, if its precision has room.
+    pub fn stretched_to(self, slack: f64, system: &System<'_>) -> Option<Self> {
+        let ceiling = RELATIVE_CEILING_PER_ROW * system.len() as f64;
+        (self.precision == Precision::Relative && slack <= ceiling)
+            .then(|| Self { slack: (2.0 * slack).min(ceiling), ..self })
+    }
+
     /// The slack allowed, given how well the model fits. It is negative if none would do.
     pub fn slack_for(self, system: &System<'_>, summary: &Summary) -> f64 {
         // yᵀK⁻¹y is about n for data that the model could have drawn.

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::dense::Dense;
-use super::exact::Ranks;
+use super::exact::{Effort, Ranks};
 use super::inducing::Anchors;
 use super::low_rank::{LowRank, Purpose};
 use super::pass::{FEWEST_ROWS, MOST_TASKS};
@@ -48,6 +48,8 @@ pub struct Plan {
     pub solver: Solver,
     pub memory_limit: MemoryLimit,
     pub precision: Precision,
+    /// It counts only where the dense route does not fit.
+    pub effort: Effort,
 }
 
 impl Plan {
@@ -132,7 +134,8 @@ impl Plan {
         }
         let promising = if dense_fits { affordable.min(rows / 6) } else { affordable };
         let precision = if dense_fits { self.precision } else { Precision::Relative };
-        Some(Box::new(exact::find(system, Ranks { promising, affordable }, precision)?))
+        let effort = if dense_fits { Effort::Usual } else { self.effort };
+        Some(Box::new(exact::find(system, Ranks { promising, affordable }, precision, effort)?))
     }
 
     fn allow_sparse(&self, system: &System<'_>, count: usize) -> Result<()> {

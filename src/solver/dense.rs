@@ -8,7 +8,8 @@ use faer::{Col, Mat, MatMut, MatRef};
 
 use super::Route;
 use super::factor::{
-    Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace,
+    Explained, Factor, Forecast, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System,
+    Workspace,
 };
 use crate::error::{Error, Result};
 use crate::kernel::tiles::{self, Place};
@@ -214,6 +215,28 @@ impl Factor for Dense {
         let mut entries = Mat::zeros(rows.len(), rows.len());
         add_lower_product(entries.as_mut(), 1.0, whitened.as_ref(), whitened.transpose());
         InverseBlock { entries, residuals: vec![0.0; rows.len()] }
+    }
+
+    /// The top left of L is the factor of the earlier rows, and the rows below it are their L⁻¹C.
+    fn forecast(
+        &self,
+        system: &System<'_>,
+        first: usize,
+        block: usize,
+        visit: &mut dyn FnMut(Forecast<'_>),
+    ) -> Result<()> {
+        let mut whitened = system.columns.to_owned();
+        triangular::forward(self.lower(), whitened.as_mut());
+        let mut past = Summary { gram: gram(whitened.get(..first, ..)), ..self.summary };
+        for rows in pieces(first..self.len(), block) {
+            let cross = self.lower().get(rows.clone(), ..rows.start);
+            let mut explained = Explained::zeros(rows.len(), 0, Spread::Each);
+            explained.projections = product(cross, whitened.get(..rows.start, ..));
+            Spread::Each.add_squares(explained.reduction.as_mut(), 1.0, cross);
+            visit(Forecast { rows: rows.clone(), past: &past, explained });
+            past.gram += gram(whitened.get(rows, ..));
+        }
+        Ok(())
     }
 
     /// ∂LML = ½ Σᵢⱼ Wᵢⱼ ∂Kᵢⱼ with W = ααᵀ − tK⁻¹, for t targets (Rasmussen and Williams, eq. 5.9).

@@ -11,7 +11,6 @@ use crate::data::column;
 use crate::numerics::statistics::spread_indices;
 
 const FIRST_SAMPLE: usize = 128;
-const MOST_PASSES: usize = 6;
 
 /// Limits on the rank.
 pub struct Ranks {
@@ -21,21 +20,36 @@ pub struct Ranks {
     pub affordable: usize,
 }
 
+/// How hard to look for a low rank.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Effort {
+    /// Give up as soon as the trend is against it.
+    #[default]
+    Usual,
+    /// Go on up to the limits, because such a model has worked before and must not be lost.
+    Utmost,
+}
+
 /// A factor within those limits, if one is exact.
-pub fn find(system: &System<'_>, ranks: Ranks, precision: Precision) -> Option<LowRank> {
+pub fn find(
+    system: &System<'_>,
+    ranks: Ranks,
+    precision: Precision,
+    effort: Effort,
+) -> Option<LowRank> {
     let mut most = Some(ranks.promising).filter(|&rank| rank > 0)?;
     let n = system.len();
     let allowance = Allowance::new(system, precision)?;
     let (mut goal, mut last_slack) = (GOAL, f64::INFINITY);
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
-    while passes < MOST_PASSES {
+    while passes < if effort == Effort::Usual { 6 } else { 12 } {
         let rows = sample.rows(n);
         let tolerance = goal / n as f64;
         let mut selection = Selection::new(system, &rows, tolerance);
         // A sample that is mostly pivots says little about the other rows.
         let trusted = if rows.len() == n { most } else { most.min(rows.len() / 2) };
-        match select(&mut selection, trusted, most) {
+        match select(&mut selection, trusted, most, effort) {
             Outcome::Hopeless => return None,
             Outcome::SampleTooSmall => {
                 sample.size = (3 * sample.size).min(2 * most).max(sample.size + 1)
@@ -55,13 +69,17 @@ pub fn find(system: &System<'_>, ranks: Ranks, precision: Precision) -> Option<L
                     }
                     return Some(factor);
                 }
-                if allowed <= 0.0
-                    || (rows.len() == n && allowed >= goal)
-                    || slack > 0.7 * last_slack
-                {
+                let stalled = (rows.len() == n && allowed >= goal) || slack > 0.7 * last_slack;
+                if stalled && let Some(allowance) = allowance.stretched_to(slack, system) {
+                    factor.purpose = Purpose::Exact(allowance);
+                    return Some(factor);
+                }
+                if allowed <= 0.0 || (stalled && effort == Effort::Usual) {
                     return None;
                 }
                 (goal, last_slack) = (goal.min(0.5 * allowed), slack);
+                // A larger sample has other rows, so it must be told to keep the pivots.
+                sample.extra.extend(selection.pivots().iter().map(|&pivot| rows[pivot]));
                 sample.size = sample.size.max(4 * factor.anchors.len());
                 sample.extra.extend(worst_rows(
                     &factor,
@@ -99,7 +117,7 @@ enum Outcome {
 }
 
 /// The cost grows as the square of the rank, so this gives up as soon as the trend is against it.
-fn select(selection: &mut Selection<'_>, trusted: usize, most: usize) -> Outcome {
+fn select(selection: &mut Selection<'_>, trusted: usize, most: usize, effort: Effort) -> Outcome {
     let mut distances = Vec::new();
     for doublings_left in (0..5).rev() {
         let rank = most >> doublings_left;
@@ -116,7 +134,11 @@ fn select(selection: &mut Selection<'_>, trusted: usize, most: usize) -> Outcome
             let growth = (latest / earlier).clamp(1.0, 4.0);
             let hope: f64 = (1..=doublings_left).map(|k| latest * (1.25 * growth).powi(k)).sum();
             // Below a rank of about 8 the trend means little.
-            if rank >= 8 && third > hope {
+            if rank >= 8
+                && third > hope
+                && effort == Effort::Usual
+                && !selection.repeats_within(most)
+            {
                 break;
             }
         }

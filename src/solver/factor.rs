@@ -1,10 +1,12 @@
 //! What the regressor may ask of a factorised covariance matrix.
 
 use std::fmt::Debug;
+use std::ops::Range;
 
 use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
+use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance};
 use crate::numerics::matrix::{
     add_column_squares, add_lower_product, add_product, add_row_dots, column_mut,
@@ -132,6 +134,15 @@ pub(crate) struct Sensitivity<'a> {
     pub weights: Mat<f64>,
 }
 
+/// What the rows before a block say about it.
+pub(crate) struct Forecast<'a> {
+    pub rows: Range<usize>,
+    /// Of the earlier rows. Only its `gram` has a meaning.
+    pub past: &'a Summary,
+    /// With [`Spread::Each`].
+    pub explained: Explained,
+}
+
 /// Part of K⁻¹.
 pub(crate) struct InverseBlock {
     /// The lower triangle, for the rows asked for.
@@ -173,6 +184,15 @@ pub(crate) trait Factor: Debug + Send + Sync {
 
     fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock;
 
+    /// Visits the rows from `first` on, in order, `block` at a time.
+    fn forecast(
+        &self,
+        system: &System<'_>,
+        first: usize,
+        block: usize,
+        visit: &mut dyn FnMut(Forecast<'_>),
+    ) -> Result<()>;
+
     /// Differentiates the likelihood of the residuals B · `combination`.
     ///
     /// Adds the part from pairs of points to each hyperparameter's sum, and returns the derivative
@@ -198,9 +218,7 @@ pub(crate) trait Factor: Debug + Send + Sync {
     );
 
     /// The factor of a system with only the `kept` rows, if that is cheaper than starting anew.
-    fn restricted(&self, _system: &System<'_>, _kept: &[usize]) -> Option<Box<dyn Factor>> {
-        None
-    }
+    fn restricted(&self, system: &System<'_>, kept: &[usize]) -> Option<Box<dyn Factor>>;
 }
 
 impl Clone for Box<dyn Factor> {

@@ -93,6 +93,17 @@ impl<'a> Selection<'a> {
         self.pivoted.pivots().len()
     }
 
+    pub fn pivots(&self) -> &[usize] {
+        self.pivoted.pivots()
+    }
+
+    /// Whether the pivots have explained so many other rows, as they do their own repeats, that
+    /// `rank` of them should explain all the data.
+    pub fn repeats_within(&self, rank: usize) -> bool {
+        let others = self.pivoted.explained().saturating_sub(self.len());
+        self.points.nrows() * self.len() <= rank * others
+    }
+
     pub fn tighten(&mut self, tolerance: f64) {
         self.pivoted.lower_floors(self.variances.iter().map(|v| floor(v, tolerance)));
     }

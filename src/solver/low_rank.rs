@@ -4,22 +4,22 @@
 //! stored: each pass over the data rebuilds it a block at a time. The likelihood is Titsias's
 //! variational bound, which is the exact value once the residuals kᵢᵢ − vᵢ·vᵢ are negligible.
 
-use std::ops::Range;
-
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut, MatRef};
+use faer::{Mat, MatRef};
 
 use super::allowance::{Allowance, absolute_slack};
 use super::factor::{
-    Explained, Factor, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System, Workspace,
+    Explained, Factor, Forecast, InverseBlock, QUERY_BLOCK, Sensitivity, Spread, Summary, System,
+    Workspace,
 };
 use super::inducing::Anchors;
+use super::missed::Missed;
 use super::moments::{Moments, Solution, measure};
-use super::pass::{BLOCK, FEWEST_ROWS, pass};
+use super::pass::{BLOCK, pass};
 use super::{Route, low_rank_gradient};
 use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance, tiles};
-use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, gram, scale_rows};
+use crate::numerics::matrix::{add_lower_product, add_product, gram, scale_rows};
 use crate::numerics::threads::{pieces, row_bands};
 use crate::numerics::triangular;
 
@@ -80,6 +80,14 @@ impl LowRank {
         self.solution.summary.gram = parts.iter().fold(gram(w), |sum, part| sum + part);
     }
 
+    /// Whether its purpose is met with this much slack.
+    fn allows(&self, slack: f64, system: &System<'_>, summary: &Summary) -> bool {
+        match self.purpose {
+            Purpose::Exact(allowance) => slack <= allowance.slack_for(system, summary),
+            Purpose::Sparse => true,
+        }
+    }
+
     /// The lower triangle of A − I.
     pub fn data_precision(&self) -> MatRef<'_, f64> {
         self.moments.products.get(..self.anchors.len(), ..self.anchors.len())
@@ -111,70 +119,6 @@ impl LowRank {
         }
         solved
     }
-
-    /// Whether the anchors alone would predict any of these queries less than exactly.
-    ///
-    /// A query's covariance with row i is off by at most √(its residual · that row's).
-    fn misses(&self, kernel: &dyn Kernel, queries: Points<'_>, features: MatRef<'_, f64>) -> bool {
-        let Purpose::Exact(allowance) = self.purpose else { return false };
-        let variances = tiles::diagonal(kernel, queries);
-        let mut residuals = Vec::from_iter(variances.iter().map(|v| v.signal));
-        add_row_dots(&mut residuals, -1.0, features, features);
-        residuals
-            .iter()
-            .zip(variances)
-            .any(|(residual, v)| residual.abs() * allowance.slack > 1e-15 * v.signal)
-    }
-
-    /// Accounts for E = k(X, queries) − V·featuresᵀ: adds EᵀD⁻¹B and EᵀD⁻¹E, and returns EᵀD⁻¹V.
-    fn add_missed(
-        &self,
-        system: &System<'_>,
-        kernel: &dyn Kernel,
-        queries: Points<'_>,
-        features: MatRef<'_, f64>,
-        spread: Spread,
-        explained: &mut Explained,
-    ) -> Mat<f64> {
-        let (count, rank) = (queries.len(), self.anchors.len());
-        let start = || Missed {
-            explained: Explained::zeros(count, system.columns.ncols(), spread),
-            leak: Mat::zeros(count, rank),
-        };
-        let visit =
-            |sums: &mut Missed, rows: Range<usize>, precisions: &[f64], block: MatMut<'_, f64>| {
-                let (mut own, mut missed) = block.split_at_col_mut(rank);
-                let points = system.points().rows(rows.clone());
-                tiles::fill_matrix(kernel, points, queries, 0.0, missed.rb_mut());
-                add_product(missed.rb_mut(), -1.0, own.rb(), features.transpose());
-                let mut columns = system.columns.get(rows, ..).to_owned();
-                let weights = Vec::from_iter(precisions.iter().map(|precision| precision.sqrt()));
-                for matrix in [missed.rb_mut(), own.rb_mut(), columns.as_mut()] {
-                    scale_rows(matrix, &weights);
-                }
-                let missed = missed.rb().transpose();
-                spread.add_squares(sums.explained.reduction.as_mut(), 1.0, missed);
-                add_product(sums.explained.projections.as_mut(), 1.0, missed, columns.as_ref());
-                add_product(sums.leak.as_mut(), 1.0, missed, own.rb());
-            };
-        // A large joint reduction cannot have a copy for each task, so it goes a task at a time.
-        let stride = if count > QUERY_BLOCK { FEWEST_ROWS } else { system.len() };
-        let mut leak = Mat::zeros(count, rank);
-        for rows in pieces(0..system.len(), stride) {
-            for part in pass(&self.anchors, system, rows, count, start, visit) {
-                explained.projections += part.explained.projections;
-                explained.reduction += part.explained.reduction;
-                leak += part.leak;
-            }
-        }
-        leak
-    }
-}
-
-/// One task's share of [`LowRank::add_missed`].
-struct Missed {
-    explained: Explained,
-    leak: Mat<f64>,
 }
 
 impl Factor for LowRank {
@@ -219,21 +163,12 @@ impl Factor for LowRank {
         let mut explained = Explained::zeros(queries.len(), system.columns.ncols(), spread);
         let mut features = self.anchors.features(kernel, queries);
         spread.add_squares(explained.reduction.as_mut(), 1.0, features.as_ref());
-        if self.misses(kernel, queries, features.as_ref()) {
-            let leak =
-                self.add_missed(system, kernel, queries, features.as_ref(), spread, &mut explained);
-            features -= leak;
+        if let Purpose::Exact(allowance) = self.purpose
+            && let Some(missed) = Missed::among(kernel, queries, features.as_ref(), allowance)
+        {
+            missed.correct(&self.anchors, system, spread, &mut explained, &mut features);
         }
-        add_product(
-            explained.projections.as_mut(),
-            1.0,
-            features.as_ref(),
-            self.solution.coefficients.as_ref(),
-        );
-        if spread != Spread::None {
-            triangular::forward_rows(self.solution.root.as_ref(), features.as_mut());
-            spread.add_squares(explained.reduction.as_mut(), -1.0, features.as_ref());
-        }
+        self.solution.explain(features, spread, &mut explained);
         explained
     }
 
@@ -289,6 +224,30 @@ impl Factor for LowRank {
         InverseBlock { entries, residuals: rows.iter().map(|&row| self.residuals[row]).collect() }
     }
 
+    fn forecast(
+        &self,
+        system: &System<'_>,
+        first: usize,
+        block: usize,
+        visit: &mut dyn FnMut(Forecast<'_>),
+    ) -> Result<()> {
+        let (mut moments, _) = measure(&self.anchors, system, 0..first);
+        for block in pieces(first..system.len(), block) {
+            let solution = moments.solve(self.anchors.len(), 1.0)?;
+            for rows in pieces(block.clone(), QUERY_BLOCK) {
+                let features =
+                    self.anchors.features(system.kernel, system.points().rows(rows.clone()));
+                let mut explained =
+                    Explained::zeros(rows.len(), system.columns.ncols(), Spread::Each);
+                Spread::Each.add_squares(explained.reduction.as_mut(), 1.0, features.as_ref());
+                solution.explain(features, Spread::Each, &mut explained);
+                visit(Forecast { rows, past: &solution.summary, explained });
+            }
+            moments.add(&measure(&self.anchors, system, block).0);
+        }
+        Ok(())
+    }
+
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
@@ -314,13 +273,19 @@ impl Factor for LowRank {
             + absolute_slack(&residuals, &system.diagonal[known..]);
         moments.add(&self.moments);
         let Ok(solution) = moments.solve(self.anchors.len(), 1.0) else { return };
-        let exact_enough = match self.purpose {
-            Purpose::Exact(allowance) => slack <= allowance.slack_for(system, &solution.summary),
-            Purpose::Sparse => true,
-        };
-        if exact_enough && accept(&solution.summary) {
+        if self.allows(slack, system, &solution.summary) && accept(&solution.summary) {
             self.residuals.append(&mut residuals);
             (self.moments, self.solution) = (moments, solution);
         }
+    }
+
+    /// The anchors explain the kept rows as well as they did, so there is no search.
+    fn restricted(&self, system: &System<'_>, _: &[usize]) -> Option<Box<dyn Factor>> {
+        let mut factor = Self::new(self.anchors.clone(), system, self.purpose).ok()?;
+        let slack = absolute_slack(&factor.residuals, system.diagonal);
+        self.allows(slack, system, factor.summary()).then(|| {
+            factor.refine_gram(system);
+            Box::new(factor) as _
+        })
     }
 }

@@ -7,9 +7,11 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 
 use super::inducing::Anchors;
 use super::pass::pass;
-use super::{Summary, System};
+use super::{Explained, Spread, Summary, System};
 use crate::error::{Error, Result};
-use crate::numerics::matrix::{add_lower_product, add_row_dots, gram, mirror_lower, scale_rows};
+use crate::numerics::matrix::{
+    add_lower_product, add_product, add_row_dots, gram, mirror_lower, scale_rows,
+};
 use crate::numerics::{cholesky, elementary, simd, triangular};
 
 /// Sums over the rows.
@@ -28,6 +30,22 @@ pub struct Solution {
     /// A⁻¹VᵀD⁻¹B.
     pub coefficients: Mat<f64>,
     pub summary: Summary,
+}
+
+impl Solution {
+    /// Adds uᵀA⁻¹VᵀD⁻¹B to the projections and takes uᵀA⁻¹u from the reduction, for each row u.
+    pub fn explain(&self, mut features: Mat<f64>, spread: Spread, explained: &mut Explained) {
+        add_product(
+            explained.projections.as_mut(),
+            1.0,
+            features.as_ref(),
+            self.coefficients.as_ref(),
+        );
+        if spread != Spread::None {
+            triangular::forward_rows(self.root.as_ref(), features.as_mut());
+            spread.add_squares(explained.reduction.as_mut(), -1.0, features.as_ref());
+        }
+    }
 }
 
 impl Moments {

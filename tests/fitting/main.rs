@@ -5,10 +5,12 @@ mod automatic;
 mod common;
 mod data;
 mod hard_cases;
+mod hidden_signal;
 mod known_noise;
 mod periods;
 mod reference;
 mod report;
 mod search;
+mod targets;
 #[path = "../kernels/user.rs"]
 mod user;

@@ -78,6 +78,15 @@ fn a_spectral_mixture_finds_two_sinusoids() {
 }
 
 #[test]
+fn a_grid_with_gaps_does_not_give_an_alias() {
+    let mut random = Random::new(0);
+    let days = map(&random.uniform(80, 400.0), |day| day.floor());
+    let y = random.observe(&days, 0.1, |&day| wave(day, 7.3));
+    let gp = GaussianProcessRegressor::builder(periodic().boxed() + White::new(1.0)).fit(&days, &y);
+    assert_all_relative("the period", &periods(&gp.unwrap()), &[7.3], 0.01);
+}
+
+#[test]
 fn a_period_is_sought_along_its_own_column() {
     let mut random = Random::new(0);
     let x = random.points(80, 2);

@@ -104,6 +104,18 @@ fn data_that_are_only_noise() {
 }
 
 #[test]
+fn the_best_period_of_pure_noise_is_only_noise() {
+    for seed in 0..5 {
+        let mut random = Random::new(seed);
+        let x = random.uniform(100, 10.0);
+        let y = random.observe(&x, 1.0, |_| 0.0);
+        let kernel = Constant::new(1.0) * Cosine::new(1.0) + White::new(1.0);
+        let gp = GaussianProcessRegressor::builder(kernel).fit(&x, &y).unwrap();
+        assert_finds(&gp.report(), &Finding::OnlyNoise);
+    }
+}
+
+#[test]
 fn jitter() {
     let x = grid(40, 0.01);
     let gp = zero_mean(Rbf::new(1.0)).condition(&x, &map(&x, |x| x.sin())).unwrap();

@@ -90,6 +90,21 @@ fn rolling_origin_predicts_each_block_from_the_rows_before_it() {
 }
 
 #[test]
+fn rolling_origin_leaves_out_a_slope_until_the_past_determines_it() {
+    let builder =
+        || GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.1)).mean(Mean::Linear);
+    let x = Vec::from_iter((0..12).map(|i| [f64::from(i), f64::from(i >= 7)]));
+    let y = Vec::from_iter(x.iter().map(|[time, step]| time.sin() + 3.0 * step));
+    let found = builder().condition(&x, &y).unwrap().rolling_origin(4, 1).unwrap();
+    for row in 4..12 {
+        let past = builder().condition(&x[..row], &y[..row]).unwrap();
+        let expected = past.predict_one(&x[row]).unwrap();
+        let found = [found.mean()[row - 4], found.latent_variance()[row - 4]];
+        assert_close(&found, &[expected.mean(), expected.latent_variance()], 1e-10, "a forecast");
+    }
+}
+
+#[test]
 fn a_row_that_alone_determines_a_slope_is_predicted_without_that_slope() {
     let builder =
         || GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.1)).mean(Mean::Linear);

@@ -3,6 +3,7 @@
 mod agreement;
 mod limits;
 mod memory;
+mod ranks;
 mod sparse;
 
 use gaussian_process::nalgebra::{DMatrix, DVector};

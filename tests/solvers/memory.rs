@@ -94,6 +94,10 @@ fn holding_out_a_group_keeps_to_the_limit() {
     let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.01));
     let gp = builder.memory_limit(1 << 20).condition(&x, &y).unwrap();
     let labels = Vec::from_iter((0..300).map(|row| row < 290));
-    assert!(matches!(gp.leave_groups_out(&labels), Err(Error::RequestTooLarge { .. })));
+    // The large group's own matrix would not fit, but a model of the other ten rows does.
+    let rest = GaussianProcessRegressor::builder(gp.kernel().boxed());
+    let rest = rest.condition(&x.rows(290, 10), &y.rows(290, 10)).unwrap();
+    let expected = rest.predict_mean(&x.rows(0, 1)).unwrap()[0];
+    assert_relative_eq!(gp.leave_groups_out(&labels).unwrap().mean()[0], expected, epsilon = 1e-10);
     assert!(gp.k_fold(5, 0).is_ok());
 }

@@ -1,0 +1,172 @@
+//! Starts that look for signal in what the best fit so far calls noise.
+//!
+//! Drawn starts favour a smooth function with much noise. They miss variation that is fast against
+//! a column's spread, as within clusters, and a weak cycle beside a stronger signal.
+
+use super::climb::{Landscape, Position};
+use super::periodogram::best_periods;
+use super::scales::{Detail, Scales};
+use super::space::{Axis, Term};
+use crate::error::Result;
+use crate::kernel::{Kind, expression};
+use crate::numerics::matrix::{column, product};
+use crate::solver::Workspace;
+
+/// Each length is tried at these multiples of its column's median gap.
+const GAPS: [f64; 4] = [4.0, 16.0, 64.0, 256.0];
+
+/// Residuals are taken at these multiples of the noise. More noise frees a cycle that another term
+/// has absorbed.
+const NOISES: [f64; 3] = [1.0, 1e2, 1e4];
+
+/// Each period is tried at this many peaks of those residuals' periodograms.
+const PEAKS: usize = 3;
+
+/// Makes starts by changing one term of the kernel at a summit.
+pub struct SecondLook<'a> {
+    pub landscape: Landscape<'a>,
+    pub scales: &'a Scales,
+    pub summit: &'a Position,
+}
+
+/// What a fit leaves of the first target.
+struct Leftover {
+    /// Each residual over the deviation of its row's noise.
+    standardized: Vec<f64>,
+    /// The median noise variance.
+    variance: f64,
+}
+
+impl SecondLook<'_> {
+    /// The most likely start with other lengths, and the most likely with another period.
+    pub fn starts(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
+        let families = [self.other_lengths(workspace), self.other_periods(workspace)];
+        let best = |family| self.landscape.rank(family, workspace).into_iter().next();
+        families.into_iter().filter_map(best).map(|candidate| candidate.theta).collect()
+    }
+
+    fn axes(&self) -> &[Axis] {
+        &self.landscape.space.axes
+    }
+
+    /// Each length alone, and all those of a term together.
+    fn other_lengths(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
+        let Some(leftover) = self.leftover(1.0, workspace) else { return Vec::new() };
+        let mut starts = Vec::new();
+        for term in self.landscape.space.terms() {
+            for gaps in GAPS {
+                let changes = Vec::from_iter(term.axes.clone().filter_map(|i| {
+                    let Detail::Length(layout) = self.axes()[i].range.detail else { return None };
+                    let (now, length) = (self.summit.theta[i].exp(), gaps * layout.gap);
+                    // A length below the gap is noise by another name, so longer ones are news too.
+                    let is_new = now > 2.0 * length || now < layout.gap;
+                    (is_new && length < layout.deviation).then(|| (i, length.ln()))
+                }));
+                let together = (changes.len() > 1).then_some(&changes[..]);
+                for changes in changes.chunks(1).chain(together) {
+                    let mut theta = self.summit.theta.clone();
+                    changes.iter().for_each(|&(i, length)| theta[i] = length);
+                    starts.extend(self.explaining(&leftover, theta, &term));
+                }
+            }
+        }
+        starts
+    }
+
+    /// Each period at the residuals' peaks.
+    fn other_periods(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
+        let (Landscape { problem, space, .. }, mut starts) = (self.landscape, Vec::new());
+        if !self.axes().iter().any(|axis| matches!(axis.kind, Kind::Period { .. })) {
+            return starts;
+        }
+        for leftover in NOISES.into_iter().filter_map(|noise| self.leftover(noise, workspace)) {
+            let periods = best_periods(space, self.scales, &problem.data.x, &leftover.standardized);
+            for term in space.terms() {
+                for i in term.axes.clone() {
+                    for period in periods[i].iter().filter(|&&p| !self.has_period(p)).take(PEAKS) {
+                        let mut theta = self.summit.theta.clone();
+                        theta[i] = period.ln();
+                        starts.extend(self.lasting_cycles(&leftover, theta, &term));
+                    }
+                }
+            }
+        }
+        starts
+    }
+
+    /// Whether some period drifts from this one by less than a tenth of a cycle over the data.
+    fn has_period(&self, period: f64) -> bool {
+        self.axes().iter().zip(&self.summit.theta).any(|(axis, theta)| match axis.range.detail {
+            Detail::Period { extent, .. } => (extent / period - extent / theta.exp()).abs() < 0.1,
+            _ => false,
+        })
+    }
+
+    /// `theta` with the term's lengths long: as it is, and with ordinary shapes to explain the rest.
+    fn lasting_cycles(
+        &self,
+        leftover: &Leftover,
+        mut theta: Vec<f64>,
+        term: &Term,
+    ) -> Vec<Vec<f64>> {
+        let mut plain = theta.clone();
+        for i in term.axes.clone() {
+            let likely = self.axes()[i].range.likely;
+            match self.axes()[i].kind {
+                Kind::Length { .. } => [theta[i], plain[i]] = [(10.0 * likely.upper).ln(); 2],
+                Kind::Shape => plain[i] = likely.theta_at(0.5),
+                _ => {}
+            }
+        }
+        let mut starts = self.explaining(leftover, plain, term);
+        starts.push(self.landscape.space.within_bounds(&theta));
+        starts
+    }
+
+    fn with_noise_times(&self, factor: f64, mut theta: Vec<f64>) -> Vec<f64> {
+        let noises =
+            self.axes().iter().zip(&mut theta).filter(|(axis, _)| axis.kind == Kind::Noise);
+        noises.for_each(|(_, noise)| *noise += factor.ln());
+        self.landscape.space.within_bounds(&theta)
+    }
+
+    /// `theta` with a tenth of the noise: as it is, and with the term as large as the leftover.
+    fn explaining(&self, leftover: &Leftover, theta: Vec<f64>, term: &Term) -> Vec<Vec<f64>> {
+        let (space, theta) = (self.landscape.space, self.with_noise_times(0.1, theta));
+        let size =
+            self.scales.mean_variance(expression::terms(&*space.kernel_at(&theta))[term.index]);
+        let shift = (leftover.variance / size.signal).ln();
+        let variance = term.axes.clone().find(|&i| self.axes()[i].kind == Kind::Variance);
+        let resized = variance.filter(|_| shift.is_finite()).map(|i| {
+            let mut resized = theta.clone();
+            resized[i] += shift;
+            space.within_bounds(&resized)
+        });
+        [theta].into_iter().chain(resized).collect()
+    }
+
+    /// At the summit, with this multiple of its noise.
+    fn leftover(&self, noise: f64, workspace: &mut Workspace) -> Option<Leftover> {
+        let theta = self.with_noise_times(noise, self.summit.theta.clone());
+        let position = Position { theta, ..self.summit.clone() };
+        let allowed = self.landscape.budget.allows_more();
+        allowed.then(|| Leftover::new(self.landscape, &position, workspace).ok()).flatten()
+    }
+}
+
+impl Leftover {
+    fn new(landscape: Landscape<'_>, at: &Position, workspace: &mut Workspace) -> Result<Self> {
+        let Landscape { problem, space, budget, .. } = landscape;
+        budget.count_evaluation();
+        let kernel = space.kernel_at(&at.theta);
+        let posterior = problem.condition(&*kernel, &at.plan, at.jitter, workspace)?;
+        let solved = posterior.factor.solved(&problem.system(&*kernel, &posterior.diagonal));
+        posterior.factor.recycle(workspace);
+        // The residuals are Dα.
+        let alpha = product(solved.as_ref(), posterior.estimate.combination.as_ref());
+        let mut noise = Vec::from_iter(posterior.diagonal.entries.iter().map(|v| v.noise));
+        let standardized = column(alpha.as_ref(), 0).iter().zip(&noise).map(|(a, d)| a * d.sqrt());
+        let (standardized, middle) = (standardized.collect(), noise.len() / 2);
+        Ok(Self { standardized, variance: *noise.select_nth_unstable_by(middle, f64::total_cmp).1 })
+    }
+}

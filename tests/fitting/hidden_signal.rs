@@ -1,0 +1,107 @@
+//! Signals that a smooth fit with much noise would pass over. The search must do as well as a run
+//! that starts from the truth, and find the true noise.
+
+use std::f64::consts::TAU;
+
+use gaussian_process::kernel::{
+    Constant, Hyperparameter, Kernel, Matern, Periodic, Rbf, Sum, White, fixed,
+};
+use gaussian_process::{Builder, GaussianProcessRegressor};
+
+use crate::common::{assert_near, values};
+use crate::data::{Random, map};
+
+#[track_caller]
+fn assert_found(
+    builder: impl Fn() -> Builder<'static>,
+    truth: &Sum,
+    inputs: impl Fn(&mut Random) -> Vec<Vec<f64>>,
+    signal: impl Fn(&[f64]) -> f64,
+) {
+    for seed in 0..3 {
+        let mut random = Random::new(seed);
+        let x = inputs(&mut random);
+        let y = random.observe(&x, 0.1, |point| signal(point));
+        let gp = builder().fit(&x, &y).unwrap();
+        let best =
+            GaussianProcessRegressor::builder(truth.clone()).restarts(0).fit(&x, &y).unwrap();
+        let shortfall = best.log_marginal_likelihood() - gp.log_marginal_likelihood();
+        assert!(shortfall < 0.5, "sample {seed} is {shortfall} short with {}", gp.kernel());
+        assert_near("the noise", values(gp.kernel()).last().unwrap().sqrt(), 0.1, 0.03);
+    }
+}
+
+fn matern(lengths: &[f64]) -> Sum {
+    Constant::new(1.0) * Matern::ard(2.5, lengths.to_vec()) + White::new(0.01)
+}
+
+fn times(count: usize, end: f64) -> impl Fn(&mut Random) -> Vec<Vec<f64>> {
+    move |random| map(&random.uniform(count, end), |&time| vec![time])
+}
+
+fn cycle(period: impl Into<Hyperparameter>) -> impl Kernel {
+    Constant::new(1.0) * Periodic::new(1.0, period)
+}
+
+#[test]
+fn variation_within_clusters() {
+    let clusters = |random: &mut Random| {
+        let offsets = random.uniform(150, 10.0).into_iter().zip(0..);
+        offsets.map(|(offset, i)| vec![f64::from(i % 5) * 1e4 + offset]).collect()
+    };
+    let signal = |x: &[f64]| x[0].sin() + x[0] / 1e4;
+    assert_found(GaussianProcessRegressor::automatic, &matern(&[2.0]), clusters, signal);
+}
+
+#[test]
+fn a_column_with_one_far_value() {
+    let points = |random: &mut Random| {
+        let mut points = random.points(150, 3);
+        points[0][0] = 9999.0;
+        points
+    };
+    let signal = |x: &[f64]| (10.0 * x[0]).sin() + (5.0 * x[1]).cos() + x[2];
+    assert_found(GaussianProcessRegressor::automatic, &matern(&[0.2, 0.4, 10.0]), points, signal);
+}
+
+#[test]
+fn a_fast_column_beside_a_slope() {
+    let signal = |x: &[f64]| (8.0 * TAU * x[0]).sin() + 3.0 * x[1];
+    let points = |random: &mut Random| random.points(200, 3);
+    assert_found(GaussianProcessRegressor::automatic, &matern(&[0.04, 2.0, 100.0]), points, signal);
+}
+
+#[test]
+fn a_small_fast_wave_on_a_large_slow_one() {
+    let kernel = |variance: f64, slow: f64, fast: f64, noise: f64| {
+        Constant::new(variance) * Rbf::new(slow)
+            + Constant::new(1.0) * Rbf::new(fast)
+            + White::new(noise)
+    };
+    let builder = || GaussianProcessRegressor::builder(kernel(1.0, 1.0, 1.0, 1.0));
+    let signal = |x: &[f64]| (x[0] / 4.0).sin() + 30.0 * (x[0] / 200.0).sin();
+    assert_found(builder, &kernel(900.0, 400.0, 8.0, 0.01), times(250, 1000.0), signal);
+}
+
+#[test]
+fn a_weak_cycle_beside_a_strong_one() {
+    let kernel = |a: f64, b: f64, noise: f64| cycle(a).boxed() + cycle(b) + White::new(noise);
+    let builder = || GaussianProcessRegressor::builder(kernel(1.0, 1.0, 1.0));
+    let signal = |x: &[f64]| 3.0 * (TAU * x[0] / 3.1).sin() + 0.3 * (TAU * x[0] / 11.7).sin();
+    assert_found(builder, &kernel(3.1, 11.7, 0.01), times(150, 100.0), signal);
+}
+
+#[test]
+fn a_period_shorter_than_the_gaps_between_uneven_times() {
+    let builder = || GaussianProcessRegressor::builder(cycle(1.0).boxed() + White::new(1.0));
+    let truth = cycle(fixed(2.3)).boxed() + White::new(0.01);
+    assert_found(builder, &truth, times(150, 1000.0), |x| (TAU * x[0] / 2.3).sin());
+}
+
+#[test]
+fn a_stiff_period_does_not_hold_the_other_values_back() {
+    let builder =
+        || GaussianProcessRegressor::builder(cycle(1.3).boxed() + White::new(0.1)).restarts(0);
+    let truth = cycle(fixed(1.3)).boxed() + White::new(0.01);
+    assert_found(builder, &truth, times(150, 3000.0), |x| (TAU * x[0] / 1.3).sin());
+}
