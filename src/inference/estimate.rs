@@ -11,6 +11,15 @@ use crate::solver::Summary;
 
 const FAILURE: Error = Error::NotComputable { what: "the log marginal likelihood" };
 
+/// Targets share one ratio of signal to noise. Without this limit on their scales, one that has no
+/// noise would set that ratio, and the others would be overfitted.
+const MOST_STRETCH: f64 = 30.0;
+
+/// The most likely factor on a target's scale, given its misfit for each row.
+pub fn best_stretch(misfit: f64) -> f64 {
+    misfit.max(0.0).sqrt().clamp(1.0 / MOST_STRETCH, MOST_STRETCH)
+}
+
 #[derive(Debug, Clone)]
 pub struct Estimate {
     /// [I; −β], which turns the trend's columns [Y H] into the residuals Y − Hβ. Where scales are
@@ -47,8 +56,7 @@ impl Estimate {
         let mut combination = Mat::zeros(targets + beta.nrows(), counted.len());
         for (column, j) in counted.into_iter().enumerate() {
             let is_free = column > 0 && trend.free_targets.is_some();
-            // The best scale makes the misfit equal to the number of rows.
-            let stretch = if is_free { (misfits[j] / rows).max(1e-20).sqrt() } else { 1.0 };
+            let stretch = if is_free { best_stretch(misfits[j] / rows) } else { 1.0 };
             log_marginal_likelihood -= 0.5 * (misfits[j] / (stretch * stretch) + per_target)
                 + rows * (stretch * trend.scales[j]).ln();
             combination[(j, column)] = 1.0 / stretch;

@@ -96,6 +96,7 @@ impl GaussianProcessRegressor {
         Ok(Self {
             kernel,
             problem,
+            // Updates and validation factorise again.
             plan: Plan { effort: Effort::Utmost, ..plan },
             posterior,
             choices,
@@ -195,7 +196,7 @@ impl GaussianProcessRegressor {
         best.map_or(&EMPTY, Run::trajectory)
     }
 
-    /// Every run of the search, in the order of their starts.
+    /// The run from each start, in order, and then any from a second look that found a better optimum.
     #[must_use]
     pub fn runs(&self) -> &[Run] {
         self.record.as_ref().map_or(&[], |record| &record.runs)

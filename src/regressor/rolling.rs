@@ -30,7 +30,10 @@ impl GaussianProcessRegressor {
         };
         let (block, mut doubtful_end) = (block.min(rows), first);
         let mut visit = |Forecast { rows, past, explained }: Forecast<'_>| {
-            let Some(estimate) = self.sound_estimate(past) else { return doubtful_end = rows.end };
+            let Some(estimate) = self.sound_estimate(past) else {
+                doubtful_end = rows.end;
+                return;
+            };
             let queries = Points::from(self.x()).rows(rows.clone());
             let shift = self.shift_by(explained, &estimate, self.whole(), queries, Spread::Each);
             let part = self.shifted_prior(&shift, self.whole(), queries, Spread::Each);

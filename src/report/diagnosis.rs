@@ -122,6 +122,9 @@ impl GaussianProcessRegressor {
                 self.inputs_without_effect().into_iter().map(|column| Finding::NoEffect { column }),
             );
         }
+        if self.has_unlike_targets() {
+            findings.push(Finding::UnlikeTargets);
+        }
         if self.jitter() > 0.0 {
             findings.push(Finding::Jitter { variance: self.jitter() });
         }
@@ -158,6 +161,15 @@ impl GaussianProcessRegressor {
         self.record.is_some()
             && variance > 0.0
             && self.log_marginal_likelihood() < of_noise + by_chance
+    }
+
+    /// Whether some target's misfit is off the others' by an amount that matters, and by more than chance.
+    fn has_unlike_targets(&self) -> bool {
+        let mut misfits = self.posterior.estimate.misfits.clone();
+        // A target that the mean explains exactly has none.
+        misfits.retain(|misfit| *misfit > 1e-12);
+        let (usual, chance) = (statistics::mean(&misfits), 5.0 / (self.x().nrows() as f64).sqrt());
+        misfits.iter().any(|misfit| (misfit / usual).ln().abs() > 0.2 + chance)
     }
 
     /// The columns whose change barely moves the predictions, whatever the kernel.

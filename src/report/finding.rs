@@ -37,6 +37,8 @@ pub enum Finding {
     },
     /// The model is little better than its mean function plus independent noise.
     OnlyNoise,
+    /// One kernel does not suit all the targets, so some error bars are too wide and others too narrow.
+    UnlikeTargets,
     /// Variance was added to every observation so that the covariance matrix would factorise.
     Jitter {
         /// That variance.
@@ -89,6 +91,10 @@ impl Display for Finding {
                 "The kernel explains nearly everything as noise, so the mean function alone does as \
                  well. If you expected more, check that the rows of x and y match, add data, or try \
                  another kernel. `Linear` and `Polynomial` need x centred.",
+            ),
+            Self::UnlikeTargets => f.write_str(
+                "The targets differ too much in size or noise to share a kernel, so their error bars \
+                 are off. Fit them apart.",
             ),
             Self::Jitter { variance } => write!(
                 f,

@@ -147,6 +147,7 @@ impl Contents {
         let model = GaussianProcessRegressor::conditioned(
             kernel,
             problem,
+            // Updates may have led to rows on which the usual search would give up.
             Plan { effort: Effort::Utmost, ..in_use },
             self.jitter,
             choices,

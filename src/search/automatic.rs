@@ -18,6 +18,9 @@ const AMPLE_ROWS: usize = 10;
 /// So they are if that gains this much log likelihood for each hyperparameter.
 const DECISIVE_GAIN: f64 = 2.5;
 
+/// What a second look must gain. One of its many starts can gain less on pure noise.
+const BEYOND_LUCK: f64 = 3.0;
+
 /// Whether a kernel carries the weak priors.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Priors {
@@ -40,7 +43,7 @@ pub fn kernel(scales: &Scales, priors: Priors) -> Box<dyn Kernel> {
         Some(layout) => around(layout.deviation * dimensions.sqrt(), 1.0),
         None => fixed(IGNORED),
     });
-    let share = scales.share();
+    let share = scales.share;
     let signal = Constant::new(around(share.magnitude, 1.0)) * Matern::ard(2.5, lengths);
     (signal + White::new(around((-3f64).exp() * share.variation, 2.0))).into()
 }
@@ -60,7 +63,7 @@ impl Search<'_, '_> {
         });
         let count = plain.axes.len();
         // Without variation in y the likelihood has no maximum, and only the priors say anything.
-        let informative = self.ground.scales.targets.is_some();
+        let informative = self.ground.scales.has_residuals;
         let ample = informative && self.ground.problem.data.len() >= AMPLE_ROWS * count;
         if ample && (earlier.is_some() || self.ground.problem.data.len() > LARGE) {
             let mut summits = if earlier.is_some() {
@@ -68,7 +71,7 @@ impl Search<'_, '_> {
             } else {
                 self.explore_from_sample(&mut plain)?
             };
-            self.look_again(&plain, &mut summits);
+            self.second_look(&plain, &mut summits, BEYOND_LUCK);
             return self.finish(&plain, summits);
         }
         let cautious = self.explore(&weak)?;
@@ -77,7 +80,7 @@ impl Search<'_, '_> {
         {
             let mut summits = cautious.clone();
             summits.all[best] = free;
-            self.look_again(&plain, &mut summits);
+            self.second_look(&plain, &mut summits, BEYOND_LUCK);
             let to_beat =
                 cautious.all[best].run.log_marginal_likelihood + DECISIVE_GAIN * count as f64;
             if ample || summits.best().is_some_and(|free| free.score > to_beat) {

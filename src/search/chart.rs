@@ -34,7 +34,12 @@ impl Chart {
         values.iter().zip(&self.stretches).map(|(value, by)| value * by).collect()
     }
 
-    /// The θ of a point, or the optimiser's gradient for one with respect to θ.
+    /// Turns a gradient with respect to θ into the optimiser's.
+    pub fn convert_gradient(&self, gradient: &mut [f64]) {
+        gradient.iter_mut().zip(&self.stretches).for_each(|(slope, by)| *slope /= by);
+    }
+
+    /// The θ of one of the optimiser's points.
     pub fn shrunk(&self, values: &[f64]) -> Vec<f64> {
         values.iter().zip(&self.stretches).map(|(value, by)| value / by).collect()
     }

@@ -224,7 +224,7 @@ impl Landscape<'_> {
             })
             .minimize(&chart.stretched(&from.theta), |point, gradient| {
                 let loss = self.loss(&chart.shrunk(point), from, gradient, workspace);
-                gradient.copy_from_slice(&chart.shrunk(gradient));
+                chart.convert_gradient(gradient);
                 loss.unwrap_or_else(|error| {
                     last_failure = Some(error);
                     f64::INFINITY

@@ -7,7 +7,7 @@ use super::climb::{Landscape, Summit, Watcher};
 use super::scales::{Scales, Span};
 use super::space::Space;
 use super::starts::{Proposals, SAMPLE_ROWS, sample_rows};
-use super::summits::Summits;
+use super::summits::{AGREEMENT, Summits};
 use super::trajectory::Run;
 use crate::error::{Result, require};
 use crate::inference::Problem;
@@ -107,15 +107,15 @@ impl<'a, 'w> Search<'a, 'w> {
         } else {
             self.explore(&space)?
         };
-        self.look_again(&space, &mut summits);
+        self.second_look(&space, &mut summits, AGREEMENT);
         self.finish(&space, summits)
     }
 
     /// Takes second looks, unless one run was asked for or the race on a sample has taken them.
-    pub(super) fn look_again(&mut self, space: &Space, summits: &mut Summits) {
+    pub(super) fn second_look(&mut self, space: &Space, summits: &mut Summits, margin: f64) {
         if self.settings.restarts != Some(0) && self.ground.problem.data.len() <= LARGE {
             let (landscape, watcher) = (self.ground.landscape(space), self.watcher.as_deref_mut());
-            summits.look_again(landscape, &self.ground.scales, self.workspace, watcher);
+            summits.climb_higher(landscape, &self.ground.scales, margin, self.workspace, watcher);
         }
     }
 
@@ -244,8 +244,8 @@ fn further_starts(
     if count == 0 || landscape.space.axes.is_empty() || !landscape.budget.allows_more() {
         return Vec::new();
     }
-    let Landscape { problem, plan, space, .. } = landscape;
-    let mut proposals = Proposals::new(space, problem, scales, seed);
+    let Landscape { problem, plan, .. } = landscape;
+    let mut proposals = Proposals::new(landscape, scales, seed);
     let sample = (problem.data.len() > LARGE)
         .then(|| problem.with_data(problem.data.select(&sample_rows(problem, scales)), plan));
     let Some(Ok(sample)) = sample else { return proposals.best(count, landscape, workspace) };
@@ -256,9 +256,10 @@ fn further_starts(
     starts.extend(rival);
     let results = run_all(small, starts.clone(), workspace).into_iter();
     let mut summits = Summits::new(results.filter_map(|result| result.ok().flatten()).collect());
-    summits.look_again(small, scales, workspace, None);
-    summits.all.sort_by(|a, b| b.score.total_cmp(&a.score));
+    summits.climb_higher(small, scales, AGREEMENT, workspace, None);
+    let mut ranked = summits.all;
+    ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
     // If a limit stopped the race, the best screened candidates stand in.
-    let winners = summits.all.into_iter().map(|summit| summit.position.theta);
+    let winners = ranked.into_iter().map(|summit| summit.position.theta);
     winners.chain(starts).take(restarts.unwrap_or(1)).collect()
 }

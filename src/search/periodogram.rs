@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use nalgebra::DMatrix;
 
+use super::climb::Landscape;
 use super::scales::{Detail, Scales, Span};
-use super::space::{Axis, Space};
+use super::space::Axis;
 use crate::data::column;
 use crate::inference::Basis;
 use crate::numerics::threads::{Threads, pieces};
@@ -25,25 +26,30 @@ const NO_ALIAS: f64 = 1.1;
 
 /// A local maximum of the periodogram.
 #[derive(Debug, Clone, Copy)]
-struct Peak {
-    period: f64,
+pub struct Peak {
+    pub period: f64,
     power: f64,
+    /// Whether noise would seldom give one as high anywhere in the scan.
+    pub is_significant: bool,
 }
 
 /// For each axis, the periods that `y` suggests, best first. Most axes have none.
-pub fn best_periods(space: &Space, scales: &Scales, x: &DMatrix<f64>, y: &[f64]) -> Vec<Vec<f64>> {
+pub fn best_peaks(landscape: Landscape<'_>, scales: &Scales, y: &[f64]) -> Vec<Vec<Peak>> {
+    let Landscape { problem, space, budget, .. } = landscape;
     let mut scanned = HashMap::new();
     let for_axis = |axis: &Axis| {
         let Detail::Period { columns, scan, .. } = &axis.range.detail else { return Vec::new() };
         let mut found: Vec<Peak> = Vec::new();
-        for (j, layout) in columns.iter().filter_map(|&j| Some((j, scales.columns[j]?))) {
+        let columns = columns.iter().filter_map(|&j| Some((j, scales.columns[j]?)));
+        for (j, layout) in columns.take_while(|_| budget.allows_more()) {
             let peaks = scanned
                 .entry((j, scan.lower.to_bits(), scan.upper.to_bits()))
-                .or_insert_with(|| peaks(column(x, j), y, layout.gap, *scan));
+                .or_insert_with(|| peaks(column(&problem.data.x, j), y, layout.gap, *scan));
             found.extend(peaks.iter());
         }
         found.sort_by(|a, b| b.power.total_cmp(&a.power));
-        found.iter().take(8).map(|peak| peak.period).collect()
+        found.truncate(8);
+        found
     };
     space.axes.iter().map(for_axis).collect()
 }
@@ -73,17 +79,23 @@ fn peaks(times: &[f64], y: &[f64], gap: f64, scan: Span) -> Vec<Peak> {
             Vec::from_iter(piece.map(|k| power(&mut times, &y, frequency(k as f64))))
         },
     );
+    // How many of the frequencies noise would take as high. The trend and the sinusoid take five rows.
+    let (total, freedom) = (simd::dot(&y, &y), rows.len() as f64 - 5.0);
+    let false_alarms =
+        |power: f64| count as f64 * (1.0 - power / total).max(0.0).powf(freedom / 2.0);
     let (mut found, mut strongest) = (Vec::new(), 0.0);
     for (k, near) in powers.concat().windows(3).enumerate() {
         if near[1] > near[0] && near[1] >= near[2] {
             // The top of the parabola through the three neighbours.
             let shift = 0.5 * (near[2] - near[0]) / (2.0 * near[1] - near[0] - near[2]);
-            let peak = Peak { period: span / frequency((k + 1) as f64 + shift), power: near[1] };
-            let may_be_alias = peak.period < 2.0 * gap && peak.power < NO_ALIAS * strongest;
-            if scan.clamp(peak.period) == peak.period && !may_be_alias {
-                found.push(peak);
+            let (period, power) = (span / frequency((k + 1) as f64 + shift), near[1]);
+            let is_significant = false_alarms(power) < 0.01;
+            let is_doubtful =
+                period < 2.0 * gap && !(is_significant && power > NO_ALIAS * strongest);
+            if scan.clamp(period) == period && !is_doubtful {
+                found.push(Peak { period, power, is_significant });
             }
-            strongest = peak.power.max(strongest);
+            strongest = power.max(strongest);
         }
     }
     found.sort_by(|a, b| b.power.total_cmp(&a.power));

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use crate::data::column;
 use crate::error::{Error, Result};
-use crate::inference::Problem;
+use crate::inference::{Problem, tempered_targets};
 use crate::kernel::expression::{Node, node};
 use crate::kernel::{Hyperparameter, Kernel, Kind, Variance, tiles};
 use crate::numerics::{matrix, statistics};
@@ -89,8 +89,10 @@ pub struct Scales {
     sample: DMatrix<f64>,
     /// `None` for a constant column.
     pub columns: Vec<Option<Layout>>,
-    /// `None` if the mean function explains the targets exactly.
-    pub targets: Option<Share>,
+    /// What the mean function leaves of the targets. Failing that, their variance, or else 1.
+    pub share: Share,
+    /// Whether it leaves anything.
+    pub has_residuals: bool,
 }
 
 /// The suggestions for part of a kernel, and the variance that it is then likely to have.
@@ -114,32 +116,35 @@ impl Scales {
             let deviation = checked("x", j, statistics::deviation(column(x, j)))?;
             Ok(statistics::median_gap(column(x, j)).map(|gap| Layout { deviation, gap }))
         };
-        let mut share = Share { magnitude: 0.0, variation: 0.0 };
-        for j in 0..residuals.ncols() {
+        let (y, targets) = (tempered_targets(&problem.data), residuals.ncols() as f64);
+        let (mut share, mut whole) = (Share { magnitude: 0.0, variation: 0.0 }, 0.0);
+        for (j, scale) in problem.trend.scales.iter().enumerate() {
             let values = matrix::column(residuals.as_ref(), j);
-            share.magnitude += checked("y", j, statistics::spread_about(0.0, values))?.powi(2);
-            share.variation += statistics::deviation(values).powi(2);
+            share.magnitude +=
+                checked("y", j, statistics::spread_about(0.0, values))?.powi(2) / targets;
+            share.variation += statistics::deviation(values).powi(2) / targets;
+            whole += (statistics::deviation(column(&y, j)) / scale).powi(2) / targets;
         }
         if share.variation == 0.0 {
             share.variation = share.magnitude;
+        }
+        // An exact line leaves rounding error, which is no scale either.
+        let has_residuals = share.magnitude > 1e-26 * whole;
+        if !has_residuals {
+            share = Share::ONE.map(|one| if whole.is_normal() { whole } else { one });
         }
         Ok(Self {
             rows: x.nrows() as f64,
             sample: x.select_rows(&statistics::spread_indices(x.nrows(), 64)),
             columns: (0..x.ncols()).map(layout).collect::<Result<_>>()?,
-            targets: (share.magnitude > 0.0)
-                .then(|| share.map(|total| total / residuals.ncols() as f64)),
+            share,
+            has_residuals,
         })
-    }
-
-    /// The targets' share, with 1 standing in where they have no scale.
-    pub fn share(&self) -> Share {
-        self.targets.unwrap_or(Share::ONE)
     }
 
     /// A suggestion for every hyperparameter, fixed ones included.
     pub fn suggest(&self, kernel: &dyn Kernel) -> Vec<Suggestion> {
-        self.part(kernel, &Vec::from_iter(0..self.columns.len()), self.share()).suggestions
+        self.part(kernel, &Vec::from_iter(0..self.columns.len()), self.share).suggestions
     }
 
     /// The prior variance of a kernel over all the columns, on average.

@@ -4,7 +4,7 @@
 //! a column's spread, as within clusters, and a weak cycle beside a stronger signal.
 
 use super::climb::{Landscape, Position};
-use super::periodogram::best_periods;
+use super::periodogram::best_peaks;
 use super::scales::{Detail, Scales};
 use super::space::{Axis, Term};
 use crate::error::Result;
@@ -66,7 +66,7 @@ impl SecondLook<'_> {
                 for changes in changes.chunks(1).chain(together) {
                     let mut theta = self.summit.theta.clone();
                     changes.iter().for_each(|&(i, length)| theta[i] = length);
-                    starts.extend(self.explaining(&leftover, theta, &term));
+                    starts.extend(self.taking_over_noise(&leftover, theta, &term));
                 }
             }
         }
@@ -75,18 +75,21 @@ impl SecondLook<'_> {
 
     /// Each period at the residuals' peaks.
     fn other_periods(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
-        let (Landscape { problem, space, .. }, mut starts) = (self.landscape, Vec::new());
+        let mut starts = Vec::new();
         if !self.axes().iter().any(|axis| matches!(axis.kind, Kind::Period { .. })) {
             return starts;
         }
         for leftover in NOISES.into_iter().filter_map(|noise| self.leftover(noise, workspace)) {
-            let periods = best_periods(space, self.scales, &problem.data.x, &leftover.standardized);
-            for term in space.terms() {
+            let peaks = best_peaks(self.landscape, self.scales, &leftover.standardized);
+            for term in self.landscape.space.terms() {
                 for i in term.axes.clone() {
-                    for period in periods[i].iter().filter(|&&p| !self.has_period(p)).take(PEAKS) {
+                    let news = peaks[i]
+                        .iter()
+                        .filter(|peak| peak.is_significant && !self.has_period(peak.period));
+                    for peak in news.take(PEAKS) {
                         let mut theta = self.summit.theta.clone();
-                        theta[i] = period.ln();
-                        starts.extend(self.lasting_cycles(&leftover, theta, &term));
+                        theta[i] = peak.period.ln();
+                        starts.extend(self.as_lasting_cycle(&leftover, theta, &term));
                     }
                 }
             }
@@ -102,8 +105,9 @@ impl SecondLook<'_> {
         })
     }
 
-    /// `theta` with the term's lengths long: as it is, and with ordinary shapes to explain the rest.
-    fn lasting_cycles(
+    /// Starts in which `term` is a cycle that lasts through the data, so its lengths are long. One
+    /// changes nothing else. In the others it has ordinary shapes, and takes over the noise.
+    fn as_lasting_cycle(
         &self,
         leftover: &Leftover,
         mut theta: Vec<f64>,
@@ -118,7 +122,7 @@ impl SecondLook<'_> {
                 _ => {}
             }
         }
-        let mut starts = self.explaining(leftover, plain, term);
+        let mut starts = self.taking_over_noise(leftover, plain, term);
         starts.push(self.landscape.space.within_bounds(&theta));
         starts
     }
@@ -130,8 +134,14 @@ impl SecondLook<'_> {
         self.landscape.space.within_bounds(&theta)
     }
 
-    /// `theta` with a tenth of the noise: as it is, and with the term as large as the leftover.
-    fn explaining(&self, leftover: &Leftover, theta: Vec<f64>, term: &Term) -> Vec<Vec<f64>> {
+    /// Starts in which `term` is to explain what was noise, so they have a tenth of that. In one the
+    /// term keeps its variance, and in the other it gets the leftover's.
+    fn taking_over_noise(
+        &self,
+        leftover: &Leftover,
+        theta: Vec<f64>,
+        term: &Term,
+    ) -> Vec<Vec<f64>> {
         let (space, theta) = (self.landscape.space, self.with_noise_times(0.1, theta));
         let size =
             self.scales.mean_variance(expression::terms(&*space.kernel_at(&theta))[term.index]);

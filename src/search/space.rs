@@ -23,7 +23,9 @@ impl Axis {
         };
         if let (Detail::Period { scan, .. }, Some(_)) = (&mut range.detail, hyperparameter.bounds())
         {
-            *scan = range.bounds;
+            // Generous bounds are no reason to scan far below the gaps, but low ones are.
+            let shortest = range.bounds.clamp(scan.lower.min(0.01 * range.bounds.upper));
+            *scan = Span::new(shortest, range.bounds.upper);
         }
         range.likely = Span::new(
             range.bounds.clamp(range.likely.lower),

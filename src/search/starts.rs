@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::climb::Landscape;
-use super::periodogram::best_periods;
+use super::periodogram::best_peaks;
 use super::scales::Scales;
 use super::space::Space;
 use crate::data::column;
@@ -27,10 +27,13 @@ pub struct Proposals<'a> {
 }
 
 impl<'a> Proposals<'a> {
-    pub fn new(space: &'a Space, problem: &Problem, scales: &Scales, seed: u64) -> Self {
+    pub fn new(landscape: Landscape<'a>, scales: &Scales, seed: u64) -> Self {
+        let Landscape { problem, space, .. } = landscape;
         let residuals = problem.trend.tempered_residuals(&problem.data);
         let y = matrix::column(residuals.as_ref(), 0);
-        let periods = best_periods(space, scales, &problem.data.x, y);
+        let peaks = best_peaks(landscape, scales, y);
+        let periods =
+            peaks.iter().map(|peaks| peaks.iter().map(|peak| peak.period).collect()).collect();
         Self { space, periods, random: Xoshiro256PlusPlus::seed_from_u64(seed) }
     }
 

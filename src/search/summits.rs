@@ -8,7 +8,7 @@ use crate::solver::Workspace;
 const MOST_LOOKS: usize = 4;
 
 /// Runs whose objectives differ by less than this found the same optimum, for any practical purpose.
-const AGREEMENT: f64 = 0.1;
+pub const AGREEMENT: f64 = 0.1;
 
 /// The runs that ended somewhere.
 #[derive(Clone)]
@@ -31,9 +31,9 @@ impl Summits {
         self.all.get(self.best?)
     }
 
-    /// Adds a run if it found a better optimum, and says whether it did.
-    fn improve(&mut self, summit: Summit) -> bool {
-        let is_better = self.best().is_none_or(|best| summit.score > best.score + AGREEMENT);
+    /// Adds a run if it beats the best by `margin`, and says whether it did.
+    fn improve(&mut self, summit: Summit, margin: f64) -> bool {
+        let is_better = self.best().is_none_or(|best| summit.score > best.score + margin);
         if is_better {
             (self.best, self.agreeing) = (Some(self.all.len()), 1);
             self.all.push(summit);
@@ -42,10 +42,11 @@ impl Summits {
     }
 
     /// Climbs from a [`SecondLook`] at the best run, for as long as that gains.
-    pub fn look_again(
+    pub fn climb_higher(
         &mut self,
         landscape: Landscape<'_>,
         scales: &Scales,
+        margin: f64,
         workspace: &mut Workspace,
         mut watcher: Option<&mut Watcher<'_>>,
     ) {
@@ -58,7 +59,7 @@ impl Summits {
             {
                 start += 1;
                 let summit = landscape.run(start, theta, workspace, watcher.as_deref_mut());
-                gained |= summit.ok().flatten().is_some_and(|summit| self.improve(summit));
+                gained |= summit.ok().flatten().is_some_and(|summit| self.improve(summit, margin));
             }
             if !gained {
                 return;

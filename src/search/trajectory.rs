@@ -27,7 +27,7 @@ pub struct Height {
 
 impl Step {
     /// The start that it belongs to. Start 0 is the kernel's own values, unless the data were so
-    /// many that a race on a sample chose it.
+    /// many that a race on a sample chose it. Those of the second look come last.
     #[must_use]
     pub fn start(&self) -> usize {
         self.start

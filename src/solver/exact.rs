@@ -43,7 +43,8 @@ pub fn find(
     let (mut goal, mut last_slack) = (GOAL, f64::INFINITY);
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
-    while passes < if effort == Effort::Usual { 6 } else { 12 } {
+    let most_passes = if effort == Effort::Usual { 6 } else { 12 };
+    while passes < most_passes {
         let rows = sample.rows(n);
         let tolerance = goal / n as f64;
         let mut selection = Selection::new(system, &rows, tolerance);
