@@ -28,9 +28,37 @@ const BAND: usize = 16;
 #[derive(Debug, Clone)]
 pub struct Dense {
     storage: Square,
+    columns: Solved,
+}
+
+/// The system's columns B, solved.
+#[derive(Debug, Clone)]
+struct Solved {
+    /// L⁻¹B.
+    whitened: Mat<f64>,
     /// K⁻¹B.
-    solved: Mat<f64>,
+    weights: Mat<f64>,
     summary: Summary,
+}
+
+impl Solved {
+    /// `known` holds the first rows of L⁻¹B, which later rows do not change.
+    fn new(lower: MatRef<'_, f64>, system: &System<'_>, known: MatRef<'_, f64>) -> Self {
+        let (_, _, beside, corner) = lower.split_at(known.nrows(), known.nrows());
+        let mut whitened = system.columns.to_owned();
+        let (mut old, mut new) = whitened.split_at_row_mut(known.nrows());
+        old.copy_from(known);
+        add_product(new.rb_mut(), -1.0, beside, known);
+        triangular::forward(corner, new);
+        let summary = Summary {
+            gram: gram(whitened.as_ref()),
+            log_determinant: cholesky::log_determinant(lower),
+            slack: 0.0,
+        };
+        let mut weights = whitened.clone();
+        triangular::backward(lower, weights.as_mut());
+        Self { whitened, weights, summary }
+    }
 }
 
 fn threads_for(size: usize) -> Threads {
@@ -49,12 +77,13 @@ impl Dense {
     }
 
     fn solving(storage: Square, system: &System<'_>) -> Self {
-        let (solved, summary) = solve_columns(storage.corner(system.len()), system);
-        Self { storage, solved, summary }
+        let columns =
+            Solved::new(storage.corner(system.len()), system, system.columns.get(..0, ..));
+        Self { storage, columns }
     }
 
     fn len(&self) -> usize {
-        self.solved.nrows()
+        self.columns.weights.nrows()
     }
 
     fn lower(&self) -> MatRef<'_, f64> {
@@ -70,7 +99,7 @@ impl Dense {
         spread: Spread,
     ) -> Explained {
         let mut cross = tiles::matrix(kernel, system.points(), query);
-        let projections = product(cross.transpose(), self.solved.as_ref());
+        let projections = product(cross.transpose(), self.columns.weights.as_ref());
         if spread == Spread::None {
             return Explained { projections, reduction: Mat::new() };
         }
@@ -90,7 +119,7 @@ impl Dense {
         tiles::for_each_tile(queries.len(), self.len(), |Place { rows, columns }, tile| {
             kernel.fill(queries.rows(rows.clone()), system.points().rows(columns.clone()), tile);
             let tile = MatRef::from_column_major_slice(tile, rows.len(), columns.len());
-            let solved = self.solved.get(columns.clone(), ..);
+            let solved = self.columns.weights.get(columns.clone(), ..);
             add_product(projections.rb_mut().get_mut(rows.clone(), ..), 1.0, tile, solved);
             if cross.ncols() > 0 {
                 copy(cross.rb_mut().get_mut(rows, columns), tile);
@@ -138,18 +167,6 @@ fn extend(
     })
 }
 
-fn solve_columns(lower: MatRef<'_, f64>, system: &System<'_>) -> (Mat<f64>, Summary) {
-    let mut solved = system.columns.to_owned();
-    triangular::forward(lower, solved.as_mut());
-    let summary = Summary {
-        gram: gram(solved.as_ref()),
-        log_determinant: cholesky::log_determinant(lower),
-        slack: 0.0,
-    };
-    triangular::backward(lower, solved.as_mut());
-    (solved, summary)
-}
-
 impl Factor for Dense {
     fn boxed(&self) -> Box<dyn Factor> {
         Box::new(self.clone())
@@ -160,11 +177,11 @@ impl Factor for Dense {
     }
 
     fn summary(&self) -> &Summary {
-        &self.summary
+        &self.columns.summary
     }
 
     fn solved(&self, _: &System<'_>) -> Mat<f64> {
-        self.solved.clone()
+        self.columns.weights.clone()
     }
 
     fn explain(
@@ -177,7 +194,7 @@ impl Factor for Dense {
         if queries.len() == 1 {
             return self.explain_one(system, kernel, queries, spread);
         }
-        let mut explained = Explained::zeros(queries.len(), self.solved.ncols(), spread);
+        let mut explained = Explained::zeros(queries.len(), self.columns.weights.ncols(), spread);
         let mut cross =
             Mat::zeros(queries.len(), if spread == Spread::None { 0 } else { self.len() });
         let threads = spread.threads(queries.len() as f64 * (self.len() as f64).powi(2));
@@ -201,8 +218,8 @@ impl Factor for Dense {
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
         let cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
-        let mut weights = faer::concat![[self.solved, cross]];
-        triangular::solve(self.lower(), weights.get_mut(.., self.solved.ncols()..));
+        let mut weights = faer::concat![[self.columns.weights, cross]];
+        triangular::solve(self.lower(), weights.get_mut(.., self.columns.weights.ncols()..));
         Sensitivity { points: system.points(), cross, weights }
     }
 
@@ -220,14 +237,13 @@ impl Factor for Dense {
     /// The top left of L is the factor of the earlier rows, and the rows below it are their L⁻¹C.
     fn forecast(
         &self,
-        system: &System<'_>,
+        _: &System<'_>,
         first: usize,
         block: usize,
         visit: &mut dyn FnMut(Forecast<'_>),
     ) -> Result<()> {
-        let mut whitened = system.columns.to_owned();
-        triangular::forward(self.lower(), whitened.as_mut());
-        let mut past = Summary { gram: gram(whitened.get(..first, ..)), ..self.summary };
+        let whitened = self.columns.whitened.as_ref();
+        let mut past = Summary { gram: gram(whitened.get(..first, ..)), ..self.columns.summary };
         for rows in pieces(first..self.len(), block) {
             let cross = self.lower().get(rows.clone(), ..rows.start);
             let mut explained = Explained::zeros(rows.len(), 0, Spread::Each);
@@ -248,7 +264,7 @@ impl Factor for Dense {
         workspace: &mut Workspace,
     ) -> Vec<Variance> {
         let (n, x, targets) = (system.len(), system.points(), combination.ncols());
-        let alpha = product(self.solved.as_ref(), combination);
+        let alpha = product(self.columns.weights.as_ref(), combination);
         let threads = threads_for(n);
         let parts = threads.enter(|| {
             cholesky::invert(self.storage.corner_mut(n), threads);
@@ -296,20 +312,27 @@ impl Factor for Dense {
         workspace.0 = self.storage;
     }
 
-    fn append(&mut self, system: &System<'_>, _: bool, accept: &mut dyn FnMut(&Summary) -> bool) {
+    fn append(
+        &mut self,
+        system: &System<'_>,
+        same_columns: bool,
+        accept: &mut dyn FnMut(&Summary) -> bool,
+    ) {
         let (known, n) = (self.len(), system.len());
         if self.storage.capacity() < n {
             let Ok(mut larger) = Square::with_room_for(n) else { return };
             larger.corner_mut(known).copy_from_triangular_lower(self.lower());
             self.storage = larger;
         }
-        // The new rows go into spare room, and count only once `solved` has grown to match.
+        // The new rows go into spare room, and count only once `columns` have grown to match.
         if extend(self.storage.corner_mut(n), system, known).is_err() {
             return;
         }
-        let (solved, summary) = solve_columns(self.storage.corner(n), system);
-        if accept(&summary) {
-            (self.solved, self.summary) = (solved, summary);
+        let still_valid =
+            if same_columns { self.columns.whitened.as_ref() } else { system.columns.get(..0, ..) };
+        let columns = Solved::new(self.storage.corner(n), system, still_valid);
+        if accept(&columns.summary) {
+            self.columns = columns;
         }
     }
 
