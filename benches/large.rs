@@ -3,6 +3,7 @@
 mod support;
 
 use std::fs;
+use std::path::Path;
 
 use gaussian_process::kernel::{Constant, Rbf, White};
 use gaussian_process::nalgebra::{DMatrix, DVector};
@@ -18,23 +19,42 @@ fn main() -> Outcome {
         measure("dense, 5 evaluations", builder, &Table { x, y }, None)?;
     }
     for rows in [10_000, 100_000, 1_000_000] {
-        let x = DMatrix::from_fn(rows, 1, |i, _| 10.0 * i as f64 / (rows - 1) as f64);
-        let y = DVector::from_fn(rows, |i, _| x[i].sin() + 0.1 * (i as f64).powi(2).sin());
         let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(1.0))
             .mean(Mean::Zero)
             .restarts(0);
-        measure("noisy sine", builder, &Table { x, y }, None)?;
+        measure("noisy sine", builder, &noisy_sine(rows), None)?;
     }
-    let Some(folder) = support::data_folder() else { return Ok(()) };
+    if let Some(folder) = support::data_folder() {
+        real_data(&folder)?;
+    }
+    // These come last, as the allocator keeps what they free and it would count in later peaks.
+    for rows in [10_000, 100_000] {
+        measure(
+            "noisy sine, default fit",
+            GaussianProcessRegressor::automatic(),
+            &noisy_sine(rows),
+            None,
+        )?;
+    }
+    Ok(())
+}
+
+fn noisy_sine(rows: usize) -> Table {
+    let x = DMatrix::from_fn(rows, 1, |i, _| 10.0 * i as f64 / (rows - 1) as f64);
+    let y = DVector::from_fn(rows, |i, _| x[i].sin() + 0.1 * (i as f64).powi(2).sin());
+    Table { x, y }
+}
+
+fn real_data(folder: &Path) -> Outcome {
     let sparse = Solver::Sparse(Inducing::Count(512));
-    let kin8nm = splits(&folder, "kin8nm")?.swap_remove(0);
+    let kin8nm = splits(folder, "kin8nm")?.swap_remove(0);
     measure(
         "kin8nm, sparse, one start",
         ard_rbf(8).solver(sparse.clone()).restarts(0),
         &kin8nm.train,
         Some(&kin8nm.test),
     )?;
-    let power = splits(&folder, "power")?.swap_remove(0);
+    let power = splits(folder, "power")?.swap_remove(0);
     for (name, solver) in [("power, sparse", sparse), ("power, dense", Solver::Dense)] {
         measure(
             name,
