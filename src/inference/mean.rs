@@ -1,11 +1,13 @@
 //! Mean functions.
 
+use std::borrow::Cow;
+
 use faer::reborrow::Reborrow;
 use faer::{Mat, MatRef};
 use nalgebra::DMatrix;
 
 use super::basis::Basis;
-use super::tempered_targets;
+use super::tempered::{Tempered, tempered_targets};
 use crate::data::{Dataset, column};
 use crate::error::{Error, Result, require};
 use crate::numerics::matrix::{add_product, column_mut, product};
@@ -96,12 +98,14 @@ impl Trend {
             free_targets: None,
             columns: Mat::new(),
         };
-        if terms > 0 {
-            let columns = trend.columns_for(&data.x, &tempered);
-            let (y, basis) = columns.split_at_col(targets);
-            trend.least_squares = product(basis.transpose(), y) * faer::Scale(1.0 / rows as f64);
+        trend.columns = trend.columns_for(&data.x, &tempered);
+        let (y, basis) = trend.columns.as_mut().split_at_col_mut(targets);
+        trend.least_squares =
+            product(basis.rb().transpose(), y.rb()) * faer::Scale(1.0 / rows as f64);
+        match tempered {
+            Cow::Borrowed(_) => add_product(y, -1.0, basis.rb(), trend.least_squares.as_ref()),
+            Cow::Owned(_) => trend.columns = trend.columns_for(&data.x, &data.y),
         }
-        trend.columns = trend.columns_for(&data.x, &data.y);
         Ok(trend)
     }
 
@@ -145,10 +149,13 @@ impl Trend {
         self.columns.get(.., ..self.targets())
     }
 
-    /// The same for the [tempered](tempered_targets) targets.
-    pub fn tempered_residuals(&self, data: &Dataset) -> Mat<f64> {
-        let mut residuals = self.columns_for(&data.x, &tempered_targets(data));
-        residuals.truncate(data.len(), self.targets());
-        residuals
+    /// The [tempered](tempered_targets) form of the data that it was made from.
+    pub fn tempered<'a>(&self, data: &'a Dataset) -> Tempered<'a> {
+        let y = tempered_targets(data);
+        let residuals = match &y {
+            Cow::Borrowed(_) => self.residuals().to_owned(),
+            Cow::Owned(y) => self.columns_for(&data.x, y).get(.., ..self.targets()).to_owned(),
+        };
+        Tempered { y, residuals }
     }
 }

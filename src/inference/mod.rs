@@ -14,4 +14,4 @@ pub(crate) use estimate::Estimate;
 pub use mean::Mean;
 pub(crate) use mean::Trend;
 pub(crate) use problem::{Evaluation, Posterior, Problem};
-pub(crate) use tempered::tempered_targets;
+pub(crate) use tempered::{Tempered, tempered_targets};

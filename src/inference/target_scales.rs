@@ -1,7 +1,7 @@
 //! A scale for each target, so that one kernel suits targets in any units and with unequal noise.
 
 use super::estimate::best_stretch;
-use super::{Mean, Problem, tempered_targets};
+use super::{Mean, Problem, Tempered};
 use crate::data::{self, Dataset};
 use crate::error::Result;
 use crate::kernel::Kernel;
@@ -21,8 +21,7 @@ impl Problem {
         if targets == 1 {
             return Ok(plain);
         }
-        let (y, residuals) =
-            (tempered_targets(&plain.data), plain.trend.tempered_residuals(&plain.data));
+        let Tempered { y, residuals } = plain.trend.tempered(&plain.data);
         let size = |j| spread_about(0.0, column(residuals.as_ref(), j));
         let varies = |&j: &usize| size(j) > ROUNDING * spread_about(0.0, data::column(&y, j));
         let free = Vec::from_iter((0..targets).filter(varies));

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use faer::Mat;
 use nalgebra::DMatrix;
 
 use crate::data::{Dataset, column};
@@ -9,6 +10,12 @@ use crate::numerics::statistics::Quartiles;
 
 /// How many deviations of its known noise a value may be off by.
 const REACH: f64 = 10.0;
+
+/// The tempered targets, and what the mean's least-squares fit leaves of them.
+pub struct Tempered<'a> {
+    pub y: Cow<'a, DMatrix<f64>>,
+    pub residuals: Mat<f64>,
+}
 
 /// y with each far-out value drawn in, as far as its known noise allows.
 ///

@@ -6,7 +6,7 @@ use super::{Builder, GaussianProcessRegressor};
 use crate::data::{AsRows, Dataset, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::inference::{Diagonal, Estimate, Posterior, Problem};
-use crate::solver::{Route, Workspace};
+use crate::solver::{Plan, Route, Workspace};
 
 impl GaussianProcessRegressor {
     /// Conditions on further observations, at a cost of about n² each. The hyperparameters stay.
@@ -102,7 +102,8 @@ impl GaussianProcessRegressor {
         let diagonal = Diagonal { entries, jitter: 0.0 };
         let system = problem.system(self.kernel(), &diagonal);
         // The rows that needed jitter may be among those that go.
-        let reusable = (self.jitter() == 0.0).then_some(&self.posterior.factor);
+        let reusable = (self.jitter() == 0.0 && Plan::may_keep(self.route(), kept.len()))
+            .then_some(&self.posterior.factor);
         self.posterior = match reusable.and_then(|factor| factor.restricted(&system, &kept)) {
             Some(factor) => Posterior {
                 estimate: Estimate::new(&problem.trend, factor.summary())?,

@@ -142,7 +142,7 @@ impl GaussianProcessRegressor {
     /// This also catches a length scale so short that the signal is noise by another name.
     fn explains_only_noise(&self) -> bool {
         let Problem { data, trend } = &self.problem;
-        let variance = trend.tempered_residuals(data).squared_norm_l2() / data.y.len() as f64;
+        let variance = trend.tempered(data).residuals.squared_norm_l2() / data.y.len() as f64;
         let log_density = |(row, residuals): (usize, RowRef<'_, f64>)| {
             let variance = variance.max(data.known_noise(row));
             let terms = residuals.iter().zip(&trend.scales).map(|(residual, scale)| {

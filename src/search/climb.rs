@@ -7,7 +7,7 @@ use super::chart::Chart;
 use super::space::Space;
 use super::trajectory::{Height, Run, Step, Trajectory};
 use crate::error::{Error, Result};
-use crate::inference::{Problem, more_jitter};
+use crate::inference::{Posterior, Problem, more_jitter};
 use crate::optimize::{Lbfgsb, Minimum, Progress, StopReason};
 use crate::solver::{Plan, Solver, Workspace};
 
@@ -52,13 +52,6 @@ impl Summit {
     }
 }
 
-/// A start, and the objective there.
-pub struct Candidate {
-    pub theta: Vec<f64>,
-    /// −∞ if it cannot be evaluated.
-    pub score: f64,
-}
-
 /// One call of the optimiser.
 struct Leg {
     theta: Vec<f64>,
@@ -68,12 +61,16 @@ struct Leg {
 }
 
 impl Landscape<'_> {
-    /// The objective without its gradient, at a third of the cost.
-    pub fn score(&self, position: &Position, workspace: &mut Workspace) -> Result<f64> {
+    /// The posterior at `position`, which counts as an evaluation.
+    pub fn condition(&self, position: &Position, workspace: &mut Workspace) -> Result<Posterior> {
         self.budget.count_evaluation();
         let kernel = self.space.kernel_at(&position.theta);
-        let posterior =
-            self.problem.condition(&*kernel, &position.plan, position.jitter, workspace)?;
+        self.problem.condition(&*kernel, &position.plan, position.jitter, workspace)
+    }
+
+    /// The objective without its gradient, at a third of the cost.
+    fn score(&self, position: &Position, workspace: &mut Workspace) -> Result<f64> {
+        let posterior = self.condition(position, workspace)?;
         posterior.factor.recycle(workspace);
         Ok(posterior.estimate.log_marginal_likelihood + self.space.log_prior(&position.theta))
     }
@@ -83,15 +80,14 @@ impl Landscape<'_> {
         &self,
         starts: impl IntoIterator<Item = Vec<f64>>,
         workspace: &mut Workspace,
-    ) -> Vec<Candidate> {
+    ) -> Vec<Vec<f64>> {
         let starts = starts.into_iter().take_while(|_| self.budget.allows_more());
-        let mut candidates = Vec::from_iter(starts.map(|theta| {
+        let mut scored = Vec::from_iter(starts.map(|theta| {
             let score = self.position(theta.clone()).and_then(|at| self.score(&at, workspace));
-            let score = score.ok().filter(|score| !score.is_nan()).unwrap_or(f64::NEG_INFINITY);
-            Candidate { theta, score }
+            (score.ok().filter(|score| !score.is_nan()).unwrap_or(f64::NEG_INFINITY), theta)
         }));
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
-        candidates
+        scored.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+        scored.into_iter().map(|(_, theta)| theta).collect()
     }
 
     /// `theta` with inducing points, if the plan has any, chosen for it.

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use crate::data::column;
 use crate::error::{Error, Result};
-use crate::inference::{Problem, tempered_targets};
+use crate::inference::{Problem, Tempered};
 use crate::kernel::expression::{Node, node};
 use crate::kernel::{Hyperparameter, Kernel, Kind, Variance, tiles};
 use crate::numerics::{matrix, statistics};
@@ -111,12 +111,13 @@ fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
 
 impl Scales {
     pub fn new(problem: &Problem) -> Result<Self> {
-        let (x, residuals) = (&problem.data.x, problem.trend.tempered_residuals(&problem.data));
+        let (x, Tempered { y, residuals }) =
+            (&problem.data.x, problem.trend.tempered(&problem.data));
         let layout = |j| {
             let deviation = checked("x", j, statistics::deviation(column(x, j)))?;
             Ok(statistics::median_gap(column(x, j)).map(|gap| Layout { deviation, gap }))
         };
-        let (y, targets) = (tempered_targets(&problem.data), residuals.ncols() as f64);
+        let targets = residuals.ncols() as f64;
         let (mut share, mut whole) = (Share { magnitude: 0.0, variation: 0.0 }, 0.0);
         for (j, scale) in problem.trend.scales.iter().enumerate() {
             let values = matrix::column(residuals.as_ref(), j);

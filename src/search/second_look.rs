@@ -7,7 +7,6 @@ use super::climb::{Landscape, Position};
 use super::periodogram::best_peaks;
 use super::scales::{Detail, Scales};
 use super::space::{Axis, Term};
-use crate::error::Result;
 use crate::kernel::{Kind, expression};
 use crate::numerics::matrix::{column, product};
 use crate::solver::Workspace;
@@ -15,9 +14,9 @@ use crate::solver::Workspace;
 /// Each length is tried at these multiples of its column's median gap.
 const GAPS: [f64; 4] = [4.0, 16.0, 64.0, 256.0];
 
-/// Residuals are taken at these multiples of the noise. More noise frees a cycle that another term
+/// Residuals are also taken at these multiples of the noise, which free a cycle that another term
 /// has absorbed.
-const NOISES: [f64; 3] = [1.0, 1e2, 1e4];
+const MORE_NOISE: [f64; 2] = [1e2, 1e4];
 
 /// Each period is tried at this many peaks of those residuals' periodograms.
 const PEAKS: usize = 3;
@@ -40,9 +39,12 @@ struct Leftover {
 impl SecondLook<'_> {
     /// The most likely start with other lengths, and the most likely with another period.
     pub fn starts(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
-        let families = [self.other_lengths(workspace), self.other_periods(workspace)];
+        let leftover = self.leftover(1.0, workspace);
+        let lengths =
+            leftover.as_ref().map_or_else(Vec::new, |leftover| self.other_lengths(leftover));
+        let families = [lengths, self.other_periods(leftover, workspace)];
         let best = |family| self.landscape.rank(family, workspace).into_iter().next();
-        families.into_iter().filter_map(best).map(|candidate| candidate.theta).collect()
+        families.into_iter().filter_map(best).collect()
     }
 
     fn axes(&self) -> &[Axis] {
@@ -50,8 +52,7 @@ impl SecondLook<'_> {
     }
 
     /// Each length alone, and all those of a term together.
-    fn other_lengths(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
-        let Some(leftover) = self.leftover(1.0, workspace) else { return Vec::new() };
+    fn other_lengths(&self, leftover: &Leftover) -> Vec<Vec<f64>> {
         let mut starts = Vec::new();
         for term in self.landscape.space.terms() {
             for gaps in GAPS {
@@ -66,7 +67,7 @@ impl SecondLook<'_> {
                 for changes in changes.chunks(1).chain(together) {
                     let mut theta = self.summit.theta.clone();
                     changes.iter().for_each(|&(i, length)| theta[i] = length);
-                    starts.extend(self.taking_over_noise(&leftover, theta, &term));
+                    starts.extend(self.taking_over_noise(leftover, theta, &term));
                 }
             }
         }
@@ -74,12 +75,17 @@ impl SecondLook<'_> {
     }
 
     /// Each period at the residuals' peaks.
-    fn other_periods(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
+    fn other_periods(
+        &self,
+        at_summit: Option<Leftover>,
+        workspace: &mut Workspace,
+    ) -> Vec<Vec<f64>> {
         let mut starts = Vec::new();
         if !self.axes().iter().any(|axis| matches!(axis.kind, Kind::Period { .. })) {
             return starts;
         }
-        for leftover in NOISES.into_iter().filter_map(|noise| self.leftover(noise, workspace)) {
+        let noisier = MORE_NOISE.into_iter().filter_map(|noise| self.leftover(noise, workspace));
+        for leftover in at_summit.into_iter().chain(noisier) {
             let peaks = best_peaks(self.landscape, self.scales, &leftover.standardized);
             for term in self.landscape.space.terms() {
                 for i in term.axes.clone() {
@@ -157,19 +163,14 @@ impl SecondLook<'_> {
 
     /// At the summit, with this multiple of its noise.
     fn leftover(&self, noise: f64, workspace: &mut Workspace) -> Option<Leftover> {
+        let Landscape { problem, space, budget, .. } = self.landscape;
+        if !budget.allows_more() {
+            return None;
+        }
         let theta = self.with_noise_times(noise, self.summit.theta.clone());
+        let kernel = space.kernel_at(&theta);
         let position = Position { theta, ..self.summit.clone() };
-        let allowed = self.landscape.budget.allows_more();
-        allowed.then(|| Leftover::new(self.landscape, &position, workspace).ok()).flatten()
-    }
-}
-
-impl Leftover {
-    fn new(landscape: Landscape<'_>, at: &Position, workspace: &mut Workspace) -> Result<Self> {
-        let Landscape { problem, space, budget, .. } = landscape;
-        budget.count_evaluation();
-        let kernel = space.kernel_at(&at.theta);
-        let posterior = problem.condition(&*kernel, &at.plan, at.jitter, workspace)?;
+        let posterior = self.landscape.condition(&position, workspace).ok()?;
         let solved = posterior.factor.solved(&problem.system(&*kernel, &posterior.diagonal));
         posterior.factor.recycle(workspace);
         // The residuals are Dα.
@@ -177,6 +178,9 @@ impl Leftover {
         let mut noise = Vec::from_iter(posterior.diagonal.entries.iter().map(|v| v.noise));
         let standardized = column(alpha.as_ref(), 0).iter().zip(&noise).map(|(a, d)| a * d.sqrt());
         let (standardized, middle) = (standardized.collect(), noise.len() / 2);
-        Ok(Self { standardized, variance: *noise.select_nth_unstable_by(middle, f64::total_cmp).1 })
+        Some(Leftover {
+            standardized,
+            variance: *noise.select_nth_unstable_by(middle, f64::total_cmp).1,
+        })
     }
 }

@@ -29,7 +29,7 @@ pub struct Proposals<'a> {
 impl<'a> Proposals<'a> {
     pub fn new(landscape: Landscape<'a>, scales: &Scales, seed: u64) -> Self {
         let Landscape { problem, space, .. } = landscape;
-        let residuals = problem.trend.tempered_residuals(&problem.data);
+        let residuals = problem.trend.tempered(&problem.data).residuals;
         let y = matrix::column(residuals.as_ref(), 0);
         let peaks = best_peaks(landscape, scales, y);
         let periods =
@@ -45,7 +45,7 @@ impl<'a> Proposals<'a> {
         workspace: &mut Workspace,
     ) -> Vec<Vec<f64>> {
         let drawn = (0..count.saturating_mul(CANDIDATES_PER_START)).map(|index| self.draw(index));
-        landscape.rank(drawn, workspace).into_iter().take(count).map(|best| best.theta).collect()
+        landscape.rank(drawn, workspace).into_iter().take(count).collect()
     }
 
     /// Candidate 0 is the middle of every likely range. The others are random.

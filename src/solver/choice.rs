@@ -7,7 +7,7 @@ use super::exact::{Effort, Ranks};
 use super::inducing::Anchors;
 use super::low_rank::{LowRank, Purpose};
 use super::pass::{FEWEST_ROWS, MOST_TASKS};
-use super::{Factor, MemoryLimit, Precision, System, Workspace, exact, sparse_choice};
+use super::{Factor, MemoryLimit, Precision, Route, System, Workspace, exact, sparse_choice};
 use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
 use crate::numerics::square::Square;
@@ -39,6 +39,9 @@ pub enum Inducing {
 /// Below this many rows the dense route is the quicker at any rank.
 const FEWEST_FOR_LOW_RANK: usize = 200;
 
+/// So it is with fewer rows than this for each unit of rank.
+const ROWS_PER_RANK: usize = 4;
+
 /// The highest rank that the exact route tries, so that data without one are refused quickly.
 const HIGHEST_RANK: usize = 2048;
 
@@ -69,6 +72,15 @@ impl Plan {
     /// Whether this many dense factors of `rows` rows fit.
     pub fn fits_dense(&self, rows: usize, factors: usize) -> bool {
         Square::bytes_for(rows).saturating_mul(factors as u64) <= self.memory_limit.0
+    }
+
+    /// Whether a factor may stay on its route with only this many rows. On too few for its rank, a
+    /// new model would take another, and so would a loaded one.
+    pub fn may_keep(route: Route, rows: usize) -> bool {
+        match route {
+            Route::LowRank { rank } => rows >= FEWEST_FOR_LOW_RANK.max(ROWS_PER_RANK * rank),
+            Route::Dense | Route::Sparse { .. } => true,
+        }
     }
 
     pub fn inducing_points(&self) -> Option<&DMatrix<f64>> {
@@ -127,7 +139,7 @@ impl Plan {
         if self.solver != Solver::Auto || (rows < FEWEST_FOR_LOW_RANK && dense_fits) {
             return None;
         }
-        let mut affordable = (rows / if dense_fits { 4 } else { 2 }).min(HIGHEST_RANK);
+        let mut affordable = (rows / if dense_fits { ROWS_PER_RANK } else { 2 }).min(HIGHEST_RANK);
         while affordable > 0 && 8.0 * low_rank_values(rows, affordable) > self.memory_limit.0 as f64
         {
             affordable = affordable * 7 / 8;

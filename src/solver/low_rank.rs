@@ -281,10 +281,6 @@ impl Factor for LowRank {
 
     /// The anchors explain the kept rows as well as they did, so there is no search.
     fn restricted(&self, system: &System<'_>, _: &[usize]) -> Option<Box<dyn Factor>> {
-        // On few rows a new model would take another route, and so would a loaded one.
-        if self.purpose != Purpose::Sparse && system.len() < 4 * self.anchors.len().max(50) {
-            return None;
-        }
         let mut factor = Self::new(self.anchors.clone(), system, self.purpose).ok()?;
         let slack = absolute_slack(&factor.residuals, system.diagonal);
         self.allows(slack, system, factor.summary()).then(|| {

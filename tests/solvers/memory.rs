@@ -101,3 +101,14 @@ fn holding_out_a_group_keeps_to_the_limit() {
     assert_relative_eq!(gp.leave_groups_out(&labels).unwrap().mean()[0], expected, epsilon = 1e-10);
     assert!(gp.k_fold(5, 0).is_ok());
 }
+
+#[test]
+fn a_group_whose_matrix_exceeds_the_limit_is_refused() {
+    let Data { x, y } = waves(3000, 3, 0.1, 5);
+    let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.01));
+    let builder = builder.solver(Solver::Sparse(Inducing::Points(x.rows(0, 100).into_owned())));
+    let gp = builder.memory_limit(1_500_000).condition(&x, &y).unwrap();
+    let groups_of = |size: usize| Vec::from_iter((0..3000).map(|row| row / size));
+    assert!(matches!(gp.leave_groups_out(&groups_of(450)), Err(Error::RequestTooLarge { .. })));
+    assert!(gp.leave_groups_out(&groups_of(100)).is_ok());
+}
