@@ -41,31 +41,34 @@
 
 mod data;
 mod error;
+mod fit;
 #[cfg(any(doc, doctest))]
 pub mod guide;
-mod inference;
 pub mod kernel;
+mod memory;
+mod model;
 mod numerics;
 pub mod optimize;
+mod parameter;
 #[cfg(feature = "plot")]
 pub mod plot;
+mod posterior;
 mod regressor;
 pub mod report;
 #[cfg(feature = "serde")]
 pub mod save;
-mod search;
 mod solver;
 mod text;
 
 pub use data::{AsRows, Row};
 pub use error::{Error, Result};
-pub use inference::Mean;
+pub use fit::{Run, Step, Trajectory};
+pub use model::Mean;
 pub use nalgebra;
 pub use regressor::{
     Builder, GaussianProcessRegressor, Interval, JointPrediction, PointPrediction, Prediction,
     QueryGradient, Scores, Term, Terms,
 };
-pub use search::{Run, Step, Trajectory};
 pub use solver::{Inducing, Route, Solver};
 
 #[cfg(doctest)]

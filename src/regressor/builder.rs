@@ -10,10 +10,10 @@ use nalgebra::DMatrix;
 use super::model::{Choices, GaussianProcessRegressor};
 use crate::data::{AsRows, Dataset, matrix};
 use crate::error::Result;
-use crate::inference::{Mean, Problem};
+use crate::fit::automatic::{self, Priors};
+use crate::fit::{Found, Scales, Search, Step, Watcher};
 use crate::kernel::{Kernel, expression};
-use crate::search::automatic::{self, Priors};
-use crate::search::{Found, Scales, Search, Step, Watcher};
+use crate::posterior::{Mean, Problem};
 use crate::solver::{MemoryLimit, Solver, Workspace};
 
 /// Builds a [`GaussianProcessRegressor`]. Setters never fail; [`fit`](Self::fit) and

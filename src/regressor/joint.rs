@@ -20,7 +20,7 @@ use crate::numerics::matrix::{add_product, mirror_lower, view, view_mut};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
 use crate::numerics::threads::{Threads, column_bands, row_bands};
 use crate::numerics::{cholesky, triangular};
-use crate::solver::{MemoryLimit, Spread};
+use crate::solver::{Covariance, MemoryLimit};
 
 /// A multivariate normal distribution over some points.
 ///
@@ -51,7 +51,7 @@ impl GaussianProcessRegressor {
     /// As for [`predict_joint`](Self::predict_joint).
     pub fn prior(&self, x: &(impl AsRows + ?Sized)) -> Result<JointPrediction> {
         let x = self.queries(x)?;
-        let means = self.predict_part(Part::mean_function(), &x, Spread::None)?.means;
+        let means = self.predict_part(Part::mean_function(), &x, Covariance::None)?.means;
         JointPrediction::new(self.kernel(), &x, means, None, self.plan.memory_limit)
     }
 
@@ -61,7 +61,7 @@ impl GaussianProcessRegressor {
             .memory_limit
             .allow("the covariance of this many queries", queries * (2.0 * queries + support))?;
         let threads = Threads::for_flops(queries * support * (queries + support));
-        let shift = threads.enter(|| self.shift(self.whole(), x.into(), Spread::Joint));
+        let shift = threads.enter(|| self.shift(self.whole(), x.into(), Covariance::Joint));
         JointPrediction::new(
             self.kernel(),
             x,

@@ -8,9 +8,9 @@ use nalgebra::DMatrix;
 use super::Builder;
 use crate::data::AsRows;
 use crate::error::Result;
-use crate::inference::{Evaluation, Mean, Posterior, Problem};
+use crate::fit::{Record, Run, Settings, Trajectory};
 use crate::kernel::Kernel;
-use crate::search::{Record, Run, Settings, Trajectory};
+use crate::posterior::{Evaluation, Mean, Posterior, Problem};
 use crate::solver::{Effort, Plan, Route, System, Workspace};
 
 /// A Gaussian process, conditioned on data. It owns its kernel and the factor of its covariance

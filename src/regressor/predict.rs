@@ -9,12 +9,12 @@ use super::GaussianProcessRegressor;
 use super::prediction::{PerTarget, PointPrediction, Prediction};
 use crate::data::{AsRows, matrix, require_finite, with_columns};
 use crate::error::{Result, require_computed, require_size};
-use crate::inference::Estimate;
 use crate::kernel::{Constant, Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{add_product, column, product};
 use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::triangular::forward_rows;
-use crate::solver::{Explained, QUERY_BLOCK, Route, Spread};
+use crate::posterior::Estimate;
+use crate::solver::{Covariance, Projection, QUERY_BLOCK, Route};
 
 /// The part of the model to predict: all of it, one term of its kernel, or the mean function.
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// If `x` is not finite, or has another number of columns than the training inputs.
     pub fn predict(&self, x: &(impl AsRows + ?Sized)) -> Result<Prediction> {
-        self.predict_part(self.whole(), &self.queries(x)?, Spread::Each)
+        self.predict_part(self.whole(), &self.queries(x)?, Covariance::Each)
     }
 
     /// The mean alone of the first target. It takes time n for each query, where the variance takes n².
@@ -60,7 +60,7 @@ impl GaussianProcessRegressor {
     /// As for [`predict`](Self::predict).
     pub fn predict_mean(&self, x: &(impl AsRows + ?Sized)) -> Result<DVector<f64>> {
         Ok(self
-            .predict_part(self.whole(), &self.queries(x)?, Spread::None)?
+            .predict_part(self.whole(), &self.queries(x)?, Covariance::None)?
             .means
             .vectors
             .swap_remove(0))
@@ -71,7 +71,7 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict`](Self::predict).
     pub fn predict_means(&self, x: &(impl AsRows + ?Sized)) -> Result<DMatrix<f64>> {
-        Ok(self.predict_part(self.whole(), &self.queries(x)?, Spread::None)?.means())
+        Ok(self.predict_part(self.whole(), &self.queries(x)?, Covariance::None)?.means())
     }
 
     /// The mean and the variances of the first target at one point.
@@ -80,7 +80,7 @@ impl GaussianProcessRegressor {
     /// As for [`predict`](Self::predict).
     pub fn predict_one(&self, point: &[f64]) -> Result<PointPrediction> {
         let query = self.query(point)?;
-        let shift = self.shift(self.whole(), query, Spread::Each);
+        let shift = self.shift(self.whole(), query, Covariance::Each);
         let mut prior = [Variance::default()];
         self.kernel.fill_diagonal(query, &mut prior);
         let (mean, latent) =
@@ -112,19 +112,20 @@ impl GaussianProcessRegressor {
         Ok(Points::single(point))
     }
 
-    /// With [`Spread::None`], the variances are left at zero.
+    /// With [`Covariance::None`], the variances are left at zero.
     pub(super) fn predict_part(
         &self,
         part: Part<'_>,
         x: &DMatrix<f64>,
-        spread: Spread,
+        covariance: Covariance,
     ) -> Result<Prediction> {
         let support = self.support();
-        let per_pair = 40 + 3 * x.ncols() + if spread == Spread::None { 0 } else { support };
+        let per_pair =
+            40 + 3 * x.ncols() + if covariance == Covariance::None { 0 } else { support };
         let threads = Threads::for_flops(x.nrows() as f64 * support as f64 * per_pair as f64);
         let block = |rows| {
             let queries = Points::from(x).rows(rows);
-            self.shifted_prior(&self.shift(part, queries, spread), part, queries, spread)
+            self.shifted_prior(&self.shift(part, queries, covariance), part, queries, covariance)
         };
         if x.nrows() <= QUERY_BLOCK {
             return block(0..x.nrows()).checked();
@@ -142,11 +143,11 @@ impl GaussianProcessRegressor {
         shift: &Shift,
         part: Part<'_>,
         queries: Points<'_>,
-        spread: Spread,
+        covariance: Covariance,
     ) -> Prediction {
         let (mut latent, mut observation) =
             (DVector::zeros(queries.len()), DVector::zeros(queries.len()));
-        if spread == Spread::Each {
+        if covariance == Covariance::Each {
             for (i, prior) in tiles::diagonal(part.kernel, queries).into_iter().enumerate() {
                 latent[i] = not_negative(prior.signal - shift.reduction[(i, 0)]);
                 observation[i] = latent[i] + not_negative(prior.noise);
@@ -161,33 +162,38 @@ impl GaussianProcessRegressor {
         PerTarget { vectors: vectors.collect(), scales: self.target_scales().to_vec() }
     }
 
-    pub(super) fn shift(&self, part: Part<'_>, queries: Points<'_>, spread: Spread) -> Shift {
-        let explained = self.posterior.factor.explain(&self.system(), part.kernel, queries, spread);
-        self.shift_by(explained, &self.posterior.estimate, part, queries, spread)
+    pub(super) fn shift(
+        &self,
+        part: Part<'_>,
+        queries: Points<'_>,
+        covariance: Covariance,
+    ) -> Shift {
+        let projection =
+            self.posterior.factor.project(&self.system(), part.kernel, queries, covariance);
+        self.shift_by(projection, &self.posterior.estimate, part, queries, covariance)
     }
 
     /// The same from some of the rows, given what they explain and their estimate of the mean.
     pub(super) fn shift_by(
         &self,
-        explained: Explained,
+        projection: Projection,
         estimate: &Estimate,
         part: Part<'_>,
         queries: Points<'_>,
-        spread: Spread,
+        covariance: Covariance,
     ) -> Shift {
-        let (trend, Explained { mut projections, mut reduction }) =
-            (&self.problem.trend, explained);
-        let mut means = product(projections.as_ref(), estimate.combination.as_ref());
+        let (trend, Projection { mut weighted, mut reduction }) = (&self.problem.trend, projection);
+        let mut means = product(weighted.as_ref(), estimate.combination.as_ref());
         // What the kernel leaves of the basis functions carries the coefficients' uncertainty.
-        let mut unexplained = projections.get_mut(.., trend.targets()..);
+        let mut unexplained = weighted.get_mut(.., trend.targets()..);
         if part.with_mean && trend.basis.len() > 0 {
             let basis = trend.basis.at(queries);
             add_product(means.as_mut(), 1.0, basis.as_ref(), estimate.coefficients.as_ref());
             unexplained -= basis;
         }
-        if spread != Spread::None && trend.basis.len() > 0 {
+        if covariance != Covariance::None && trend.basis.len() > 0 {
             forward_rows(estimate.root.as_ref(), unexplained.as_mut());
-            spread.add_squares(reduction.as_mut(), -1.0, unexplained.as_ref());
+            covariance.add_squares(reduction.as_mut(), -1.0, unexplained.as_ref());
         }
         for (j, (scale, offset)) in trend.scales.iter().zip(&trend.offsets).enumerate() {
             let offset = if part.with_mean { *offset } else { 0.0 };

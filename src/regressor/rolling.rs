@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::{GaussianProcessRegressor, Prediction};
 use crate::error::{Result, require};
-use crate::inference::Estimate;
 use crate::kernel::Points;
 use crate::numerics::threads::pieces;
-use crate::solver::{Forecast, Spread, Summary};
+use crate::posterior::Estimate;
+use crate::solver::{Covariance, Forecast, Summary};
 
 impl GaussianProcessRegressor {
     /// For rows in order of time: predicts those from `first` on, `block` at a time, each block from
@@ -29,14 +29,15 @@ impl GaussianProcessRegressor {
             prediction.place(rows.start - first..rows.end - first, &part);
         };
         let (block, mut doubtful_end) = (block.min(rows), first);
-        let mut visit = |Forecast { rows, past, explained }: Forecast<'_>| {
+        let mut visit = |Forecast { rows, past, projection }: Forecast<'_>| {
             let Some(estimate) = self.sound_estimate(past) else {
                 doubtful_end = rows.end;
                 return;
             };
             let queries = Points::from(self.x()).rows(rows.clone());
-            let shift = self.shift_by(explained, &estimate, self.whole(), queries, Spread::Each);
-            let part = self.shifted_prior(&shift, self.whole(), queries, Spread::Each);
+            let shift =
+                self.shift_by(projection, &estimate, self.whole(), queries, Covariance::Each);
+            let part = self.shifted_prior(&shift, self.whole(), queries, Covariance::Each);
             place(rows.clone(), self.with_known_noise(part, rows));
         };
         self.posterior.factor.forecast(&self.system(), first, block, &mut visit)?;

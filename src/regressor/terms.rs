@@ -5,7 +5,7 @@ use super::{GaussianProcessRegressor, Prediction};
 use crate::data::AsRows;
 use crate::error::Result;
 use crate::kernel::{Kernel, expression};
-use crate::solver::Spread;
+use crate::solver::Covariance;
 
 /// A prediction taken apart. The means of the parts add up to the whole; their variances do not, as
 /// the parts are correlated.
@@ -37,10 +37,10 @@ impl GaussianProcessRegressor {
         let x = self.queries(x)?;
         let terms = expression::terms(self.kernel()).into_iter().map(|kernel| {
             let prediction =
-                self.predict_part(Part { kernel, with_mean: false }, &x, Spread::Each)?;
+                self.predict_part(Part { kernel, with_mean: false }, &x, Covariance::Each)?;
             Ok(Term { kernel: kernel.boxed(), prediction })
         });
-        let mean_function = self.predict_part(Part::mean_function(), &x, Spread::Each)?;
+        let mean_function = self.predict_part(Part::mean_function(), &x, Covariance::Each)?;
         Ok(Terms { mean_function, terms: terms.collect::<Result<_>>()? })
     }
 }

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::{Builder, GaussianProcessRegressor};
 use crate::data::{AsRows, Dataset, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
-use crate::inference::{Diagonal, Estimate, Posterior, Problem};
+use crate::posterior::{Diagonal, Estimate, Posterior, Problem};
 use crate::solver::{Plan, Route, Workspace};
 
 impl GaussianProcessRegressor {

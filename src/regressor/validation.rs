@@ -18,7 +18,7 @@ use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{add_lower_product, product, select_rows};
 use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::triangular;
-use crate::solver::{InverseBlock, Route, Spread};
+use crate::solver::{Covariance, InverseBlock, Route};
 
 /// Small groups are gathered until they have this many rows, which makes the solves efficient.
 const BATCH: usize = 48;
@@ -95,7 +95,7 @@ impl GaussianProcessRegressor {
 
     pub(super) fn predict_rows_by(&self, model: &Self, rows: &[usize]) -> Result<Prediction> {
         let prediction =
-            model.predict_part(model.whole(), &self.x().select_rows(rows), Spread::Each)?;
+            model.predict_part(model.whole(), &self.x().select_rows(rows), Covariance::Each)?;
         self.with_known_noise(prediction, rows.iter().copied()).checked()
     }
 

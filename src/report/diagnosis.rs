@@ -7,12 +7,12 @@ use faer::RowRef;
 use super::curvature::{Curvature, curvature};
 use super::{Bound, Finding, FittedHyperparameter, PriorUse, Report, SearchSummary};
 use crate::data::column;
-use crate::inference::{Estimate, Problem, tempered_targets};
+use crate::fit::Record;
 use crate::kernel::{Hyperparameter, Kind, expression};
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
+use crate::posterior::{Estimate, Problem, winsorized_targets};
 use crate::regressor::GaussianProcessRegressor;
-use crate::search::Record;
 use crate::solver::Route;
 
 impl GaussianProcessRegressor {
@@ -142,7 +142,7 @@ impl GaussianProcessRegressor {
     /// This also catches a length scale so short that the signal is noise by another name.
     fn explains_only_noise(&self) -> bool {
         let Problem { data, trend } = &self.problem;
-        let variance = trend.tempered(data).residuals.squared_norm_l2() / data.y.len() as f64;
+        let variance = trend.winsorized(data).residuals.squared_norm_l2() / data.y.len() as f64;
         let log_density = |(row, residuals): (usize, RowRef<'_, f64>)| {
             let variance = variance.max(data.known_noise(row));
             let terms = residuals.iter().zip(&trend.scales).map(|(residual, scale)| {
@@ -165,11 +165,12 @@ impl GaussianProcessRegressor {
 
     /// Whether some target's misfit is off the others' by an amount that matters, and by more than chance.
     fn has_unlike_targets(&self) -> bool {
-        let mut misfits = self.posterior.estimate.misfits.clone();
+        let mut quadratic_forms = self.posterior.estimate.quadratic_forms.clone();
         // A target that the mean explains exactly has none.
-        misfits.retain(|misfit| *misfit > 1e-12);
-        let (usual, chance) = (statistics::mean(&misfits), 5.0 / (self.x().nrows() as f64).sqrt());
-        misfits.iter().any(|misfit| (misfit / usual).ln().abs() > 0.2 + chance)
+        quadratic_forms.retain(|misfit| *misfit > 1e-12);
+        let (usual, chance) =
+            (statistics::mean(&quadratic_forms), 5.0 / (self.x().nrows() as f64).sqrt());
+        quadratic_forms.iter().any(|misfit| (misfit / usual).ln().abs() > 0.2 + chance)
     }
 
     /// The columns whose change barely moves the predictions, whatever the kernel.
@@ -179,7 +180,7 @@ impl GaussianProcessRegressor {
         let noise = statistics::mean(&Vec::from_iter(
             rows.iter().map(|&row| self.posterior.diagonal.entries[row].noise),
         ));
-        let y = tempered_targets(&self.problem.data);
+        let y = winsorized_targets(&self.problem.data);
         let negligible = |target: usize| {
             let variation = statistics::deviation(column(&y, target));
             let noise = noise.sqrt() * self.target_scales()[target];

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Bound, Finding};
-use crate::inference::Mean;
 use crate::optimize::StopReason;
+use crate::posterior::Mean;
 use crate::solver::Route;
 use crate::text::{Number, plain, write_table};
 

@@ -8,11 +8,11 @@ use super::Loader;
 use super::format::{Checksum, Versioned, ensure};
 use super::loader::Description;
 use crate::error::{Error, Result};
-use crate::kernel::prior::Family;
 use crate::kernel::{
     Columns, Constant, Cosine, Hyperparameter, Kernel, Linear, Matern, Periodic, Polynomial, Power,
     Prior, Product, Profile, Radial, RationalQuadratic, Rbf, Sum, White, expression, free,
 };
+use crate::parameter::Family;
 
 /// A kernel as it was read, for a [`Loader`] to rebuild.
 #[derive(Debug, Clone, Serialize, Deserialize)]

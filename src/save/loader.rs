@@ -5,8 +5,8 @@ use std::fmt;
 
 use super::{SavedKernel, SavedModel};
 use crate::error::{Error, Result};
-use crate::kernel::prior::Family;
 use crate::kernel::{Kernel, Prior};
+use crate::parameter::Family;
 use crate::regressor::GaussianProcessRegressor;
 use crate::solver::MemoryLimit;
 

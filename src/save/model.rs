@@ -11,10 +11,10 @@ use super::kernel::Postfix;
 use super::record::SavedRecord;
 use crate::data::{Dataset, matrix};
 use crate::error::Result;
-use crate::inference::{Mean, Problem};
+use crate::fit::Settings;
 use crate::kernel::expression;
+use crate::posterior::{Mean, Problem};
 use crate::regressor::{Choices, GaussianProcessRegressor};
-use crate::search::Settings;
 use crate::solver::{Effort, Inducing, MemoryLimit, Plan, Solver, Workspace};
 
 /// A model as it was read, for a [`Loader`] to rebuild.

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::format::{Checksum, ensure};
 use crate::error::Result;
+use crate::fit::{Outcome, Record, Run, Span, Step, Trajectory};
 use crate::kernel::Kernel;
 use crate::optimize::StopReason;
-use crate::search::{Height, Record, Run, Span, Step, Trajectory};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,13 +37,13 @@ struct SavedStep {
     iteration: usize,
     accepted: bool,
     values: Vec<f64>,
-    height: Option<Height>,
+    height: Option<Outcome>,
 }
 
 impl SavedRecord {
     pub fn new(record: &Record) -> Self {
         let step = |step: &Step| {
-            let Step { start, iteration, accepted, height, .. } = *step;
+            let Step { start, iteration, accepted, outcome: height, .. } = *step;
             SavedStep { start, iteration, accepted, values: step.values.clone(), height }
         };
         let runs = record.runs.iter().map(|run| SavedRun {
@@ -75,7 +75,7 @@ impl SavedRecord {
             for &SavedStep { start, iteration, accepted, ref values, height } in &run.steps {
                 checksum.add_integers([start as u64, iteration as u64, u64::from(accepted)]);
                 checksum.add(values.iter().copied());
-                if let Some(Height { log_marginal_likelihood, gradient_norm }) = height {
+                if let Some(Outcome { log_marginal_likelihood, gradient_norm }) = height {
                     checksum.add([log_marginal_likelihood, gradient_norm]);
                 }
             }
@@ -108,7 +108,7 @@ impl SavedRecord {
                 iteration,
                 accepted,
                 values: step.values.clone(),
-                height,
+                outcome: height,
             }
         };
         let runs = self.runs.iter().map(|run| Run {

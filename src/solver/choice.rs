@@ -3,11 +3,12 @@
 use nalgebra::DMatrix;
 
 use super::dense::Dense;
-use super::exact::{Effort, Ranks};
-use super::inducing::Anchors;
-use super::low_rank::{LowRank, Purpose};
-use super::pass::{FEWEST_ROWS, MOST_TASKS};
-use super::{Factor, MemoryLimit, Precision, Route, System, Workspace, exact, sparse_choice};
+use super::low_rank::exact::{Effort, Ranks};
+use super::low_rank::factor::{LowRank, Purpose};
+use super::low_rank::inducing::InducingSet;
+use super::low_rank::pass::{FEWEST_ROWS, MOST_TASKS};
+use super::low_rank::{exact, greedy};
+use super::{Factor, MemoryLimit, Precision, Route, System, Workspace};
 use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
 use crate::numerics::square::Square;
@@ -109,16 +110,16 @@ impl Plan {
     ) -> Result<Box<dyn Factor>> {
         let rows = system.len();
         if let Solver::Sparse(inducing) = &self.solver {
-            let anchors = match inducing {
+            let inducing = match inducing {
                 Inducing::Count(count) => {
-                    Anchors::among(system.kernel, &self.choose(system, *count)?)
+                    InducingSet::among(system.kernel, &self.choose(system, *count)?)
                 }
                 Inducing::Points(points) => {
                     self.allow_sparse(system, points.nrows())?;
-                    Anchors::among(system.kernel, points)
+                    InducingSet::among(system.kernel, points)
                 }
             };
-            return Ok(Box::new(LowRank::new(anchors, system, Purpose::Sparse)?));
+            return Ok(Box::new(LowRank::new(inducing, system, Purpose::Sparse)?));
         }
         if let Some(factor) = self.exact_low_rank(system) {
             return Ok(factor);
@@ -162,7 +163,7 @@ impl Plan {
         self.allow_sparse(system, count)?;
         let affordable = (self.memory_limit.0 / 16 / (count as u64 + 128)) as usize;
         let rows = spread_indices(system.len(), (16 * count).max(8192).min(affordable).max(count));
-        Ok(sparse_choice::choose(system, &rows, count))
+        Ok(greedy::choose(system, &rows, count))
     }
 }
 

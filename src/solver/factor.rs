@@ -63,19 +63,19 @@ pub struct Summary {
     /// ln det K.
     pub log_determinant: f64,
     /// Σ residualᵢ / noiseᵢ, over the prior variance that a low-rank factor leaves out.
-    pub slack: f64,
+    pub trace_residual: f64,
 }
 
 /// How much of the queries' covariance is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Spread {
+pub enum Covariance {
     None,
     Each,
     Joint,
 }
 
-impl Spread {
-    /// Adds this much of `scale` · FFᵀ to a target shaped like [`Explained::reduction`].
+impl Covariance {
+    /// Adds this much of `scale` · FFᵀ to a target shaped like [`Projection::reduction`].
     pub fn add_squares(self, target: MatMut<'_, f64>, scale: f64, f: MatRef<'_, f64>) {
         match self {
             Self::None => {}
@@ -106,25 +106,25 @@ impl Spread {
 pub const QUERY_BLOCK: usize = 192;
 
 /// What the observations say about q queries, whose covariance with them is the n × q matrix C.
-pub(crate) struct Explained {
+pub(crate) struct Projection {
     /// CᵀK⁻¹B, q × c.
-    pub projections: Mat<f64>,
+    pub weighted: Mat<f64>,
     /// Of CᵀK⁻¹C: nothing, the diagonal as a column, or the lower triangle.
     pub reduction: Mat<f64>,
 }
 
-impl Explained {
-    pub(super) fn zeros(queries: usize, columns: usize, spread: Spread) -> Self {
-        let width = match spread {
-            Spread::None => 0,
-            Spread::Each => 1,
-            Spread::Joint => queries,
+impl Projection {
+    pub(super) fn zeros(queries: usize, columns: usize, covariance: Covariance) -> Self {
+        let width = match covariance {
+            Covariance::None => 0,
+            Covariance::Each => 1,
+            Covariance::Joint => queries,
         };
-        Self { projections: Mat::zeros(queries, columns), reduction: Mat::zeros(queries, width) }
+        Self { weighted: Mat::zeros(queries, columns), reduction: Mat::zeros(queries, width) }
     }
 }
 
-/// One query's [`Explained`] as weighted sums over points, which a kernel can differentiate.
+/// One query's [`Projection`] as weighted sums over points, which a kernel can differentiate.
 pub(crate) struct Sensitivity<'a> {
     pub points: Points<'a>,
     /// k(points, query).
@@ -139,8 +139,8 @@ pub(crate) struct Forecast<'a> {
     pub rows: Range<usize>,
     /// Of the earlier rows. Only its `gram` has a meaning.
     pub past: &'a Summary,
-    /// With [`Spread::Each`].
-    pub explained: Explained,
+    /// With [`Covariance::Each`].
+    pub projection: Projection,
 }
 
 /// Part of K⁻¹.
@@ -172,13 +172,13 @@ pub(crate) trait Factor: Debug + Send + Sync {
     fn solved(&self, system: &System<'_>) -> Mat<f64>;
 
     /// `kernel` is the system's or one of its terms.
-    fn explain(
+    fn project(
         &self,
         system: &System<'_>,
         kernel: &dyn Kernel,
         queries: Points<'_>,
-        spread: Spread,
-    ) -> Explained;
+        covariance: Covariance,
+    ) -> Projection;
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a>;
 

@@ -1,0 +1,186 @@
+//! Starts that look for signal in what the best fit so far calls noise.
+//!
+//! Drawn starts favour a smooth function with much noise. They miss variation that is fast against
+//! a column's spread, as within clusters, and a weak cycle beside a stronger signal.
+
+use super::objective::{Objective, Position};
+use super::periodogram::best_peaks;
+use super::scales::{Detail, Scales};
+use super::space::{Axis, Term};
+use crate::kernel::{Kind, expression};
+use crate::numerics::matrix::{column, product};
+use crate::solver::Workspace;
+
+/// Each length is tried at these multiples of its column's median gap.
+const GAPS: [f64; 4] = [4.0, 16.0, 64.0, 256.0];
+
+/// Residuals are also taken at these multiples of the noise, which free a cycle that another term
+/// has absorbed.
+const MORE_NOISE: [f64; 2] = [1e2, 1e4];
+
+/// Each period is tried at this many peaks of those residuals' periodograms.
+const PEAKS: usize = 3;
+
+/// Makes starts by changing one term of the kernel at a summit.
+pub struct Edits<'a> {
+    pub objective: Objective<'a>,
+    pub scales: &'a Scales,
+    pub optimum: &'a Position,
+}
+
+/// What a fit leaves of the first target.
+struct Residuals {
+    /// Each residual over the deviation of its row's noise.
+    standardized: Vec<f64>,
+    /// The median noise variance.
+    variance: f64,
+}
+
+impl Edits<'_> {
+    /// The most likely start with other lengths, and the most likely with another period.
+    pub fn starts(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
+        let residuals = self.residuals(1.0, workspace);
+        let lengths =
+            residuals.as_ref().map_or_else(Vec::new, |residuals| self.other_lengths(residuals));
+        let families = [lengths, self.other_periods(residuals, workspace)];
+        let best = |family| self.objective.rank(family, workspace).into_iter().next();
+        families.into_iter().filter_map(best).collect()
+    }
+
+    fn axes(&self) -> &[Axis] {
+        &self.objective.space.axes
+    }
+
+    /// Each length alone, and all those of a term together.
+    fn other_lengths(&self, residuals: &Residuals) -> Vec<Vec<f64>> {
+        let mut starts = Vec::new();
+        for term in self.objective.space.terms() {
+            for gaps in GAPS {
+                let changes = Vec::from_iter(term.axes.clone().filter_map(|i| {
+                    let Detail::Length(layout) = self.axes()[i].range.detail else { return None };
+                    let (now, length) = (self.optimum.theta[i].exp(), gaps * layout.gap);
+                    // A length below the gap is noise by another name, so longer ones are news too.
+                    let is_new = now > 2.0 * length || now < layout.gap;
+                    (is_new && length < layout.deviation).then(|| (i, length.ln()))
+                }));
+                let together = (changes.len() > 1).then_some(&changes[..]);
+                for changes in changes.chunks(1).chain(together) {
+                    let mut theta = self.optimum.theta.clone();
+                    changes.iter().for_each(|&(i, length)| theta[i] = length);
+                    starts.extend(self.taking_over_noise(residuals, theta, &term));
+                }
+            }
+        }
+        starts
+    }
+
+    /// Each period at the residuals' peaks.
+    fn other_periods(
+        &self,
+        at_optimum: Option<Residuals>,
+        workspace: &mut Workspace,
+    ) -> Vec<Vec<f64>> {
+        let mut starts = Vec::new();
+        if !self.axes().iter().any(|axis| matches!(axis.kind, Kind::Period { .. })) {
+            return starts;
+        }
+        let noisier = MORE_NOISE.into_iter().filter_map(|noise| self.residuals(noise, workspace));
+        for residuals in at_optimum.into_iter().chain(noisier) {
+            let peaks = best_peaks(self.objective, self.scales, &residuals.standardized);
+            for term in self.objective.space.terms() {
+                for i in term.axes.clone() {
+                    let news = peaks[i]
+                        .iter()
+                        .filter(|peak| peak.is_significant && !self.has_period(peak.period));
+                    for peak in news.take(PEAKS) {
+                        let mut theta = self.optimum.theta.clone();
+                        theta[i] = peak.period.ln();
+                        starts.extend(self.as_lasting_cycle(&residuals, theta, &term));
+                    }
+                }
+            }
+        }
+        starts
+    }
+
+    /// Whether some period drifts from this one by less than a tenth of a cycle over the data.
+    fn has_period(&self, period: f64) -> bool {
+        self.axes().iter().zip(&self.optimum.theta).any(|(axis, theta)| match axis.range.detail {
+            Detail::Period { extent, .. } => (extent / period - extent / theta.exp()).abs() < 0.1,
+            _ => false,
+        })
+    }
+
+    /// Starts in which `term` is a cycle that lasts through the data, so its lengths are long. One
+    /// changes nothing else. In the others it has ordinary shapes, and takes over the noise.
+    fn as_lasting_cycle(
+        &self,
+        residuals: &Residuals,
+        mut theta: Vec<f64>,
+        term: &Term,
+    ) -> Vec<Vec<f64>> {
+        let mut plain = theta.clone();
+        for i in term.axes.clone() {
+            let likely = self.axes()[i].range.likely;
+            match self.axes()[i].kind {
+                Kind::Length { .. } => [theta[i], plain[i]] = [(10.0 * likely.upper).ln(); 2],
+                Kind::Shape => plain[i] = likely.theta_at(0.5),
+                _ => {}
+            }
+        }
+        let mut starts = self.taking_over_noise(residuals, plain, term);
+        starts.push(self.objective.space.within_bounds(&theta));
+        starts
+    }
+
+    fn with_noise_times(&self, factor: f64, mut theta: Vec<f64>) -> Vec<f64> {
+        let noises =
+            self.axes().iter().zip(&mut theta).filter(|(axis, _)| axis.kind == Kind::Noise);
+        noises.for_each(|(_, noise)| *noise += factor.ln());
+        self.objective.space.within_bounds(&theta)
+    }
+
+    /// Starts in which `term` is to explain what was noise, so they have a tenth of that. In one the
+    /// term keeps its variance, and in the other it gets the leftover's.
+    fn taking_over_noise(
+        &self,
+        residuals: &Residuals,
+        theta: Vec<f64>,
+        term: &Term,
+    ) -> Vec<Vec<f64>> {
+        let (space, theta) = (self.objective.space, self.with_noise_times(0.1, theta));
+        let size =
+            self.scales.mean_variance(expression::terms(&*space.kernel_at(&theta))[term.index]);
+        let shift = (residuals.variance / size.signal).ln();
+        let variance = term.axes.clone().find(|&i| self.axes()[i].kind == Kind::Variance);
+        let resized = variance.filter(|_| shift.is_finite()).map(|i| {
+            let mut resized = theta.clone();
+            resized[i] += shift;
+            space.within_bounds(&resized)
+        });
+        [theta].into_iter().chain(resized).collect()
+    }
+
+    /// At the summit, with this multiple of its noise.
+    fn residuals(&self, noise: f64, workspace: &mut Workspace) -> Option<Residuals> {
+        let Objective { problem, space, budget, .. } = self.objective;
+        if !budget.allows_more() {
+            return None;
+        }
+        let theta = self.with_noise_times(noise, self.optimum.theta.clone());
+        let kernel = space.kernel_at(&theta);
+        let position = Position { theta, ..self.optimum.clone() };
+        let posterior = self.objective.condition(&position, workspace).ok()?;
+        let solved = posterior.factor.solved(&problem.system(&*kernel, &posterior.diagonal));
+        posterior.factor.recycle(workspace);
+        // The residuals are Dα.
+        let alpha = product(solved.as_ref(), posterior.estimate.combination.as_ref());
+        let mut noise = Vec::from_iter(posterior.diagonal.entries.iter().map(|v| v.noise));
+        let standardized = column(alpha.as_ref(), 0).iter().zip(&noise).map(|(a, d)| a * d.sqrt());
+        let (standardized, middle) = (standardized.collect(), noise.len() / 2);
+        Some(Residuals {
+            standardized,
+            variance: *noise.select_nth_unstable_by(middle, f64::total_cmp).1,
+        })
+    }
+}

@@ -1,0 +1,5 @@
+//! The dense solver.
+
+mod factor;
+
+pub use factor::Dense;

@@ -1,0 +1,126 @@
+//! The queries that an exact low-rank factor's anchors do not explain, as just outside the data.
+//!
+//! For those, E = k(X, queries) − V·featuresᵀ is not negligible, and takes a pass over every row.
+
+use std::ops::Range;
+
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Mat, MatMut, MatRef};
+use nalgebra::DMatrix;
+
+use super::inducing::InducingSet;
+use super::pass::{FEWEST_ROWS, pass};
+use super::tolerance::Tolerance;
+use crate::kernel::{Kernel, Points, tiles};
+use crate::numerics::matrix::{add_product, add_row_dots, scale_rows, select_rows};
+use crate::numerics::threads::pieces;
+use crate::solver::{Covariance, Projection, QUERY_BLOCK, System};
+
+/// Some of a set of queries.
+pub struct Correction<'a> {
+    kernel: &'a dyn Kernel,
+    /// Their places in that set.
+    places: Vec<usize>,
+    points: DMatrix<f64>,
+    features: Mat<f64>,
+}
+
+/// Sums over the rows.
+struct Sums {
+    /// EᵀD⁻¹B and EᵀD⁻¹E.
+    projection: Projection,
+    /// EᵀD⁻¹V.
+    leak: Mat<f64>,
+}
+
+impl<'a> Correction<'a> {
+    /// Those that the anchors alone would predict less than exactly, if there are any.
+    ///
+    /// A query's covariance with row i is off by at most √(its residual · that row's).
+    pub fn among(
+        kernel: &'a dyn Kernel,
+        queries: Points<'_>,
+        features: MatRef<'_, f64>,
+        tolerance: Tolerance,
+    ) -> Option<Self> {
+        let variances = tiles::diagonal(kernel, queries);
+        let mut residuals = Vec::from_iter(variances.iter().map(|v| v.signal));
+        add_row_dots(&mut residuals, -1.0, features, features);
+        let is_missed = |&i: &usize| {
+            residuals[i].abs() * tolerance.trace_residual > 1e-15 * variances[i].signal
+        };
+        let places = Vec::from_iter((0..queries.len()).filter(is_missed));
+        let entry = |i: usize, j| queries.coordinate(j)[places[i]];
+        (!places.is_empty()).then(|| Self {
+            kernel,
+            points: DMatrix::from_fn(places.len(), queries.dimensions(), entry),
+            features: select_rows(features, &places),
+            places: places.clone(),
+        })
+    }
+
+    /// Adds EᵀD⁻¹B and EᵀD⁻¹E to what is explained of the whole set, and takes EᵀD⁻¹V from its features.
+    pub fn correct(
+        &self,
+        inducing: &InducingSet,
+        system: &System<'_>,
+        covariance: Covariance,
+        projection: &mut Projection,
+        features: &mut Mat<f64>,
+    ) {
+        // A large joint reduction cannot have a copy for each task, so it goes a task at a time.
+        let stride = if self.places.len() > QUERY_BLOCK { FEWEST_ROWS } else { system.len() };
+        for sums in pieces(0..system.len(), stride)
+            .flat_map(|rows| self.sum(inducing, system, rows, covariance))
+        {
+            self.scatter(projection.weighted.as_mut(), 1.0, sums.projection.weighted.as_ref());
+            self.scatter(features.as_mut(), -1.0, sums.leak.as_ref());
+            for (j, column) in sums.projection.reduction.col_iter().enumerate() {
+                let place = if covariance == Covariance::Joint { self.places[j] } else { j };
+                self.scatter(
+                    projection.reduction.col_mut(place).as_mat_mut(),
+                    1.0,
+                    column.as_mat(),
+                );
+            }
+        }
+    }
+
+    /// Adds a multiple of each query's row to the row at its place.
+    fn scatter(&self, mut target: MatMut<'_, f64>, scale: f64, source: MatRef<'_, f64>) {
+        for j in 0..source.ncols() {
+            for (i, &place) in self.places.iter().enumerate() {
+                target[(place, j)] += scale * source[(i, j)];
+            }
+        }
+    }
+
+    fn sum(
+        &self,
+        inducing: &InducingSet,
+        system: &System<'_>,
+        rows: Range<usize>,
+        covariance: Covariance,
+    ) -> Vec<Sums> {
+        let (count, rank) = (self.places.len(), inducing.len());
+        let start = || Sums {
+            projection: Projection::zeros(count, system.columns.ncols(), covariance),
+            leak: Mat::zeros(count, rank),
+        };
+        pass(inducing, system, rows, count, start, |sums, rows, precisions, block| {
+            let (mut own, mut errors) = block.split_at_col_mut(rank);
+            let points = system.points().rows(rows.clone());
+            tiles::fill_matrix(self.kernel, points, (&self.points).into(), 0.0, errors.rb_mut());
+            add_product(errors.rb_mut(), -1.0, own.rb(), self.features.transpose());
+            let mut columns = system.columns.get(rows, ..).to_owned();
+            let weights = Vec::from_iter(precisions.iter().map(|precision| precision.sqrt()));
+            for matrix in [errors.rb_mut(), own.rb_mut(), columns.as_mut()] {
+                scale_rows(matrix, &weights);
+            }
+            let errors = errors.rb().transpose();
+            covariance.add_squares(sums.projection.reduction.as_mut(), 1.0, errors);
+            add_product(sums.projection.weighted.as_mut(), 1.0, errors, columns.as_ref());
+            add_product(sums.leak.as_mut(), 1.0, errors, own.rb());
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! The sums over all rows that a low-rank factor needs, and the m × m system that they make.
+
+use std::ops::Range;
+
+use faer::Mat;
+use faer::reborrow::{Reborrow, ReborrowMut};
+
+use super::inducing::InducingSet;
+use super::pass::pass;
+use crate::error::{Error, Result};
+use crate::numerics::matrix::{
+    add_lower_product, add_product, add_row_dots, gram, mirror_lower, scale_rows,
+};
+use crate::numerics::{cholesky, elementary, simd, triangular};
+use crate::solver::{Covariance, Projection, Summary, System};
+
+/// Sums over the rows.
+#[derive(Debug, Clone)]
+pub struct Moments {
+    /// The lower triangle of [V B]ᵀD⁻¹[V B].
+    pub products: Mat<f64>,
+    log_noise: f64,
+    pub trace_residual: f64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Solution {
+    /// The factor of A.
+    pub root: Mat<f64>,
+    /// A⁻¹VᵀD⁻¹B.
+    pub coefficients: Mat<f64>,
+    pub summary: Summary,
+}
+
+impl Solution {
+    /// Adds uᵀA⁻¹VᵀD⁻¹B to the projections and takes uᵀA⁻¹u from the reduction, for each row u.
+    pub fn project(
+        &self,
+        mut features: Mat<f64>,
+        covariance: Covariance,
+        projection: &mut Projection,
+    ) {
+        add_product(
+            projection.weighted.as_mut(),
+            1.0,
+            features.as_ref(),
+            self.coefficients.as_ref(),
+        );
+        if covariance != Covariance::None {
+            triangular::forward_rows(self.root.as_ref(), features.as_mut());
+            covariance.add_squares(projection.reduction.as_mut(), -1.0, features.as_ref());
+        }
+    }
+}
+
+impl Moments {
+    fn zeros(size: usize) -> Self {
+        Self { products: Mat::zeros(size, size), log_noise: 0.0, trace_residual: 0.0 }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.products += &other.products;
+        self.log_noise += other.log_noise;
+        self.trace_residual += other.trace_residual;
+    }
+
+    /// Solves the model whose noise is `inflation` times D.
+    pub fn solve(&self, rank: usize, inflation: f64) -> Result<Solution> {
+        let mut products = &self.products * faer::Scale(1.0 / inflation);
+        mirror_lower(products.as_mut().get_mut(rank.., rank..));
+        let (features, _, mixed, columns) = products.as_ref().split_at(rank, rank);
+        let root = cholesky::factor_of(features + Mat::<f64>::identity(rank, rank))
+            .map_err(|_| Error::NotComputable { what: "the low-rank factor" })?;
+        let mut coefficients = mixed.transpose().to_owned();
+        triangular::forward(root.as_ref(), coefficients.as_mut());
+        let gram = columns - gram(coefficients.as_ref());
+        triangular::backward(root.as_ref(), coefficients.as_mut());
+        let log_determinant = self.log_noise + cholesky::log_determinant(root.as_ref());
+        Ok(Solution {
+            root,
+            coefficients,
+            summary: Summary { gram, log_determinant, trace_residual: self.trace_residual },
+        })
+    }
+}
+
+/// The moments and the residuals of some rows.
+pub fn measure(
+    inducing: &InducingSet,
+    system: &System<'_>,
+    rows: Range<usize>,
+) -> (Moments, Vec<f64>) {
+    let (rank, columns) = (inducing.len(), system.columns.ncols());
+    let start = || (Moments::zeros(rank + columns), Vec::new());
+    let parts = pass(
+        inducing,
+        system,
+        rows,
+        columns,
+        start,
+        |(moments, all_residuals), rows, precisions, mut block| {
+            let diagonal = &system.diagonal[rows.clone()];
+            let mut residuals = Vec::from_iter(diagonal.iter().map(|v| v.signal));
+            add_row_dots(
+                &mut residuals,
+                -1.0,
+                block.rb().get(.., ..rank),
+                block.rb().get(.., ..rank),
+            );
+            moments.trace_residual += simd::dot(&residuals, precisions);
+            moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
+            all_residuals.append(&mut residuals);
+            block.rb_mut().get_mut(.., rank..).copy_from(system.columns.get(rows, ..));
+            scale_rows(
+                block.rb_mut(),
+                &Vec::from_iter(precisions.iter().map(|precision| precision.sqrt())),
+            );
+            add_lower_product(moments.products.as_mut(), 1.0, block.rb().transpose(), block.rb());
+        },
+    );
+    let joined =
+        parts.into_iter().reduce(|(mut moments, mut residuals), (more, mut more_residuals)| {
+            moments.add(&more);
+            residuals.append(&mut more_residuals);
+            (moments, residuals)
+        });
+    joined.unwrap_or_else(start)
+}

@@ -1,0 +1,53 @@
+//! One pass over the rows, a block of features at a time.
+
+use std::ops::Range;
+
+use faer::reborrow::ReborrowMut;
+use faer::{Mat, MatMut};
+
+use super::inducing::InducingSet;
+use crate::numerics::threads::{Threads, pieces};
+use crate::solver::System;
+
+/// The rows whose features exist at one time on one thread.
+pub const BLOCK: usize = 192;
+
+/// The fewest rows that are worth a task.
+pub const FEWEST_ROWS: usize = 4 * BLOCK;
+
+/// The most tasks in a pass. Each has m × m sums of its own.
+pub const MOST_TASKS: usize = 16;
+
+/// Visits `rows` in blocks, on as many threads as pay. Returns each task's state, in row order.
+/// `visit` gets a block's rows, their 1/noise, and a matrix of their features and `spare` more columns.
+pub fn pass<State: Send>(
+    inducing: &InducingSet,
+    system: &System<'_>,
+    rows: Range<usize>,
+    spare: usize,
+    start: impl Fn() -> State + Sync,
+    visit: impl Fn(&mut State, Range<usize>, &[f64], MatMut<'_, f64>) + Sync,
+) -> Vec<State> {
+    let rank = inducing.len();
+    let threads = Threads::for_flops(
+        rows.len() as f64 * (2 * rank + spare + 64) as f64 * (rank + spare) as f64 * 2.0,
+    );
+    let share = rows.len().div_ceil(MOST_TASKS).max(FEWEST_ROWS).next_multiple_of(BLOCK);
+    threads.map(pieces(rows, share), |task| {
+        let mut state = start();
+        // One more cache line to a column keeps the columns in different cache sets.
+        let mut buffer = Mat::zeros(task.len().min(BLOCK + 8), rank + spare);
+        for rows in pieces(task, BLOCK) {
+            let mut block = buffer.get_mut(..rows.len(), ..);
+            inducing.fill_features(
+                system.kernel,
+                system.points().rows(rows.clone()),
+                block.rb_mut().get_mut(.., ..rank),
+            );
+            let precisions =
+                Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise));
+            visit(&mut state, rows, &precisions, block);
+        }
+        state
+    })
+}

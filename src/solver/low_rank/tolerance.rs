@@ -1,0 +1,81 @@
+//! How much a low-rank factor may leave out and still count as exact.
+
+use crate::kernel::Variance;
+use crate::numerics::pivoted::ROUNDING;
+use crate::solver::{Summary, System};
+
+/// The slack that is negligible for data that the model fits.
+pub const GOAL: f64 = 1e-6;
+
+/// The slack allowed where rounding stops the pivots short of the goal: for each row, and in all.
+const CEILING_PER_ROW: f64 = 5e-9;
+const CEILING: f64 = 1e-4;
+
+/// The same with no limit in all. It moves the likelihood by 1e-8 a row at most.
+const RELATIVE_CEILING_PER_ROW: f64 = 2e-8;
+
+/// The most that slack times misfit may be. The error in the likelihood grows with that product.
+const MISFIT_BUDGET: f64 = 1e-7;
+
+/// What counts as exact where the likelihood is huge: for very many rows, or a very bad fit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Precision {
+    /// The same absolute error as anywhere else, even if that takes the dense route.
+    #[default]
+    Absolute,
+    /// The same relative error, which is all that a search needs, and all that there is to have
+    /// where the dense route does not fit.
+    Relative,
+}
+
+/// Σ |residualᵢ| / noiseᵢ. Rounding can make a residual negative, and that is an error too.
+pub fn absolute_trace_residual(residuals: &[f64], diagonal: &[Variance]) -> f64 {
+    residuals.iter().zip(diagonal).map(|(residual, v)| residual.abs() / v.noise).sum()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Tolerance {
+    /// For data that the model fits.
+    pub trace_residual: f64,
+    /// The slack that rounding alone may cause.
+    rounding: f64,
+    precision: Precision,
+}
+
+impl Tolerance {
+    /// `None` if some row has too little noise for any low-rank factor to be exact.
+    pub fn new(system: &System<'_>, precision: Precision) -> Option<Self> {
+        let of_row =
+            |v: &Variance| if v.noise.is_normal() { v.signal / v.noise } else { f64::INFINITY };
+        let rounding = ROUNDING * system.diagonal.iter().map(of_row).sum::<f64>();
+        let rows = system.len() as f64;
+        let ceiling = match precision {
+            Precision::Absolute => (CEILING_PER_ROW * rows).clamp(GOAL, CEILING),
+            Precision::Relative => (RELATIVE_CEILING_PER_ROW * rows).max(GOAL),
+        };
+        (rounding <= 8.0 * ceiling).then(|| Self {
+            trace_residual: (2.0 * rounding).clamp(GOAL, ceiling),
+            rounding,
+            precision,
+        })
+    }
+
+    /// The allowance for a kernel with more rounding error than most, if its precision has room.
+    pub fn stretched_to(self, trace_residual: f64, system: &System<'_>) -> Option<Self> {
+        let ceiling = RELATIVE_CEILING_PER_ROW * system.len() as f64;
+        (self.precision == Precision::Relative && trace_residual <= ceiling)
+            .then(|| Self { trace_residual: (2.0 * trace_residual).min(ceiling), ..self })
+    }
+
+    /// The slack allowed, given how well the model fits. It is negative if none would do.
+    pub fn limit_for(self, system: &System<'_>, summary: &Summary) -> f64 {
+        // yᵀK⁻¹y is about n for data that the model could have drawn.
+        let worst = (0..system.targets).map(|j| summary.gram[(j, j)]).fold(0.0, f64::max);
+        let misfit = worst / system.len() as f64 - 1.3;
+        if self.precision == Precision::Relative || misfit <= 0.0 {
+            self.trace_residual
+        } else {
+            self.trace_residual.min(MISFIT_BUDGET / misfit - self.rounding / 8.0)
+        }
+    }
+}
