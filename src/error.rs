@@ -132,6 +132,18 @@ pub enum Error {
     #[error("the {what} {name:?} is not built in; give it to a `Loader`")]
     UnknownName { what: &'static str, name: String },
 
+    /// A model has no hyperparameter of this name.
+    #[error("there is no hyperparameter {name:?}; the model has {}", known.join(", "))]
+    UnknownHyperparameter { name: String, known: Vec<String> },
+
+    /// Another error, about a column of x that has a name.
+    #[error("in the column {name:?}: {error}")]
+    InColumn { name: String, error: Box<Error> },
+
+    /// A time limit was set where the standard library has no clock.
+    #[error("this platform has no clock, so `time_limit` cannot be kept; use `max_evaluations`")]
+    NoClock,
+
     /// A picture could not be drawn.
     #[error("cannot draw the plot: {reason}")]
     Plot { reason: String },

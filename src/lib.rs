@@ -53,6 +53,7 @@ mod parameter;
 #[cfg(feature = "plot")]
 pub mod plot;
 mod posterior;
+mod prediction;
 mod regressor;
 pub mod report;
 #[cfg(feature = "serde")]
@@ -65,10 +66,10 @@ pub use error::{Error, Result};
 pub use fit::{Run, Step, Trajectory};
 pub use model::Mean;
 pub use nalgebra;
-pub use regressor::{
-    Builder, GaussianProcessRegressor, Interval, JointPrediction, PointPrediction, Prediction,
-    QueryGradient, Scores, Term, Terms,
+pub use prediction::{
+    Interval, JointPrediction, PointPrediction, Prediction, QueryGradient, Scores,
 };
+pub use regressor::{Builder, GaussianProcessRegressor, Term, Terms};
 pub use solver::{Inducing, Route, Solver};
 
 #[cfg(doctest)]

@@ -13,6 +13,11 @@ impl Default for MemoryLimit {
 }
 
 impl MemoryLimit {
+    /// What each of this many models may take.
+    pub fn share(self, models: usize) -> Self {
+        Self(self.0 / models as u64)
+    }
+
     /// Refuses a request for more `f64`s than the limit allows.
     pub fn allow(self, what: &'static str, values: f64) -> Result<()> {
         let needed = (8.0 * values) as u64;

@@ -18,6 +18,15 @@ pub fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// The first few numbers of a list, and how many more it has.
+pub fn some_of(numbers: &[usize]) -> String {
+    let shown = Vec::from_iter(numbers.iter().take(10).map(usize::to_string));
+    match numbers.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
 /// Writes rows of cells in aligned columns: the first to the left, the others to the right.
 pub fn write_table(f: &mut Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
     let columns = rows.first().map_or(0, Vec::len);

@@ -224,3 +224,22 @@ fn saving_writes_the_document_or_fails() {
     assert_eq!(std::fs::read_to_string(&path).unwrap(), svg.as_str());
     assert!(svg.save(path.join("not_in_a_folder.svg")).is_err());
 }
+
+#[test]
+fn the_legend_promises_observations_only_where_their_noise_is_drawn() {
+    let (x, y) = ([0.0, 1.0, 2.0], [0.3, 0.5, 0.1]);
+    let legend = |noise: f64, known: Option<[f64; 3]>| {
+        let mut builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(noise));
+        if let Some(known) = known {
+            builder = builder.known_noise(&known);
+        }
+        let svg =
+            plot::fit(&builder.column_names(&["<depth>"]).condition(&x, &y).unwrap()).unwrap();
+        assert!(svg.as_str().contains("&lt;depth&gt;"));
+        svg.as_str().contains("95% of observations")
+    };
+    assert_eq!(
+        [legend(0.1, None), legend(0.0, Some([0.1; 3])), legend(0.1, Some([0.1; 3]))],
+        [true, false, false]
+    );
+}

@@ -1,6 +1,6 @@
-//! The optimiser's coordinates: θ, stretched so that all entries are about as stiff.
+//! The optimiser's coordinates: θ, scaled so that the objective curves about as much along each.
 //!
-//! A change of period adds up over every cycle. Unstretched, it keeps all steps so small that a run
+//! A change of period adds up over every cycle. Unscaled, it keeps all steps so small that a run
 //! seems to have converged before the other hyperparameters have moved.
 
 use super::scales::Detail;
@@ -9,44 +9,44 @@ use crate::optimize::Progress;
 
 pub struct Coordinates {
     /// Powers of two, which multiply exactly.
-    stretches: Vec<f64>,
+    factors: Vec<f64>,
     pub bounds: Vec<(f64, f64)>,
 }
 
 impl Coordinates {
     /// For a run that starts at `theta`.
     pub fn new(space: &Space, theta: &[f64]) -> Self {
-        let stretch = |(axis, theta): (&Axis, &f64)| match axis.range.detail {
+        let factor = |(axis, theta): (&Axis, &f64)| match axis.range.detail {
             Detail::Period { extent, .. } => {
                 2f64.powi((extent / theta.exp()).log2().clamp(0.0, 40.0) as i32)
             }
             _ => 1.0,
         };
-        let stretches = Vec::from_iter(space.axes.iter().zip(theta).map(stretch));
-        let bounds = space.bounds().into_iter().zip(&stretches);
+        let factors = Vec::from_iter(space.axes.iter().zip(theta).map(factor));
+        let bounds = space.bounds().into_iter().zip(&factors);
         let bounds =
             bounds.map(|(span, by)| (by * span.lower.ln(), by * span.upper.ln())).collect();
-        Self { stretches, bounds }
+        Self { factors, bounds }
     }
 
     /// The optimiser's point for a θ.
-    pub fn stretched(&self, values: &[f64]) -> Vec<f64> {
-        values.iter().zip(&self.stretches).map(|(value, by)| value * by).collect()
+    pub fn point_of(&self, values: &[f64]) -> Vec<f64> {
+        values.iter().zip(&self.factors).map(|(value, by)| value * by).collect()
     }
 
     /// Turns a gradient with respect to θ into the optimiser's.
     pub fn convert_gradient(&self, gradient: &mut [f64]) {
-        gradient.iter_mut().zip(&self.stretches).for_each(|(slope, by)| *slope /= by);
+        gradient.iter_mut().zip(&self.factors).for_each(|(slope, by)| *slope /= by);
     }
 
     /// The θ of one of the optimiser's points.
-    pub fn shrunk(&self, values: &[f64]) -> Vec<f64> {
-        values.iter().zip(&self.stretches).map(|(value, by)| value / by).collect()
+    pub fn theta_of(&self, values: &[f64]) -> Vec<f64> {
+        values.iter().zip(&self.factors).map(|(value, by)| value / by).collect()
     }
 
     /// The largest entry of the projected gradient with respect to θ.
     pub fn gradient_norm(&self, progress: &Progress<'_>) -> f64 {
-        let entries = progress.projected_gradient().zip(&self.stretches);
+        let entries = progress.projected_gradient().zip(&self.factors);
         entries.map(|(entry, by)| entry.abs() * by).max_by(f64::total_cmp).unwrap_or(0.0)
     }
 }

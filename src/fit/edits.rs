@@ -5,10 +5,11 @@
 
 use super::objective::{Objective, Position};
 use super::periodogram::best_peaks;
-use super::scales::{Detail, Scales};
+use super::scales::Detail;
 use super::space::{Axis, Term};
 use crate::kernel::{Kind, expression};
-use crate::numerics::matrix::{column, product};
+use crate::numerics::matrix::column;
+use crate::numerics::statistics::median;
 use crate::solver::Workspace;
 
 /// Each length is tried at these multiples of its column's median gap.
@@ -21,10 +22,9 @@ const MORE_NOISE: [f64; 2] = [1e2, 1e4];
 /// Each period is tried at this many peaks of those residuals' periodograms.
 const PEAKS: usize = 3;
 
-/// Makes starts by changing one term of the kernel at a summit.
+/// Makes starts by changing one term of the kernel at an optimum.
 pub struct Edits<'a> {
     pub objective: Objective<'a>,
-    pub scales: &'a Scales,
     pub optimum: &'a Position,
 }
 
@@ -59,7 +59,7 @@ impl Edits<'_> {
                 let changes = Vec::from_iter(term.axes.clone().filter_map(|i| {
                     let Detail::Length(layout) = self.axes()[i].range.detail else { return None };
                     let (now, length) = (self.optimum.theta[i].exp(), gaps * layout.gap);
-                    // A length below the gap is noise by another name, so longer ones are news too.
+                    // A length below the gap acts as noise, so any longer one is worth a try.
                     let is_new = now > 2.0 * length || now < layout.gap;
                     (is_new && length < layout.deviation).then(|| (i, length.ln()))
                 }));
@@ -86,13 +86,13 @@ impl Edits<'_> {
         }
         let noisier = MORE_NOISE.into_iter().filter_map(|noise| self.residuals(noise, workspace));
         for residuals in at_optimum.into_iter().chain(noisier) {
-            let peaks = best_peaks(self.objective, self.scales, &residuals.standardized);
+            let peaks = best_peaks(self.objective, &residuals.standardized);
             for term in self.objective.space.terms() {
                 for i in term.axes.clone() {
-                    let news = peaks[i]
+                    let unused = peaks[i]
                         .iter()
                         .filter(|peak| peak.is_significant && !self.has_period(peak.period));
-                    for peak in news.take(PEAKS) {
+                    for peak in unused.take(PEAKS) {
                         let mut theta = self.optimum.theta.clone();
                         theta[i] = peak.period.ln();
                         starts.extend(self.as_lasting_cycle(&residuals, theta, &term));
@@ -141,7 +141,7 @@ impl Edits<'_> {
     }
 
     /// Starts in which `term` is to explain what was noise, so they have a tenth of that. In one the
-    /// term keeps its variance, and in the other it gets the leftover's.
+    /// term keeps its variance, and in the other it gets the residuals'.
     fn taking_over_noise(
         &self,
         residuals: &Residuals,
@@ -149,8 +149,10 @@ impl Edits<'_> {
         term: &Term,
     ) -> Vec<Vec<f64>> {
         let (space, theta) = (self.objective.space, self.with_noise_times(0.1, theta));
-        let size =
-            self.scales.mean_variance(expression::terms(&*space.kernel_at(&theta))[term.index]);
+        let size = self
+            .objective
+            .scales
+            .mean_variance(expression::terms(&*space.model_at(&theta).kernel)[term.index]);
         let shift = (residuals.variance / size.signal).ln();
         let variance = term.axes.clone().find(|&i| self.axes()[i].kind == Kind::Variance);
         let resized = variance.filter(|_| shift.is_finite()).map(|i| {
@@ -161,26 +163,21 @@ impl Edits<'_> {
         [theta].into_iter().chain(resized).collect()
     }
 
-    /// At the summit, with this multiple of its noise.
+    /// At the optimum, with this multiple of its noise.
     fn residuals(&self, noise: f64, workspace: &mut Workspace) -> Option<Residuals> {
         let Objective { problem, space, budget, .. } = self.objective;
         if !budget.allows_more() {
             return None;
         }
         let theta = self.with_noise_times(noise, self.optimum.theta.clone());
-        let kernel = space.kernel_at(&theta);
+        let model = space.model_at(&theta);
         let position = Position { theta, ..self.optimum.clone() };
-        let posterior = self.objective.condition(&position, workspace).ok()?;
-        let solved = posterior.factor.solved(&problem.system(&*kernel, &posterior.diagonal));
-        posterior.factor.recycle(workspace);
+        let factorization = self.objective.condition(&position, workspace).ok()?;
+        let alpha = problem.alpha(&model, &factorization);
+        let noise = Vec::from_iter(factorization.diagonal.entries.iter().map(|v| v.noise));
+        factorization.factor.recycle(workspace);
         // The residuals are Dα.
-        let alpha = product(solved.as_ref(), posterior.estimate.combination.as_ref());
-        let mut noise = Vec::from_iter(posterior.diagonal.entries.iter().map(|v| v.noise));
         let standardized = column(alpha.as_ref(), 0).iter().zip(&noise).map(|(a, d)| a * d.sqrt());
-        let (standardized, middle) = (standardized.collect(), noise.len() / 2);
-        Some(Residuals {
-            standardized,
-            variance: *noise.select_nth_unstable_by(middle, f64::total_cmp).1,
-        })
+        Some(Residuals { standardized: standardized.collect(), variance: median(noise) })
     }
 }

@@ -1,21 +1,25 @@
-//! The search for hyperparameters: bounds and starts from the data, runs, and the choice among them.
+//! The search for hyperparameters, and the automatic choice of a model.
 
-pub(crate) mod automatic;
+mod automatic;
 mod budget;
 mod coordinates;
 mod edits;
 mod objective;
-mod optima;
 mod periodogram;
+mod record;
+mod run;
 mod scales;
 mod schedule;
 mod space;
 mod starts;
+mod task;
+#[cfg(test)]
+mod tests;
 mod trajectory;
 
-pub(crate) use objective::Watcher;
-pub(crate) use scales::Scales;
-pub(crate) use schedule::{Found, Record, Search, Settings};
+pub(crate) use record::{Fitted, Record};
+pub(crate) use run::Watcher;
+pub(crate) use task::{Choices, Task, fit_all};
 pub use trajectory::{Run, Step, Trajectory};
 #[cfg(feature = "serde")]
-pub(crate) use {scales::Span, trajectory::Outcome};
+pub(crate) use {budget::Settings, record::Changes, scales::Span, trajectory::Outcome};

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use nalgebra::DMatrix;
 
 use super::objective::Objective;
-use super::scales::{Detail, Scales, Span};
+use super::scales::{Detail, Span};
 use super::space::Axis;
 use crate::data::column;
+use crate::model::Basis;
 use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::{matrix, simd, statistics};
-use crate::posterior::Basis;
 
 const MOST_ROWS: usize = 2048;
 
@@ -34,8 +34,8 @@ pub struct Peak {
 }
 
 /// For each axis, the periods that `y` suggests, best first. Most axes have none.
-pub fn best_peaks(objective: Objective<'_>, scales: &Scales, y: &[f64]) -> Vec<Vec<Peak>> {
-    let Objective { problem, space, budget, .. } = objective;
+pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
+    let Objective { problem, scales, space, budget, .. } = objective;
     let mut scanned = HashMap::new();
     let for_axis = |axis: &Axis| {
         let Detail::Period { columns, scan, .. } = &axis.range.detail else { return Vec::new() };

@@ -6,12 +6,13 @@ use crate::data::column;
 use crate::error::{Error, Result};
 use crate::kernel::expression::{Node, node};
 use crate::kernel::{Hyperparameter, Kernel, Kind, Variance, tiles};
+use crate::memory::MemoryLimit;
+use crate::model::{Mean, informative_rows, winsorized_targets};
 use crate::numerics::{matrix, statistics};
-use crate::posterior::{Problem, Winsorized};
+use crate::posterior::Problem;
 
 /// A range of positive values.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Span {
     pub lower: f64,
     pub upper: f64,
@@ -91,14 +92,17 @@ pub struct Scales {
     pub columns: Vec<Option<Layout>>,
     /// What the mean function leaves of the targets. Failing that, their variance, or else 1.
     pub share: Share,
-    /// Whether it leaves anything.
-    pub has_residuals: bool,
 }
 
 /// The suggestions for part of a kernel, and the variance that it is then likely to have.
 struct Part {
     suggestions: Vec<Suggestion>,
     size: f64,
+}
+
+/// The variance, which is 0 if it is only rounding error.
+fn variance(values: &[f64]) -> f64 {
+    if statistics::varies(values) { statistics::deviation(values).powi(2) } else { 0.0 }
 }
 
 fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
@@ -110,36 +114,42 @@ fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
 }
 
 impl Scales {
-    pub fn new(problem: &Problem) -> Result<Self> {
-        let (x, Winsorized { y, residuals }) =
-            (&problem.data.x, problem.trend.winsorized(&problem.data));
+    /// From the rows that say anything about y.
+    pub fn new(problem: &Problem, mean: Mean, limit: MemoryLimit) -> Result<Self> {
+        let informative =
+            informative_rows(&problem.data).and_then(|data| Problem::new(data, mean, limit).ok());
+        Self::of(informative.as_ref().unwrap_or(problem))
+    }
+
+    fn of(problem: &Problem) -> Result<Self> {
+        let (x, residuals) = (&*problem.data.x, problem.trend.winsorized_residuals(&problem.data));
         let layout = |j| {
-            let deviation = checked("x", j, statistics::deviation(column(x, j)))?;
-            Ok(statistics::median_gap(column(x, j)).map(|gap| Layout { deviation, gap }))
+            let Some(gap) = statistics::median_gap(column(x, j)) else { return Ok(None) };
+            Ok(Some(Layout {
+                deviation: checked("x", j, statistics::deviation(column(x, j)))?,
+                gap,
+            }))
         };
         let targets = residuals.ncols() as f64;
         let (mut share, mut whole) = (Share { magnitude: 0.0, variation: 0.0 }, 0.0);
-        for (j, scale) in problem.trend.scales.iter().enumerate() {
+        let y = winsorized_targets(&problem.data);
+        for j in 0..residuals.ncols() {
             let values = matrix::column(residuals.as_ref(), j);
             share.magnitude +=
                 checked("y", j, statistics::spread_about(0.0, values))?.powi(2) / targets;
-            share.variation += statistics::deviation(values).powi(2) / targets;
-            whole += (statistics::deviation(column(&y, j)) / scale).powi(2) / targets;
+            share.variation += variance(values) / targets;
+            whole += variance(column(&y, j)) / targets;
         }
-        if share.variation == 0.0 {
-            share.variation = share.magnitude;
-        }
-        // An exact line leaves rounding error, which is no scale either.
-        let has_residuals = share.magnitude > 1e-26 * whole;
-        if !has_residuals {
+        if share.magnitude == 0.0 {
             share = Share::ONE.map(|one| if whole.is_normal() { whole } else { one });
+        } else if share.variation == 0.0 {
+            share.variation = share.magnitude;
         }
         Ok(Self {
             rows: x.nrows() as f64,
             sample: x.select_rows(&statistics::spread_indices(x.nrows(), 64)),
             columns: (0..x.ncols()).map(layout).collect::<Result<_>>()?,
             share,
-            has_residuals,
         })
     }
 

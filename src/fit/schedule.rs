@@ -1,268 +1,245 @@
-//! A search: runs from the given values and from further starts.
+//! The one schedule of every search: propose starts, screen them on the cheapest problem that will
+//! do, run from the best, edit the best optimum, and repeat while that gains.
 
-use std::time::Duration;
+use std::mem;
 
-use super::budget::Budget;
-use super::objective::{Objective, Optimum, Watcher};
-use super::optima::{AGREEMENT, Optima};
-use super::scales::{Scales, Span};
-use super::space::Space;
-use super::starts::{Proposals, SAMPLE_ROWS, sample_rows};
-use super::trajectory::Run;
-use crate::error::{Result, require};
-use crate::kernel::Kernel;
+use super::budget::{Budget, Settings};
+use super::edits::Edits;
+use super::objective::{Candidate, Objective, Position};
+use super::record::Record;
+use super::run::{Optimum, Runner, Watcher};
+use super::starts::best_proposals;
+use crate::error::{Error, Result};
 use crate::numerics::threads::Threads;
 use crate::optimize::StopReason;
 use crate::posterior::Problem;
-use crate::solver::{Plan, Precision, Solver, Workspace};
+use crate::solver::{Backend, Screening, Workspace};
 
 const DEFAULT_RESTARTS: usize = 4;
-const MOST_RESTARTS: usize = 10_000;
 
-/// Beyond this many rows, further starts are tried on a sample first.
-pub const LARGE: usize = 2 * SAMPLE_ROWS;
+/// Each round of edits can find one more hidden term, and kernels seldom have more.
+const MOST_EDIT_ROUNDS: usize = 4;
 
-/// Beyond this many, so are the kernel's own values: a full run from a poor start could take hours.
-const HUGE: usize = 20_000;
+/// Optima that differ by less than this are the same, for any practical purpose.
+const AGREEMENT: f64 = 0.1;
 
-/// The user's choices for a search.
-#[derive(Debug, Clone, Copy, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Settings {
-    pub restarts: Option<usize>,
-    pub seed: u64,
-    pub max_evaluations: Option<usize>,
-    pub time_limit: Option<Duration>,
+/// The evaluations in a typical run.
+const RUN_LENGTH: f64 = 30.0;
+
+/// Who chose the kernel and its first values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Author {
+    User,
+    Library,
 }
 
-/// What a model keeps of its search.
-#[derive(Debug, Clone)]
-pub struct Record {
-    pub runs: Vec<Run>,
-    /// The run that gave the model. There is none if a limit allowed no evaluation.
-    pub best: Option<usize>,
-    pub agreeing: usize,
-    pub evaluations: usize,
-    pub stop_reason: StopReason,
-    /// Of each free hyperparameter.
-    pub bounds: Vec<Span>,
-    pub short_of_memory: bool,
+impl Author {
+    /// What an edit must gain. The user gets the maximum of the likelihood, but the library's own
+    /// model should not take what the best of many edits gains on pure noise.
+    fn least_gain(self) -> f64 {
+        if self == Self::User { AGREEMENT } else { 3.0 }
+    }
 }
 
-/// The result of a search: what to condition on, and how it was found.
-pub struct Found {
-    pub kernel: Box<dyn Kernel>,
-    pub plan: Plan,
-    pub jitter: f64,
-    pub record: Record,
-}
+/// The ends of some runs on one objective.
+#[derive(Clone, Default)]
+pub struct Optima(pub Vec<Optimum>);
 
-/// What all runs of a search share.
-pub struct Context<'a> {
-    pub problem: &'a Problem,
-    pub scales: Scales,
-    plan: Plan,
-    budget: Budget,
-}
+impl Optima {
+    fn best_index(&self) -> Option<usize> {
+        (0..self.0.len()).rev().max_by(|&a, &b| self.0[a].value.total_cmp(&self.0[b].value))
+    }
 
-impl Context<'_> {
-    fn objective<'a>(&'a self, space: &'a Space) -> Objective<'a> {
-        Objective { problem: self.problem, plan: &self.plan, space, budget: &self.budget }
+    pub fn best(&self) -> Option<&Optimum> {
+        self.0.get(self.best_index()?)
+    }
+
+    /// Adds a run if it beats the best by `margin`, and says whether it did.
+    fn improve(&mut self, run: Result<Option<Optimum>>, margin: f64) -> bool {
+        let to_beat = self.best().map_or(f64::NEG_INFINITY, |best| best.value + margin);
+        let better = run.ok().flatten().filter(|optimum| optimum.value > to_beat);
+        better.map(|optimum| self.0.push(optimum)).is_some()
     }
 }
 
 pub struct Search<'a, 'w> {
-    pub(super) context: Context<'a>,
-    settings: Settings,
-    watcher: Option<&'a mut Watcher<'w>>,
-    workspace: &'a mut Workspace,
+    pub settings: Settings,
+    pub backend: &'a Backend,
+    pub budget: &'a Budget,
+    pub watcher: Option<&'a mut Watcher<'w>>,
+    pub workspace: Workspace,
+    /// The runs begun so far.
+    pub starts: usize,
 }
 
-impl<'a, 'w> Search<'a, 'w> {
-    pub fn new(
-        problem: &'a Problem,
-        plan: &'a Plan,
-        settings: Settings,
-        watcher: Option<&'a mut Watcher<'w>>,
-        workspace: &'a mut Workspace,
-    ) -> Result<Self> {
-        let restarts = settings.restarts.unwrap_or(0);
-        require(
-            restarts <= MOST_RESTARTS,
-            "the number of restarts",
-            restarts as f64,
-            "at most 10,000",
-        )?;
-        let plan = Plan { precision: Precision::Relative, ..plan.clone() };
-        let context = Context {
-            problem,
-            plan,
-            budget: Budget::new(&settings),
-            scales: Scales::new(problem)?,
-        };
-        Ok(Self { context, settings, watcher, workspace })
+impl<'a> Search<'a, '_> {
+    pub fn objective<'c>(&self, candidate: &'c Candidate) -> Objective<'c>
+    where
+        'a: 'c,
+    {
+        let Candidate { problem, scales, space } = candidate;
+        Objective { problem, scales, space, backend: self.backend, budget: self.budget }
     }
 
-    /// Fits a kernel from its own values and from further starts.
-    pub fn fit(mut self, kernel: &dyn Kernel) -> Result<Found> {
-        let mut space = Space::new(kernel, &self.context.scales);
-        let mut optima = if self.context.problem.data.len() > HUGE {
-            self.explore_from_sample(&mut space)?
-        } else {
-            self.explore(&space)?
-        };
-        self.second_look(&space, &mut optima, AGREEMENT);
-        self.finish(&space, optima)
+    fn restarts(&self, objective: Objective<'_>) -> usize {
+        let wanted = self.settings.restarts.unwrap_or(DEFAULT_RESTARTS);
+        if objective.space.axes.is_empty() { 0 } else { wanted }
     }
 
-    /// Takes second looks, unless one run was asked for or the race on a sample has taken them.
-    pub(super) fn second_look(&mut self, space: &Space, optima: &mut Optima, margin: f64) {
-        if self.settings.restarts != Some(0) && self.context.problem.data.len() <= LARGE {
-            let (objective, watcher) = (self.context.objective(space), self.watcher.as_deref_mut());
-            optima.climb_higher(objective, &self.context.scales, margin, self.workspace, watcher);
+    fn screening(&self, objective: Objective<'_>) -> Option<Screening> {
+        Screening::new(self.backend, &*objective.space.model.kernel, &objective.problem.data.x)
+    }
+
+    pub fn run(&mut self, objective: Objective<'_>, theta: Vec<f64>) -> Result<Option<Optimum>> {
+        let (start, watcher) = (self.starts, self.watcher.as_deref_mut());
+        self.starts += 1;
+        Runner { objective, start, workspace: &mut self.workspace, watcher }.run(theta)
+    }
+
+    /// The whole schedule, added to `optima`. If it was screened, the candidate's own start may move.
+    pub fn explore(
+        &mut self,
+        candidate: &mut Candidate,
+        author: Author,
+        optima: &mut Optima,
+    ) -> Result<()> {
+        let objective = self.objective(candidate);
+        let Some(screening) = self.screening(objective).filter(|_| self.restarts(objective) > 0)
+        else {
+            return self.run_and_edit(objective, author, optima);
+        };
+        let mut starts = self.screen(objective, &screening, author);
+        starts.truncate(self.settings.restarts.unwrap_or(1));
+        let given = candidate.space.start();
+        if let Some(best) = starts.first() {
+            // It stands in for an optimum if the budget allows no run on all the rows.
+            candidate.space.start_at(best);
         }
+        // A run from a poor start can take hours, so by default it must be affordable and the user's.
+        let is_worth_a_run = author == Author::User && screening.has_time_for_a_poor_start;
+        if starts.is_empty() || self.settings.restarts.is_some() || is_worth_a_run {
+            starts.insert(0, given);
+        }
+        let results = self.run_all(self.objective(candidate), starts);
+        gather(results, optima)
     }
 
-    pub(super) fn explore(&mut self, space: &Space) -> Result<Optima> {
-        let objective = self.context.objective(space);
-        let further = |workspace: &mut Workspace| {
-            further_starts(objective, &self.context.scales, self.settings, None, workspace)
+    /// The optima of the whole schedule on the cheaper problem, best first. The watcher sees none.
+    fn screen(
+        &mut self,
+        full: Objective<'_>,
+        screening: &Screening,
+        author: Author,
+    ) -> Vec<Vec<f64>> {
+        let rows = full.problem.data.select(&screening.rows);
+        let Ok(problem) = Problem::new(rows, full.space.model.mean, self.backend.limit) else {
+            return Vec::new();
         };
-        let results = if self.watcher.is_some()
-            || self.context.budget.is_limited()
-            || self.context.problem.data.len() > LARGE
-        {
-            // The user's own values come first, so that a limit cannot cut them off.
-            let mut watcher = self.watcher.as_deref_mut();
-            let mut results =
-                vec![objective.run(0, space.given(), self.workspace, watcher.as_deref_mut())];
-            for theta in further(self.workspace) {
-                results.push(objective.run(
-                    results.len(),
-                    theta,
-                    self.workspace,
-                    watcher.as_deref_mut(),
-                ));
+        let cheap = Objective { problem: &problem, backend: &screening.backend, ..full };
+        let (watcher, starts, mut optima) = (self.watcher.take(), self.starts, Optima::default());
+        // If every start fails here, the run on all rows names the cause.
+        _ = self.run_and_edit(cheap, author, &mut optima);
+        (self.watcher, self.starts) = (watcher, starts);
+        optima.0.sort_by(|a, b| b.value.total_cmp(&a.value));
+        optima.0.into_iter().map(|optimum| optimum.position.theta).collect()
+    }
+
+    fn run_and_edit(
+        &mut self,
+        objective: Objective<'_>,
+        author: Author,
+        optima: &mut Optima,
+    ) -> Result<()> {
+        let (restarts, mut starts) = (self.restarts(objective), vec![objective.space.start()]);
+        let mut results = Vec::new();
+        if self.budget.is_limited() {
+            // The given values come first, so that a limit cannot cut them off.
+            results = self.run_all(objective, mem::take(&mut starts));
+        }
+        starts.extend(best_proposals(objective, restarts, self.settings.seed, &mut self.workspace));
+        results.extend(self.run_all(objective, starts));
+        gather(results, optima)?;
+        for _ in 0..if restarts > 0 { MOST_EDIT_ROUNDS } else { 0 } {
+            let Some(Optimum { position, .. }) = optima.best() else { break };
+            let mut has_gained = false;
+            for theta in (Edits { objective, optimum: position }).starts(&mut self.workspace) {
+                has_gained |= optima.improve(self.run(objective, theta), author.least_gain());
             }
-            results
-        } else {
-            let starts = [vec![space.given()], further(self.workspace)].concat();
-            run_all(objective, starts, self.workspace)
-        };
-        let first_error = results.iter().find_map(|result| result.as_ref().err().cloned());
-        let optima = Vec::from_iter(results.into_iter().filter_map(|result| result.ok().flatten()));
-        first_error.filter(|_| optima.is_empty()).map_or(Ok(Optima::new(optima)), Err)
-    }
-
-    /// By default, runs only from the start that won on a sample, where the given values compete too.
-    pub(super) fn explore_from_sample(&mut self, space: &mut Space) -> Result<Optima> {
-        let objective = self.context.objective(space);
-        if self.settings.restarts.is_none() {
-            let winners = further_starts(
-                objective,
-                &self.context.scales,
-                self.settings,
-                Some(space.given()),
-                self.workspace,
-            );
-            if let Some(theta) = winners.first() {
-                space.start_at(theta);
-                self.settings.restarts = Some(0);
+            if !has_gained {
+                break;
             }
         }
-        self.explore(space)
+        Ok(())
     }
 
-    /// Goes on from a summit in another space with the same axes. `None` if that cannot be done.
-    pub(super) fn go_on(&mut self, space: &Space, from: &Optimum) -> Option<Optimum> {
-        let objective = self.context.objective(space);
-        let watcher = self.watcher.as_deref_mut();
-        objective
-            .climb(
-                from.start(),
-                from.position.clone(),
-                from.run.trajectory.clone(),
-                self.workspace,
-                watcher,
-            )
-            .ok()?
+    /// Runs side by side where that pays and fits: whole runs share threads better than one matrix does.
+    fn run_all(
+        &mut self,
+        objective: Objective<'_>,
+        starts: Vec<Vec<f64>>,
+    ) -> Vec<Result<Option<Optimum>>> {
+        let (count, first) = (starts.len() as f64, self.starts);
+        let cost =
+            objective.backend.cost(&*objective.space.model.kernel, &objective.problem.data.x);
+        let side_by_side = count > 1.0
+            && self.watcher.is_none()
+            && !self.budget.is_limited()
+            && cost.is_affordable()
+            && count * cost.bytes <= objective.backend.limit.0 as f64
+            && Threads::for_flops(RUN_LENGTH * count * cost.flops) == Threads::Pool;
+        if !side_by_side {
+            return starts.into_iter().map(|theta| self.run(objective, theta)).collect();
+        }
+        (self.workspace, self.starts) = (Workspace::default(), first + starts.len());
+        Threads::Pool.map(starts.into_iter().zip(first..), |(theta, start)| {
+            Runner { objective, start, workspace: &mut Workspace::default(), watcher: None }
+                .run(theta)
+        })
     }
 
-    pub(super) fn finish(self, space: &Space, optima: Optima) -> Result<Found> {
-        let objective = self.context.objective(space);
+    /// Whether an optimum of slightly different data still stands, so that the full schedule can be
+    /// spared. `optima` must hold the one run from there. It stands if that run gained no more than
+    /// a few new rows explain, and a run from the best of a few proposals does no better.
+    pub fn confirms(&mut self, candidate: &Candidate, optima: &mut Optima) -> bool {
+        let objective = self.objective(candidate);
+        let Some(warm) = optima.best().map(|optimum| &optimum.run) else { return false };
+        let before = warm.trajectory.evaluations[0].log_marginal_likelihood();
+        // A share f of new rows gains about f/2 for each hyperparameter.
+        let usual_gain = 2.0 + 0.1 * objective.space.axes.len() as f64;
+        if warm.log_marginal_likelihood - before > usual_gain {
+            return false;
+        }
+        let count =
+            if self.screening(objective).is_some() { 0 } else { self.restarts(objective).min(1) };
+        let proposals = best_proposals(objective, count, self.settings.seed, &mut self.workspace);
+        !proposals.into_iter().any(|theta| optima.improve(self.run(objective, theta), AGREEMENT))
+    }
+
+    /// Where the search ended, and its record.
+    pub fn conclude(&self, candidate: &Candidate, optima: Optima) -> Result<(Position, Record)> {
         let best = optima.best();
-        let position = best
-            .map_or_else(|| objective.position(space.given()), |best| Ok(best.position.clone()))?;
-        let stop_reason = self.context.budget.ended_by().or(best.map(|best| best.run.stop_reason));
+        let unmoved = || self.objective(candidate).position(candidate.space.start());
+        let position = best.map_or_else(unmoved, |best| Ok(best.position.clone()))?;
+        let agrees =
+            |optimum: &&Optimum| best.is_some_and(|best| optimum.value >= best.value - AGREEMENT);
+        let stop_reason = self.budget.ended_by().or(best.map(|best| best.run.stop_reason));
+        let obstacle = best.and_then(|best| best.obstacle.as_ref());
         let record = Record {
-            best: optima.best,
-            agreeing: optima.agreeing,
-            evaluations: self.context.budget.used(),
+            best: optima.best_index(),
+            agreeing: optima.0.iter().filter(agrees).count(),
+            evaluations: self.budget.used(),
             stop_reason: stop_reason.unwrap_or(StopReason::EvaluationLimit),
-            bounds: space.bounds(),
-            short_of_memory: best.is_some_and(|best| best.short_of_memory),
-            runs: optima.all.into_iter().map(|optimum| optimum.run).collect(),
+            bounds: candidate.space.bounds(),
+            short_of_memory: matches!(obstacle, Some(Error::ModelTooLarge { .. })),
+            runs: optima.0.into_iter().map(|optimum| optimum.run).collect(),
         };
-        Ok(Found {
-            kernel: space.kernel_at(&position.theta),
-            plan: Plan { precision: Precision::Absolute, ..position.plan },
-            jitter: position.jitter,
-            record,
-        })
+        Ok((position, record))
     }
 }
 
-/// Runs side by side where that pays and fits: whole runs share threads better than one matrix does.
-fn run_all(
-    objective: Objective<'_>,
-    starts: Vec<Vec<f64>>,
-    workspace: &mut Workspace,
-) -> Vec<Result<Option<Optimum>>> {
-    let rows = objective.problem.data.len();
-    let threads = Threads::for_flops(30.0 * starts.len() as f64 * (rows as f64 + 60.0).powi(3));
-    let apart = starts.len() > 1
-        && objective.plan.fits_dense(rows, starts.len())
-        && !objective.budget.is_limited();
-    let starts = starts.into_iter().enumerate();
-    if apart && threads == Threads::Pool {
-        *workspace = Workspace::default();
-        threads.map(starts, |(start, theta)| {
-            objective.run(start, theta, &mut Workspace::default(), None)
-        })
-    } else {
-        starts.map(|(start, theta)| objective.run(start, theta, workspace, None)).collect()
-    }
-}
-
-/// Starts from the data, best first. A `rival` joins their race on a sample, if there is one.
-fn further_starts(
-    objective: Objective<'_>,
-    scales: &Scales,
-    settings: Settings,
-    rival: Option<Vec<f64>>,
-    workspace: &mut Workspace,
-) -> Vec<Vec<f64>> {
-    let Settings { restarts, seed, .. } = settings;
-    let count = restarts.unwrap_or(DEFAULT_RESTARTS);
-    if count == 0 || objective.space.axes.is_empty() || !objective.budget.allows_more() {
-        return Vec::new();
-    }
-    let Objective { problem, plan, .. } = objective;
-    let mut proposals = Proposals::new(objective, scales, seed);
-    let sample = (problem.data.len() > LARGE)
-        .then(|| problem.with_data(problem.data.select(&sample_rows(problem, scales)), plan));
-    let Some(Ok(sample)) = sample else { return proposals.best(count, objective, workspace) };
-    // A full run is expensive, so the starts race on a sample and by default only the winner goes on.
-    let exact = Plan { solver: Solver::Auto, ..*plan };
-    let small = Objective { problem: &sample, plan: &exact, ..objective };
-    let mut starts = proposals.best(count, small, workspace);
-    starts.extend(rival);
-    let results = run_all(small, starts.clone(), workspace).into_iter();
-    let mut optima = Optima::new(results.filter_map(|result| result.ok().flatten()).collect());
-    optima.climb_higher(small, scales, AGREEMENT, workspace, None);
-    let mut ranked = optima.all;
-    ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
-    // If a limit stopped the race, the best screened candidates stand in.
-    let winners = ranked.into_iter().map(|optimum| optimum.position.theta);
-    winners.chain(starts).take(restarts.unwrap_or(1)).collect()
+/// Adds the runs that ended somewhere. If there is then no optimum at all, the first error counts.
+fn gather(results: Vec<Result<Option<Optimum>>>, optima: &mut Optima) -> Result<()> {
+    let first_error = results.iter().find_map(|result| result.as_ref().err().cloned());
+    optima.0.extend(results.into_iter().flatten().flatten());
+    first_error.filter(|_| optima.0.is_empty()).map_or(Ok(()), Err)
 }

@@ -1,10 +1,13 @@
 //! The box of free hyperparameters that a search moves in.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::scales::{Detail, Scales, Span, Suggestion};
-use crate::kernel::{Hyperparameter, Kernel, Kind, LogDensity, Prior, expression};
+use crate::kernel::expression;
+use crate::model::Model;
+use crate::parameter::{Hyperparameter, Kind, LogDensity, Prior};
 
 /// One entry of θ.
 pub struct Axis {
@@ -51,25 +54,30 @@ pub struct Term {
 }
 
 pub struct Space {
-    kernel: Box<dyn Kernel>,
+    pub model: Model,
     pub axes: Vec<Axis>,
     pub names: Arc<[String]>,
 }
 
 impl Space {
-    pub fn new(kernel: &dyn Kernel, scales: &Scales) -> Self {
-        let all = kernel.hyperparameters();
-        let free = all.iter().zip(scales.suggest(kernel)).filter(|(p, _)| p.is_free());
-        Self {
-            axes: free.map(|(p, range)| Axis::new(p, range)).collect(),
-            names: kernel.theta_names().into(),
-            kernel: kernel.boxed(),
-        }
+    pub fn new(model: Model, scales: &Scales) -> Self {
+        let all = model.hyperparameters().into_iter().zip(scales.suggest(&*model.kernel));
+        let axes = all.filter(|(p, _)| p.is_free()).map(|(p, range)| Axis::new(p, range)).collect();
+        Self { axes, names: model.theta_names().into(), model }
     }
 
-    /// θ of the kernel's own values, moved inside their bounds.
-    pub fn given(&self) -> Vec<f64> {
+    /// θ of the model's own values, moved inside their bounds.
+    pub fn start(&self) -> Vec<f64> {
         self.axes.iter().map(|axis| axis.value.ln()).collect()
+    }
+
+    /// The same, with the values of any free hyperparameters of the same name in another model.
+    pub fn theta_like(&self, other: &Model) -> Vec<f64> {
+        let known: HashMap<_, _> = other.theta_names().into_iter().zip(other.free()).collect();
+        let value = |(axis, name): (&Axis, _)| known.get(name).map_or(axis.value, |p| p.value());
+        self.within_bounds(&Vec::from_iter(
+            self.axes.iter().zip(&*self.names).map(value).map(f64::ln),
+        ))
     }
 
     pub fn start_at(&mut self, theta: &[f64]) {
@@ -88,22 +96,24 @@ impl Space {
     }
 
     pub fn terms(&self) -> impl Iterator<Item = Term> {
-        expression::terms(&*self.kernel).into_iter().enumerate().scan(0, |end, (index, term)| {
-            let start = *end;
-            *end += term.theta().len();
-            Some(Term { index, axes: start..*end })
-        })
+        expression::terms(&*self.model.kernel).into_iter().enumerate().scan(
+            0,
+            |end, (index, term)| {
+                let start = *end;
+                *end += term.theta().len();
+                Some(Term { index, axes: start..*end })
+            },
+        )
     }
 
     pub fn values(&self, theta: &[f64]) -> Vec<f64> {
         self.axes.iter().zip(theta).map(|(axis, &theta)| axis.value_at(theta)).collect()
     }
 
-    pub fn kernel_at(&self, theta: &[f64]) -> Box<dyn Kernel> {
-        let mut kernel = self.kernel.clone();
-        let free = kernel.hyperparameters_mut().into_iter().filter(|p| p.is_free());
-        free.zip(self.values(theta)).for_each(|(p, value)| p.set_value(value));
-        kernel
+    pub fn model_at(&self, theta: &[f64]) -> Model {
+        let mut model = self.model.clone();
+        model.free_mut().zip(self.values(theta)).for_each(|(p, value)| p.set_value(value));
+        model
     }
 
     /// Each axis's log prior density, which is 0 without a prior.

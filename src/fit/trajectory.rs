@@ -19,7 +19,6 @@ pub struct Step {
 
 /// What a successful evaluation found.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Outcome {
     pub log_marginal_likelihood: f64,
     pub gradient_norm: f64,
@@ -27,7 +26,7 @@ pub struct Outcome {
 
 impl Step {
     /// The start that it belongs to. Start 0 is the kernel's own values, unless the data were so
-    /// many that a race on a sample chose it. Those of the second look come last.
+    /// many that a search on a sample chose it. Those from edits of the best optimum come last.
     #[must_use]
     pub fn start(&self) -> usize {
         self.start

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 
 use super::operands::Operands;
-use super::{Columns, Kernel, Power, Product, Sum};
+use super::{Columns, Hyperparameter, Kernel, Kind, Power, Product, Sum};
 use crate::error::Result;
 
 /// The top of an expression.
@@ -85,6 +85,24 @@ pub fn labels(kernel: &dyn Kernel) -> Vec<String> {
         labels.extend(leaf.hyperparameters().iter().map(|p| format!("{prefix}.{}", p.name())));
     }
     labels
+}
+
+/// For each hyperparameter, the one column that it lies along, if any. The kernel sees `seen`.
+pub fn columns(kernel: &dyn Kernel, seen: &[usize]) -> Vec<Option<usize>> {
+    if let Node::Columns { inner, columns: chosen } = node(kernel) {
+        return columns(
+            inner,
+            &Vec::from_iter(chosen.iter().filter_map(|&j| seen.get(j)).copied()),
+        );
+    }
+    let along = |p: &Hyperparameter| match p.kind() {
+        Kind::Length { column } | Kind::Period { column } => seen.get(column?).copied(),
+        _ => None,
+    };
+    match operands(kernel) {
+        Some(operands) => operands.kernels().iter().flat_map(|k| columns(&**k, seen)).collect(),
+        None => kernel.hyperparameters().into_iter().map(along).collect(),
+    }
 }
 
 /// Checks everything about a kernel that is to see inputs with this many columns.

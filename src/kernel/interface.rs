@@ -3,6 +3,8 @@
 use std::any::{Any, type_name};
 use std::fmt::Debug;
 
+use dyn_clone::DynClone;
+
 use super::differences::{difference_step, query_difference};
 use super::{Columns, Hyperparameter, Points, Power, expression};
 use crate::error::{Result, require_positive, require_size};
@@ -58,7 +60,7 @@ pub struct Variance {
 ///
 /// The pairwise and tile methods do no checking: they expect points of a dimension that
 /// [`validate`](Self::validate) accepts, and buffers of the stated length.
-pub trait Kernel: CloneKernel + Any + Debug + Send + Sync {
+pub trait Kernel: DynClone + Upcast + Any + Debug + Send + Sync {
     /// k(a, b), without noise.
     fn value(&self, a: &[f64], b: &[f64]) -> f64;
 
@@ -108,7 +110,7 @@ pub trait Kernel: CloneKernel + Any + Debug + Send + Sync {
     /// A unique label for each entry of θ, such as `Rbf.length_scale`, or `Rbf#2.length_scale` where
     /// the expression has several such kernels.
     fn theta_names(&self) -> Vec<String> {
-        free_entries(&self.hyperparameters(), expression::labels(&*self.boxed()))
+        free_entries(&self.hyperparameters(), expression::labels(self.as_kernel()))
     }
 
     /// ∂k(a, b)/∂θ.
@@ -137,7 +139,7 @@ pub trait Kernel: CloneKernel + Any + Debug + Send + Sync {
 
     /// A copy in a box. A boxed kernel of your own may stand on the left of `+` and `*`.
     fn boxed(&self) -> Box<dyn Kernel> {
-        self.clone_kernel()
+        dyn_clone::clone_box(self.as_kernel())
     }
 
     /// This kernel to a power. See [`Power`].
@@ -213,23 +215,18 @@ pub(super) fn short_name(type_name: &str) -> &str {
     path.rsplit("::").next().unwrap_or(path)
 }
 
-/// Lets a boxed kernel be cloned. Deriving `Clone` provides it.
-pub trait CloneKernel {
-    #[doc(hidden)]
-    fn clone_kernel(&self) -> Box<dyn Kernel>;
+/// Lets a provided method see its kernel as a trait object. Every kernel has it.
+pub trait Upcast {
+    fn as_kernel(&self) -> &dyn Kernel;
 }
 
-impl<K: Kernel + Clone> CloneKernel for K {
-    fn clone_kernel(&self) -> Box<dyn Kernel> {
-        Box::new(self.clone())
+impl<K: Kernel> Upcast for K {
+    fn as_kernel(&self) -> &dyn Kernel {
+        self
     }
 }
 
-impl Clone for Box<dyn Kernel> {
-    fn clone(&self) -> Self {
-        self.boxed()
-    }
-}
+dyn_clone::clone_trait_object!(Kernel);
 
 impl<K: Kernel> From<K> for Box<dyn Kernel> {
     fn from(kernel: K) -> Self {

@@ -39,7 +39,7 @@ impl Matern {
 }
 
 impl MaternProfile {
-    fn new(nu: f64) -> Self {
+    pub(crate) fn new(nu: f64) -> Self {
         let formula = match nu {
             0.5 => Formula::Half,
             1.5 => Formula::ThreeHalves,

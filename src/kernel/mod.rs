@@ -13,17 +13,18 @@
 //! with the choice.
 
 mod bessel;
+pub(crate) mod built_in;
 mod check;
 mod columns;
 mod constant;
 mod cosine;
 mod differences;
+mod display;
 mod dot_product;
 pub(crate) mod expression;
 mod interface;
 mod matern;
 mod operands;
-mod operators;
 mod pairs;
 mod periodic;
 mod phases;
@@ -47,7 +48,7 @@ pub use constant::Constant;
 pub use cosine::Cosine;
 pub use dot_product::{Linear, Polynomial};
 pub(crate) use interface::free_entries;
-pub use interface::{CloneKernel, Kernel, Variance};
+pub use interface::{Kernel, Variance};
 pub use matern::{Matern, MaternProfile};
 pub use operands::MAX_DEPTH;
 pub use periodic::Periodic;

@@ -30,7 +30,7 @@ impl RationalQuadratic {
 }
 
 impl RationalQuadraticProfile {
-    fn new(shape: Hyperparameter) -> Self {
+    pub(crate) fn new(shape: Hyperparameter) -> Self {
         Self { shape: shape.named("shape", Kind::Shape) }
     }
 }

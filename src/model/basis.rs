@@ -1,13 +1,13 @@
 //! The polynomials that span a mean function, made orthonormal over the training inputs.
 
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut};
+use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
 use crate::data;
 use crate::kernel::Points;
 use crate::numerics::matrix::{column, column_mut};
-use crate::numerics::triangular::forward_rows;
+use crate::numerics::triangular::{backward, forward_rows};
 use crate::numerics::{simd, statistics};
 
 /// A monomial is dropped when earlier ones leave less than this share of it.
@@ -39,7 +39,11 @@ impl Basis {
             let deviation = statistics::deviation(data::column(x, j));
             Standardization {
                 centre: statistics::mean(data::column(x, j)),
-                scale: if deviation.is_normal() { 1.0 / deviation } else { 0.0 },
+                scale: if deviation.is_normal() && statistics::varies(data::column(x, j)) {
+                    1.0 / deviation
+                } else {
+                    0.0
+                },
             }
         };
         let used = if terms > 1 { x.ncols() } else { 0 };
@@ -105,6 +109,33 @@ impl Basis {
             forward_rows(self.root.as_ref(), values.as_mut());
         }
         values
+    }
+
+    /// The coefficients of 1, x₀, x₁, …, x₀², x₁x₀, x₁², … for these coefficients of the basis.
+    pub fn in_data_units(&self, coefficients: MatRef<'_, f64>, terms: usize) -> Vec<f64> {
+        let mut standardized = coefficients.to_owned();
+        backward(self.root.as_ref(), standardized.as_mut());
+        // Each factor is a constant part plus a part in its column.
+        let parts = |factor: Option<usize>| match factor.map(|j| self.columns[j]) {
+            Some(Standardization { centre, scale }) => [(None, -centre * scale), (factor, scale)],
+            None => [(None, 1.0), (None, 0.0)],
+        };
+        let mut expanded = vec![0.0; terms];
+        for (&Monomial([first, second]), weight) in
+            self.monomials.iter().zip(standardized.col(0).iter())
+        {
+            for (a, of_a) in parts(first) {
+                for (b, of_b) in parts(second) {
+                    let position = match (a.max(b), a.min(b)) {
+                        (None, _) => 0,
+                        (Some(i), None) => 1 + i,
+                        (Some(i), Some(j)) => 1 + self.columns.len() + i * (i + 1) / 2 + j,
+                    };
+                    expanded[position] += weight * of_a * of_b;
+                }
+            }
+        }
+        expanded
     }
 
     /// Their derivatives at one point, a row for each column of x.

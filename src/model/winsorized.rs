@@ -2,20 +2,16 @@
 
 use std::borrow::Cow;
 
-use faer::Mat;
 use nalgebra::DMatrix;
 
 use crate::data::{Dataset, column};
 use crate::numerics::statistics::Quartiles;
 
-/// How many deviations of its known noise a value may be off by.
-const REACH: f64 = 10.0;
+/// How many deviations of its known noise a value may be moved by.
+const MOST_DEVIATIONS: f64 = 10.0;
 
-/// The tempered targets, and what the mean's least-squares fit leaves of them.
-pub struct Winsorized<'a> {
-    pub y: Cow<'a, DMatrix<f64>>,
-    pub residuals: Mat<f64>,
-}
+/// A value is far out this many interquartile ranges beyond a quartile, as in Tukey's box plot.
+const FAR_OUT: f64 = 3.0;
 
 /// y with each far-out value drawn in, as far as its known noise allows.
 ///
@@ -26,12 +22,19 @@ pub fn winsorized_targets(data: &Dataset) -> Cow<'_, DMatrix<f64>> {
     let bulks = Vec::from_iter((0..data.y.ncols()).map(|j| Quartiles::new(column(&data.y, j))));
     Cow::Owned(data.y.map_with_location(|row, target, y| {
         let (Quartiles { lower, upper }, width) = (bulks[target], bulks[target].width());
-        // Known noise is in the units of the first target.
-        let unit = width / bulks[0].width();
-        if !unit.is_normal() {
+        if !width.is_normal() {
             return y;
         }
-        let reach = REACH * noise[row].sqrt() * unit;
-        y.clamp(lower - 3.0 * width, upper + 3.0 * width).clamp(y - reach, y + reach)
+        let reach = MOST_DEVIATIONS * noise[row].sqrt();
+        y.clamp(lower - FAR_OUT * width, upper + FAR_OUT * width).clamp(y - reach, y + reach)
     }))
+}
+
+/// The data without the rows whose known noise dwarfs the range of every target, if there are any.
+pub fn informative_rows(data: &Dataset) -> Option<Dataset> {
+    let noise = data.noise.as_ref()?;
+    let widths = (0..data.y.ncols()).map(|j| Quartiles::new(column(&data.y, j)).width());
+    let most = (1e3 * widths.fold(0.0, f64::max)).powi(2);
+    let rows = Vec::from_iter((0..data.len()).filter(|&row| noise[row] <= most));
+    (data.len() / 2..data.len()).contains(&rows.len()).then(|| data.select(&rows))
 }

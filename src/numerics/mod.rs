@@ -1,6 +1,7 @@
 //! Linear algebra, vector code and threads. Nothing here knows of kernels or models.
 
 pub mod cholesky;
+pub mod clock;
 pub mod elementary;
 pub mod matrix;
 pub mod pivoted;

@@ -23,6 +23,20 @@ pub fn deviation(values: &[f64]) -> f64 {
     spread_about(mean(values), values)
 }
 
+/// A difference below this share of the values may come from the arithmetic that made them.
+pub const ROUNDING_ERROR: f64 = 64.0 * f64::EPSILON;
+
+/// Whether the values differ by more than rounding error, as 0.3 and 0.1 + 0.2 do not.
+pub fn varies(values: &[f64]) -> bool {
+    values.iter().any(|value| (value - values[0]).abs() > ROUNDING_ERROR * values[0].abs())
+}
+
+/// The middle value, or the upper of two. There must be at least one.
+pub fn median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
 fn distinct_in_order(values: &[f64]) -> Vec<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
@@ -30,16 +44,16 @@ fn distinct_in_order(values: &[f64]) -> Vec<f64> {
     sorted
 }
 
-/// The distances between neighbouring distinct values.
+/// The distances between neighbouring values that differ by more than rounding error.
 pub fn gaps(values: &[f64]) -> Vec<f64> {
-    distinct_in_order(values).windows(2).map(|pair| pair[1] - pair[0]).collect()
+    let mut sorted = distinct_in_order(values);
+    sorted.dedup_by(|value, kept| !varies(&[*kept, *value]));
+    sorted.windows(2).map(|pair| pair[1] - pair[0]).collect()
 }
 
 /// Their median, if there are any.
 pub fn median_gap(values: &[f64]) -> Option<f64> {
-    let mut gaps = gaps(values);
-    let middle = gaps.len() / 2;
-    (!gaps.is_empty()).then(|| *gaps.select_nth_unstable_by(middle, f64::total_cmp).1)
+    Some(gaps(values)).filter(|gaps| varies(values) && !gaps.is_empty()).map(median)
 }
 
 /// The ends of the middle half of the distinct values. A repeated placeholder counts once.

@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::mem::swap;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::time::Instant;
 
 use super::bounds::Interval;
 use super::bracket::Sample;
@@ -14,7 +13,8 @@ use super::memory::Memory;
 use super::outcome::{Minimum, Point, Progress, StopReason};
 use super::settings::{Objective, Settings};
 use super::subspace::Direction;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::numerics::clock::Deadline;
 
 /// A limit on the length of steps grows by this factor with each step that goes well.
 const REACH_GROWTH: f64 = 4.0;
@@ -26,7 +26,7 @@ struct Run<'a> {
     bounds: &'a [Interval],
     objective: &'a mut Objective<'a>,
     observer: &'a mut Observer<'a>,
-    deadline: Option<Instant>,
+    deadline: Deadline,
     iterations: usize,
     evaluations: usize,
     current: Point,
@@ -49,7 +49,7 @@ pub(super) fn minimize<'a>(
     objective: &'a mut Objective<'a>,
     observer: &'a mut Observer<'a>,
 ) -> Result<Minimum> {
-    let deadline = settings.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+    let deadline = Deadline::after(settings.time_limit)?;
     let start = evaluate_start(start, bounds, objective)?;
     let mut run = Run {
         settings,
@@ -189,7 +189,7 @@ impl Run<'_> {
         if self.evaluations >= self.settings.max_evaluations {
             return Break(StopReason::EvaluationLimit);
         }
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        if self.deadline.has_passed() {
             return Break(StopReason::TimeLimit);
         }
         let Point { x, value, gradient } = &mut self.trial;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::bounds::Interval;
 use super::outcome::{Minimum, Progress};
 use super::run;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) type Objective<'a> = dyn FnMut(&[f64], &mut [f64]) -> f64 + 'a;
 type Callback<'a> = Box<dyn FnMut(&Progress<'_>) -> ControlFlow<()> + 'a>;
@@ -151,6 +151,7 @@ impl<'a> Lbfgsb<'a> {
     /// # Errors
     ///
     /// - [`Error::InvalidValue`] if a setting is outside its domain.
+    /// - [`Error::NoClock`] if a time limit is set on `wasm32-unknown-unknown`.
     /// - [`Error::SizeMismatch`] if the bounds and `start` differ in length.
     /// - [`Error::InvalidBounds`] if a pair of bounds is reversed, NaN or holds no finite value.
     /// - [`Error::NotFinite`] if `start` holds NaN or an infinity.

@@ -26,6 +26,7 @@ pub struct LogDensity {
 pub(crate) enum Family {
     LogNormal { median: f64, log_deviation: f64 },
     Gamma { shape: f64, rate: f64 },
+    LogStudent { median: f64, log_scale: f64 },
     Custom(Custom),
 }
 
@@ -46,6 +47,13 @@ impl Prior {
     #[must_use]
     pub fn log_normal(median: f64, log_deviation: f64) -> Self {
         Self(Family::LogNormal { median, log_deviation })
+    }
+
+    /// The logarithm has Student's distribution with four degrees of freedom, about ln `median` and
+    /// with the scale `log_scale`. Its heavy tails let the data overrule it.
+    #[must_use]
+    pub fn log_student(median: f64, log_scale: f64) -> Self {
+        Self(Family::LogStudent { median, log_scale })
     }
 
     /// The value has a gamma distribution, with mean `shape / rate`.
@@ -73,9 +81,14 @@ impl Prior {
                 let value = -0.5 * (score * score + TAU.ln()) - log_deviation.ln();
                 LogDensity { value, slope: -score / log_deviation }
             }
+            Family::LogStudent { median, log_scale } => {
+                let score = (theta - median.ln()) / log_scale;
+                let value = (0.375 / log_scale).ln() - 2.5 * (score * score / 4.0).ln_1p();
+                LogDensity { value, slope: -5.0 * score / (4.0 + score * score) / log_scale }
+            }
             Family::Gamma { shape, rate } => {
                 let scaled = rate * theta.exp();
-                let value = shape * (theta + rate.ln()) - scaled - puruspe::ln_gamma(*shape);
+                let value = shape * (theta + rate.ln()) - scaled - libm::lgamma(*shape);
                 LogDensity { value, slope: shape - scaled }
             }
             Family::Custom(custom) => (custom.density)(theta),
@@ -88,11 +101,40 @@ impl Prior {
                 require_positive("the median of a log-normal prior", median)?;
                 require_positive("the deviation of a log-normal prior", log_deviation)
             }
+            Family::LogStudent { median, log_scale } => {
+                require_positive("the median of a log-Student prior", median)?;
+                require_positive("the scale of a log-Student prior", log_scale)
+            }
             Family::Gamma { shape, rate } => {
                 require_positive("the shape of a gamma prior", shape)?;
                 require_positive("the rate of a gamma prior", rate)
             }
             Family::Custom(_) => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn densities_integrate_to_one_and_have_their_slopes() {
+        for prior in
+            [Prior::log_normal(2.0, 0.7), Prior::log_student(2.0, 0.7), Prior::gamma(0.6, 3.0)]
+        {
+            let at = |theta| prior.log_density(theta);
+            let total: f64 =
+                (-9000..9000).map(|i| 0.01 * at(0.01 * f64::from(i)).value.exp()).sum();
+            assert!((total - 1.0).abs() < 1e-6, "{prior:?}");
+            assert!(((at(0.3001).value - at(0.2999).value) / 2e-4 - at(0.3).slope).abs() < 1e-6);
+        }
+    }
+
+    #[test]
+    fn a_gamma_prior_may_have_a_tiny_shape() {
+        assert!(
+            (Prior::gamma(1e-17, 1.0).log_density(0.0).value - (1e-17f64.ln() - 1.0)).abs() < 1e-12
+        );
     }
 }

@@ -17,13 +17,23 @@ pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
     let slice = slice.into();
     let sweep = slice.sweep(QUERIES)?;
     let prediction = slice.gp.predict(&sweep.queries)?.target(slice.target)?;
-    let marks = vec![
-        Mark::band(PALE_BLUE, &sweep.x, &prediction.observation_interval(LEVEL)?)
-            .labeled("95% of observations"),
+    let mut marks = Vec::new();
+    // Noise that is known only for the rows of the data is not known along the slice.
+    if prediction.observation_variance() != prediction.latent_variance() {
+        let label = match slice.gp.first().data().noise {
+            Some(_) => "95% with noise, less the known part",
+            None => "95% of observations",
+        };
+        marks.push(
+            Mark::band(PALE_BLUE, &sweep.x, &prediction.observation_interval(LEVEL)?)
+                .labeled(label),
+        );
+    }
+    marks.extend([
         function_band(&sweep.x, &prediction)?.labeled("95% for the function"),
         mean_line(&sweep.x, &prediction).labeled("mean"),
         slice.data(sweep.span),
-    ];
+    ]);
     let panel = Panel::new(slice.x_axis(sweep.span), Axis::new("y"), marks);
     Svg::new(Figure::new("Gaussian process fit", vec![panel]))
 }
@@ -38,11 +48,10 @@ pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
 pub fn terms<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
     let slice = slice.into();
     let sweep = slice.sweep(QUERIES)?;
-    let parts = slice.gp.predict_terms(&sweep.queries)?;
+    let parts = slice.gp.target(slice.target)?.predict_terms(&sweep.queries)?;
     let panel = |caption: String, prediction: &Prediction| -> Result<Panel> {
-        let prediction = prediction.target(slice.target)?;
         let band = Mark::band(PALE_BLUE, &sweep.x, &prediction.observation_interval(LEVEL)?);
-        let marks = vec![band, mean_line(&sweep.x, &prediction)];
+        let marks = vec![band, mean_line(&sweep.x, prediction)];
         let x = Axis::default().over(sweep.span);
         Ok(Panel { caption, height: 120.0, ..Panel::new(x, Axis::default(), marks) })
     };

@@ -122,10 +122,14 @@ impl<'a> Slice<'a> {
     }
 
     pub(super) fn x_axis(&self, span: Span) -> Axis {
+        let name = self.gp.column_names().get(self.column).cloned();
         let label = match (self.gp.x().ncols(), &self.through) {
-            (1, _) => "x".to_owned(),
-            (_, None) => format!("column {} of x, with the others at their means", self.column),
-            (_, Some(_)) => format!("column {} of x, with the others held", self.column),
+            (1, _) => name.unwrap_or("x".to_owned()),
+            (_, through) => format!(
+                "{}, with the others {}",
+                name.unwrap_or(format!("column {} of x", self.column)),
+                if through.is_some() { "held" } else { "at their means" }
+            ),
         };
         Axis::new(label).over(span)
     }

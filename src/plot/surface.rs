@@ -1,4 +1,4 @@
-//! The landscape that a search climbed.
+//! The likelihood around the path of a search.
 
 use std::f64::consts::LN_10;
 
@@ -20,7 +20,7 @@ const NODES: usize = 40;
 /// The decades to show around the path.
 const SURROUNDINGS: f64 = 0.5;
 
-/// From the summit down.
+/// From the maximum down.
 const SHADES: [RGBColor; 7] = [
     RGBColor(0x1c, 0x4f, 0x8f),
     RGBColor(0x35, 0x71, 0xb4),
@@ -65,9 +65,9 @@ pub fn likelihood_surface(gp: &GaussianProcessRegressor, x: &str, y: &str) -> Re
         (theta[across], theta[up]) = (point.x * LN_10, point.y * LN_10);
         gp.log_marginal_likelihood_at(&theta).map_or(f64::NEG_INFINITY, |(value, _)| value)
     });
-    let summit = likelihoods.max().max(gp.log_marginal_likelihood());
-    let drops = likelihoods.map(|likelihood| summit - likelihood);
-    // Near a summit the drop is quadratic, so its root interpolates well.
+    let highest = likelihoods.max().max(gp.log_marginal_likelihood());
+    let drops = likelihoods.map(|likelihood| highest - likelihood);
+    // Near a maximum the drop is quadratic, so its root interpolates well.
     let roots = drops.map(f64::sqrt);
     let contours = levels(&drops).into_iter().zip(SHADES).rev().map(|(level, shade)| {
         let outline = region_below(&roots, level.sqrt()).into_iter().map(place);
@@ -81,7 +81,7 @@ pub fn likelihood_surface(gp: &GaussianProcessRegressor, x: &str, y: &str) -> Re
     marks.push(Mark::new(Shape::Dots { radius: 5.5 }, WHITE, vec![fitted]));
     marks.push(Mark::new(Shape::Dots { radius: 3.5 }, INK, vec![fitted]).labeled("model"));
     let axis = |name, span| Axis::new(name).scaled(Scale::Logarithmic).over(span);
-    let caption = format!("Shaded by its distance below the highest value, {}", Number(summit));
+    let caption = format!("Shaded by its distance below the highest value, {}", Number(highest));
     let panel =
         Panel { caption, height: 460.0, ..Panel::new(axis(x, x_span), axis(y, y_span), marks) };
     Svg::new(Figure::new("Log marginal likelihood", vec![panel]))

@@ -1,11 +1,18 @@
-//! Inference at given hyperparameters: the mean, the likelihood and its gradient, over any solver.
+//! A model conditioned on data at one θ: its likelihood, predictions, validation and updates.
 
-mod diagonal;
+mod conditioned;
 mod estimate;
+mod gradient;
+mod predict;
 mod problem;
-mod target_scales;
+mod rolling;
+#[cfg(test)]
+mod tests;
+mod update;
+mod validation;
 
-pub(crate) use crate::model::{Basis, Mean, Trend, Winsorized, winsorized_targets};
-pub(crate) use diagonal::{Diagonal, more_jitter};
+pub(crate) use conditioned::Posterior;
 pub(crate) use estimate::Estimate;
-pub(crate) use problem::{Evaluation, Posterior, Problem};
+pub(crate) use gradient::Slopes;
+pub(crate) use predict::{Component, JointNormal, Normals};
+pub(crate) use problem::{Factorization, Problem};

@@ -1,22 +1,25 @@
-//! Data with their mean function, and what a kernel makes of them.
+//! Data with their mean function, and their likelihood under a model.
 
-use super::{Diagonal, Estimate, Mean, Trend, more_jitter};
-use crate::data::Dataset;
-use crate::error::{Error, Result, require_computed};
-use crate::kernel::{Kernel, Points, free_entries, tiles};
-use crate::numerics::threads::pieces;
-use crate::solver::{Factor, Plan, System, Workspace};
+use faer::Mat;
 
-/// Everything about a model that does not depend on θ.
+use super::estimate::Estimate;
+use crate::data::{Dataset, require_filled};
+use crate::error::{Result, require_computed};
+use crate::kernel::free_entries;
+use crate::memory::MemoryLimit;
+use crate::model::{Mean, Model, Trend};
+use crate::solver::{Backend, Diagonal, Factor, System, Workspace, subtract_mean};
+
+/// What a search holds fixed while θ changes.
 #[derive(Debug, Clone)]
 pub struct Problem {
     pub data: Dataset,
     pub trend: Trend,
 }
 
-/// Everything that does.
+/// What a backend makes of a problem at one θ.
 #[derive(Debug, Clone)]
-pub struct Posterior {
+pub struct Factorization {
     pub diagonal: Diagonal,
     pub factor: Box<dyn Factor>,
     pub estimate: Estimate,
@@ -29,20 +32,14 @@ pub struct Evaluation {
 }
 
 impl Problem {
-    pub fn new(data: Dataset, mean: Mean, target_scales: Vec<f64>, plan: &Plan) -> Result<Self> {
-        Ok(Self { trend: Trend::new(mean, &data, target_scales, plan)?, data })
+    pub fn new(data: Dataset, mean: Mean, limit: MemoryLimit) -> Result<Self> {
+        require_filled("what would be left of x", &data.x)?;
+        Ok(Self { trend: Trend::new(mean, &data, limit)?, data })
     }
 
-    /// The same mean over other data.
-    pub fn with_data(&self, data: Dataset, plan: &Plan) -> Result<Self> {
-        let mut problem = Self::new(data, self.trend.mean, self.trend.scales.clone(), plan)?;
-        problem.trend.free_targets.clone_from(&self.trend.free_targets);
-        Ok(problem)
-    }
-
-    pub fn system<'a>(&'a self, kernel: &'a dyn Kernel, diagonal: &'a Diagonal) -> System<'a> {
+    pub fn system<'a>(&'a self, model: &'a Model, diagonal: &'a Diagonal) -> System<'a> {
         System {
-            kernel,
+            kernel: &*model.kernel,
             x: &self.data.x,
             diagonal: &diagonal.entries,
             columns: self.trend.columns.as_ref(),
@@ -50,31 +47,25 @@ impl Problem {
         }
     }
 
-    /// The plan with its inducing points, if it has any, chosen for `kernel`.
-    pub fn choose_points(&self, kernel: &dyn Kernel, plan: &Plan) -> Result<Plan> {
-        if !plan.chooses_points() {
-            return Ok(plan.clone());
+    /// The backend with its choices, if it has any, made for this model.
+    pub fn adapt(&self, model: &Model, backend: &Backend) -> Result<Backend> {
+        if !backend.adapts() {
+            return Ok(backend.clone());
         }
-        plan.with_chosen_points(&self.system(kernel, &Diagonal::new(kernel, &self.data, 0.0)?))
+        backend.adapted(&self.system(model, &Diagonal::new(model.variances(&self.data)?, 0.0)))
     }
 
-    /// Factorises with exactly this share of jitter.
+    /// Factorises with exactly the backend's jitter.
     pub fn factorize(
         &self,
-        kernel: &dyn Kernel,
-        plan: &Plan,
-        jitter: f64,
+        model: &Model,
+        backend: &Backend,
         workspace: &mut Workspace,
-    ) -> Result<Posterior> {
-        let diagonal = Diagonal::new(kernel, &self.data, jitter)?;
-        let factor = plan.factorize(&self.system(kernel, &diagonal), workspace).map_err(
-            |error| match error {
-                Error::NotPositiveDefinite { .. } => Error::NotPositiveDefinite { jitter },
-                other => other,
-            },
-        )?;
-        match Estimate::new(&self.trend, factor.summary()) {
-            Ok(estimate) => Ok(Posterior { diagonal, factor, estimate }),
+    ) -> Result<Factorization> {
+        let diagonal = Diagonal::new(model.variances(&self.data)?, backend.jitter);
+        let factor = backend.factorize(&self.system(model, &diagonal), workspace)?;
+        match Estimate::checked(&self.trend, factor.summary()) {
+            Ok(estimate) => Ok(Factorization { diagonal, factor, estimate }),
             Err(error) => {
                 factor.recycle(workspace);
                 Err(error)
@@ -82,57 +73,47 @@ impl Problem {
         }
     }
 
-    /// Factorises with the least jitter that works, from `jitter` up.
+    /// Factorises with the least jitter that works, from the backend's up.
     pub fn condition(
         &self,
-        kernel: &dyn Kernel,
-        plan: &Plan,
-        mut jitter: f64,
+        model: &Model,
+        backend: &Backend,
         workspace: &mut Workspace,
-    ) -> Result<Posterior> {
-        loop {
-            match (self.factorize(kernel, plan, jitter, workspace), more_jitter(jitter)) {
-                (Err(Error::NotPositiveDefinite { .. }), Some(more)) => jitter = more,
-                (result, _) => return result,
-            }
-        }
+    ) -> Result<Factorization> {
+        self.factorize(model, backend, workspace).or_else(|error| {
+            let next = backend.after_failure(&error).ok_or(error)?;
+            self.condition(model, &next, workspace)
+        })
     }
 
-    /// Refuses data that no hyperparameters of this kernel could explain.
-    pub fn check_consistent(&self, kernel: &dyn Kernel) -> Result<()> {
-        // Extreme starting values are for the search to get away from, not an error yet.
-        Diagonal::new(kernel, &self.data, 0.0)
-            .map_or(Ok(()), |diagonal| diagonal.check_consistent(&self.data))
+    pub fn log_likelihood(&self, Factorization { factor, estimate, .. }: &Factorization) -> f64 {
+        estimate.log_likelihood(&self.trend, factor.summary())
     }
 
-    /// Uses up the posterior, whose factor becomes the inverse.
+    /// α = K⁻¹(Y − Hβ).
+    pub fn alpha(&self, model: &Model, factorization: &Factorization) -> Mat<f64> {
+        let solved = factorization.factor.solved(&self.system(model, &factorization.diagonal));
+        subtract_mean(solved.as_ref(), factorization.estimate.beta.as_ref())
+    }
+
+    /// Uses up the factorisation, whose memory may become the inverse.
     pub fn differentiate(
         &self,
-        kernel: &dyn Kernel,
-        posterior: Posterior,
+        model: &Model,
+        factorization: Factorization,
         workspace: &mut Workspace,
     ) -> Result<Evaluation> {
-        let Posterior { diagonal, factor, estimate } = posterior;
-        let hyperparameters = kernel.hyperparameters();
+        let value = self.log_likelihood(&factorization);
+        let Factorization { diagonal, factor, estimate } = factorization;
+        let hyperparameters = model.hyperparameters();
         let mut sums = vec![0.0; hyperparameters.len()];
-        let system = self.system(kernel, &diagonal);
+        let system = self.system(model, &diagonal);
         let mut weights =
-            factor.into_gradient(&system, estimate.combination.as_ref(), &mut sums, workspace);
-        if diagonal.jitter > 0.0 {
-            // The jitter follows the mean signal variance, so every row's moves it.
-            let total: f64 = weights.iter().map(|weight| weight.noise).sum();
-            let share = total * diagonal.jitter_share() / weights.len() as f64;
-            weights.iter_mut().for_each(|weight| weight.signal += share);
-        }
-        for rows in pieces(0..weights.len(), tiles::AREA) {
-            kernel.contract_diagonal(
-                Points::from(&self.data.x).rows(rows.clone()),
-                &weights[rows],
-                &mut sums,
-            );
-        }
+            factor.into_gradient(&system, estimate.beta.as_ref(), &mut sums, workspace);
+        diagonal.add_jitter_derivative(&mut weights);
+        model.contract_variances(&self.data, &weights, &mut sums);
         let gradient = free_entries(&hyperparameters, sums);
         require_computed("the gradient of the log marginal likelihood", &gradient)?;
-        Ok(Evaluation { value: estimate.log_marginal_likelihood, gradient })
+        Ok(Evaluation { value, gradient })
     }
 }

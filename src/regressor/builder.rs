@@ -2,19 +2,18 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::time::Duration;
 
 use nalgebra::DMatrix;
 
-use super::model::{Choices, GaussianProcessRegressor};
-use crate::data::{AsRows, Dataset, matrix};
+use super::fitted::GaussianProcessRegressor;
+use crate::data::{AsRows, ColumnNames, Dataset, matrix};
 use crate::error::Result;
-use crate::fit::automatic::{self, Priors};
-use crate::fit::{Found, Scales, Search, Step, Watcher};
-use crate::kernel::{Kernel, expression};
-use crate::posterior::{Mean, Problem};
-use crate::solver::{MemoryLimit, Solver, Workspace};
+use crate::fit::{Choices, Fitted, Step, Task, Watcher, fit_all};
+use crate::kernel::Kernel;
+use crate::memory::MemoryLimit;
+use crate::model::{Mean, Model};
+use crate::solver::Solver;
 
 /// Builds a [`GaussianProcessRegressor`]. Setters never fail; [`fit`](Self::fit) and
 /// [`condition`](Self::condition) check everything.
@@ -38,29 +37,69 @@ use crate::solver::{MemoryLimit, Solver, Workspace};
 /// ```
 #[must_use]
 pub struct Builder<'a> {
-    /// With automatic choices, the kernel of an earlier fit to start from.
-    pub(super) kernel: Option<Box<dyn Kernel>>,
-    pub(super) mean: Mean,
-    pub(super) choices: Choices,
+    choices: Choices,
+    /// For each target of the default fit, a model to start from.
+    earlier: Vec<Model>,
     known_noise: Option<Result<DMatrix<f64>>>,
     watcher: Option<Box<Watcher<'a>>>,
 }
 
+impl GaussianProcessRegressor {
+    /// Fits a good general model to raw data: `x` has a row for each observation, and `y` a value.
+    ///
+    /// The kernel is Constant × ARD Matérn 5/2 + White, and the mean an estimated constant. Units do
+    /// not matter: rescaling or shifting `y` or a column of `x` only rescales the result. Weak priors
+    /// keep the error bars honest on few rows. Each column of `y` gets a model of its own.
+    ///
+    /// # Errors
+    /// As for [`Builder::fit`].
+    pub fn fit(x: &(impl AsRows + ?Sized), y: &(impl AsRows + ?Sized)) -> Result<Self> {
+        Self::automatic().fit(x, y)
+    }
+
+    /// A builder for the model of [`fit`](Self::fit), to set limits, a solver or a callback.
+    pub fn automatic<'a>() -> Builder<'a> {
+        Builder::new(None)
+    }
+
+    /// A builder for a model with this kernel.
+    pub fn builder<'a>(kernel: impl Into<Box<dyn Kernel>>) -> Builder<'a> {
+        Builder::new(Some(kernel.into()))
+    }
+
+    /// A builder with this model's settings, whose search starts from the present hyperparameters.
+    /// Known noise belongs to the data, and is not carried over.
+    pub fn to_builder<'a>(&self) -> Builder<'a> {
+        let mut builder = Builder { choices: self.choices.clone(), ..Builder::new(None) };
+        match &mut builder.choices.kernel {
+            Some(kernel) => *kernel = self.kernel().boxed(),
+            None => builder.earlier = self.posteriors().map(|part| part.model.clone()).collect(),
+        }
+        builder
+    }
+}
+
 impl<'a> Builder<'a> {
-    pub(super) fn new(kernel: Option<Box<dyn Kernel>>) -> Self {
-        let choices = Choices { automatic: kernel.is_none(), ..Choices::default() };
-        Self { kernel, mean: Mean::default(), choices, known_noise: None, watcher: None }
+    fn new(kernel: Option<Box<dyn Kernel>>) -> Self {
+        let choices = Choices { kernel, ..Choices::default() };
+        Self { choices, earlier: Vec::new(), known_noise: None, watcher: None }
+    }
+
+    /// A name for each column of x, to be used in reports, errors and plots.
+    pub fn column_names(mut self, names: &[impl AsRef<str>]) -> Self {
+        self.choices.column_names =
+            ColumnNames(names.iter().map(|name| name.as_ref().to_owned()).collect());
+        self
     }
 
     /// The mean function. The default is an estimated constant.
     pub fn mean(mut self, mean: Mean) -> Self {
-        self.mean = mean;
+        self.choices.mean = mean;
         self
     }
 
     /// A known noise variance for each observation, in addition to any noise in the kernel.
-    /// Like the kernel, it applies to each target times the square of its
-    /// [scale](GaussianProcessRegressor::target_scales).
+    /// It applies to every target alike.
     pub fn known_noise(mut self, variances: &(impl AsRows + ?Sized)) -> Self {
         self.known_noise = Some(matrix("the known noise", variances));
         self
@@ -68,23 +107,24 @@ impl<'a> Builder<'a> {
 
     /// The solver. The default gives the exact answer by the cheaper route.
     pub fn solver(mut self, solver: Solver) -> Self {
-        self.choices.plan.solver = solver;
+        self.choices.solver = solver;
         self
     }
 
     /// The most memory, in bytes, that a factorisation or any one request may take: 4 GiB by default.
+    /// Targets that are fitted apart share it equally.
     pub fn memory_limit(mut self, bytes: u64) -> Self {
-        self.choices.plan.memory_limit = MemoryLimit(bytes);
+        self.choices.memory_limit = MemoryLimit(bytes);
         self
     }
 
     /// How many starts from the data to try besides the kernel's own values, at most 10,000.
     ///
-    /// The default is 4. Above 2,000 rows those four run on a sample, and only the best goes on.
-    /// Above 20,000 the kernel's own values compete there too, so there is one full run.
+    /// The default is 4. Where an evaluation is slow, as from 2,000 dense rows on, they are compared
+    /// on a sample and only the best goes on. From 20,000, so are the kernel's own values.
     ///
-    /// With 0 there is exactly one run. Otherwise the search ends with a second look for signal in
-    /// what the best run calls noise, which counts as a start only if it finds a better optimum.
+    /// With 0 there is exactly one run. Otherwise the search ends by editing the best optimum, to
+    /// look for signal in what it calls noise. An edit counts as a start only if it does better.
     pub fn restarts(mut self, count: usize) -> Self {
         self.choices.search.restarts = Some(count);
         self
@@ -110,8 +150,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Calls `callback` on this thread for each start and each accepted step; starts then run one
-    /// after another. `Break` ends the search with the best model so far. Above 2,000 rows, the
-    /// short runs on a sample that choose the further starts are not shown.
+    /// after another. `Break` ends the search with the best model so far. Short
+    /// runs on a sample that choose the further starts are not shown.
     pub fn on_step(mut self, callback: impl FnMut(&Step) -> ControlFlow<()> + 'a) -> Self {
         self.watcher = Some(Box::new(callback));
         self
@@ -130,8 +170,7 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        let data = self.dataset(matrix("x", x)?, matrix("y", y)?)?;
-        self.fit_data(data)
+        self.build(matrix("x", x), matrix("y", y), fit_all)
     }
 
     /// Builds the model with the hyperparameters as they are, whatever their bounds.
@@ -143,66 +182,29 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        let data = self.dataset(matrix("x", x)?, matrix("y", y)?)?;
-        self.condition_data(data)
-    }
-
-    fn dataset(&self, x: DMatrix<f64>, y: DMatrix<f64>) -> Result<Dataset> {
-        Dataset::new(x, y, self.known_noise.clone().transpose()?.as_ref())
-    }
-
-    fn problem(&self, data: Dataset) -> Result<Problem> {
-        self.choices.plan.validate(data.x.ncols())?;
-        let (targets, plan) = (data.y.ncols(), &self.choices.plan);
-        let problem = if self.choices.automatic {
-            Problem::with_free_scales(data, self.mean, plan)
-        } else {
-            Problem::new(data, self.mean, vec![1.0; targets], plan)
-        }?;
-        if let Some(kernel) = &self.kernel {
-            expression::validate(&**kernel, problem.data.x.ncols())?;
-            problem.check_consistent(&**kernel)?;
-        }
-        Ok(problem)
-    }
-
-    pub(super) fn fit_data(mut self, data: Dataset) -> Result<GaussianProcessRegressor> {
-        let problem = self.problem(data)?;
-        let mut workspace = Workspace::default();
-        let Choices { plan, search, automatic } = &self.choices;
-        let search =
-            Search::new(&problem, plan, *search, self.watcher.as_deref_mut(), &mut workspace)?;
-        let found = match self.kernel.as_deref() {
-            Some(kernel) if !automatic => search.fit(kernel)?,
-            earlier => search.fit_automatic(earlier)?,
+        let condition = |tasks: Vec<Task<'_>>, _: Option<&mut Watcher<'_>>| {
+            tasks.into_iter().map(Task::condition).collect()
         };
-        let Found { kernel, plan, jitter, record } = found;
-        let model = GaussianProcessRegressor::conditioned(
-            kernel,
-            problem,
-            plan,
-            jitter,
-            self.choices,
-            workspace,
-        )?;
-        Ok(GaussianProcessRegressor { record: Some(Arc::new(record)), ..model })
+        self.build(matrix("x", x), matrix("y", y), condition)
     }
 
-    fn condition_data(self, data: Dataset) -> Result<GaussianProcessRegressor> {
-        let problem = self.problem(data)?;
-        let kernel = match self.kernel {
-            Some(kernel) => kernel,
-            None => automatic::kernel(&Scales::new(&problem)?, Priors::None),
+    fn build(
+        mut self,
+        x: Result<DMatrix<f64>>,
+        y: Result<DMatrix<f64>>,
+        complete: fn(Vec<Task<'_>>, Option<&mut Watcher<'_>>) -> Result<Vec<Fitted>>,
+    ) -> Result<GaussianProcessRegressor> {
+        let parts = || {
+            let data = Dataset::new(x?, y?, self.known_noise.take().transpose()?.as_ref())?;
+            for earlier in &self.earlier {
+                earlier.kernel.validate(data.x.ncols())?;
+            }
+            let tasks = self.choices.tasks(data)?.into_iter().enumerate();
+            let tasks = tasks.map(|(target, task)| task.starting_from(self.earlier.get(target)));
+            complete(tasks.collect(), self.watcher.as_deref_mut())
         };
-        let plan = problem.choose_points(&*kernel, &self.choices.plan)?;
-        GaussianProcessRegressor::conditioned(
-            kernel,
-            problem,
-            plan,
-            0.0,
-            self.choices,
-            Workspace::default(),
-        )
+        let parts = parts().map_err(|error| self.choices.column_names.in_error(error))?;
+        Ok(GaussianProcessRegressor::new(self.choices, parts))
     }
 }
 
@@ -210,8 +212,7 @@ impl fmt::Debug for Builder<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Builder");
         fields
-            .field("kernel", &self.kernel)
-            .field("mean", &self.mean)
+            .field("earlier", &self.earlier)
             .field("choices", &self.choices)
             .finish_non_exhaustive()
     }

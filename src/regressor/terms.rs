@@ -1,10 +1,11 @@
 //! The posterior of each term of a sum.
 
-use super::predict::Part;
-use super::{GaussianProcessRegressor, Prediction};
-use crate::data::AsRows;
+use super::fitted::GaussianProcessRegressor;
+use crate::data::{AsRows, matrix};
 use crate::error::Result;
 use crate::kernel::{Kernel, expression};
+use crate::posterior::{Component, Posterior};
+use crate::prediction::Prediction;
 use crate::solver::Covariance;
 
 /// A prediction taken apart. The means of the parts add up to the whole; their variances do not, as
@@ -31,16 +32,30 @@ pub struct Term {
 impl GaussianProcessRegressor {
     /// The posterior of the mean function and of each term of the kernel, such as trend and season.
     ///
+    /// The terms cover further targets only if their kernels have the same form as the first one's.
+    ///
     /// # Errors
     /// As for [`predict`](Self::predict).
     pub fn predict_terms(&self, x: &(impl AsRows + ?Sized)) -> Result<Terms> {
-        let x = self.queries(x)?;
-        let terms = expression::terms(self.kernel()).into_iter().map(|kernel| {
-            let prediction =
-                self.predict_part(Part { kernel, with_mean: false }, &x, Covariance::Each)?;
-            Ok(Term { kernel: kernel.boxed(), prediction })
-        });
-        let mean_function = self.predict_part(Part::mean_function(), &x, Covariance::Each)?;
-        Ok(Terms { mean_function, terms: terms.collect::<Result<_>>()? })
+        let x = self.queries(matrix("the query", x))?;
+        let labels = self.first().model.labels();
+        let alike =
+            Vec::from_iter(self.posteriors().take_while(|part| part.model.labels() == labels));
+        let term = |(index, kernel): (usize, &dyn Kernel)| {
+            let predict = |part: &&Posterior| {
+                let term = expression::terms(&*part.model.kernel)[index];
+                part.predict(Component::Term(term), (&x).into(), Covariance::Diagonal)
+            };
+            Ok(Term {
+                kernel: kernel.boxed(),
+                prediction: Prediction::new(alike.iter().map(predict))?,
+            })
+        };
+        let terms = expression::terms(self.kernel())
+            .into_iter()
+            .enumerate()
+            .map(term)
+            .collect::<Result<_>>()?;
+        Ok(Terms { mean_function: self.predict_component(Component::MeanFunction, &x)?, terms })
     }
 }

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use crate::error::{Result, require_computed};
 use crate::kernel::Kind;
 use crate::numerics::threads::Threads;
-use crate::regressor::GaussianProcessRegressor;
+use crate::posterior::Posterior;
 use crate::solver::Workspace;
 
 /// The step in θ: wide enough to rise above the rounding error of the gradient.
@@ -23,11 +23,11 @@ pub enum Curvature {
 }
 
 /// The curvature along these entries of θ, with the others held.
-pub fn curvature(model: &GaussianProcessRegressor, entries: &[usize]) -> Result<Curvature> {
+pub fn curvature(posterior: &Posterior, entries: &[usize]) -> Result<Curvature> {
     if entries.is_empty() {
         return Ok(Curvature::Measured(Vec::new()));
     }
-    let information = information(model, entries)?;
+    let information = information(posterior, entries)?;
     Ok(information.map(standard_errors).map_or(Curvature::Rough, Curvature::Measured))
 }
 
@@ -53,15 +53,11 @@ fn standard_errors(information: DMatrix<f64>) -> Vec<Option<f64>> {
 }
 
 /// Minus the Hessian, by central differences of the analytic gradient. `None` if it is rough.
-fn information(
-    model: &GaussianProcessRegressor,
-    entries: &[usize],
-) -> Result<Option<DMatrix<f64>>> {
-    let theta = model.kernel().theta();
-    let mut free = model.kernel().hyperparameters();
-    free.retain(|p| p.is_free());
-    // The allowance for each value is ten times the error of the low-rank route.
-    let roughness = 1e-4 + 1e-7 * model.y().len() as f64;
+fn information(posterior: &Posterior, entries: &[usize]) -> Result<Option<DMatrix<f64>>> {
+    let free = Vec::from_iter(posterior.model.free());
+    let theta = Vec::from_iter(free.iter().map(|p| p.value().ln()));
+    // The tolerance for each value is ten times the error of the low-rank route.
+    let roughness = 1e-4 + 1e-7 * posterior.data().y.len() as f64;
     let column = |&entry: &usize| -> Result<Option<Vec<f64>>> {
         // Moving a period shifts the phase of every cycle, so its step must be far finer.
         let step =
@@ -69,9 +65,9 @@ fn information(
         let mut workspace = Workspace::default();
         let [low, high] = [-step, step].map(|shift| theta[entry] + shift);
         let mut at = |value: f64| {
-            let mut moved = theta.clone();
-            moved[entry] = value;
-            model.evaluate(&moved, &mut workspace)
+            let mut moved = posterior.model.clone();
+            moved.free_mut().skip(entry).take(1).for_each(|p| p.set_theta(value));
+            posterior.evaluate(&moved, &mut workspace)
         };
         let (below, mut above) = (at(low)?, at(high)?);
         let (first, last) = (step * below.gradient[entry], step * above.gradient[entry]);
@@ -86,7 +82,7 @@ fn information(
         Ok(Some(entries.iter().map(difference).collect()))
     };
     // Small matrices cannot share threads, but whole columns can.
-    let rows = model.x().nrows();
+    let rows = posterior.data().len();
     let threads = if rows <= 1500 {
         Threads::for_flops(20.0 * entries.len() as f64 * (rows as f64).powi(3))
     } else {

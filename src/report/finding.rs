@@ -1,9 +1,9 @@
 //! Things that a user should know about a model, each with its remedy.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Display, Formatter, Write};
 
 use crate::optimize::StopReason;
-use crate::text::Number;
+use crate::text::{Number, some_of};
 
 /// One end of a hyperparameter's range.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,13 +30,18 @@ pub enum Finding {
         /// Its label.
         name: String,
     },
-    /// The predictions hardly depend on an input.
+    /// The predictions hardly depend on an input, and the likelihood is as high without it.
     NoEffect {
         /// Its column, counted from 0.
         column: usize,
     },
     /// The model is little better than its mean function plus independent noise.
     OnlyNoise,
+    /// Some rows are exact copies of earlier ones. A search counts each observation once.
+    CopiedRows {
+        /// The copies, counted from 0.
+        rows: Vec<usize>,
+    },
     /// One kernel does not suit all the targets, so some error bars are too wide and others too narrow.
     UnlikeTargets,
     /// Variance was added to every observation so that the covariance matrix would factorise.
@@ -68,7 +73,19 @@ pub enum Finding {
 
 impl Display for Finding {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(&[], f)
+    }
+}
+
+impl Finding {
+    pub(super) fn write(&self, column_names: &[String], f: &mut dyn Write) -> fmt::Result {
         match self {
+            Self::CopiedRows { rows } => write!(
+                f,
+                "These rows are exact copies of earlier ones: {}. A search counts each once, as copies \
+                 would pass for proof of no noise. If they were entered twice by mistake, remove them.",
+                some_of(rows)
+            ),
             Self::AtBound { name, bound: Bound::Lower } => write!(
                 f,
                 "{name} is at its lower bound. A variance there means that the data do not need its \
@@ -85,7 +102,8 @@ impl Display for Finding {
                  prior, or simplify the kernel."
             ),
             Self::NoEffect { column } => {
-                write!(f, "Input column {column} has no effect on the predictions, and can be left out.")
+                let name = column_names.get(*column).map_or(column.to_string(), |name| format!("{name:?}"));
+                write!(f, "Input column {name} has no effect on the predictions, and can be left out.")
             }
             Self::OnlyNoise => f.write_str(
                 "The kernel explains nearly everything as noise, so the mean function alone does as \

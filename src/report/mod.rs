@@ -3,6 +3,7 @@
 mod curvature;
 mod diagnosis;
 mod finding;
+mod relevance;
 mod summary;
 
 pub use finding::{Bound, Finding};

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Bound, Finding};
+use super::finding::{Bound, Finding};
+use crate::model::Mean;
 use crate::optimize::StopReason;
-use crate::posterior::Mean;
 use crate::solver::Route;
 use crate::text::{Number, plain, write_table};
 
@@ -15,13 +15,17 @@ use crate::text::{Number, plain, write_table};
 pub struct Report {
     /// The number of observations.
     pub rows: usize,
+    /// The names of the columns of x. It is empty if none were given.
+    pub column_names: Vec<String>,
     /// The kernel's expression.
     pub kernel: String,
     /// The kind of mean function.
     pub mean: Mean,
+    /// See [`mean_coefficients`](crate::GaussianProcessRegressor::mean_coefficients).
+    pub mean_coefficients: Vec<f64>,
     /// How the covariance matrix was factorised.
     pub route: Route,
-    /// The log marginal likelihood.
+    /// The log marginal likelihood, summed over the targets.
     pub log_marginal_likelihood: f64,
     /// Every hyperparameter, fixed ones included.
     pub hyperparameters: Vec<FittedHyperparameter>,
@@ -29,6 +33,8 @@ pub struct Report {
     pub search: Option<SearchSummary>,
     /// What a user should know.
     pub findings: Vec<Finding>,
+    /// If each target has a model of its own, the reports on those after the first.
+    pub other_targets: Vec<Report>,
 }
 
 /// One hyperparameter in a [`Report`].
@@ -72,7 +78,7 @@ pub enum PriorUse {
     None,
     /// Yes, those that were set on the kernel.
     Given,
-    /// Yes, the weak ones of [`fit`](crate::GaussianProcessRegressor::fit), as the data are few.
+    /// Yes, the weak ones of [`fit`](crate::GaussianProcessRegressor::fit), which matter only where data are few.
     Weak,
 }
 
@@ -86,7 +92,8 @@ impl Display for Report {
             }
         };
         writeln!(f, "Kernel: {}", plain(&self.kernel))?;
-        writeln!(f, "Mean: {:?}. Rows: {}. Solver: {route}.", self.mean, self.rows)?;
+        writeln!(f, "Mean: {:?}{}", self.mean, plain(&self.mean_formula()))?;
+        writeln!(f, "Rows: {}. Solver: {route}.", self.rows)?;
         writeln!(f, "Log marginal likelihood: {:.4}", self.log_marginal_likelihood)?;
         match &self.search {
             Some(search) => writeln!(f, "{search}\n")?,
@@ -107,9 +114,30 @@ impl Display for Report {
         if !self.findings.is_empty() {
             writeln!(f)?;
         }
-        self.findings
-            .iter()
-            .try_for_each(|finding| writeln!(f, "- {}", plain(&finding.to_string())))
+        for finding in &self.findings {
+            let mut text = String::new();
+            finding.write(&self.column_names, &mut text)?;
+            writeln!(f, "- {}", plain(&text))?;
+        }
+        (1..).zip(&self.other_targets).try_for_each(|(j, other)| write!(f, "\nTarget {j}\n{other}"))
+    }
+}
+
+impl Report {
+    /// Such as `, 2.5 - 0.1 speed`. It is empty unless the mean has coefficients to estimate.
+    fn mean_formula(&self) -> String {
+        let count = self.mean_coefficients.len();
+        let Some(columns) = (0..=count).find(|&d| count > 0 && self.mean.terms(d) == count) else {
+            return String::new();
+        };
+        let name = |j: usize| self.column_names.get(j).cloned().unwrap_or(format!("x{j}"));
+        let products =
+            (0..columns).flat_map(|i| (0..=i).map(move |j| format!("{}·{}", name(i), name(j))));
+        let terms = self.mean_coefficients[1..].iter().zip((0..columns).map(name).chain(products));
+        let terms = terms.map(|(c, term)| {
+            format!(" {} {} {term}", if *c < 0.0 { '-' } else { '+' }, Number(c.abs()))
+        });
+        format!(", {}{}", Number(self.mean_coefficients[0]), String::from_iter(terms))
     }
 }
 
@@ -118,7 +146,7 @@ impl Display for SearchSummary {
         let method = match self.priors {
             PriorUse::None => "maximum likelihood, without priors",
             PriorUse::Given => "maximum a posteriori, with the kernel's priors",
-            PriorUse::Weak => "maximum a posteriori, with weak priors because the data are few",
+            PriorUse::Weak => "maximum a posteriori, with weak priors",
         };
         writeln!(f, "Fitted by {method}, in {} evaluations.", self.evaluations)?;
         write!(

@@ -1,30 +1,14 @@
 //! A kernel as a flat postfix list, so that reading one never recurses.
 
-use std::any::Any;
+use serde::{Deserialize, Serialize};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
-
-use super::Loader;
-use super::format::{Checksum, Versioned, ensure};
-use super::loader::Description;
+use super::built_in::{self, Form};
+use super::checksum::Checksum;
+use super::format::ensure;
+use super::registry::{Description, Registry};
 use crate::error::{Error, Result};
-use crate::kernel::{
-    Columns, Constant, Cosine, Hyperparameter, Kernel, Linear, Matern, Periodic, Polynomial, Power,
-    Prior, Product, Profile, Radial, RationalQuadratic, Rbf, Sum, White, expression, free,
-};
-use crate::parameter::Family;
-
-/// A kernel as it was read, for a [`Loader`] to rebuild.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct SavedKernel(Versioned<Contents>);
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Contents {
-    postfix: Postfix,
-    checksum: String,
-}
+use crate::kernel::{Kernel, expression};
+use crate::parameter::{Family, Hyperparameter, Prior, free};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Postfix(Vec<Entry>);
@@ -63,19 +47,7 @@ enum SavedPrior {
     LogNormal { median: f64, log_deviation: f64 },
     Gamma { shape: f64, rate: f64 },
     Custom { name: String },
-}
-
-impl SavedKernel {
-    fn new(kernel: &dyn Kernel) -> Result<Self> {
-        let postfix = Postfix::new(kernel)?;
-        Ok(Self(Versioned::new(Contents { checksum: postfix.checksum().finish(), postfix })))
-    }
-
-    pub(super) fn restore(&self, loader: &Loader<'_>) -> Result<Box<dyn Kernel>> {
-        let Contents { postfix, checksum } = self.0.contents()?;
-        postfix.checksum().verify(checksum)?;
-        postfix.restore(loader)
-    }
+    LogStudent { median: f64, log_scale: f64 },
 }
 
 impl Postfix {
@@ -84,20 +56,19 @@ impl Postfix {
         Ok(Self(expression::postfix(kernel).into_iter().map(Entry::new).collect()))
     }
 
-    pub fn restore(&self, loader: &Loader<'_>) -> Result<Box<dyn Kernel>> {
+    pub fn restore(&self, registry: &Registry<'_>) -> Result<Box<dyn Kernel>> {
         let mut stack: Vec<Box<dyn Kernel>> = Vec::new();
         for entry in &self.0 {
             ensure(entry.operands <= stack.len(), &format!("{} lacks an operand", entry.name))?;
             let operands = stack.split_off(stack.len() - entry.operands);
-            stack.push(entry.restore(operands, loader)?);
+            stack.push(entry.restore(operands, registry)?);
         }
         ensure(stack.len() == 1, "the kernel is not one expression")?;
         expression::validate_alone(&*stack[0])?;
         Ok(stack.swap_remove(0))
     }
 
-    pub fn checksum(&self) -> Checksum {
-        let mut checksum = Checksum::default();
+    pub fn add_to(&self, checksum: &mut Checksum) {
         for entry in &self.0 {
             checksum.add_text(&entry.name);
             checksum.add([entry.operands as f64, f64::from(entry.built_in)]);
@@ -113,13 +84,29 @@ impl Postfix {
                     Some(SavedPrior::LogNormal { median, log_deviation }) => {
                         checksum.add([median, log_deviation])
                     }
+                    Some(SavedPrior::LogStudent { median, log_scale }) => {
+                        checksum.add([median, -log_scale])
+                    }
                     Some(SavedPrior::Gamma { shape, rate }) => checksum.add([-shape, rate]),
                     Some(SavedPrior::Custom { ref name }) => checksum.add_text(name),
                     None => {}
                 }
             }
         }
-        checksum
+    }
+
+    /// The kernel times `factor`, given that its `Constant` and `White` parts carry its units.
+    pub fn scaled(&self, factor: f64) -> Self {
+        let mut scaled = self.clone();
+        let carriers =
+            scaled.0.iter_mut().filter(|entry| ["Constant", "White"].contains(&&*entry.name));
+        for p in carriers.flat_map(|entry| &mut entry.hyperparameters) {
+            p.value *= factor;
+            if let Some(SavedPrior::LogNormal { median, .. }) = &mut p.prior {
+                *median *= factor;
+            }
+        }
+        scaled
     }
 }
 
@@ -129,7 +116,7 @@ impl Entry {
         let own = if operands.is_some() { Vec::new() } else { kernel.hyperparameters() };
         Self {
             name: kernel.name().to_owned(),
-            built_in: is_built_in(kernel),
+            built_in: built_in::contains(kernel),
             operands: operands.unwrap_or(0),
             settings: kernel.settings(),
             hyperparameters: own.into_iter().map(SavedHyperparameter::new).collect(),
@@ -139,17 +126,21 @@ impl Entry {
     fn restore(
         &self,
         operands: Vec<Box<dyn Kernel>>,
-        loader: &Loader<'_>,
+        registry: &Registry<'_>,
     ) -> Result<Box<dyn Kernel>> {
         let mismatch = format!(
             "the settings or hyperparameters of {} are not what that kernel has",
             self.name
         );
         let mut kernel = if self.built_in {
-            self.blank(operands).ok_or_else(|| Error::InvalidSave { reason: mismatch.clone() })?
+            let lengths =
+                self.hyperparameters.iter().filter(|p| p.name.starts_with("length_scale[")).count();
+            let form = Form { settings: &self.settings, lengths, operands };
+            built_in::blank(&self.name, form)
+                .ok_or_else(|| Error::InvalidSave { reason: mismatch.clone() })?
         } else {
             ensure(operands.is_empty(), &mismatch)?;
-            loader.make_kernel(
+            registry.make_kernel(
                 &self.name,
                 &Description {
                     settings: &self.settings,
@@ -170,44 +161,10 @@ impl Entry {
                 &mismatch,
             )?;
             for (slot, saved) in slots.into_iter().zip(&self.hyperparameters) {
-                *slot = saved.restore(loader)?.named(saved.name.clone(), slot.kind());
+                *slot = saved.restore(registry)?.named(saved.name.clone(), slot.kind());
             }
         }
         Ok(kernel)
-    }
-
-    /// The built-in kernel of this shape, with every hyperparameter 1.
-    fn blank(&self, mut operands: Vec<Box<dyn Kernel>>) -> Option<Box<dyn Kernel>> {
-        let lengths =
-            vec![
-                1.0;
-                self.hyperparameters.iter().filter(|p| p.name.starts_with("length_scale[")).count()
-            ];
-        Some(match (&*self.name, &self.settings[..], operands.len()) {
-            ("Sum", ..) => Sum::new(operands).into(),
-            ("Product", ..) => Product::new(operands).into(),
-            ("Power", &[exponent], 1) => Power::new(operands.pop()?, exponent).into(),
-            ("Columns", columns, 1) => {
-                Columns::new(operands.pop()?, &Vec::from_iter(columns.iter().map(|&j| j as usize)))
-                    .into()
-            }
-            (_, _, 1..) => return None,
-            ("Constant", ..) => Constant::new(1.0).into(),
-            ("White", ..) => White::new(1.0).into(),
-            ("Linear", ..) => Linear::new(1.0).into(),
-            ("Polynomial", &[degree], _) => Polynomial::new(degree as u32, 1.0).into(),
-            ("Periodic", ..) => Periodic::new(1.0, 1.0).into(),
-            ("Cosine", ..) => Cosine::new(1.0).into(),
-            ("Rbf", ..) if lengths.is_empty() => Rbf::new(1.0).into(),
-            ("Rbf", ..) => Rbf::ard(lengths).into(),
-            ("Matern", &[nu], _) if lengths.is_empty() => Matern::new(nu, 1.0).into(),
-            ("Matern", &[nu], _) => Matern::ard(nu, lengths).into(),
-            ("RationalQuadratic", ..) if lengths.is_empty() => {
-                RationalQuadratic::new(1.0, 1.0).into()
-            }
-            ("RationalQuadratic", ..) => RationalQuadratic::ard(lengths, 1.0).into(),
-            _ => return None,
-        })
     }
 }
 
@@ -221,13 +178,16 @@ impl SavedHyperparameter {
             Family::LogNormal { median, log_deviation } => {
                 SavedPrior::LogNormal { median, log_deviation }
             }
+            Family::LogStudent { median, log_scale } => {
+                SavedPrior::LogStudent { median, log_scale }
+            }
             Family::Gamma { shape, rate } => SavedPrior::Gamma { shape, rate },
             Family::Custom(ref custom) => SavedPrior::Custom { name: custom.name.clone() },
         });
         Self { name: p.name().to_owned(), value: p.value(), fixed: !p.is_free(), bounds, prior }
     }
 
-    fn restore(&self, loader: &Loader<'_>) -> Result<Hyperparameter> {
+    fn restore(&self, registry: &Registry<'_>) -> Result<Hyperparameter> {
         let mut p = if self.fixed { free(self.value).fix() } else { free(self.value) };
         if let Some(SavedBounds { lower, upper }) = self.bounds {
             p = p.with_bounds(lower, upper.unwrap_or(f64::INFINITY));
@@ -236,76 +196,12 @@ impl SavedHyperparameter {
             Some(SavedPrior::LogNormal { median, log_deviation }) => {
                 p.with_prior(Prior::log_normal(median, log_deviation))
             }
+            Some(SavedPrior::LogStudent { median, log_scale }) => {
+                p.with_prior(Prior::log_student(median, log_scale))
+            }
             Some(SavedPrior::Gamma { shape, rate }) => p.with_prior(Prior::gamma(shape, rate)),
-            Some(SavedPrior::Custom { ref name }) => p.with_prior(loader.find_prior(name)?),
+            Some(SavedPrior::Custom { ref name }) => p.with_prior(registry.find_prior(name)?),
             None => p,
         })
     }
 }
-
-impl Serialize for dyn Kernel {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        SavedKernel::new(self).map_err(ser::Error::custom)?.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Box<dyn Kernel> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        SavedKernel::deserialize(deserializer)?.restore(&Loader::new()).map_err(de::Error::custom)
-    }
-}
-
-macro_rules! built_in {
-    ($($kernel:ident),+) => {
-        fn is_built_in(kernel: &dyn Any) -> bool {
-            $(kernel.is::<$kernel>())||+
-        }
-
-        $(impl<'de> Deserialize<'de> for $kernel {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let kernel = Box::<dyn Kernel>::deserialize(deserializer)?;
-                let message = format!("expected a {} kernel, found {}", stringify!($kernel), kernel.name());
-                (kernel as Box<dyn Any>).downcast().map(|kernel| *kernel).map_err(|_| de::Error::custom(message))
-            }
-        })+
-    };
-}
-
-macro_rules! serialize_as_boxed {
-    ($($kernel:ident $(<$profile:ident>)?),+) => {$(
-        impl $(<$profile: Profile>)? Serialize for $kernel $(<$profile>)? {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                (self as &dyn Kernel).serialize(serializer)
-            }
-        }
-    )+};
-}
-
-built_in!(
-    Columns,
-    Constant,
-    Cosine,
-    Linear,
-    Matern,
-    Periodic,
-    Polynomial,
-    Power,
-    Product,
-    RationalQuadratic,
-    Rbf,
-    Sum,
-    White
-);
-serialize_as_boxed!(
-    Columns,
-    Constant,
-    Cosine,
-    Linear,
-    Periodic,
-    Polynomial,
-    Power,
-    Product,
-    Radial<P>,
-    Sum,
-    White
-);

@@ -1,16 +1,36 @@
-//! Loading what only its author can rebuild.
+//! The way in and out: the serde impls, and the loader behind them.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{SavedKernel, SavedModel};
-use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Prior};
-use crate::parameter::Family;
-use crate::regressor::GaussianProcessRegressor;
-use crate::solver::MemoryLimit;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-type MakeKernel<'a> = Box<dyn Fn(&Description<'_>) -> Box<dyn Kernel> + 'a>;
+use super::checksum::Checksum;
+use super::format::{Versioned, unknown};
+use super::kernel::Postfix;
+use super::registry::{Description, Registry};
+use super::{v1, v2};
+use crate::error::Result;
+use crate::kernel::Kernel;
+use crate::memory::MemoryLimit;
+use crate::parameter::Prior;
+use crate::regressor::GaussianProcessRegressor;
+
+/// A model as it was read, for a [`Loader`] to rebuild.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SavedModel(Versioned<v1::Contents, v2::Contents>);
+
+/// A kernel as it was read, for a [`Loader`] to rebuild.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SavedKernel(Versioned<KernelContents, KernelContents>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct KernelContents {
+    postfix: Postfix,
+    checksum: String,
+}
 
 /// Loads a model or a kernel that holds kernels or priors of your own.
 ///
@@ -38,19 +58,8 @@ type MakeKernel<'a> = Box<dyn Fn(&Description<'_>) -> Box<dyn Kernel> + 'a>;
 #[derive(Default)]
 #[must_use]
 pub struct Loader<'a> {
-    kernels: BTreeMap<String, MakeKernel<'a>>,
-    priors: Vec<Prior>,
-    pub(super) memory_limit: Option<MemoryLimit>,
-}
-
-/// What was saved of a kernel of your own, besides the state of its hyperparameters.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct Description<'a> {
-    /// Its [`settings`](Kernel::settings).
-    pub settings: &'a [f64],
-    /// The number of its hyperparameters.
-    pub hyperparameters: usize,
+    registry: Registry<'a>,
+    memory_limit: Option<MemoryLimit>,
 }
 
 impl<'a> Loader<'a> {
@@ -65,13 +74,15 @@ impl<'a> Loader<'a> {
         name: &str,
         make: impl Fn(&Description<'_>) -> K + 'a,
     ) -> Self {
-        self.kernels.insert(name.to_owned(), Box::new(move |description| make(description).into()));
+        self.registry
+            .kernels
+            .insert(name.to_owned(), Box::new(move |description| make(description).into()));
         self
     }
 
     /// Adds a prior from [`Prior::custom`], to be found by its name.
     pub fn prior(mut self, prior: Prior) -> Self {
-        self.priors.push(prior);
+        self.registry.priors.push(prior);
         self
     }
 
@@ -86,7 +97,13 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// If it is damaged, holds a kernel or prior that this loader lacks, or exceeds the memory limit.
     pub fn load(&self, saved: &SavedModel) -> Result<GaussianProcessRegressor> {
-        saved.restore(self)
+        match &saved.0 {
+            Versioned::One(old) => {
+                old.migrate(&self.registry)?.restore(&self.registry, self.memory_limit)
+            }
+            Versioned::Two(contents) => contents.restore(&self.registry, self.memory_limit),
+            Versioned::Unknown(format) => Err(unknown(*format)),
+        }
     }
 
     /// Rebuilds a kernel.
@@ -94,27 +111,13 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// If it is damaged, or holds a kernel or prior that this loader lacks.
     pub fn load_kernel(&self, saved: &SavedKernel) -> Result<Box<dyn Kernel>> {
-        saved.restore(self)
-    }
-
-    pub(super) fn make_kernel(
-        &self,
-        name: &str,
-        description: &Description<'_>,
-    ) -> Result<Box<dyn Kernel>> {
-        let make = self
-            .kernels
-            .get(name)
-            .ok_or_else(|| Error::UnknownName { what: "kernel", name: name.to_owned() })?;
-        Ok(make(description))
-    }
-
-    pub(super) fn find_prior(&self, name: &str) -> Result<Prior> {
-        let found = self
-            .priors
-            .iter()
-            .find(|prior| matches!(&prior.0, Family::Custom(custom) if custom.name == name));
-        found.cloned().ok_or_else(|| Error::UnknownName { what: "prior", name: name.to_owned() })
+        match &saved.0 {
+            Versioned::One(contents) | Versioned::Two(contents) => {
+                Checksum::of(|sum| contents.postfix.add_to(sum)).verify(&contents.checksum)?;
+                contents.postfix.restore(&self.registry)
+            }
+            Versioned::Unknown(format) => Err(unknown(*format)),
+        }
     }
 }
 
@@ -122,9 +125,38 @@ impl fmt::Debug for Loader<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Loader");
         fields
-            .field("kernels", &self.kernels.keys())
-            .field("priors", &self.priors)
+            .field("kernels", &self.registry.kernels.keys())
+            .field("priors", &self.registry.priors)
             .field("memory_limit", &self.memory_limit)
             .finish()
+    }
+}
+
+impl Serialize for GaussianProcessRegressor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let contents = v2::Contents::new(self).map_err(ser::Error::custom)?;
+        SavedModel(Versioned::Two(contents)).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for GaussianProcessRegressor {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Loader::new().load(&SavedModel::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}
+
+impl Serialize for dyn Kernel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let postfix = Postfix::new(self).map_err(ser::Error::custom)?;
+        let checksum = Checksum::of(|sum| postfix.add_to(sum)).finish();
+        SavedKernel(Versioned::Two(KernelContents { postfix, checksum })).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Box<dyn Kernel> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Loader::new()
+            .load_kernel(&SavedKernel::deserialize(deserializer)?)
+            .map_err(de::Error::custom)
     }
 }

@@ -16,6 +16,8 @@
 //! loading rebuilds within the saved memory limit. It carries a format version, and every later
 //! release opens it. A checksum over all of it refuses an edited file.
 //!
+//! The vectors and matrices that the crate returns are serialisable too.
+//!
 //! Without its feature `float_roundtrip`, `serde_json` may change a number's last digit, and
 //! predictions then differ by rounding error.
 //!
@@ -23,12 +25,17 @@
 //! A loader also returns a typed [`Error`](crate::Error), where a format such as postcard drops the
 //! message of an error in `Deserialize`.
 
+mod built_in;
+mod checksum;
 mod format;
 mod kernel;
 mod loader;
-mod model;
+mod matrix;
 mod record;
+mod registry;
+mod settings;
+mod v1;
+mod v2;
 
-pub use kernel::SavedKernel;
-pub use loader::{Description, Loader};
-pub use model::SavedModel;
+pub use loader::{Loader, SavedKernel, SavedModel};
+pub use registry::Description;

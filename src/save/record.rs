@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{Checksum, ensure};
+use super::checksum::Checksum;
+use super::format::ensure;
 use crate::error::Result;
 use crate::fit::{Outcome, Record, Run, Span, Step, Trajectory};
-use crate::kernel::Kernel;
 use crate::optimize::StopReason;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct SavedRecord {
     agreeing: usize,
     evaluations: usize,
     stop_reason: StopReason,
-    bounds: Vec<Span>,
+    bounds: Vec<SavedSpan>,
     short_of_memory: bool,
 }
 
@@ -37,13 +37,28 @@ struct SavedStep {
     iteration: usize,
     accepted: bool,
     values: Vec<f64>,
-    height: Option<Outcome>,
+    height: Option<SavedOutcome>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct SavedSpan {
+    lower: f64,
+    upper: f64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct SavedOutcome {
+    log_marginal_likelihood: f64,
+    gradient_norm: f64,
 }
 
 impl SavedRecord {
     pub fn new(record: &Record) -> Self {
         let step = |step: &Step| {
-            let Step { start, iteration, accepted, outcome: height, .. } = *step;
+            let Step { start, iteration, accepted, outcome, .. } = *step;
+            let height = outcome.map(|Outcome { log_marginal_likelihood, gradient_norm }| {
+                SavedOutcome { log_marginal_likelihood, gradient_norm }
+            });
             SavedStep { start, iteration, accepted, values: step.values.clone(), height }
         };
         let runs = record.runs.iter().map(|run| SavedRun {
@@ -58,9 +73,17 @@ impl SavedRecord {
             agreeing,
             evaluations,
             stop_reason,
-            bounds: record.bounds.clone(),
+            bounds: record
+                .bounds
+                .iter()
+                .map(|&Span { lower, upper }| SavedSpan { lower, upper })
+                .collect(),
             short_of_memory,
         }
+    }
+
+    pub fn runs(&self) -> usize {
+        self.runs.len()
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
@@ -75,46 +98,54 @@ impl SavedRecord {
             for &SavedStep { start, iteration, accepted, ref values, height } in &run.steps {
                 checksum.add_integers([start as u64, iteration as u64, u64::from(accepted)]);
                 checksum.add(values.iter().copied());
-                if let Some(Outcome { log_marginal_likelihood, gradient_norm }) = height {
+                if let Some(SavedOutcome { log_marginal_likelihood, gradient_norm }) = height {
                     checksum.add([log_marginal_likelihood, gradient_norm]);
                 }
             }
         }
     }
 
-    pub fn restore(&self, kernel: &dyn Kernel) -> Result<Record> {
-        let names: Arc<[String]> = kernel.theta_names().into();
-        let sound = |step: &SavedStep| {
-            let heights = step
-                .height
-                .iter()
-                .flat_map(|height| [height.log_marginal_likelihood, height.gradient_norm]);
-            step.values.len() == names.len()
-                && step.values.iter().all(|&v| v > 0.0 && v.is_finite())
-                && { heights }.all(f64::is_finite)
+    /// `names` has the labels for each run, and the model has `free` hyperparameters.
+    pub fn restore(&self, names: &[Vec<String>], free: usize) -> Result<Record> {
+        let is_sound = |(run, names): (&SavedRun, &Vec<String>)| {
+            let is_sound = |step: &SavedStep| {
+                let outcome = step
+                    .height
+                    .iter()
+                    .flat_map(|it| [it.log_marginal_likelihood, it.gradient_norm]);
+                step.values.len() == names.len()
+                    && outcome.chain(step.values.clone()).all(f64::is_finite)
+            };
+            run.log_marginal_likelihood.is_finite() && run.steps.iter().all(is_sound)
         };
-        let consistent = self.bounds.len() == names.len()
+        let consistent = self.bounds.len() == free
+            && names.len() == self.runs.len()
             && self.best.is_none_or(|best| best < self.runs.len())
-            && self
-                .runs
-                .iter()
-                .all(|run| run.log_marginal_likelihood.is_finite() && run.steps.iter().all(sound));
+            && self.runs.iter().zip(names).all(is_sound);
         ensure(consistent, "the record of the search does not match the kernel")?;
-        let step = |step: &SavedStep| {
-            let SavedStep { start, iteration, accepted, height, .. } = *step;
-            Step {
-                names: names.clone(),
-                start,
-                iteration,
-                accepted,
-                values: step.values.clone(),
-                outcome: height,
+        let runs = self.runs.iter().zip(names).map(|(run, names)| {
+            let names: Arc<[String]> = names[..].into();
+            let step = |&SavedStep { start, iteration, accepted, ref values, height }| {
+                let outcome =
+                    height.map(|SavedOutcome { log_marginal_likelihood, gradient_norm }| Outcome {
+                        log_marginal_likelihood,
+                        gradient_norm,
+                    });
+                Step {
+                    names: names.clone(),
+                    start,
+                    iteration,
+                    accepted,
+                    values: values.clone(),
+                    outcome,
+                }
+            };
+            let trajectory = Trajectory { evaluations: run.steps.iter().map(step).collect() };
+            Run {
+                log_marginal_likelihood: run.log_marginal_likelihood,
+                stop_reason: run.stop_reason,
+                trajectory,
             }
-        };
-        let runs = self.runs.iter().map(|run| Run {
-            log_marginal_likelihood: run.log_marginal_likelihood,
-            stop_reason: run.stop_reason,
-            trajectory: Trajectory { evaluations: run.steps.iter().map(step).collect() },
         });
         let Self { best, agreeing, evaluations, stop_reason, short_of_memory, .. } = *self;
         Ok(Record {
@@ -123,7 +154,11 @@ impl SavedRecord {
             agreeing,
             evaluations,
             stop_reason,
-            bounds: self.bounds.clone(),
+            bounds: self
+                .bounds
+                .iter()
+                .map(|&SavedSpan { lower, upper }| Span { lower, upper })
+                .collect(),
             short_of_memory,
         })
     }

@@ -1,18 +1,21 @@
-//! What the regressor may ask of a factorised covariance matrix.
+//! What may be asked of a factorised covariance matrix.
 
 use std::fmt::Debug;
 use std::ops::Range;
 
-use faer::{Mat, MatMut, MatRef};
+use dyn_clone::DynClone;
+use faer::{Mat, MatRef};
 use nalgebra::DMatrix;
 
+use super::projection::{Covariance, Projection};
+use super::summary::{Gram, Summary};
+use super::system::System;
 use crate::error::Result;
-use crate::kernel::{Kernel, Points, Variance};
-use crate::numerics::matrix::{
-    add_column_squares, add_lower_product, add_product, add_row_dots, column_mut,
-};
+use crate::kernel::{Kernel, Points, Variance, tiles};
+use crate::memory::MemoryLimit;
+use crate::numerics::matrix::{column, product, select_rows};
+use crate::numerics::simd;
 use crate::numerics::square::Square;
-use crate::numerics::threads::{Threads, column_bands};
 
 /// The way that a model's covariance matrix was factorised.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,114 +35,22 @@ pub enum Route {
     },
 }
 
-/// The covariance K = k(X, X) + D of the observations, and the columns B to solve it for.
-#[derive(Clone, Copy)]
-pub(crate) struct System<'a> {
-    pub kernel: &'a dyn Kernel,
-    pub x: &'a DMatrix<f64>,
-    /// The diagonal of k(X, X), and D: all noise and jitter.
-    pub diagonal: &'a [Variance],
-    /// B, n × c.
-    pub columns: MatRef<'a, f64>,
-    /// How many of those columns, from the first, are targets.
-    pub targets: usize,
-}
-
-impl<'a> System<'a> {
-    pub fn len(&self) -> usize {
-        self.x.nrows()
-    }
-
-    pub fn points(&self) -> Points<'a> {
-        self.x.into()
-    }
-}
-
-/// All that the likelihood needs.
-#[derive(Debug, Clone)]
-pub struct Summary {
-    /// BᵀK⁻¹B.
-    pub gram: Mat<f64>,
-    /// ln det K.
-    pub log_determinant: f64,
-    /// Σ residualᵢ / noiseᵢ, over the prior variance that a low-rank factor leaves out.
-    pub trace_residual: f64,
-}
-
-/// How much of the queries' covariance is wanted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Covariance {
-    None,
-    Each,
-    Joint,
-}
-
-impl Covariance {
-    /// Adds this much of `scale` · FFᵀ to a target shaped like [`Projection::reduction`].
-    pub fn add_squares(self, target: MatMut<'_, f64>, scale: f64, f: MatRef<'_, f64>) {
-        match self {
-            Self::None => {}
-            Self::Each if f.row_stride() != 1 => {
-                add_column_squares(column_mut(target, 0), scale, f.transpose())
-            }
-            Self::Each => add_row_dots(column_mut(target, 0), scale, f, f),
-            Self::Joint => {
-                let threads = self.threads((f.nrows() as f64).powi(2) * f.ncols() as f64);
-                threads.map(column_bands(target, QUERY_BLOCK), |band| {
-                    let (top, below) = f.get(band.range.start.., ..).split_at_row(band.range.len());
-                    let (corner, rest) =
-                        band.entries.get_mut(band.range.start.., ..).split_at_row_mut(top.nrows());
-                    add_lower_product(corner, scale, top, top.transpose());
-                    add_product(rest, scale, below, top.transpose());
-                });
-            }
-        }
-    }
-
-    /// Separate queries are shared out by the caller, in blocks; joint ones cannot be.
-    pub(super) fn threads(self, flops: f64) -> Threads {
-        if self == Self::Joint { Threads::for_flops(flops) } else { Threads::One }
-    }
-}
-
-/// The queries that one task takes: enough for efficient products, and few enough for the cache.
-pub const QUERY_BLOCK: usize = 192;
-
-/// What the observations say about q queries, whose covariance with them is the n × q matrix C.
-pub(crate) struct Projection {
-    /// CᵀK⁻¹B, q × c.
-    pub weighted: Mat<f64>,
-    /// Of CᵀK⁻¹C: nothing, the diagonal as a column, or the lower triangle.
-    pub reduction: Mat<f64>,
-}
-
-impl Projection {
-    pub(super) fn zeros(queries: usize, columns: usize, covariance: Covariance) -> Self {
-        let width = match covariance {
-            Covariance::None => 0,
-            Covariance::Each => 1,
-            Covariance::Joint => queries,
-        };
-        Self { weighted: Mat::zeros(queries, columns), reduction: Mat::zeros(queries, width) }
-    }
-}
-
 /// One query's [`Projection`] as weighted sums over points, which a kernel can differentiate.
 pub(crate) struct Sensitivity<'a> {
     pub points: Points<'a>,
     /// k(points, query).
     pub cross: Mat<f64>,
-    /// The projections are k(query, points) times the first c columns. The last column does the same
-    /// for the reduction, whose derivative is twice that of this sum at fixed weights.
+    /// k(query, points) times the first c columns is [`Projection::weighted`]. The last column gives
+    /// the reduction, whose derivative is twice that of this sum at fixed weights.
     pub weights: Mat<f64>,
 }
 
 /// What the rows before a block say about it.
 pub(crate) struct Forecast<'a> {
     pub rows: Range<usize>,
-    /// Of the earlier rows. Only its `gram` has a meaning.
-    pub past: &'a Summary,
-    /// With [`Covariance::Each`].
+    /// Of the earlier rows.
+    pub past: &'a Gram,
+    /// With [`Covariance::Diagonal`].
     pub projection: Projection,
 }
 
@@ -151,25 +62,63 @@ pub(crate) struct InverseBlock {
     pub residuals: Vec<f64>,
 }
 
+/// A system with further rows after those that a factor has.
+pub(crate) struct Extension<'a> {
+    pub system: System<'a>,
+    /// How many rows of B, from the first, are as the factor last saw them.
+    pub unchanged_rows: usize,
+    pub limit: MemoryLimit,
+    /// Has the last word on the result.
+    pub accept: &'a mut dyn FnMut(&Summary) -> bool,
+}
+
 /// Memory that outlives one evaluation, so that a search allocates its n × n matrix once.
 #[derive(Debug, Default)]
 pub struct Workspace(pub(super) Square);
 
 /// A factorised K. Each method takes the system that it was built from.
-pub(crate) trait Factor: Debug + Send + Sync {
-    fn boxed(&self) -> Box<dyn Factor>;
-
+///
+/// The first four methods are required. The others have defaults that work for any factor, so a
+/// solver overrides them for speed, or where its predictions are approximate.
+pub(crate) trait Factor: DynClone + Debug + Send + Sync {
     fn route(&self) -> Route;
 
     fn summary(&self) -> &Summary;
 
-    /// A summary whose likelihood is no less than the exact one.
-    fn optimistic_summary(&self) -> Summary {
-        self.summary().clone()
+    /// K⁻¹ times `columns`.
+    fn solve(&self, system: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64>;
+
+    /// Differentiates the likelihood of the residuals Y − Hβ.
+    ///
+    /// Adds the part from pairs of points to each hyperparameter's sum, and returns the derivative
+    /// with respect to each entry of the system's diagonal.
+    fn into_gradient(
+        self: Box<Self>,
+        system: &System<'_>,
+        beta: MatRef<'_, f64>,
+        sums: &mut [f64],
+        workspace: &mut Workspace,
+    ) -> Vec<Variance>;
+
+    /// The number of points that a query is compared with, which sets the cost of a prediction.
+    fn support(&self, system: &System<'_>) -> usize {
+        system.len()
+    }
+
+    /// The points that the factor is built on, if they are not simply the rows of x.
+    fn points(&self) -> Option<&DMatrix<f64>> {
+        None
+    }
+
+    /// If its likelihood is a lower bound, a summary whose likelihood is no less than the exact one.
+    fn upper_bound(&self) -> Option<Summary> {
+        None
     }
 
     /// K⁻¹B.
-    fn solved(&self, system: &System<'_>) -> Mat<f64>;
+    fn solved(&self, system: &System<'_>) -> Mat<f64> {
+        self.solve(system, system.columns)
+    }
 
     /// `kernel` is the system's or one of its terms.
     fn project(
@@ -178,51 +127,60 @@ pub(crate) trait Factor: Debug + Send + Sync {
         kernel: &dyn Kernel,
         queries: Points<'_>,
         covariance: Covariance,
-    ) -> Projection;
+    ) -> Projection {
+        let cross = tiles::matrix(kernel, system.points(), queries);
+        let solved = self.solve(system, cross.as_ref());
+        let dot = |i, _| simd::dot(column(cross.as_ref(), i), column(solved.as_ref(), i));
+        let reduction = match covariance {
+            Covariance::None => Mat::zeros(queries.len(), 0),
+            Covariance::Diagonal => Mat::from_fn(queries.len(), 1, dot),
+            Covariance::Full => product(cross.transpose(), solved.as_ref()),
+        };
+        Projection { weighted: product(solved.transpose(), system.columns), reduction }
+    }
 
-    fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a>;
+    fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
+        sensitivity_over_all_rows(self, system, query)
+    }
 
-    fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock;
+    fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
+        let units = Mat::from_fn(system.len(), rows.len(), |i, j| f64::from(i == rows[j]));
+        let entries = select_rows(self.solve(system, units.as_ref()).as_ref(), rows);
+        InverseBlock { entries, residuals: vec![0.0; rows.len()] }
+    }
 
-    /// Visits the rows from `first` on, in order, `block` at a time.
+    /// Visits the rows from `first` on, in order, `block` at a time. If it visits none, the caller
+    /// conditions on the earlier rows instead.
     fn forecast(
         &self,
-        system: &System<'_>,
-        first: usize,
-        block: usize,
-        visit: &mut dyn FnMut(Forecast<'_>),
-    ) -> Result<()>;
-
-    /// Differentiates the likelihood of the residuals B · `combination`.
-    ///
-    /// Adds the part from pairs of points to each hyperparameter's sum, and returns the derivative
-    /// with respect to each entry of the system's diagonal.
-    fn into_gradient(
-        self: Box<Self>,
-        system: &System<'_>,
-        combination: MatRef<'_, f64>,
-        sums: &mut [f64],
-        workspace: &mut Workspace,
-    ) -> Vec<Variance>;
+        _system: &System<'_>,
+        _first: usize,
+        _block: usize,
+        _visit: &mut dyn FnMut(Forecast<'_>),
+    ) -> Result<()> {
+        Ok(())
+    }
 
     /// Hands its memory on.
     fn recycle(self: Box<Self>, _workspace: &mut Workspace) {}
 
-    /// Extends the factor to a system with further rows, if it can and `accept` agrees to the
-    /// result. Otherwise it stays as it was. `same_columns` says that B's earlier rows are unchanged.
-    fn append(
-        &mut self,
-        system: &System<'_>,
-        same_columns: bool,
-        accept: &mut dyn FnMut(&Summary) -> bool,
-    );
+    /// Takes in the further rows, if it can and the result is accepted. Otherwise it stays as it was.
+    fn append(&mut self, _extension: Extension<'_>) {}
 
     /// The factor of a system with only the `kept` rows, if that is cheaper than starting anew.
-    fn restricted(&self, system: &System<'_>, kept: &[usize]) -> Option<Box<dyn Factor>>;
+    fn restricted(&self, _system: &System<'_>, _kept: &[usize]) -> Option<Box<dyn Factor>> {
+        None
+    }
 }
 
-impl Clone for Box<dyn Factor> {
-    fn clone(&self) -> Self {
-        self.boxed()
-    }
+dyn_clone::clone_trait_object!(Factor);
+
+pub(crate) fn sensitivity_over_all_rows<'a>(
+    factor: &(impl Factor + ?Sized),
+    system: &System<'a>,
+    query: &[f64],
+) -> Sensitivity<'a> {
+    let cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
+    let weights = faer::concat![[factor.solved(system), factor.solve(system, cross.as_ref())]];
+    Sensitivity { points: system.points(), cross, weights }
 }

@@ -1,17 +1,30 @@
-//! Ways to factorise the covariance of the observations, behind one interface.
+//! Ways to factorise the covariance matrix of the observations, behind one interface.
+//!
+//! A solver is a folder with a [`Factor`] and a way to build it. An exact one joins the list in
+//! `automatic`. One that users ask for by name implements `Method` and joins [`Solver`].
 
+mod automatic;
+mod backend;
 mod choice;
 mod dense;
 mod factor;
+mod jitter;
 mod low_rank;
+mod method;
+mod projection;
+mod screening;
+mod summary;
+mod system;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use crate::memory::MemoryLimit;
-pub(crate) use choice::Plan;
+pub(crate) use backend::Backend;
 pub use choice::{Inducing, Solver};
 pub use factor::Route;
-pub(crate) use factor::{
-    Covariance, Factor, Forecast, InverseBlock, Projection, QUERY_BLOCK, Sensitivity, Summary,
-    System, Workspace,
-};
-pub(crate) use low_rank::exact::Effort;
-pub(crate) use low_rank::tolerance::Precision;
+pub(crate) use factor::{Extension, Factor, Forecast, InverseBlock, Sensitivity, Workspace};
+pub(crate) use jitter::{Diagonal, MARGIN};
+pub(crate) use method::Stage;
+pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
+pub(crate) use screening::Screening;
+pub(crate) use summary::{Gram, Summary, subtract_mean};
+pub(crate) use system::System;

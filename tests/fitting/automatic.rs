@@ -26,10 +26,10 @@ fn assert_rescaled(found: &Prediction, expected: &Prediction, scale: f64, shift:
 #[test]
 fn units_and_origins_only_rescale_the_result() {
     let queries = Random::new(2).points(10, 2);
-    for (rows, priors) in [(12, PriorUse::Weak), (60, PriorUse::None)] {
+    for rows in [12, 60] {
         let (x, y) = noisy_surface(rows);
         let plain = GaussianProcessRegressor::fit(&x, &y).unwrap();
-        assert_eq!(plain.report().search.unwrap().priors, priors);
+        assert_eq!(plain.report().search.unwrap().priors, PriorUse::Weak);
         for (scale, shift) in [(1e6, 0.0), (1e-9, 1e-5), (-3.0, 273.15), (1e60, 0.0)] {
             let moved = |p: &Vec<f64>| [1.7e9 + 86_400.0 * p[0], p[1] / scale];
             let gp =

@@ -66,3 +66,15 @@ pub fn plain_kernel() -> Sum {
 pub fn zero_mean<'a>(kernel: impl Into<Box<dyn Kernel>>) -> Builder<'a> {
     GaussianProcessRegressor::builder(kernel).mean(Mean::Zero)
 }
+
+/// xᵢ = i · step and f(xᵢ, eᵢ), for i from 1, where eᵢ = √2 sin i² stands for noise of variance 1.
+pub fn series(count: u32, step: f64, f: impl Fn(f64, f64) -> f64) -> (Vec<f64>, Vec<f64>) {
+    let row = |i: f64| (i * step, f(i * step, 2f64.sqrt() * (i * i).sin()));
+    (1..=count).map(|i| row(f64::from(i))).unzip()
+}
+
+/// The root mean square difference.
+pub fn rmse<'a>(found: impl IntoIterator<Item = &'a f64>, expected: &[f64]) -> f64 {
+    let squares: f64 = found.into_iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    (squares / expected.len() as f64).sqrt()
+}

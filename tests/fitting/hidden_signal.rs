@@ -23,8 +23,13 @@ fn assert_found(
         let x = inputs(&mut random);
         let y = random.observe(&x, 0.1, |point| signal(point));
         let gp = builder().fit(&x, &y).unwrap();
-        let best =
-            GaussianProcessRegressor::builder(truth.clone()).restarts(0).fit(&x, &y).unwrap();
+        // The run from the truth gets the same priors, if there are any.
+        let mut truth = truth.clone();
+        for (p, found) in truth.hyperparameters_mut().into_iter().zip(gp.kernel().hyperparameters())
+        {
+            *p = found.prior().into_iter().fold(p.clone(), |p, prior| p.with_prior(prior.clone()));
+        }
+        let best = GaussianProcessRegressor::builder(truth).restarts(0).fit(&x, &y).unwrap();
         let shortfall = best.log_marginal_likelihood() - gp.log_marginal_likelihood();
         assert!(shortfall < 0.5, "sample {seed} is {shortfall} short with {}", gp.kernel());
         assert_near("the noise", values(gp.kernel()).last().unwrap().sqrt(), 0.1, 0.03);

@@ -4,11 +4,14 @@ mod automatic;
 #[path = "../kernels/common.rs"]
 mod common;
 mod data;
+mod degenerate;
 mod hard_cases;
 mod hidden_signal;
 mod known_noise;
+mod names;
 mod periods;
 mod reference;
+mod refit;
 mod report;
 mod search;
 mod targets;

@@ -174,3 +174,24 @@ fn a_sparse_model_brackets_the_exact_likelihood() {
     let [Finding::Approximate { lower, upper }] = report.findings[..] else { panic!("{report}") };
     assert!((lower..upper).contains(&-104.10333093017), "{report}");
 }
+
+#[test]
+fn a_weak_input_that_the_likelihood_needs_is_not_called_idle() {
+    let mut random = Random::new(0);
+    let x = random.points(20_000, 2);
+    let y = random.observe(&x, 1.0, |p| 3.0 * (5.0 * p[0]).sin() + 0.2 * p[1]);
+    let kernel = Constant::new(10.0) * Rbf::ard([0.45, 30.0]) + White::new(1.0);
+    let report = GaussianProcessRegressor::builder(kernel).condition(&x, &y).unwrap().report();
+    assert_eq!(report.findings, []);
+}
+
+#[test]
+fn a_good_model_of_wide_data_is_not_called_noise() {
+    let mut random = Random::new(0);
+    let x = random.points(60, 150);
+    let y = random.observe(&x, 0.1, |p| (4.0 * p[0]).sin() + 2.0 * p[1]);
+    let lengths = (0..150).map(|j| [0.4, 3.0].get(j).copied().unwrap_or(1e3));
+    let kernel = Constant::new(2.0) * Rbf::ard(lengths) + White::new(0.01);
+    let gp = GaussianProcessRegressor::builder(kernel).max_evaluations(3).fit(&x, &y).unwrap();
+    assert!(!gp.report().findings.contains(&Finding::OnlyNoise));
+}

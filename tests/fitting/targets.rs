@@ -1,10 +1,11 @@
 //! Each target of the default fit gets error bars of its own size.
 
+use gaussian_process::nalgebra::DMatrix;
 use gaussian_process::report::Finding;
 use gaussian_process::{GaussianProcessRegressor, Mean};
 
 use crate::common::{assert_all_relative, assert_near};
-use crate::data::{Random, long_sine, plain_kernel, short_sine};
+use crate::data::{Random, grid, long_sine, map, plain_kernel, short_sine};
 
 /// The predicted deviation of an observation of each target, whose true deviations are `noise`.
 fn deviations(mean: Mean, signals: [fn(f64) -> f64; 2], noise: [f64; 2]) -> [f64; 2] {
@@ -28,10 +29,9 @@ fn targets_may_differ_in_noise() {
 #[test]
 fn a_slope_that_the_mean_explains_does_not_count() {
     let sloping = |x: f64| x.cos() + 100.0 * x;
-    for signals in [[f64::sin, sloping], [sloping, f64::sin]] {
-        let found = deviations(Mean::Linear, signals, [0.1; 2]);
-        assert_all_relative("the deviations", &found, &[0.1; 2], 0.15);
-    }
+    let [with, without] =
+        [sloping, f64::cos].map(|first| deviations(Mean::Linear, [first, f64::sin], [0.1; 2]));
+    assert_all_relative("the deviations", &with, &without, 1e-4);
 }
 
 #[test]
@@ -41,14 +41,61 @@ fn a_constant_target_does_not_shrink_the_others() {
 }
 
 #[test]
-fn the_model_has_the_scales_that_the_search_found() {
-    let mut random = Random::new(0);
-    let x = random.uniform(80, 10.0);
-    let y = random.observe(&x, 0.1, |x| (3.0 * x).sin());
-    let y = Vec::from_iter(x.iter().zip(y).map(|(x, y)| [x.cos(), y]));
-    let gp = GaussianProcessRegressor::automatic().known_noise(&[1e-3; 80]).fit(&x, &y).unwrap();
-    let searched = gp.trajectory().steps().last().unwrap().log_marginal_likelihood();
-    assert_near("the likelihood", gp.log_marginal_likelihood(), searched, 1e-6);
+fn each_target_gets_what_it_gets_alone() {
+    let (mut random, x) = (Random::new(0), grid(40, 1.0 / 39.0));
+    let alone = [2.0, 30.0].map(|rate| random.observe(&x, 0.01, |x| (rate * x + 1.0).sin()));
+    let y = Vec::from_iter((0..40).map(|i| [alone[0][i], alone[1][i]]));
+    let mut gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
+    let mut alone = alone.map(|y| GaussianProcessRegressor::fit(&x, &y).unwrap());
+    for updated in [false, true] {
+        for (j, alone) in alone.iter().enumerate() {
+            assert_eq!(gp.predict(&x).unwrap().target(j), alone.predict(&x), "{updated}");
+            assert_eq!(gp.target(j).unwrap().leave_one_out(), alone.leave_one_out());
+        }
+        let total = alone[0].log_marginal_likelihood() + alone[1].log_marginal_likelihood();
+        assert_near("the likelihood", gp.log_marginal_likelihood(), total, 1e-12);
+        assert_near(
+            "the likelihood",
+            gp.log_marginal_likelihood_at(&gp.kernel().theta()).unwrap().0,
+            total,
+            1e-8,
+        );
+        gp.add_observations(&[0.5], &[[0.9, -0.3]]).unwrap();
+        alone
+            .iter_mut()
+            .zip([0.9, -0.3])
+            .for_each(|(gp, y)| gp.add_observations(&[0.5], &[y]).unwrap());
+    }
+    assert_eq!((gp.y().shape(), gp.report().other_targets.len()), ((42, 2), 1));
+    assert!(gp.target(2).is_err());
+}
+
+#[test]
+fn a_limit_on_evaluations_is_shared_among_the_targets() {
+    let (x, y) = short_sine();
+    let builder = GaussianProcessRegressor::automatic().max_evaluations(11);
+    let gp = builder.fit(&x, &map(&y, |y| [*y, -y])).unwrap();
+    assert_eq!([0, 1].map(|j| gp.target(j).unwrap().evaluations()), [5, 6]);
+}
+
+#[test]
+fn thousands_of_targets_share_a_named_kernel_in_linear_memory() {
+    let x = grid(50, 0.2);
+    let y = DMatrix::from_fn(50, 15_000, |i, j| {
+        (x[i] + j as f64).sin() + 0.1 * ((i * i + j) as f64).sin()
+    });
+    let builder = GaussianProcessRegressor::builder(plain_kernel()).memory_limit(32 << 20);
+    let gp = builder.restarts(0).max_evaluations(5).fit(&x, &y).unwrap();
+    let alone =
+        GaussianProcessRegressor::builder(gp.kernel()).condition(&x, &y.column(14_000)).unwrap();
+    let expected = alone.predict_mean(&[3.3]).unwrap()[0];
+    assert_near("the mean", gp.predict_means(&[3.3]).unwrap()[14_000], expected, 1e-10);
+    assert_near(
+        "the mean",
+        gp.target(14_000).unwrap().predict_mean(&[3.3]).unwrap()[0],
+        expected,
+        1e-10,
+    );
 }
 
 #[test]

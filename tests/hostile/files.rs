@@ -60,7 +60,7 @@ pub fn check_kernel(dice: &mut Dice, kernel: &dyn Kernel) {
     }
 }
 
-pub fn check_model(dice: &mut Dice, gp: &GaussianProcessRegressor, updated: bool) {
+pub fn check_model(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     let intact = if dice.chance(0.3) {
         serde_json::from_slice(&serde_json::to_vec(gp).unwrap()).unwrap()
     } else {
@@ -69,8 +69,6 @@ pub fn check_model(dice: &mut Dice, gp: &GaussianProcessRegressor, updated: bool
     match Loader::new().load(&intact) {
         Ok(loaded) => assert_eq!(loaded.kernel().theta(), gp.kernel().theta()),
         Err(Error::UnknownName { .. }) => {}
-        // An updated factor has other rounding errors than a new one, which may tip an extreme model.
-        Err(Error::NotComputable { .. }) if updated => {}
         Err(error) => panic!("{gp:?} was saved but does not load: {error}"),
     }
     if let Some(loaded) = mutated(dice, gp).and_then(|saved| accepted(Loader::new().load(&saved))) {

@@ -103,8 +103,7 @@ fn models_from_building_to_saving() {
         let route = gp.route();
         check_predictions(dice, &gp);
         check_queries(dice, &gp);
-        let updates = dice.below(3);
-        for _ in 0..updates {
+        for _ in 0..dice.below(3) {
             check_update(dice, &mut gp);
             check_predictions(dice, &gp);
         }
@@ -113,7 +112,7 @@ fn models_from_building_to_saving() {
             check_report(&gp);
         }
         #[cfg(feature = "serde")]
-        crate::files::check_model(dice, &gp, updates > 0);
+        crate::files::check_model(dice, &gp);
         Some(route)
     });
     outcomes.assert_share(0.3, |route| *route == Some(Route::Dense));

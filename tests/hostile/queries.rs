@@ -56,7 +56,7 @@ pub fn check_joint(dice: &mut Dice, joint: &JointPrediction) {
 
 pub fn check_predictions(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     assert_finite([&gp.log_marginal_likelihood()]);
-    assert_variances(gp.target_scales().iter().chain([&gp.jitter()]));
+    assert_variances([&gp.jitter()]);
     assert_finite(&gp.kernel().theta());
     let count = dice.below(5);
     let x = dice.rows_like(gp.x(), count);

@@ -116,7 +116,6 @@ fn a_target_of_the_default_model_may_have_its_own_units() {
     let x = inputs(0..25, 2);
     let y = DMatrix::from_fn(25, 2, |i, t| targets(&x, 1)[i] * [1.0, 1e3][t] + [0.0, 7.0][t]);
     let (gp, queries) = (GaussianProcessRegressor::fit(&x, &y).unwrap(), inputs(50..55, 2));
-    assert_close(gp.target_scales(), &[1.0, 1e3], 1e-12, "scales");
     let predictions = [gp.predict(&queries), gp.leave_one_out(), gp.rolling_origin(10, 4)];
     for first in predictions.map(Result::unwrap) {
         let second = first.target(1).unwrap();

@@ -49,9 +49,14 @@ impl Changing {
         self.rows = kept.map(|position| self.rows[position]).collect();
     }
 
+    /// Inducing points that the library chose move with the data.
+    fn textbook(&self) -> Textbook {
+        Textbook { inducing: self.gp.inducing_points().cloned(), ..self.pool.on_rows(&self.rows) }
+    }
+
     #[track_caller]
     fn assert_is_fresh(&self, case: &Case) {
-        let model = self.pool.on_rows(&self.rows);
+        let model = self.textbook();
         assert_eq!((self.gp.x(), self.gp.y()), (&model.x, &model.y));
         case.way.assert_taken_by(&self.gp);
         let points = model.inducing.clone().map(Inducing::Points);
@@ -109,7 +114,7 @@ fn rows_far_from_the_others_are_added_exactly() {
         let mut model = Changing::new(case);
         model.pool.x.row_mut(model.next).fill(40.0);
         model.add(2);
-        let expected = model.pool.on_rows(&model.rows).solve().posterior(&case.queries());
+        let expected = model.textbook().solve().posterior(&case.queries());
         expected.assert_is(
             &model.gp.predict(&case.queries()).unwrap(),
             case.tolerance(),
@@ -188,7 +193,7 @@ fn jitter_comes_and_goes_with_the_row_that_needs_it() {
 }
 
 #[test]
-fn a_refit_is_one_run_from_the_present_values_to_the_new_optimum() {
+fn a_refit_starts_from_the_present_values_and_reaches_the_new_optimum() {
     let (x, more) = (inputs(0..210, 1), inputs(210..260, 1));
     for way in WAYS {
         let builder = || {
@@ -199,8 +204,7 @@ fn a_refit_is_one_run_from_the_present_values_to_the_new_optimum() {
         assert!(gp.report().findings.contains(&Finding::DataChanged));
         let before = Vec::from_iter(gp.kernel().hyperparameters().iter().map(|p| p.value()));
         gp.refit().unwrap();
-        assert_eq!(gp.runs().len(), 1);
-        assert_eq!(gp.trajectory().evaluations()[0].values(), before);
+        assert_eq!(gp.runs()[0].trajectory().evaluations()[0].values(), before);
         assert!(!gp.report().findings.contains(&Finding::DataChanged));
         let points = gp.inducing_points().cloned().map(Inducing::Points);
         let fresh = builder().solver(points.map_or(way.solver(1), Solver::Sparse));

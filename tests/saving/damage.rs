@@ -61,12 +61,12 @@ fn an_edit_of_any_one_value_is_an_error() {
 fn edits_of_two_values_do_not_cancel() {
     let file = json!(model("stopped"));
     let y: Vec<f64> =
-        serde_json::from_value(file["contents"]["y"]["column_major"].clone()).unwrap();
+        serde_json::from_value(file["contents_2"]["y"]["column_major"].clone()).unwrap();
     for (i, j) in (1..y.len()).flat_map(|i| (1..i).map(move |j| (i, j))) {
         for pair in [(-y[i], -y[j]), (y[j], y[i]), (2.0 * y[i], 0.5 * y[j])] {
             let mut edited = file.clone();
-            edited["contents"]["y"]["column_major"][i] = json!(pair.0);
-            edited["contents"]["y"]["column_major"][j] = json!(pair.1);
+            edited["contents_2"]["y"]["column_major"][i] = json!(pair.0);
+            edited["contents_2"]["y"]["column_major"][j] = json!(pair.1);
             assert!(load(&edited).unwrap_err().contains("edited or damaged"));
         }
     }
@@ -96,20 +96,25 @@ fn an_inconsistency_is_named() {
         ("/x/rows", json!(11), "x is said to be 11 × 2, but has 24 values"),
         ("/x/rows", json!(usize::MAX), "but has 24 values"),
         ("/y", json!({"rows": 1, "columns": 1, "column_major": [1.0]}), "expected 12, found 1"),
-        ("/known_noise", json!([0.1]), "rows of the known noise"),
-        ("/target_scales", json!([]), "scales are out of range"),
-        ("/jitter", json!(-1.0), "out of range"),
-        ("/kernel", json!([]), "not one expression"),
-        ("/kernel/2/operands", json!(3), "Sum lacks an operand"),
-        ("/kernel/0/name", json!("Periodic"), "of Periodic are not what that kernel has"),
-        ("/kernel/0/hyperparameters/0/value", json!(-2.0), "Rbf.length_scale is -2.0"),
-        ("/kernel/0/hyperparameters/0/bounds", json!({"lower": 2, "upper": 1}), "[2.0, 1.0]"),
-        ("/record/best", json!(7), "the record of the search"),
-        ("/mean", json!("Zero"), "checksum"),
-        ("/solver", json!("Dense"), "checksum"),
+        ("/parts/0/known_noise", json!([0.1]), "rows of the known noise"),
+        ("/parts", json!([]), "do not match the targets"),
+        ("/choices/column_names", json!(["a"]), "column names"),
+        ("/parts/0/jitter", json!(-1.0), "out of range"),
+        ("/parts/0/kernel", json!([]), "not one expression"),
+        ("/parts/0/kernel/2/operands", json!(3), "Sum lacks an operand"),
+        ("/parts/0/kernel/0/name", json!("Periodic"), "of Periodic are not what that kernel has"),
+        ("/parts/0/kernel/0/hyperparameters/0/value", json!(-2.0), "Rbf.length_scale is -2.0"),
+        (
+            "/parts/0/kernel/0/hyperparameters/0/bounds",
+            json!({"lower": 2, "upper": 1}),
+            "[2.0, 1.0]",
+        ),
+        ("/parts/0/search/record/best", json!(7), "the record of the search"),
+        ("/choices/mean", json!("Zero"), "checksum"),
+        ("/choices/solver", json!("Dense"), "checksum"),
     ] {
         let mut edited = file.clone();
-        *edited["contents"].pointer_mut(path).unwrap() = value;
+        *edited["contents_2"].pointer_mut(path).unwrap() = value;
         let error = load(&edited).unwrap_err();
         assert!(error.contains(message), "{path}: {error}");
     }
@@ -117,11 +122,11 @@ fn an_inconsistency_is_named() {
 
 #[test]
 fn a_newer_format_is_refused_before_anything_else_is_read() {
-    let newer = br#"{"format": 2, "contents": ["new"], "more": true}"#;
-    let expected = Error::UnknownFormat { found: 2, newest: 1 }.to_string();
+    let newer = br#"{"format": 3, "contents": ["new"], "more": true}"#;
+    let expected = Error::UnknownFormat { found: 3, newest: 2 }.to_string();
     assert!(Format::Json.read::<GaussianProcessRegressor>(newer).unwrap_err().contains(&expected));
     assert!(Format::Json.read::<Box<dyn Kernel>>(newer).unwrap_err().contains(&expected));
-    let saved = Format::Postcard.round_trip(&(2u32, "new"));
+    let saved = Format::Postcard.round_trip(&(3u32, "new"));
     assert_eq!(Loader::new().load(&saved).unwrap_err().to_string(), expected);
 }
 
@@ -134,15 +139,15 @@ fn nesting_is_limited_in_saving_and_in_loading() {
     assert_eq!(serde_json::to_string(&nested(MAX_DEPTH + 1)).unwrap_err().to_string(), expected);
 
     let mut file = json!(model("stopped"));
-    let power = json!(nested(1))["contents"]["postfix"][1].clone();
-    file["contents"]["kernel"].as_array_mut().unwrap().extend(vec![power; 20_000]);
+    let power = json!(nested(1))["contents_2"]["postfix"][1].clone();
+    file["contents_2"]["parts"][0]["kernel"].as_array_mut().unwrap().extend(vec![power; 20_000]);
     assert!(load(&file).unwrap_err().contains(&expected));
 }
 
 #[test]
 fn an_edited_kernel_is_refused_and_an_invalid_one_is_not_saved() {
     let mut file = json!(every_kernel());
-    file["contents"]["postfix"][0]["hyperparameters"][0]["value"] = json!(0.4);
+    file["contents_2"]["postfix"][0]["hyperparameters"][0]["value"] = json!(0.4);
     let loaded = Loader::new().load_kernel(&serde_json::from_value(file).unwrap());
     assert!(matches!(loaded, Err(Error::InvalidSave { .. })));
     assert!(serde_json::to_string(&Rbf::new(f64::NAN)).is_err());

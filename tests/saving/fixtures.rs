@@ -74,3 +74,19 @@ fn stop_reasons_keep_their_names_and_numbers() {
         assert_eq!(reasons, expected);
     }
 }
+
+#[test]
+fn a_model_in_format_1_survives_saving_again() {
+    for name in ["automatic", "sparse_count", "sparse_points", "updated"] {
+        let gp = loader().load(&Format::Json.read(&file(name, Format::Json)).unwrap()).unwrap();
+        assert_eq!(answers(&Format::Postcard.round_trip(&gp)), answers(&gp), "{name}");
+    }
+}
+
+#[test]
+fn an_edited_file_in_format_1_is_refused() {
+    let mut file: serde_json::Value = Format::Json.read(&file("automatic", Format::Json)).unwrap();
+    file["contents"]["target_scales"][1] = 2.0.into();
+    let error = loader().load(&serde_json::from_value(file).unwrap()).unwrap_err();
+    assert!(error.to_string().contains("edited or damaged"), "{error}");
+}

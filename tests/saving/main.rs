@@ -11,3 +11,4 @@ mod format;
 #[path = "../model/pairwise.rs"]
 mod pairwise;
 mod round_trip;
+mod stability;

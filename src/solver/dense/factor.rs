@@ -11,16 +11,16 @@ use crate::kernel::tiles::{self, Place};
 use crate::kernel::{Kernel, Points, Variance};
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{
-    add_lower_product, add_product, column, column_mut, copy, gram, product,
+    add_lower_product, add_product, column, column_mut, copy, gram, product, scale_rows,
 };
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
 use crate::numerics::{simd, triangular};
-use crate::solver::Route;
-use crate::solver::{
-    Covariance, Factor, Forecast, InverseBlock, Projection, QUERY_BLOCK, Sensitivity, Summary,
-    System, Workspace,
-};
+use crate::solver::factor::{Extension, Factor, Forecast, InverseBlock, Route, Workspace};
+use crate::solver::jitter::MARGIN;
+use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
+use crate::solver::summary::{Gram, Summary, subtract_mean};
+use crate::solver::system::System;
 
 /// The columns that one task fills or contracts. A narrow band wastes little above the diagonal.
 const BAND: usize = 16;
@@ -51,7 +51,7 @@ impl Solved {
         add_product(new.rb_mut(), -1.0, beside, known);
         triangular::forward(corner, new);
         let summary = Summary {
-            gram: gram(whitened.as_ref()),
+            gram: Gram::of(whitened.as_ref(), system.targets),
             log_determinant: cholesky::log_determinant(lower),
             trace_residual: 0.0,
         };
@@ -88,6 +88,12 @@ impl Dense {
 
     fn lower(&self) -> MatRef<'_, f64> {
         self.storage.corner(self.len())
+    }
+
+    /// Whether the least eigenvalue of the correlation matrix is above [`MARGIN`]. Small pivots are
+    /// no test of that, as they can exceed it by many orders.
+    pub fn has_margin(&self, system: &System<'_>) -> bool {
+        has_margin(self.lower(), system)
     }
 
     /// With one query the vectors run along the observations, not across the queries.
@@ -128,6 +134,21 @@ impl Dense {
     }
 }
 
+fn has_margin(lower: MatRef<'_, f64>, system: &System<'_>) -> bool {
+    if system.diagonal.iter().all(|v| v.noise >= MARGIN * v.signal) {
+        return true;
+    }
+    // One step of inverse iteration, from a vector without pattern.
+    let deviations = Vec::from_iter(system.diagonal.iter().map(|v| (v.signal + v.noise).sqrt()));
+    let start = |i: usize| ((i + 1) as f64).powi(2).sin();
+    let mut vector = Mat::from_fn(system.len(), 1, |i, _| deviations[i] * start(i));
+    triangular::forward(lower, vector.as_mut());
+    let quadratic_form = vector.squared_norm_l2();
+    triangular::backward(lower, vector.as_mut());
+    scale_rows(vector.as_mut(), &deviations);
+    quadratic_form >= MARGIN * vector.squared_norm_l2()
+}
+
 /// Given the factor of the first `known` rows, completes that of the whole system.
 fn extend(
     lower: MatMut<'_, f64>,
@@ -141,7 +162,7 @@ fn extend(
         variances.iter().map(|variance| 8.0 * (n as f64).sqrt() * f64::EPSILON * variance),
     );
     // Far too small to matter, this keeps slow subnormal numbers out of the factor and its inverse.
-    let trace_amount = 1e-100 * variances.iter().copied().fold(f64::INFINITY, f64::min);
+    let underflow_guard = 1e-100 * variances.iter().copied().fold(f64::INFINITY, f64::min);
     let (old, _, mut beside, mut corner) = lower.split_at_mut(known, known);
     let threads = Threads::for_flops((n as f64).powi(2) * (n - known) as f64);
     threads.enter(|| {
@@ -152,7 +173,7 @@ fn extend(
                 system.kernel,
                 a,
                 b,
-                trace_amount,
+                underflow_guard,
                 band.entries.get_mut(start.., ..),
             );
         });
@@ -168,16 +189,18 @@ fn extend(
 }
 
 impl Factor for Dense {
-    fn boxed(&self) -> Box<dyn Factor> {
-        Box::new(self.clone())
-    }
-
     fn route(&self) -> Route {
         Route::Dense
     }
 
     fn summary(&self) -> &Summary {
         &self.columns.summary
+    }
+
+    fn solve(&self, _: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64> {
+        let mut solved = columns.to_owned();
+        triangular::solve(self.lower(), solved.as_mut());
+        solved
     }
 
     fn solved(&self, _: &System<'_>) -> Mat<f64> {
@@ -217,13 +240,6 @@ impl Factor for Dense {
         projection
     }
 
-    fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
-        let cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
-        let mut weights = faer::concat![[self.columns.weights, cross]];
-        triangular::solve(self.lower(), weights.get_mut(.., self.columns.weights.ncols()..));
-        Sensitivity { points: system.points(), cross, weights }
-    }
-
     fn inverse_block(&self, _: &System<'_>, rows: &[usize]) -> InverseBlock {
         // Column i of L⁻¹ is zero above row i.
         let first = rows.iter().copied().min().unwrap_or(0);
@@ -238,20 +254,20 @@ impl Factor for Dense {
     /// The top left of L is the factor of the earlier rows, and the rows below it are their L⁻¹C.
     fn forecast(
         &self,
-        _: &System<'_>,
+        system: &System<'_>,
         first: usize,
         block: usize,
         visit: &mut dyn FnMut(Forecast<'_>),
     ) -> Result<()> {
         let whitened = self.columns.whitened.as_ref();
-        let mut past = Summary { gram: gram(whitened.get(..first, ..)), ..self.columns.summary };
+        let mut past = Gram::of(whitened.get(..first, ..), system.targets);
         for rows in pieces(first..self.len(), block) {
             let cross = self.lower().get(rows.clone(), ..rows.start);
-            let mut projection = Projection::zeros(rows.len(), 0, Covariance::Each);
+            let mut projection = Projection::zeros(rows.len(), 0, Covariance::Diagonal);
             projection.weighted = product(cross, whitened.get(..rows.start, ..));
-            Covariance::Each.add_squares(projection.reduction.as_mut(), 1.0, cross);
+            Covariance::Diagonal.add_squares(projection.reduction.as_mut(), 1.0, cross);
             visit(Forecast { rows: rows.clone(), past: &past, projection });
-            past.gram += gram(whitened.get(rows, ..));
+            past.add_scaled(1.0, &Gram::of(whitened.get(rows, ..), system.targets));
         }
         Ok(())
     }
@@ -260,12 +276,12 @@ impl Factor for Dense {
     fn into_gradient(
         mut self: Box<Self>,
         system: &System<'_>,
-        combination: MatRef<'_, f64>,
+        beta: MatRef<'_, f64>,
         sums: &mut [f64],
         workspace: &mut Workspace,
     ) -> Vec<Variance> {
-        let (n, x, targets) = (system.len(), system.points(), combination.ncols());
-        let alpha = product(self.columns.weights.as_ref(), combination);
+        let (n, x, targets) = (system.len(), system.points(), system.targets);
+        let alpha = subtract_mean(self.columns.weights.as_ref(), beta);
         let threads = threads_for(n);
         let parts = threads.enter(|| {
             cholesky::invert(self.storage.corner_mut(n), threads);
@@ -313,24 +329,27 @@ impl Factor for Dense {
         workspace.0 = self.storage;
     }
 
-    fn append(
-        &mut self,
-        system: &System<'_>,
-        same_columns: bool,
-        accept: &mut dyn FnMut(&Summary) -> bool,
-    ) {
-        let (known, n) = (self.len(), system.len());
+    fn append(&mut self, Extension { system, unchanged_rows, limit, accept }: Extension<'_>) {
+        let (system, known, n) = (&system, self.len(), system.len());
+        if Square::bytes_for(n) > limit.0 {
+            return;
+        }
         if self.storage.capacity() < n {
             let Ok(mut larger) = Square::with_room_for(n) else { return };
             larger.corner_mut(known).copy_from_triangular_lower(self.lower());
             self.storage = larger;
         }
         // The new rows go into spare room, and count only once `columns` have grown to match.
-        if extend(self.storage.corner_mut(n), system, known).is_err() {
+        if extend(self.storage.corner_mut(n), system, known).is_err()
+            || !has_margin(self.storage.corner(n), system)
+        {
             return;
         }
-        let still_valid =
-            if same_columns { self.columns.whitened.as_ref() } else { system.columns.get(..0, ..) };
+        let still_valid = if unchanged_rows == 0 {
+            system.columns.get(..0, ..)
+        } else {
+            self.columns.whitened.get(..unchanged_rows, ..)
+        };
         let columns = Solved::new(self.storage.corner(n), system, still_valid);
         if accept(&columns.summary) {
             self.columns = columns;
@@ -341,6 +360,7 @@ impl Factor for Dense {
     fn restricted(&self, system: &System<'_>, kept: &[usize]) -> Option<Box<dyn Factor>> {
         let dropped =
             Vec::from_iter((0..self.len()).filter(|row| kept.binary_search(row).is_err()));
+        // Each dropped row costs n², at a far lower rate than a new factorisation runs.
         if dropped.len() > 1 + kept.len() / 32 {
             return None;
         }

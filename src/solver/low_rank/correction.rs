@@ -1,4 +1,4 @@
-//! The queries that an exact low-rank factor's anchors do not explain, as just outside the data.
+//! The queries that an exact low-rank factor's pivots do not account for, as just outside the data.
 //!
 //! For those, E = k(X, queries) − V·featuresᵀ is not negligible, and takes a pass over every row.
 
@@ -14,9 +14,10 @@ use super::tolerance::Tolerance;
 use crate::kernel::{Kernel, Points, tiles};
 use crate::numerics::matrix::{add_product, add_row_dots, scale_rows, select_rows};
 use crate::numerics::threads::pieces;
-use crate::solver::{Covariance, Projection, QUERY_BLOCK, System};
+use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
+use crate::solver::system::System;
 
-/// Some of a set of queries.
+/// The queries of a set that need the correction.
 pub struct Correction<'a> {
     kernel: &'a dyn Kernel,
     /// Their places in that set.
@@ -30,11 +31,11 @@ struct Sums {
     /// EᵀD⁻¹B and EᵀD⁻¹E.
     projection: Projection,
     /// EᵀD⁻¹V.
-    leak: Mat<f64>,
+    with_features: Mat<f64>,
 }
 
 impl<'a> Correction<'a> {
-    /// Those that the anchors alone would predict less than exactly, if there are any.
+    /// Those that the pivots alone would predict less than exactly, if there are any.
     ///
     /// A query's covariance with row i is off by at most √(its residual · that row's).
     pub fn among(
@@ -74,9 +75,9 @@ impl<'a> Correction<'a> {
             .flat_map(|rows| self.sum(inducing, system, rows, covariance))
         {
             self.scatter(projection.weighted.as_mut(), 1.0, sums.projection.weighted.as_ref());
-            self.scatter(features.as_mut(), -1.0, sums.leak.as_ref());
+            self.scatter(features.as_mut(), -1.0, sums.with_features.as_ref());
             for (j, column) in sums.projection.reduction.col_iter().enumerate() {
-                let place = if covariance == Covariance::Joint { self.places[j] } else { j };
+                let place = if covariance == Covariance::Full { self.places[j] } else { j };
                 self.scatter(
                     projection.reduction.col_mut(place).as_mat_mut(),
                     1.0,
@@ -105,7 +106,7 @@ impl<'a> Correction<'a> {
         let (count, rank) = (self.places.len(), inducing.len());
         let start = || Sums {
             projection: Projection::zeros(count, system.columns.ncols(), covariance),
-            leak: Mat::zeros(count, rank),
+            with_features: Mat::zeros(count, rank),
         };
         pass(inducing, system, rows, count, start, |sums, rows, precisions, block| {
             let (mut own, mut errors) = block.split_at_col_mut(rank);
@@ -120,7 +121,7 @@ impl<'a> Correction<'a> {
             let errors = errors.rb().transpose();
             covariance.add_squares(sums.projection.reduction.as_mut(), 1.0, errors);
             add_product(sums.projection.weighted.as_mut(), 1.0, errors, columns.as_ref());
-            add_product(sums.leak.as_mut(), 1.0, errors, own.rb());
+            add_product(sums.with_features.as_mut(), 1.0, errors, own.rb());
         })
     }
 }

@@ -3,35 +3,82 @@
 //! Pivots are chosen among a sample of the rows, which is quick and fits in cache. One pass then
 //! measures every row's residual, and rows that are not explained join the sample.
 
-use super::factor::{LowRank, Purpose};
-use super::inducing::Selection;
-use super::tolerance::{GOAL, Tolerance, absolute_trace_residual};
+use nalgebra::DMatrix;
+
+use super::factor::{LowRank, Purpose, profitable_rank};
+use super::inducing::{InducingSet, Selection};
+use super::pass::fits;
+use super::tolerance::{GOAL, Precision, Tolerance, absolute_trace_residual};
 use crate::data::column;
+use crate::memory::MemoryLimit;
+use crate::numerics::pivoted::ROUNDING;
+use crate::numerics::square::Square;
 use crate::numerics::statistics::spread_indices;
-use crate::solver::{Factor, Precision, System};
+use crate::solver::factor::Factor;
+use crate::solver::method::{Request, Shortcut, Stage};
+use crate::solver::system::System;
 
 const FIRST_SAMPLE: usize = 128;
 
 /// Limits on the rank.
-pub struct Ranks {
+struct Ranks {
     /// A sample must need no more than this.
-    pub promising: usize,
+    promising: usize,
     /// Once that much work is done, the other rows may take it this far.
-    pub affordable: usize,
+    affordable: usize,
+}
+
+/// The highest rank that is tried, so that data without one are refused quickly.
+const HIGHEST_RANK: usize = 2048;
+
+pub struct ExactLowRank;
+
+impl Shortcut for ExactLowRank {
+    fn factorize(&self, system: &System<'_>, request: Request) -> Option<Box<dyn Factor>> {
+        let (rows, Request { stage, limit }) = (system.len(), request);
+        // Where the dense solver does not fit there is nothing to beat, and nothing to fall back on.
+        let dense_fits = Square::bytes_for(rows) <= limit.0;
+        let mut affordable =
+            if dense_fits { profitable_rank(rows) } else { rows / 2 }.min(HIGHEST_RANK);
+        while affordable > 0 && !fits(rows, affordable, limit) {
+            affordable = affordable * 7 / 8;
+        }
+        let promising = if dense_fits { affordable.min(rows / 6) } else { affordable };
+        let is_final = dense_fits && stage != Stage::Search;
+        let precision = if is_final { Precision::Absolute } else { Precision::Relative };
+        let must_succeed = !dense_fits && matches!(stage, Stage::Update | Stage::Restore);
+        let effort = if must_succeed { Effort::Utmost } else { Effort::Usual };
+        Some(Box::new(find(system, Ranks { promising, affordable }, precision, effort)?))
+    }
+}
+
+/// The factor on pivots that are known to be exact.
+pub fn on_pivots(
+    system: &System<'_>,
+    pivots: &DMatrix<f64>,
+    limit: MemoryLimit,
+) -> Option<Box<dyn Factor>> {
+    if !fits(system.len(), pivots.nrows(), limit) {
+        return None;
+    }
+    let inducing = InducingSet::among(system.kernel, pivots, ROUNDING);
+    let mut factor = LowRank::new(inducing, system, Purpose::GivenPoints).ok()?;
+    let trace_residual = absolute_trace_residual(&factor.residuals, system.diagonal);
+    factor.purpose = Purpose::Exact(Tolerance::restored(trace_residual));
+    Some(Box::new(factor))
 }
 
 /// How hard to look for a low rank.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub enum Effort {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Effort {
     /// Give up as soon as the trend is against it.
-    #[default]
     Usual,
     /// Go on up to the limits, because such a model has worked before and must not be lost.
     Utmost,
 }
 
 /// A factor within those limits, if one is exact.
-pub fn find(
+fn find(
     system: &System<'_>,
     ranks: Ranks,
     precision: Precision,
@@ -56,7 +103,7 @@ pub fn find(
                 sample.size = (3 * sample.size).min(2 * most).max(sample.size + 1)
             }
             Outcome::Complete => {
-                // Where the residual falls fast it has few directions, which misfitted data can
+                // Where the residual falls fast it has few directions, which ill-fitting data can
                 // line up with. There a few more pivots take it down to rounding.
                 selection.tighten(1e-4 * per_row);
                 selection.grow((selection.len() * 9 / 8 + 3).min(most));

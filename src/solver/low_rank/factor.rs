@@ -6,34 +6,47 @@
 
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
+use nalgebra::DMatrix;
 
 use super::correction::Correction;
 use super::gradient;
 use super::inducing::InducingSet;
 use super::moments::{Moments, Solution, measure};
-use super::pass::{BLOCK, pass};
-use super::tolerance::{Tolerance, absolute_trace_residual};
+use super::pass::{BLOCK, fits, pass};
+use super::tolerance::{GOAL, Tolerance, absolute_trace_residual};
 use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance, tiles};
-use crate::numerics::matrix::{add_lower_product, add_product, gram, scale_rows};
+use crate::numerics::matrix::{add_lower_product, add_product, scale_rows};
 use crate::numerics::threads::{pieces, row_bands};
 use crate::numerics::triangular;
-use crate::solver::Route;
-use crate::solver::{
-    Covariance, Factor, Forecast, InverseBlock, Projection, QUERY_BLOCK, Sensitivity, Summary,
-    System, Workspace,
+use crate::solver::factor::{
+    Extension, Factor, Forecast, InverseBlock, Route, Sensitivity, Workspace,
+    sensitivity_over_all_rows,
 };
+use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
+use crate::solver::summary::{Gram, Summary};
+use crate::solver::system::System;
 
 /// Whether the factor stands for the exact model, or is the approximation that the user asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Purpose {
     Exact(Tolerance),
-    Sparse,
+    /// Sparse, on points that should follow the data.
+    ChosenPoints,
+    /// Sparse, on the user's points.
+    GivenPoints,
+}
+
+/// The highest rank at which a factor of this many rows is faster than the dense one.
+pub fn profitable_rank(rows: usize) -> usize {
+    if rows < 200 { 0 } else { rows / 4 }
 }
 
 #[derive(Debug, Clone)]
 pub struct LowRank {
     pub inducing: InducingSet,
+    /// The points that those were taken from, if the kernel may have told only some of them apart.
+    pub candidates: Option<DMatrix<f64>>,
     pub purpose: Purpose,
     /// kᵢᵢ − vᵢ·vᵢ for each row.
     pub residuals: Vec<f64>,
@@ -44,24 +57,22 @@ pub struct LowRank {
 impl LowRank {
     pub fn new(inducing: InducingSet, system: &System<'_>, purpose: Purpose) -> Result<Self> {
         let (moments, residuals) = measure(&inducing, system, 0..system.len());
-        let solution = moments.solve(inducing.len(), 1.0)?;
-        Ok(Self { inducing, purpose, residuals, moments, solution })
+        let solution = moments.solve(1.0)?;
+        Ok(Self { inducing, candidates: None, purpose, residuals, moments, solution })
     }
 
     /// Where the cancellation in Woodbury's form would show, spends a pass to recompute BᵀK⁻¹B as
     /// RᵀD⁻¹R + wᵀw, with w the coefficients and R = B − Vw.
     pub fn refine_gram(&mut self, system: &System<'_>) {
-        let over_noise =
-            |j: usize| self.moments.products[(self.inducing.len() + j, self.inducing.len() + j)];
         let far_above_noise =
-            (0..system.targets).any(|j| over_noise(j) > 1e6 * system.len() as f64);
+            self.moments.columns.targets.iter().any(|square| *square > 1e6 * system.len() as f64);
         // Far from the data, a sloping mean magnifies any error in its coefficients.
         let sloping_mean = system.columns.ncols() > system.targets + 1;
         if !(far_above_noise || sloping_mean) {
             return;
         }
         let (w, columns) = (self.solution.coefficients.as_ref(), system.columns.ncols());
-        let start = || Mat::zeros(columns, columns);
+        let start = || Gram::zeros(columns, system.targets);
         let parts = pass(
             &self.inducing,
             system,
@@ -75,23 +86,32 @@ impl LowRank {
                     residuals.as_mut(),
                     &Vec::from_iter(precisions.iter().map(|p| p.sqrt())),
                 );
-                *sum += gram(residuals.as_ref());
+                sum.add_scaled(1.0, &Gram::of(residuals.as_ref(), system.targets));
             },
         );
-        self.solution.summary.gram = parts.iter().fold(gram(w), |sum, part| sum + part);
+        let mut gram = Gram::of(w, system.targets);
+        parts.iter().for_each(|part| gram.add_scaled(1.0, part));
+        self.solution.summary.gram = gram;
     }
 
-    /// Whether its purpose is met with this much slack.
-    fn allows(&self, trace_residual: f64, system: &System<'_>, summary: &Summary) -> bool {
+    /// Whether the points still serve their purpose, with further rows that have these residuals.
+    fn serves(&self, further: &[f64], system: &System<'_>, summary: &Summary) -> bool {
+        let (known, diagonal) = system.diagonal.split_at(self.residuals.len());
         match self.purpose {
-            Purpose::Exact(tolerance) => trace_residual <= tolerance.limit_for(system, summary),
-            Purpose::Sparse => true,
+            Purpose::Exact(tolerance) => {
+                absolute_trace_residual(&self.residuals, known)
+                    + absolute_trace_residual(further, diagonal)
+                    <= tolerance.limit_for(system, summary)
+            }
+            // Row n is the worst explained with chance 1/n, unless the data have moved on.
+            Purpose::ChosenPoints => {
+                let worst = |residuals: &[f64], diagonal: &[Variance]| {
+                    residuals.iter().zip(diagonal).map(|(r, v)| r / v.noise).fold(GOAL, f64::max)
+                };
+                worst(further, diagonal) <= worst(&self.residuals, known)
+            }
+            Purpose::GivenPoints => true,
         }
-    }
-
-    /// The lower triangle of A − I.
-    pub fn data_precision(&self) -> MatRef<'_, f64> {
-        self.moments.products.get(..self.inducing.len(), ..self.inducing.len())
     }
 
     /// K⁻¹X = D⁻¹(X − V·A⁻¹VᵀD⁻¹X), given those coefficients.
@@ -123,14 +143,10 @@ impl LowRank {
 }
 
 impl Factor for LowRank {
-    fn boxed(&self) -> Box<dyn Factor> {
-        Box::new(self.clone())
-    }
-
     fn route(&self) -> Route {
         match self.purpose {
             Purpose::Exact(_) => Route::LowRank { rank: self.inducing.len() },
-            Purpose::Sparse => Route::Sparse { inducing_points: self.inducing.len() },
+            _ => Route::Sparse { inducing_points: self.inducing.len() },
         }
     }
 
@@ -138,16 +154,44 @@ impl Factor for LowRank {
         &self.solution.summary
     }
 
-    /// The true K lies between VVᵀ + D and VVᵀ + (1 + slack)·D. The first has the smaller
+    /// The true K lies between VVᵀ + D and VVᵀ + (1 + trace residual)·D. The first has the smaller
     /// determinant, and the second the smaller quadratic form (Titsias 2014).
-    fn optimistic_summary(&self) -> Summary {
-        let inflated =
-            self.moments.solve(self.inducing.len(), 1.0 + self.moments.trace_residual.max(0.0));
-        let gram = inflated.map_or_else(
-            |_| &self.summary().gram * faer::Scale(0.0),
+    fn upper_bound(&self) -> Option<Summary> {
+        if let Purpose::Exact(_) = self.purpose {
+            return None;
+        }
+        let Summary { gram, log_determinant, trace_residual } = self.summary();
+        let gram = self.moments.solve(1.0 + trace_residual.max(0.0)).map_or_else(
+            |_| Gram::zeros(gram.basis.ncols(), gram.targets.len()),
             |solution| solution.summary.gram,
         );
-        Summary { gram, log_determinant: self.summary().log_determinant, trace_residual: 0.0 }
+        Some(Summary { gram, log_determinant: *log_determinant, trace_residual: 0.0 })
+    }
+
+    fn support(&self, _: &System<'_>) -> usize {
+        self.inducing.len()
+    }
+
+    fn points(&self) -> Option<&DMatrix<f64>> {
+        Some(self.candidates.as_ref().unwrap_or(&self.inducing.points))
+    }
+
+    fn solve(&self, system: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64> {
+        let start = || Mat::zeros(self.inducing.len(), columns.ncols());
+        let parts = pass(
+            &self.inducing,
+            system,
+            0..system.len(),
+            0,
+            start,
+            |sum, rows, precisions, mut features| {
+                scale_rows(features.rb_mut(), precisions);
+                add_product(sum.as_mut(), 1.0, features.rb().transpose(), columns.get(rows, ..));
+            },
+        );
+        let mut coefficients = parts.iter().fold(start(), |sum, part| sum + part);
+        triangular::solve(self.solution.root.as_ref(), coefficients.as_mut());
+        self.solve_with(system, columns, coefficients.as_ref())
     }
 
     fn solved(&self, system: &System<'_>) -> Mat<f64> {
@@ -176,43 +220,18 @@ impl Factor for LowRank {
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
+        if let Purpose::Exact(_) = self.purpose {
+            // The pivots may account for a query's value but not for its slope.
+            return sensitivity_over_all_rows(self, system, query);
+        }
         let (query, Solution { root, coefficients, .. }) = (Points::single(query), &self.solution);
-        if self.purpose == Purpose::Sparse {
-            let features = self.inducing.features(system.kernel, query).transpose().to_owned();
-            let mut unexplained = features.clone();
-            triangular::solve(root.as_ref(), unexplained.as_mut());
-            let mut weights = faer::concat![[coefficients, features - unexplained]];
-            triangular::backward(self.inducing.root.as_ref(), weights.as_mut());
-            let points = Points::from(&self.inducing.points);
-            return Sensitivity {
-                points,
-                cross: tiles::matrix(system.kernel, points, query),
-                weights,
-            };
-        }
-        // The anchors may explain a query but not its slope, so this uses every row.
-        let cross = tiles::matrix(system.kernel, system.points(), query);
-        let start = || Mat::zeros(self.inducing.len(), 1);
-        let parts = pass(
-            &self.inducing,
-            system,
-            0..system.len(),
-            0,
-            start,
-            |sum, rows, precisions, mut features| {
-                scale_rows(features.rb_mut(), precisions);
-                add_product(sum.as_mut(), 1.0, features.rb().transpose(), cross.get(rows, ..));
-            },
-        );
-        let mut for_cross = parts.iter().fold(start(), |sum, part| sum + part);
-        triangular::solve(root.as_ref(), for_cross.as_mut());
-        let (columns, coefficients) =
-            (faer::concat![[system.columns, cross]], faer::concat![[coefficients, for_cross]]);
-        Sensitivity {
-            points: system.points(),
-            cross,
-            weights: self.solve_with(system, columns.as_ref(), coefficients.as_ref()),
-        }
+        let features = self.inducing.features(system.kernel, query).transpose().to_owned();
+        let mut uncertain = features.clone();
+        triangular::solve(root.as_ref(), uncertain.as_mut());
+        let mut weights = faer::concat![[coefficients, features - uncertain]];
+        triangular::backward(self.inducing.root.as_ref(), weights.as_mut());
+        let points = Points::from(&self.inducing.points);
+        Sensitivity { points, cross: tiles::matrix(system.kernel, points, query), weights }
     }
 
     fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
@@ -236,15 +255,19 @@ impl Factor for LowRank {
     ) -> Result<()> {
         let (mut moments, _) = measure(&self.inducing, system, 0..first);
         for block in pieces(first..system.len(), block) {
-            let solution = moments.solve(self.inducing.len(), 1.0)?;
+            let solution = moments.solve(1.0)?;
             for rows in pieces(block.clone(), QUERY_BLOCK) {
                 let features =
                     self.inducing.features(system.kernel, system.points().rows(rows.clone()));
                 let mut projection =
-                    Projection::zeros(rows.len(), system.columns.ncols(), Covariance::Each);
-                Covariance::Each.add_squares(projection.reduction.as_mut(), 1.0, features.as_ref());
-                solution.project(features, Covariance::Each, &mut projection);
-                visit(Forecast { rows, past: &solution.summary, projection });
+                    Projection::zeros(rows.len(), system.columns.ncols(), Covariance::Diagonal);
+                Covariance::Diagonal.add_squares(
+                    projection.reduction.as_mut(),
+                    1.0,
+                    features.as_ref(),
+                );
+                solution.project(features, Covariance::Diagonal, &mut projection);
+                visit(Forecast { rows, past: &solution.summary.gram, projection });
             }
             moments.add(&measure(&self.inducing, system, block).0);
         }
@@ -254,39 +277,41 @@ impl Factor for LowRank {
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        combination: MatRef<'_, f64>,
+        beta: MatRef<'_, f64>,
         sums: &mut [f64],
         _: &mut Workspace,
     ) -> Vec<Variance> {
-        gradient::add_gradient(&self, system, combination, sums)
+        let Self { inducing, moments, solution, residuals, .. } = &*self;
+        gradient::add_gradient(inducing, moments, solution, residuals, system, beta, sums)
     }
 
-    fn append(
-        &mut self,
-        system: &System<'_>,
-        same_columns: bool,
-        accept: &mut dyn FnMut(&Summary) -> bool,
-    ) {
+    fn append(&mut self, Extension { system, unchanged_rows, limit, accept }: Extension<'_>) {
         let known = self.residuals.len();
-        if !same_columns || system.diagonal[known..].iter().any(|v| !v.noise.is_normal()) {
+        let points = self.points().map_or(0, DMatrix::nrows);
+        if unchanged_rows < known
+            || !fits(system.len(), points, limit)
+            || system.diagonal[known..].iter().any(|v| !v.noise.is_normal())
+        {
             return;
         }
-        let (mut moments, mut residuals) = measure(&self.inducing, system, known..system.len());
-        let trace_residual = absolute_trace_residual(&self.residuals, system.diagonal)
-            + absolute_trace_residual(&residuals, &system.diagonal[known..]);
+        let (mut moments, mut residuals) = measure(&self.inducing, &system, known..system.len());
         moments.add(&self.moments);
-        let Ok(solution) = moments.solve(self.inducing.len(), 1.0) else { return };
-        if self.allows(trace_residual, system, &solution.summary) && accept(&solution.summary) {
+        let Ok(solution) = moments.solve(1.0) else { return };
+        if self.serves(&residuals, &system, &solution.summary) && accept(&solution.summary) {
             self.residuals.append(&mut residuals);
             (self.moments, self.solution) = (moments, solution);
         }
     }
 
-    /// The anchors explain the kept rows as well as they did, so there is no search.
+    /// Exact pivots serve the kept rows as well as they did, so there is no search for new ones.
     fn restricted(&self, system: &System<'_>, _: &[usize]) -> Option<Box<dyn Factor>> {
+        if !matches!(self.purpose, Purpose::Exact(_))
+            || self.inducing.len() > profitable_rank(system.len())
+        {
+            return None;
+        }
         let mut factor = Self::new(self.inducing.clone(), system, self.purpose).ok()?;
-        let trace_residual = absolute_trace_residual(&factor.residuals, system.diagonal);
-        self.allows(trace_residual, system, factor.summary()).then(|| {
+        factor.serves(&[], system, factor.summary()).then(|| {
             factor.refine_gram(system);
             Box::new(factor) as _
         })

@@ -14,28 +14,32 @@
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
 
-use super::factor::LowRank;
+use super::inducing::InducingSet;
+use super::moments::{Moments, Solution};
 use super::pass::pass;
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{
-    add_product, add_row_dots, column, mirror_lower, product, scale_rows, set_product, subtract,
+    add_product, add_row_dots, column, mirror_lower, scale_rows, set_product, subtract,
 };
 use crate::numerics::threads::{Threads, row_bands};
 use crate::numerics::triangular::backward_rows;
 use crate::numerics::{cholesky, simd};
-use crate::solver::System;
+use crate::solver::summary::subtract_mean;
+use crate::solver::system::System;
 
 pub fn add_gradient(
-    factor: &LowRank,
+    inducing: &InducingSet,
+    moments: &Moments,
+    solution: &Solution,
+    residuals: &[f64],
     system: &System<'_>,
-    combination: MatRef<'_, f64>,
+    beta: MatRef<'_, f64>,
     sums: &mut [f64],
 ) -> Vec<Variance> {
-    let inducing = &factor.inducing;
-    let (rank, z, t) = (inducing.len(), Points::from(&inducing.points), combination.ncols() as f64);
+    let (rank, z, t) = (inducing.len(), Points::from(&inducing.points), system.targets as f64);
     let threads = Threads::for_flops((rank as f64).powi(3));
-    let w = product(factor.solution.coefficients.as_ref(), combination);
-    let mut inverse = factor.solution.root.clone();
+    let w = subtract_mean(solution.coefficients.as_ref(), beta);
+    let mut inverse = solution.root.clone();
     threads.enter(|| cholesky::invert(inverse.as_mut(), threads));
 
     let start = || (vec![0.0; sums.len()], Vec::new());
@@ -47,13 +51,13 @@ pub fn add_gradient(
         start,
         |(sums, diagonal), rows, precisions, block| {
             let (mut features, mut unexplained) = block.split_at_col_mut(rank);
-            let mut alpha = product(system.columns.get(rows.clone(), ..), combination);
+            let mut alpha = subtract_mean(system.columns.get(rows.clone(), ..), beta);
             add_product(alpha.as_mut(), -1.0, features.rb(), w.as_ref());
             scale_rows(alpha.as_mut(), precisions);
             set_product(unexplained.rb_mut(), 1.0, features.rb(), inverse.as_ref());
 
             let (mut squares, mut variances) =
-                (vec![0.0; rows.len()], factor.residuals[rows.clone()].to_vec());
+                (vec![0.0; rows.len()], residuals[rows.clone()].to_vec());
             add_row_dots(&mut squares, 1.0, alpha.as_ref(), alpha.as_ref());
             add_row_dots(&mut variances, 1.0, features.rb(), unexplained.rb());
             diagonal.extend(precisions.iter().zip(squares).zip(variances).map(
@@ -74,7 +78,7 @@ pub fn add_gradient(
         },
     );
 
-    let precision = factor.data_precision();
+    let precision = &moments.features;
     let mut weights = Mat::from_fn(rank, rank, |i, j| {
         -0.5 * t * (precision[(i, j)] + (inverse[(i, j)] - f64::from(i == j)))
     });

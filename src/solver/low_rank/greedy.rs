@@ -2,7 +2,7 @@
 //!
 //! The point with the largest residual lies at the edge of the data and explains few others. So each
 //! round draws a shortlist in proportion to the residuals, and takes from it, greedily, the points
-//! that lower the slack Σ residualᵢ/noiseᵢ most.
+//! that lower the trace residual Σ residualᵢ/noiseᵢ most.
 
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
@@ -13,7 +13,7 @@ use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{add_product, add_row_dots, gram, scale_rows, select_rows};
 use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::triangular::forward_rows;
-use crate::solver::System;
+use crate::solver::system::System;
 
 const SHORTLIST: usize = 96;
 const TAKEN_PER_ROUND: usize = 24;
@@ -136,7 +136,7 @@ struct Round {
 }
 
 impl Round {
-    /// Taking point j lowers the slack by `gram[j, j] / covariance[j, j]`.
+    /// Taking point j lowers the trace residual by `gram[j, j] / covariance[j, j]`.
     fn best_of(mut gram: Mat<f64>, mut covariance: Mat<f64>, most: usize) -> Self {
         let size = gram.nrows();
         // The gram matrix holds squares, so it runs out of digits twice as fast.

@@ -9,7 +9,7 @@ use crate::numerics::matrix::select_rows;
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
 use crate::numerics::threads::pieces;
 use crate::numerics::triangular::forward_rows;
-use crate::solver::System;
+use crate::solver::system::System;
 
 /// An inducing point needs this share of its variance left. Such points are not the data's own
 /// pivots, so the rounding error in a smaller one would be magnified.
@@ -23,15 +23,12 @@ pub struct InducingSet {
 }
 
 impl InducingSet {
-    /// As many of `points` as the kernel can tell apart.
-    pub fn among(kernel: &dyn Kernel, points: &DMatrix<f64>) -> Self {
+    /// As many of `points` as the kernel can tell apart: each has `floor` of its variance left.
+    pub fn among(kernel: &dyn Kernel, points: &DMatrix<f64>, floor: f64) -> Self {
         let variances = tiles::diagonal(kernel, points.into());
 
-        let candidate = |v: &Variance| Candidate {
-            variance: v.signal,
-            floor: DISTINCT * v.signal,
-            weight: 1.0,
-        };
+        let candidate =
+            |v: &Variance| Candidate { variance: v.signal, floor: floor * v.signal, weight: 1.0 };
         let candidates = Vec::from_iter(variances.iter().map(candidate));
         let mut selection = Selection {
             kernel,

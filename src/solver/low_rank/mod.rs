@@ -1,11 +1,15 @@
-//! The low-rank solvers.
+//! The solvers that work through inducing points: the exact low-rank one, and the sparse one.
 
 mod correction;
-pub mod exact;
-pub mod factor;
+mod exact;
+mod factor;
 mod gradient;
-pub mod greedy;
-pub mod inducing;
+mod greedy;
+mod inducing;
 mod moments;
-pub mod pass;
-pub mod tolerance;
+mod pass;
+mod sparse;
+mod tolerance;
+
+pub use exact::{ExactLowRank, on_pivots};
+pub use sparse::Sparse;

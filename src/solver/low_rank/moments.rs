@@ -8,17 +8,21 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use super::inducing::InducingSet;
 use super::pass::pass;
 use crate::error::{Error, Result};
-use crate::numerics::matrix::{
-    add_lower_product, add_product, add_row_dots, gram, mirror_lower, scale_rows,
-};
+use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, scale_rows};
 use crate::numerics::{cholesky, elementary, simd, triangular};
-use crate::solver::{Covariance, Projection, Summary, System};
+use crate::solver::projection::{Covariance, Projection};
+use crate::solver::summary::{Gram, Summary};
+use crate::solver::system::System;
 
 /// Sums over the rows.
 #[derive(Debug, Clone)]
 pub struct Moments {
-    /// The lower triangle of [V B]ᵀD⁻¹[V B].
-    pub products: Mat<f64>,
+    /// The lower triangle of VᵀD⁻¹V.
+    pub features: Mat<f64>,
+    /// VᵀD⁻¹B.
+    mixed: Mat<f64>,
+    /// BᵀD⁻¹B.
+    pub columns: Gram,
     log_noise: f64,
     pub trace_residual: f64,
 }
@@ -54,26 +58,35 @@ impl Solution {
 }
 
 impl Moments {
-    fn zeros(size: usize) -> Self {
-        Self { products: Mat::zeros(size, size), log_noise: 0.0, trace_residual: 0.0 }
+    fn zeros(rank: usize, system: &System<'_>) -> Self {
+        Self {
+            features: Mat::zeros(rank, rank),
+            mixed: Mat::zeros(rank, system.columns.ncols()),
+            columns: Gram::zeros(system.columns.ncols(), system.targets),
+            log_noise: 0.0,
+            trace_residual: 0.0,
+        }
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.products += &other.products;
+        self.features += &other.features;
+        self.mixed += &other.mixed;
+        self.columns.add_scaled(1.0, &other.columns);
         self.log_noise += other.log_noise;
         self.trace_residual += other.trace_residual;
     }
 
     /// Solves the model whose noise is `inflation` times D.
-    pub fn solve(&self, rank: usize, inflation: f64) -> Result<Solution> {
-        let mut products = &self.products * faer::Scale(1.0 / inflation);
-        mirror_lower(products.as_mut().get_mut(rank.., rank..));
-        let (features, _, mixed, columns) = products.as_ref().split_at(rank, rank);
-        let root = cholesky::factor_of(features + Mat::<f64>::identity(rank, rank))
+    pub fn solve(&self, inflation: f64) -> Result<Solution> {
+        let (rank, targets) = (self.features.nrows(), self.columns.targets.len());
+        let precision = &self.features * faer::Scale(1.0 / inflation);
+        let root = cholesky::factor_of(precision + Mat::<f64>::identity(rank, rank))
             .map_err(|_| Error::NotComputable { what: "the low-rank factor" })?;
-        let mut coefficients = mixed.transpose().to_owned();
+        let mut coefficients = &self.mixed * faer::Scale(1.0 / inflation);
         triangular::forward(root.as_ref(), coefficients.as_mut());
-        let gram = columns - gram(coefficients.as_ref());
+        let mut gram = Gram::zeros(coefficients.ncols(), targets);
+        gram.add_scaled(1.0 / inflation, &self.columns);
+        gram.add_scaled(-1.0, &Gram::of(coefficients.as_ref(), targets));
         triangular::backward(root.as_ref(), coefficients.as_mut());
         let log_determinant = self.log_noise + cholesky::log_determinant(root.as_ref());
         Ok(Solution {
@@ -91,7 +104,7 @@ pub fn measure(
     rows: Range<usize>,
 ) -> (Moments, Vec<f64>) {
     let (rank, columns) = (inducing.len(), system.columns.ncols());
-    let start = || (Moments::zeros(rank + columns), Vec::new());
+    let start = || (Moments::zeros(rank, system), Vec::new());
     let parts = pass(
         inducing,
         system,
@@ -115,7 +128,10 @@ pub fn measure(
                 block.rb_mut(),
                 &Vec::from_iter(precisions.iter().map(|precision| precision.sqrt())),
             );
-            add_lower_product(moments.products.as_mut(), 1.0, block.rb().transpose(), block.rb());
+            let (features, columns) = block.rb().split_at_col(rank);
+            add_lower_product(moments.features.as_mut(), 1.0, features.transpose(), features);
+            add_product(moments.mixed.as_mut(), 1.0, features.transpose(), columns);
+            moments.columns.add_scaled(1.0, &Gram::of(columns, system.targets));
         },
     );
     let joined =

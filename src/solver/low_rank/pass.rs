@@ -6,8 +6,9 @@ use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut};
 
 use super::inducing::InducingSet;
+use crate::memory::MemoryLimit;
 use crate::numerics::threads::{Threads, pieces};
-use crate::solver::System;
+use crate::solver::system::System;
 
 /// The rows whose features exist at one time on one thread.
 pub const BLOCK: usize = 192;
@@ -16,7 +17,18 @@ pub const BLOCK: usize = 192;
 pub const FEWEST_ROWS: usize = 4 * BLOCK;
 
 /// The most tasks in a pass. Each has m × m sums of its own.
-pub const MOST_TASKS: usize = 16;
+const MOST_TASKS: usize = 16;
+
+/// The most `f64`s that a low-rank evaluation holds: a few for each row, and some m × m matrices.
+pub fn values_held(rows: usize, rank: usize) -> f64 {
+    let tasks = rows.div_ceil(FEWEST_ROWS).min(MOST_TASKS);
+    8.0 * rows as f64 + (tasks + 8) as f64 * (rank as f64).powi(2)
+}
+
+/// Whether they fit within the limit.
+pub fn fits(rows: usize, rank: usize, limit: MemoryLimit) -> bool {
+    8.0 * values_held(rows, rank) <= limit.0 as f64
+}
 
 /// Visits `rows` in blocks, on as many threads as pay. Returns each task's state, in row order.
 /// `visit` gets a block's rows, their 1/noise, and a matrix of their features and `spare` more columns.

@@ -2,26 +2,27 @@
 
 use crate::kernel::Variance;
 use crate::numerics::pivoted::ROUNDING;
-use crate::solver::{Summary, System};
+use crate::solver::summary::Summary;
+use crate::solver::system::System;
 
-/// The slack that is negligible for data that the model fits.
+/// The trace residual that is negligible for data that the model fits.
 pub const GOAL: f64 = 1e-6;
 
-/// The slack allowed where rounding stops the pivots short of the goal: for each row, and in all.
+/// The trace residual allowed where rounding stops the pivots short of the goal: for each row, and in all.
 const CEILING_PER_ROW: f64 = 5e-9;
 const CEILING: f64 = 1e-4;
 
 /// The same with no limit in all. It moves the likelihood by 1e-8 a row at most.
 const RELATIVE_CEILING_PER_ROW: f64 = 2e-8;
 
-/// The most that slack times misfit may be. The error in the likelihood grows with that product.
-const MISFIT_BUDGET: f64 = 1e-7;
+/// The most that the trace residual times the excess of yᵀK⁻¹y/n may be. The error in the
+/// likelihood grows with that product.
+const PRODUCT_LIMIT: f64 = 1e-7;
 
 /// What counts as exact where the likelihood is huge: for very many rows, or a very bad fit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Precision {
     /// The same absolute error as anywhere else, even if that takes the dense route.
-    #[default]
     Absolute,
     /// The same relative error, which is all that a search needs, and all that there is to have
     /// where the dense route does not fit.
@@ -37,7 +38,7 @@ pub fn absolute_trace_residual(residuals: &[f64], diagonal: &[Variance]) -> f64 
 pub struct Tolerance {
     /// For data that the model fits.
     pub trace_residual: f64,
-    /// The slack that rounding alone may cause.
+    /// The trace residual that rounding alone may cause.
     rounding: f64,
     precision: Precision,
 }
@@ -60,22 +61,31 @@ impl Tolerance {
         })
     }
 
-    /// The allowance for a kernel with more rounding error than most, if its precision has room.
+    /// The tolerance of a factor that was exact when it was saved.
+    pub fn restored(trace_residual: f64) -> Self {
+        Self {
+            trace_residual: trace_residual.max(GOAL),
+            rounding: 0.0,
+            precision: Precision::Relative,
+        }
+    }
+
+    /// The tolerance for a kernel with more rounding error than most, if its precision has room.
     pub fn stretched_to(self, trace_residual: f64, system: &System<'_>) -> Option<Self> {
         let ceiling = RELATIVE_CEILING_PER_ROW * system.len() as f64;
         (self.precision == Precision::Relative && trace_residual <= ceiling)
             .then(|| Self { trace_residual: (2.0 * trace_residual).min(ceiling), ..self })
     }
 
-    /// The slack allowed, given how well the model fits. It is negative if none would do.
+    /// The trace residual allowed, given how well the model fits. It is negative if none would do.
     pub fn limit_for(self, system: &System<'_>, summary: &Summary) -> f64 {
         // yᵀK⁻¹y is about n for data that the model could have drawn.
-        let worst = (0..system.targets).map(|j| summary.gram[(j, j)]).fold(0.0, f64::max);
-        let misfit = worst / system.len() as f64 - 1.3;
-        if self.precision == Precision::Relative || misfit <= 0.0 {
+        let worst = summary.gram.targets.iter().copied().fold(0.0, f64::max);
+        let excess = worst / system.len() as f64 - 1.3;
+        if self.precision == Precision::Relative || excess <= 0.0 {
             self.trace_residual
         } else {
-            self.trace_residual.min(MISFIT_BUDGET / misfit - self.rounding / 8.0)
+            self.trace_residual.min(PRODUCT_LIMIT / excess - self.rounding / 8.0)
         }
     }
 }

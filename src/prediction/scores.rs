@@ -5,7 +5,7 @@ use std::fmt;
 
 use nalgebra::DVector;
 
-use super::prediction::{Prediction, deviations_for};
+use super::marginal::{Prediction, deviations_for};
 use crate::data::{AsRows, matrix, require_filled};
 use crate::error::{Result, require_computed, require_size};
 use crate::numerics::statistics;
@@ -42,11 +42,12 @@ impl Prediction {
     /// # Errors
     /// Unless `y` has one finite value for each point, or if the model gives one no probability.
     pub fn score(&self, y: &(impl AsRows + ?Sized)) -> Result<Scores> {
-        let y = observed(self.latent.len(), y)?;
+        let y = observed(self.mean().len(), y)?;
         let errors = &y - self.mean();
         // Even a model without noise knows a value only to its last digit.
         let last_digit = (f64::EPSILON * y.amax()).max(f64::MIN_POSITIVE);
-        let deviations = self.observation.map(|variance| variance.sqrt().max(last_digit));
+        let deviations =
+            self.observation_variance().map(|variance| variance.sqrt().max(last_digit));
         let standardized_residuals = errors.component_div(&deviations);
         let log_densities = standardized_residuals
             .zip_map(&deviations, |z, deviation| -0.5 * (z * z + TAU.ln()) - deviation.ln());

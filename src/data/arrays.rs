@@ -172,61 +172,6 @@ pub(crate) fn known_noise(rows: usize, noise: &DMatrix<f64>) -> Result<Vec<f64>>
     }
 }
 
-/// Checked observations.
-#[derive(Debug, Clone)]
-pub(crate) struct Dataset {
-    /// n × d.
-    pub x: DMatrix<f64>,
-    /// n × t.
-    pub y: DMatrix<f64>,
-    /// The known noise variance of each row, if it was given.
-    pub noise: Option<Vec<f64>>,
-}
-
-impl Dataset {
-    /// Joins arrays that [`matrix`] has checked.
-    pub fn new(x: DMatrix<f64>, y: DMatrix<f64>, noise: Option<&DMatrix<f64>>) -> Result<Self> {
-        require_size("rows of y, one for each row of x", x.nrows(), y.nrows())?;
-        require_filled("x", &x)?;
-        require_filled("y", &y)?;
-        let noise = noise.map(|noise| known_noise(x.nrows(), noise)).transpose()?;
-        Ok(Self { x, y, noise })
-    }
-
-    pub fn len(&self) -> usize {
-        self.x.nrows()
-    }
-
-    pub fn known_noise(&self, row: usize) -> f64 {
-        self.noise.as_ref().map_or(0.0, |noise| noise[row])
-    }
-
-    pub fn select(&self, rows: &[usize]) -> Self {
-        let noise = self.noise.as_ref().map(|noise| rows.iter().map(|&row| noise[row]).collect());
-        Self { x: self.x.select_rows(rows), y: self.y.select_rows(rows), noise }
-    }
-
-    /// These rows, and then those of `more`.
-    pub fn followed_by(&self, more: &Self) -> Self {
-        let noise = (self.noise.is_some() || more.noise.is_some()).then(|| {
-            [self, more]
-                .iter()
-                .flat_map(|part| (0..part.len()).map(|row| part.known_noise(row)))
-                .collect()
-        });
-        Self { x: stack(&self.x, &more.x), y: stack(&self.y, &more.y), noise }
-    }
-}
-
-fn stack(top: &DMatrix<f64>, bottom: &DMatrix<f64>) -> DMatrix<f64> {
-    let mut values = Vec::with_capacity(top.len() + bottom.len());
-    for j in 0..top.ncols() {
-        values.extend_from_slice(column(top, j));
-        values.extend_from_slice(column(bottom, j));
-    }
-    DMatrix::from_vec(top.nrows() + bottom.nrows(), top.ncols(), values)
-}
-
 /// One column of a matrix, as a slice.
 pub(crate) fn column(matrix: &DMatrix<f64>, j: usize) -> &[f64] {
     &matrix.as_slice()[j * matrix.nrows()..][..matrix.nrows()]

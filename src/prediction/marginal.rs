@@ -6,25 +6,15 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::data::{AsRows, known_noise, matrix};
 use crate::error::{Result, require, require_computed, require_index};
+use crate::numerics::matrix::column;
+use crate::posterior::Normals;
 
-/// One vector for each target of a model, with the scale of each.
+/// The prediction of one target.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct PerTarget {
-    pub vectors: Vec<DVector<f64>>,
-    pub scales: Vec<f64>,
-}
-
-impl PerTarget {
-    /// One target alone, and the factor that turns the first target's variances into its own.
-    pub fn only(&self, target: usize) -> Result<(Self, f64)> {
-        require_index("target", target, self.vectors.len())?;
-        let alone = Self { vectors: vec![self.vectors[target].clone()], scales: vec![1.0] };
-        Ok((alone, self.scales[target].powi(2)))
-    }
-
-    pub fn check(&self, what: &'static str) -> Result<()> {
-        self.vectors.iter().try_for_each(|vector| require_computed(what, vector.as_slice()))
-    }
+struct Marginals {
+    mean: DVector<f64>,
+    latent: DVector<f64>,
+    observation: DVector<f64>,
 }
 
 /// A mean and two variances for each of some points.
@@ -33,9 +23,7 @@ impl PerTarget {
 /// another.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prediction {
-    pub(super) means: PerTarget,
-    pub(super) latent: DVector<f64>,
-    pub(super) observation: DVector<f64>,
+    targets: Vec<Marginals>,
 }
 
 /// The ends of a central interval at each of some points.
@@ -56,59 +44,63 @@ pub(super) fn deviations_for(level: f64) -> Result<f64> {
 }
 
 impl Prediction {
-    pub(super) fn zeros(points: usize, scales: &[f64]) -> Self {
-        let zeros = DVector::zeros(points);
-        let means =
-            PerTarget { vectors: vec![zeros.clone(); scales.len()], scales: scales.to_vec() };
-        Self { means, latent: zeros.clone(), observation: zeros }
-    }
-
-    /// Copies the points of `part` to these positions.
-    pub(super) fn place(
-        &mut self,
-        positions: impl IntoIterator<Item = usize> + Clone,
-        part: &Self,
-    ) {
-        let from = part.means.vectors.iter().chain([&part.latent, &part.observation]);
-        for (to, from) in
-            self.means.vectors.iter_mut().chain([&mut self.latent, &mut self.observation]).zip(from)
-        {
-            positions
-                .clone()
-                .into_iter()
-                .zip(from.as_slice())
-                .for_each(|(position, &value)| to[position] = value);
+    pub(crate) fn new(parts: impl IntoIterator<Item = Normals>) -> Result<Self> {
+        let mut targets = Vec::new();
+        for Normals { means, variances } in parts {
+            let latent = DVector::from_vec(variances.iter().map(|v| v.signal).collect());
+            let observation =
+                DVector::from_vec(variances.iter().map(|v| v.signal + v.noise).collect());
+            targets.extend((0..means.ncols()).map(|j| Marginals {
+                mean: DVector::from_column_slice(column(means.as_ref(), j)),
+                latent: latent.clone(),
+                observation: observation.clone(),
+            }));
         }
+        Self { targets }.checked()
     }
 
-    pub(super) fn checked(self) -> Result<Self> {
-        self.means.check("the predicted mean")?;
-        require_computed("the predicted variance", self.observation.as_slice())?;
+    fn checked(self) -> Result<Self> {
+        for target in &self.targets {
+            require_computed("the predicted mean", target.mean.as_slice())?;
+            require_computed("the predicted variance", target.observation.as_slice())?;
+        }
         Ok(self)
     }
 
     /// The posterior mean.
     #[must_use]
     pub fn mean(&self) -> &DVector<f64> {
-        &self.means.vectors[0]
+        &self.targets[0].mean
     }
 
     /// The variance of the function itself: how well the model knows it.
     #[must_use]
     pub fn latent_variance(&self) -> &DVector<f64> {
-        &self.latent
+        &self.targets[0].latent
     }
 
     /// The variance of a new observation: the latent variance plus the kernel's noise.
     #[must_use]
     pub fn observation_variance(&self) -> &DVector<f64> {
-        &self.observation
+        &self.targets[0].observation
+    }
+
+    /// The standard deviation of the function itself.
+    #[must_use]
+    pub fn latent_std(&self) -> DVector<f64> {
+        self.latent_variance().map(f64::sqrt)
+    }
+
+    /// The standard deviation of a new observation.
+    #[must_use]
+    pub fn observation_std(&self) -> DVector<f64> {
+        self.observation_variance().map(f64::sqrt)
     }
 
     /// The means of all targets, a column for each.
     #[must_use]
     pub fn means(&self) -> DMatrix<f64> {
-        DMatrix::from_columns(&self.means.vectors)
+        DMatrix::from_fn(self.mean().len(), self.targets.len(), |i, j| self.targets[j].mean[i])
     }
 
     /// The prediction of one target.
@@ -116,9 +108,8 @@ impl Prediction {
     /// # Errors
     /// If there is no such target.
     pub fn target(&self, target: usize) -> Result<Self> {
-        let (means, factor) = self.means.only(target)?;
-        Self { means, latent: &self.latent * factor, observation: &self.observation * factor }
-            .checked()
+        require_index("target", target, self.targets.len())?;
+        Ok(Self { targets: vec![self.targets[target].clone()] })
     }
 
     /// Adds a known noise variance at each point to the observation variance.
@@ -126,10 +117,9 @@ impl Prediction {
     /// # Errors
     /// Unless there is one finite, non-negative variance for each point.
     pub fn with_known_noise(mut self, variances: &(impl AsRows + ?Sized)) -> Result<Self> {
-        self.observation += DVector::from_vec(known_noise(
-            self.latent.len(),
-            &matrix("the known noise", variances)?,
-        )?);
+        let variances = known_noise(self.mean().len(), &matrix("the known noise", variances)?)?;
+        let variances = DVector::from_vec(variances);
+        self.targets.iter_mut().for_each(|target| target.observation += &variances);
         self.checked()
     }
 
@@ -138,7 +128,7 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn latent_interval(&self, level: f64) -> Result<Interval> {
-        self.interval(level, &self.latent)
+        self.interval(level, self.latent_variance())
     }
 
     /// Where a new observation falls with probability `level`, point by point.
@@ -146,7 +136,7 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn observation_interval(&self, level: f64) -> Result<Interval> {
-        self.interval(level, &self.observation)
+        self.interval(level, self.observation_variance())
     }
 
     fn interval(&self, level: f64, variance: &DVector<f64>) -> Result<Interval> {
@@ -158,12 +148,19 @@ impl Prediction {
 /// The prediction of the first target at one point.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct PointPrediction {
-    pub(super) mean: f64,
-    pub(super) latent: f64,
-    pub(super) observation: f64,
+    mean: f64,
+    latent: f64,
+    observation: f64,
 }
 
 impl PointPrediction {
+    pub(crate) fn new(Normals { means, variances }: &Normals) -> Result<Self> {
+        let (mean, latent) = (means[(0, 0)], variances[0].signal);
+        let observation = latent + variances[0].noise;
+        require_computed("the prediction", &[mean, observation])?;
+        Ok(Self { mean, latent, observation })
+    }
+
     /// The posterior mean.
     #[must_use]
     pub fn mean(&self) -> f64 {
@@ -180,5 +177,17 @@ impl PointPrediction {
     #[must_use]
     pub fn observation_variance(&self) -> f64 {
         self.observation
+    }
+
+    /// The standard deviation of the function itself.
+    #[must_use]
+    pub fn latent_std(&self) -> f64 {
+        self.latent.sqrt()
+    }
+
+    /// The standard deviation of a new observation.
+    #[must_use]
+    pub fn observation_std(&self) -> f64 {
+        self.observation.sqrt()
     }
 }

@@ -1,61 +1,10 @@
-//! `+`, `*` and printing, for every built-in kernel.
+//! Printing a kernel's expression.
 
 use std::fmt::{self, Display, Formatter};
-use std::ops::{Add, Mul};
 
+use super::Kernel;
 use super::expression::{Node, node};
-use super::{
-    Columns, Constant, Cosine, Kernel, Linear, Periodic, Polynomial, Power, Product, Profile,
-    Radial, Sum, White,
-};
 use crate::text::Number;
-
-macro_rules! operators {
-    ($kernel:ty $(, $parameter:ident)?) => {
-        impl<K: Into<Box<dyn Kernel>> $(, $parameter: Profile)?> Add<K> for $kernel {
-            type Output = Sum;
-
-            fn add(self, term: K) -> Sum {
-                Sum::new([Box::<dyn Kernel>::from(self), term.into()])
-            }
-        }
-
-        impl<K: Into<Box<dyn Kernel>> $(, $parameter: Profile)?> Mul<K> for $kernel {
-            type Output = Product;
-
-            fn mul(self, factor: K) -> Product {
-                Product::new([Box::<dyn Kernel>::from(self), factor.into()])
-            }
-        }
-    };
-}
-
-macro_rules! built_in {
-    ($($kernel:ident $(<$parameter:ident>)?),+) => {$(
-        operators!($kernel $(<$parameter>, $parameter)?);
-
-        impl $(<$parameter: Profile>)? Display for $kernel $(<$parameter>)? {
-            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-                Display::fmt(self as &dyn Kernel, f)
-            }
-        }
-    )+};
-}
-
-operators!(Box<dyn Kernel>);
-built_in!(
-    Columns,
-    Constant,
-    Cosine,
-    Linear,
-    Periodic,
-    Polynomial,
-    Power,
-    Product,
-    Radial<P>,
-    Sum,
-    White
-);
 
 /// The expression with its values, such as `Constant(variance=2) * Rbf(length_scale=0.5)`.
 impl Display for dyn Kernel {

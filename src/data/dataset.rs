@@ -1,0 +1,130 @@
+//! Checked observations.
+
+use std::cmp::Ordering;
+use std::mem;
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::arrays::{column, known_noise, require_filled};
+use crate::error::{Result, require_size};
+
+#[derive(Debug, Clone)]
+pub struct Dataset {
+    /// n × d. Targets that are fitted apart share it.
+    pub x: Arc<DMatrix<f64>>,
+    /// n × t.
+    pub y: DMatrix<f64>,
+    /// The known noise variance of each row, if it was given.
+    pub noise: Option<Vec<f64>>,
+}
+
+/// A row that has the same inputs as an earlier one.
+#[derive(Debug, Clone, Copy)]
+pub struct Repeat {
+    pub first: usize,
+    pub row: usize,
+    /// Whether it has the same targets too, to rounding.
+    pub is_copy: bool,
+}
+
+impl Dataset {
+    /// Joins arrays whose values are known to be finite.
+    pub fn new(x: DMatrix<f64>, y: DMatrix<f64>, noise: Option<&DMatrix<f64>>) -> Result<Self> {
+        require_size("rows of y, one for each row of x", x.nrows(), y.nrows())?;
+        require_filled("x", &x)?;
+        require_filled("y", &y)?;
+        let noise = noise.map(|noise| known_noise(x.nrows(), noise)).transpose()?;
+        Ok(Self { x: Arc::new(x), y, noise })
+    }
+
+    pub fn len(&self) -> usize {
+        self.x.nrows()
+    }
+
+    pub fn known_noise(&self, row: usize) -> f64 {
+        self.noise.as_ref().map_or(0.0, |noise| noise[row])
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let noise = self.noise.as_ref().map(|noise| rows.iter().map(|&row| noise[row]).collect());
+        Self { x: Arc::new(self.x.select_rows(rows)), y: self.y.select_rows(rows), noise }
+    }
+
+    /// The same rows with `count` of the targets, from `first` on.
+    pub fn targets(&self, first: usize, count: usize) -> Self {
+        let y = self.y.columns(first, count).into_owned();
+        Self { x: self.x.clone(), y, noise: self.noise.clone() }
+    }
+
+    pub fn append(&mut self, more: &Self) {
+        if self.noise.is_some() || more.noise.is_some() {
+            let noise = self.noise.get_or_insert_with(|| vec![0.0; self.x.nrows()]);
+            noise.extend((0..more.len()).map(|row| more.known_noise(row)));
+        }
+        append_rows(Arc::make_mut(&mut self.x), &more.x);
+        append_rows(&mut self.y, &more.y);
+    }
+
+    /// Keeps the first rows.
+    pub fn truncate(&mut self, rows: usize) {
+        *self = self.select(&Vec::from_iter(0..rows));
+    }
+
+    /// The repeats among these rows, which must be in increasing order.
+    pub fn repeats(&self, mut rows: Vec<usize>) -> Vec<Repeat> {
+        let compare = |&a: &usize, &b: &usize| {
+            let order =
+                |j| self.x[(a, j)].partial_cmp(&self.x[(b, j)]).filter(|order| order.is_ne());
+            (0..self.x.ncols()).find_map(order).unwrap_or(Ordering::Equal)
+        };
+        rows.sort_by(compare);
+        let same_targets = |a: usize, b: usize| {
+            let close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-14 * a.abs();
+            self.y.row(a).iter().zip(&self.y.row(b)).all(close)
+        };
+        let groups = rows.chunk_by(|a, b| compare(a, b).is_eq());
+        let repeats = groups.flat_map(|group| group[1..].iter().map(|&row| (group[0], row)));
+        repeats
+            .map(|(first, row)| Repeat { first, row, is_copy: same_targets(first, row) })
+            .collect()
+    }
+
+    /// The rows that were entered twice, in order. There are none if any repeated x has a different
+    /// y, as the repeats are then measurements, and equal ones are evidence about the noise.
+    pub fn copies(&self) -> Vec<usize> {
+        let repeats = self.repeats((0..self.len()).collect());
+        let copies: Option<Vec<_>> =
+            repeats.iter().map(|it| it.is_copy.then_some(it.row)).collect();
+        let mut copies = copies.unwrap_or_default();
+        copies.sort_unstable();
+        copies
+    }
+
+    /// The other rows, if there are any copies.
+    pub fn without_copies(&self) -> Option<Self> {
+        let copies = self.copies();
+        (!copies.is_empty()).then(|| self.select(&self.rows_except(copies)))
+    }
+
+    /// The rows that are not among these, in order. Each of `rows` must exist.
+    pub fn rows_except(&self, rows: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let mut keep = vec![true; self.len()];
+        rows.into_iter().for_each(|row| keep[row] = false);
+        (0..keep.len()).filter(|&row| keep[row]).collect()
+    }
+}
+
+/// In place, so that a single column grows in constant time for each row.
+fn append_rows(matrix: &mut DMatrix<f64>, more: &DMatrix<f64>) {
+    let ((rows, columns), total) = (matrix.shape(), matrix.nrows() + more.nrows());
+    let mut values = Vec::from(mem::take(matrix).data);
+    values.resize(total * columns, 0.0);
+    for j in (0..columns).rev() {
+        if j > 0 {
+            values.copy_within(j * rows..(j + 1) * rows, j * total);
+        }
+        values[j * total + rows..(j + 1) * total].copy_from_slice(column(more, j));
+    }
+    *matrix = DMatrix::from_vec(total, columns, values);
+}

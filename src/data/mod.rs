@@ -1,0 +1,12 @@
+//! The user's data, checked.
+
+mod arrays;
+mod dataset;
+mod names;
+
+pub use arrays::{AsRows, Row};
+pub(crate) use arrays::{
+    column, known_noise, matrix, require_filled, require_finite, with_columns,
+};
+pub(crate) use dataset::Dataset;
+pub(crate) use names::ColumnNames;

@@ -1,0 +1,54 @@
+use nalgebra::DMatrix;
+
+use super::budget::{Budget, Settings};
+use super::objective::Candidate;
+use crate::data::Dataset;
+use crate::kernel::{Constant, Kernel, Rbf, White, bounded};
+use crate::memory::MemoryLimit;
+use crate::model::{Mean, Model};
+use crate::optimize::StopReason;
+
+fn candidate(kernel: impl Kernel, x_unit: f64, y_unit: f64) -> Candidate {
+    let x = DMatrix::from_fn(20, 1, |i, _| i as f64);
+    let data = Dataset::new(&x * x_unit, x.map(f64::sin) * y_unit, None).unwrap();
+    Candidate::of(Model::new(kernel.boxed(), Mean::Constant), data, MemoryLimit::default()).unwrap()
+}
+
+#[test]
+fn likely_values_follow_the_units_of_the_data() {
+    let likely = |x_unit, y_unit| {
+        let space =
+            candidate(Constant::new(1.0) * Rbf::new(1.0) + White::new(1.0), x_unit, y_unit).space;
+        Vec::from_iter(space.axes.iter().map(|axis| axis.range.likely.upper))
+    };
+    for ((scaled, plain), unit) in
+        likely(1e3, 1e-2).iter().zip(likely(1.0, 1.0)).zip([1e-4, 1e3, 1e-4])
+    {
+        assert!((scaled / (plain * unit) - 1.0).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn an_earlier_model_lends_its_values_by_name_and_within_the_bounds() {
+    let space = candidate(
+        Constant::new(3.0) * Rbf::new(bounded(1.0, 0.5, 2.0)) + White::new(1.0),
+        1.0,
+        1.0,
+    )
+    .space;
+    let earlier = Model::new((White::new(0.25) + Rbf::new(9.0)).into(), Mean::Zero);
+    assert_eq!(space.values(&space.theta_like(&earlier)), [3.0, 2.0, 0.25]);
+}
+
+#[test]
+fn a_share_of_the_budget_passes_on_what_it_leaves_and_a_request_to_stop() {
+    let budget =
+        Budget::new(&Settings { max_evaluations: Some(9), ..Settings::default() }).unwrap();
+    let exhaust = |share: &Budget| {
+        (0..).take_while(|_| share.allows_more()).map(|_| share.count_evaluation()).count()
+    };
+    budget.with_share(3, Budget::count_evaluation);
+    assert_eq!(budget.with_share(2, exhaust), 4);
+    budget.with_share(2, |share| share.end(StopReason::Callback));
+    assert_eq!(budget.with_share(1, exhaust), 0);
+}

@@ -1,0 +1,89 @@
+//! The posterior and its plain facts.
+
+use super::problem::{Evaluation, Factorization, Problem};
+use crate::data::Dataset;
+use crate::error::Result;
+use crate::model::{Mean, Model};
+use crate::solver::{Backend, Factor, Stage, System, Workspace};
+
+/// The targets that share one model, and so one factor.
+#[derive(Debug, Clone)]
+pub struct Posterior {
+    pub model: Model,
+    pub problem: Problem,
+    /// The backend for any further factorisation, without jitter.
+    pub backend: Backend,
+    pub factorization: Factorization,
+}
+
+impl Posterior {
+    /// With at least the backend's jitter.
+    pub fn new(
+        model: Model,
+        problem: Problem,
+        backend: &Backend,
+        workspace: &mut Workspace,
+    ) -> Result<Self> {
+        let factorization = problem.condition(&model, backend, workspace)?;
+        let backend = backend.at(Stage::Update).with_jitter(0.0);
+        Ok(Self { model, problem, backend, factorization })
+    }
+
+    pub fn of(model: Model, data: Dataset, backend: &Backend) -> Result<Self> {
+        let problem = Problem::new(data, model.mean, backend.limit)?;
+        Self::new(model, problem, backend, &mut Workspace::default())
+    }
+
+    pub fn data(&self) -> &Dataset {
+        &self.problem.data
+    }
+
+    pub fn targets(&self) -> usize {
+        self.data().y.ncols()
+    }
+
+    pub fn factor(&self) -> &dyn Factor {
+        &*self.factorization.factor
+    }
+
+    pub fn system(&self) -> System<'_> {
+        self.problem.system(&self.model, &self.factorization.diagonal)
+    }
+
+    pub fn jitter(&self) -> f64 {
+        self.factorization.diagonal.jitter
+    }
+
+    /// The backend with the jitter that this posterior has.
+    pub fn backend_in_use(&self) -> Backend {
+        self.backend.with_jitter(self.factorization.diagonal.jitter_share())
+    }
+
+    pub fn log_likelihood(&self) -> f64 {
+        self.problem.log_likelihood(&self.factorization)
+    }
+
+    /// The likelihood of the same data under another model with the same mean.
+    pub fn evaluate(&self, model: &Model, workspace: &mut Workspace) -> Result<Evaluation> {
+        let factorization = self.problem.condition(model, &self.backend_in_use(), workspace)?;
+        self.problem.differentiate(model, factorization, workspace)
+    }
+
+    /// The same model and jitter on other data.
+    pub fn with_data(&self, data: Dataset) -> Result<Self> {
+        Self::of(self.model.clone(), data, &self.backend_in_use())
+    }
+
+    /// The first target's mean function, as coefficients of 1, x₀, x₁, …, x₀², x₁x₀, x₁², ….
+    pub fn mean_coefficients(&self) -> Vec<f64> {
+        let (trend, estimate) = (&self.problem.trend, &self.factorization.estimate);
+        let terms = self.model.mean.terms(self.data().x.ncols());
+        if self.model.mean == Mean::Zero {
+            return Vec::new();
+        }
+        let first = estimate.coefficients.get(.., ..1);
+        let mut coefficients = trend.basis.in_data_units(first, terms.max(1));
+        coefficients[0] += trend.offsets[0];
+        coefficients
+    }
+}

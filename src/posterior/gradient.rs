@@ -1,0 +1,53 @@
+//! How a prediction changes with the query.
+
+use faer::Mat;
+
+use super::conditioned::Posterior;
+use crate::kernel::{Points, tiles};
+use crate::numerics::matrix::{add_product, column, column_mut, product};
+use crate::numerics::threads::pieces;
+use crate::numerics::triangular;
+use crate::solver::{Sensitivity, subtract_mean};
+
+/// Derivatives with respect to each column of the query.
+pub struct Slopes {
+    /// A column for each target.
+    pub means: Mat<f64>,
+    pub latent_variance: Vec<f64>,
+}
+
+impl Posterior {
+    pub fn slopes(&self, point: &[f64]) -> Slopes {
+        let (query, kernel) = (Points::single(point), &self.model.kernel);
+        let (trend, estimate) = (&self.problem.trend, &self.factorization.estimate);
+        let Sensitivity { points, cross, weights } =
+            self.factor().sensitivity(&self.system(), point);
+        let (for_columns, for_reduction) = weights.split_at_col(weights.ncols() - 1);
+        let for_basis = for_columns.get(.., trend.targets()..);
+        let contract = |weights: &[f64], sums: &mut [f64]| {
+            for rows in pieces(0..points.len(), tiles::AREA) {
+                kernel.contract_query(points.rows(rows.clone()), point, &weights[rows], sums);
+            }
+        };
+
+        let basis_gradients = trend.basis.gradients(point);
+        let mut means = product(basis_gradients.as_ref(), estimate.coefficients.as_ref());
+        let alpha = subtract_mean(for_columns, estimate.beta.as_ref());
+        for j in 0..trend.targets() {
+            contract(column(alpha.as_ref(), j), column_mut(means.as_mut(), j));
+        }
+
+        // The variance is k(q, q) − reduction + uᵀG⁻¹u, with u = h(q) − HᵀK⁻¹k(X, q) and G = HᵀK⁻¹H.
+        // Each term is symmetric in two appearances of q, so this is half the gradient.
+        let mut solved = trend.basis.at(query).transpose().to_owned();
+        add_product(solved.as_mut(), -1.0, for_basis.transpose(), cross.as_ref());
+        triangular::solve(estimate.root.as_ref(), solved.as_mut());
+        let mut half = product(basis_gradients.as_ref(), solved.as_ref());
+        let mut weights: Mat<f64> = -for_reduction;
+        add_product(weights.as_mut(), -1.0, for_basis, solved.as_ref());
+        contract(column(weights.as_ref(), 0), column_mut(half.as_mut(), 0));
+        kernel.contract_query(query, point, &[1.0], column_mut(half.as_mut(), 0));
+
+        Slopes { means, latent_variance: half.col(0).iter().map(|half| 2.0 * half).collect() }
+    }
+}

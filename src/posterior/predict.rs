@@ -1,0 +1,230 @@
+//! Prediction from the cached factor (Rasmussen and Williams, eq. 2.41 and 2.42).
+
+use std::sync::LazyLock;
+
+use faer::Mat;
+use faer::reborrow::ReborrowMut;
+use nalgebra::DMatrix;
+
+use super::conditioned::Posterior;
+use super::estimate::Estimate;
+use crate::error::Result;
+use crate::kernel::{Constant, Kernel, Points, Variance, tiles};
+use crate::memory::MemoryLimit;
+use crate::numerics::matrix::{add_product, column, column_mut, mirror_lower, view_mut};
+use crate::numerics::threads::{Threads, column_bands, pieces};
+use crate::numerics::triangular::forward_rows;
+use crate::solver::{Covariance, MARGIN, Projection, QUERY_BLOCK, subtract_mean};
+
+/// What to predict.
+#[derive(Clone, Copy)]
+pub enum Component<'a> {
+    Whole,
+    MeanFunction,
+    /// One term of the kernel.
+    Term(&'a dyn Kernel),
+}
+
+/// A normal distribution at each of some points, for targets that share their variances.
+pub struct Normals {
+    /// A column for each target.
+    pub means: Mat<f64>,
+    /// Of the function, and of an observation's noise. Empty if only the means were asked for.
+    pub variances: Vec<Variance>,
+}
+
+/// The same with the covariances between the points.
+pub struct JointNormal {
+    pub means: Mat<f64>,
+    pub covariance: DMatrix<f64>,
+    /// The prior variances, and the noise.
+    pub prior: Vec<Variance>,
+}
+
+/// The posterior at some queries, before the prior covariance comes in.
+struct Conditional {
+    means: Mat<f64>,
+    /// What to take from the prior covariance.
+    reduction: Mat<f64>,
+}
+
+/// Rounding can take a tiny variance below its floor. NaN stays, to be reported.
+pub(super) fn at_least(floor: f64, variance: f64) -> f64 {
+    if variance < floor { floor } else { variance }
+}
+
+impl Normals {
+    pub fn zeros(points: usize, targets: usize) -> Self {
+        Self { means: Mat::zeros(points, targets), variances: vec![Variance::default(); points] }
+    }
+
+    /// Copies the points of `part` to these positions.
+    pub(super) fn place(&mut self, positions: impl Iterator<Item = usize> + Clone, part: &Self) {
+        for j in 0..part.means.ncols() {
+            let (to, from) = (column_mut(self.means.as_mut(), j), column(part.means.as_ref(), j));
+            positions.clone().zip(from).for_each(|(position, &mean)| to[position] = mean);
+        }
+        positions.zip(&part.variances).for_each(|(position, &v)| self.variances[position] = v);
+    }
+}
+
+impl JointNormal {
+    /// A kernel's covariance around these means.
+    pub fn prior(
+        kernel: &dyn Kernel,
+        x: &DMatrix<f64>,
+        means: Mat<f64>,
+        limit: MemoryLimit,
+    ) -> Result<Self> {
+        limit.allow("the covariance of this many queries", 2.0 * (x.nrows() as f64).powi(2))?;
+        Ok(Self::reduced(kernel, x, Conditional { means, reduction: Mat::new() }, 0.0))
+    }
+
+    fn reduced(kernel: &dyn Kernel, x: &DMatrix<f64>, given: Conditional, floor: f64) -> Self {
+        let (count, points) = (x.nrows(), Points::from(x));
+        let mut covariance = DMatrix::from_vec(count, count, vec![0.0; count * count]);
+        let threads = Threads::for_flops(100.0 * covariance.len() as f64);
+        threads.map(column_bands(view_mut(&mut covariance), 32), |band| {
+            let (first, columns) = (band.range.start, band.range);
+            let mut entries = band.entries.get_mut(first.., ..);
+            let (a, b) = (points.rows(first..count), points.rows(columns.clone()));
+            tiles::fill_matrix(kernel, a, b, 0.0, entries.rb_mut());
+            if given.reduction.ncols() > 0 {
+                entries -= given.reduction.get(first.., columns);
+            }
+        });
+        mirror_lower(view_mut(&mut covariance));
+        let mut prior = tiles::diagonal(kernel, points);
+        for (i, prior) in prior.iter_mut().enumerate() {
+            *prior =
+                Variance { signal: at_least(0.0, prior.signal), noise: at_least(0.0, prior.noise) };
+            covariance[(i, i)] = at_least(floor * prior.signal, covariance[(i, i)]);
+        }
+        Self { means: given.means, covariance, prior }
+    }
+}
+
+impl Posterior {
+    /// In blocks, so that memory does not grow with the number of queries times n.
+    pub fn predict(
+        &self,
+        component: Component<'_>,
+        queries: Points<'_>,
+        wanted: Covariance,
+    ) -> Normals {
+        let block = |rows| {
+            let queries = queries.rows(rows);
+            let kernel = self.kernel_of(component);
+            let projection = self.factor().project(&self.system(), kernel, queries, wanted);
+            self.normals(projection, &self.factorization.estimate, component, queries, wanted)
+        };
+        if queries.len() <= QUERY_BLOCK {
+            return block(0..queries.len());
+        }
+        let support = self.support();
+        let per_pair =
+            40 + 3 * queries.dimensions() + if wanted == Covariance::None { 0 } else { support };
+        let threads = Threads::for_flops(queries.len() as f64 * support as f64 * per_pair as f64);
+        let blocks = threads.map(pieces(0..queries.len(), QUERY_BLOCK), block);
+        let mut normals = Normals::zeros(queries.len(), self.targets());
+        pieces(0..queries.len(), QUERY_BLOCK)
+            .zip(&blocks)
+            .for_each(|(rows, block)| normals.place(rows, block));
+        normals
+    }
+
+    pub fn predict_joint(&self, x: &DMatrix<f64>) -> Result<JointNormal> {
+        let (queries, support) = (x.nrows() as f64, self.support() as f64);
+        let values = queries * (2.0 * queries + support);
+        self.backend.limit.allow("the covariance of this many queries", values)?;
+        let (kernel, estimate) = (&*self.model.kernel, &self.factorization.estimate);
+        let given = Threads::for_flops(queries * support * (queries + support)).enter(|| {
+            let projection =
+                self.factor().project(&self.system(), kernel, x.into(), Covariance::Full);
+            self.conditional(projection, estimate, Component::Whole, x.into(), Covariance::Full)
+        });
+        Ok(JointNormal::reduced(kernel, x, given, self.variance_floor()))
+    }
+
+    /// The fitted kernel around the estimated mean function.
+    pub fn prior(&self, x: &DMatrix<f64>) -> Result<JointNormal> {
+        let means = self.predict(Component::MeanFunction, x.into(), Covariance::None).means;
+        JointNormal::prior(&*self.model.kernel, x, means, self.backend.limit)
+    }
+
+    pub(super) fn support(&self) -> usize {
+        self.factor().support(&self.system())
+    }
+
+    fn kernel_of<'a>(&'a self, component: Component<'a>) -> &'a dyn Kernel {
+        static NOTHING: LazyLock<Constant> = LazyLock::new(|| Constant::new(0.0));
+        match component {
+            Component::Whole => &*self.model.kernel,
+            Component::MeanFunction => &*NOTHING,
+            Component::Term(term) => term,
+        }
+    }
+
+    /// The least posterior variance, as a share of the prior one. It covers the rounding error of
+    /// the subtraction, and that of the mean: ε‖α‖, where ‖α‖² ≤ rᵀK⁻¹r over the least eigenvalue.
+    pub(super) fn variance_floor(&self) -> f64 {
+        let Variance { signal, noise } = self.factorization.diagonal.entries[0];
+        let forms = self.factorization.estimate.quadratic_forms.iter().copied();
+        let of_mean = f64::EPSILON * forms.fold(0.0, f64::max) / (noise / signal).max(MARGIN);
+        (f64::EPSILON * of_mean.max(1.0)).min(1.0)
+    }
+
+    /// The prediction from any of the rows, given their projection and their estimate of the mean.
+    pub(super) fn normals(
+        &self,
+        projection: Projection,
+        estimate: &Estimate,
+        component: Component<'_>,
+        queries: Points<'_>,
+        wanted: Covariance,
+    ) -> Normals {
+        let given = self.conditional(projection, estimate, component, queries, wanted);
+        if wanted == Covariance::None {
+            return Normals { means: given.means, variances: Vec::new() };
+        }
+        let mut variances = match component {
+            Component::Whole => self.model.variances_at(queries),
+            _ => tiles::diagonal(self.kernel_of(component), queries),
+        };
+        let floor = self.variance_floor();
+        for (i, v) in variances.iter_mut().enumerate() {
+            let signal = at_least(floor * v.signal.abs(), v.signal - given.reduction[(i, 0)]);
+            *v = Variance { signal, noise: at_least(0.0, v.noise) };
+        }
+        Normals { means: given.means, variances }
+    }
+
+    fn conditional(
+        &self,
+        Projection { mut weighted, mut reduction }: Projection,
+        estimate: &Estimate,
+        component: Component<'_>,
+        queries: Points<'_>,
+        wanted: Covariance,
+    ) -> Conditional {
+        let trend = &self.problem.trend;
+        let mut means = subtract_mean(weighted.as_ref(), estimate.beta.as_ref());
+        // What the kernel leaves of the basis functions carries the coefficients' uncertainty.
+        let mut leftover = weighted.get_mut(.., trend.targets()..);
+        if !matches!(component, Component::Term(_)) {
+            if trend.basis.len() > 0 {
+                let basis = trend.basis.at(queries);
+                add_product(means.as_mut(), 1.0, basis.as_ref(), estimate.coefficients.as_ref());
+                leftover -= basis;
+            }
+            for (j, offset) in trend.offsets.iter().enumerate() {
+                column_mut(means.as_mut(), j).iter_mut().for_each(|mean| *mean += offset);
+            }
+        }
+        if wanted != Covariance::None && trend.basis.len() > 0 {
+            forward_rows(estimate.root.as_ref(), leftover.as_mut());
+            wanted.add_squares(reduction.as_mut(), -1.0, leftover.as_ref());
+        }
+        Conditional { means, reduction }
+    }
+}

@@ -1,0 +1,74 @@
+//! Seeded draws from a multivariate normal distribution.
+//!
+//! A draw must move only a little when the covariance does. So a draw takes the same normal numbers
+//! whatever the numerical rank, and no choice of pivot hangs on a last digit.
+
+use faer::Mat;
+use nalgebra::DMatrix;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand_distr::{Distribution, StandardNormal};
+
+use crate::data::column;
+use crate::numerics::cholesky;
+use crate::numerics::matrix::{add_product, column_mut, view, view_mut};
+use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
+use crate::numerics::threads::{Threads, row_bands};
+
+/// A pivot with this share of its scale is far above rounding error, so it needs no reordering.
+const SAFE_PIVOT: f64 = 1e-10;
+
+/// `count` draws with mean zero, one in each column. The covariance is `off_diagonal` with these
+/// `variances` on its diagonal, and its rounding error is in proportion to `scales`.
+pub fn draw(
+    off_diagonal: &DMatrix<f64>,
+    variances: &[f64],
+    scales: &[f64],
+    count: usize,
+    seed: u64,
+) -> DMatrix<f64> {
+    let points = variances.len();
+    // In a scattered order the first few points carry nearly all of a smooth function.
+    let mut order = Vec::from_iter(0..points);
+    order.sort_unstable_by_key(|point| point.reverse_bits());
+    let fill_column = |j: usize, first: usize, out: &mut [f64]| {
+        let from = column(off_diagonal, order[j]);
+        out[first..]
+            .iter_mut()
+            .zip(&order[first..])
+            .for_each(|(entry, &other)| *entry = from[other]);
+        out[j] = variances[order[j]];
+    };
+    let threads = Threads::for_flops((points as f64).powi(2) * (points + count) as f64);
+    let mut root = Mat::zeros(points, points);
+    (0..points).for_each(|j| fill_column(j, j, column_mut(root.as_mut(), j)));
+    let floors = Vec::from_iter(order.iter().map(|&point| SAFE_PIVOT * scales[point]));
+    if threads.enter(|| cholesky::factorize(root.as_mut(), &floors, threads)).is_ok() {
+        (1..points).for_each(|j| column_mut(root.as_mut(), j)[..j].fill(0.0));
+    } else {
+        // Uneven weights break the ties of a symmetric grid.
+        let mut pivoted = Pivoted::new(&Vec::from_iter(order.iter().map(|&point| Candidate {
+            variance: variances[point],
+            floor: ROUNDING * scales[point],
+            weight: 1.0 + 0.1 * (point as f64).sin(),
+        })));
+        pivoted.grow(usize::MAX, |j, out| fill_column(j, 0, out));
+        root = pivoted.factor().to_owned();
+    }
+
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut draws = DMatrix::from_fn(points, count, |_, _| StandardNormal.sample(&mut random));
+    let mut scattered = DMatrix::zeros(points, count);
+    threads.map(row_bands(view_mut(&mut scattered), 96), |band| {
+        add_product(
+            band.entries,
+            1.0,
+            root.get(band.range, ..),
+            view(&draws).get(..root.ncols(), ..),
+        );
+    });
+    for (mut draw, values) in draws.column_iter_mut().zip(scattered.column_iter()) {
+        order.iter().zip(&values).for_each(|(&point, &value)| draw[point] = value);
+    }
+    draws
+}

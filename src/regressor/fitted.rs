@@ -1,0 +1,230 @@
+//! The regressor and its plain facts.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use nalgebra::DMatrix;
+
+use crate::error::{Error, Result, require_index};
+use crate::fit::{Choices, Fitted, Run, Trajectory};
+use crate::kernel::Kernel;
+use crate::model::Mean;
+use crate::posterior::Posterior;
+use crate::solver::{Route, Solver, Stage, Workspace};
+
+/// A Gaussian process, conditioned on data. It owns its kernel and the factor of its covariance
+/// matrix, so it is always ready to predict, from any number of threads.
+///
+/// ```
+/// use gaussian_process::GaussianProcessRegressor;
+///
+/// let x = [[1.0, 10.0], [2.0, 30.0], [3.0, 20.0], [4.0, 50.0], [5.0, 40.0]];
+/// let y = [1.1, 2.3, 2.9, 4.2, 4.9];
+/// let gp = GaussianProcessRegressor::fit(&x, &y)?;
+/// let p = gp.predict_one(&[2.5, 25.0])?;
+/// assert!((p.mean() - 2.6).abs() < 2.0 * p.observation_variance().sqrt());
+/// # Ok::<(), gaussian_process::Error>(())
+/// ```
+///
+/// # Several targets
+/// With a kernel of your own, the targets share it and one factor. The default fit gives each target
+/// a model of its own, which [`target`](Self::target) returns. Methods such as
+/// [`kernel`](Self::kernel) and [`route`](Self::route) then describe the first.
+#[derive(Clone)]
+pub struct GaussianProcessRegressor {
+    pub(crate) choices: Choices,
+    /// One for all targets, or one for each.
+    pub(crate) parts: Vec<Fitted>,
+    /// The targets side by side, if they are in several parts.
+    joined: Option<DMatrix<f64>>,
+    spare: Spare,
+}
+
+/// Working memory kept between evaluations at other θ: fresh pages would cost a seventh of each.
+#[derive(Default)]
+struct Spare(Mutex<Workspace>);
+
+impl Clone for Spare {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl GaussianProcessRegressor {
+    pub(crate) fn new(choices: Choices, parts: Vec<Fitted>) -> Self {
+        let mut model = Self { choices, parts, joined: None, spare: Spare::default() };
+        model.join_targets();
+        model
+    }
+
+    /// To be called whenever the rows change.
+    pub(super) fn join_targets(&mut self) {
+        let entry = |row, target: usize| self.parts[target].posterior.data().y[row];
+        self.joined = (self.parts.len() > 1)
+            .then(|| DMatrix::from_fn(self.x().nrows(), self.parts.len(), entry));
+    }
+
+    pub(crate) fn first(&self) -> &Posterior {
+        &self.parts[0].posterior
+    }
+
+    pub(crate) fn posteriors(&self) -> impl Iterator<Item = &Posterior> {
+        self.parts.iter().map(|part| &part.posterior)
+    }
+
+    /// The model of one target alone. If targets share a kernel, this factorises it again.
+    ///
+    /// # Errors
+    /// If there is no such target.
+    pub fn target(&self, target: usize) -> Result<Self> {
+        require_index("target", target, self.y().ncols())?;
+        let mut part = match self.first() {
+            shared if shared.targets() > 1 => {
+                let (data, backend) = (shared.data().targets(target, 1), shared.backend_in_use());
+                Fitted::without_search(Posterior::of(
+                    shared.model.clone(),
+                    data,
+                    &backend.at(Stage::Restore),
+                )?)
+            }
+            _ => self.parts[target].clone(),
+        };
+        part.posterior.backend.limit = self.choices.memory_limit;
+        Ok(Self::new(self.choices.clone(), vec![part]))
+    }
+
+    /// The kernel, with its fitted values.
+    #[must_use]
+    pub fn kernel(&self) -> &dyn Kernel {
+        &*self.first().model.kernel
+    }
+
+    /// The value of a hyperparameter, by its label in the report, such as `"White.variance"`.
+    ///
+    /// A length scale for one column is `"Matern.length_scale[0]"`, or has the column's name in place
+    /// of its number. Where there is only one, it needs neither.
+    ///
+    /// # Errors
+    /// If the model has none of that name. The error lists those that it has.
+    pub fn hyperparameter(&self, name: &str) -> Result<f64> {
+        let model = &self.first().model;
+        let (numbered, known) = (model.labels(), model.labels_with(&self.choices.column_names));
+        let is_indexed =
+            |&i: &usize| numbered[i].strip_prefix(name).is_some_and(|rest| rest.starts_with('['));
+        let indexed = Vec::from_iter((0..numbered.len()).filter(is_indexed));
+        let exact = [&known, &numbered]
+            .into_iter()
+            .find_map(|all| all.iter().position(|label| label == name));
+        match exact.or((indexed.len() == 1).then(|| indexed[0])) {
+            Some(index) => Ok(model.hyperparameters()[index].value()),
+            None => Err(Error::UnknownHyperparameter { name: name.to_owned(), known }),
+        }
+    }
+
+    /// The kind of mean function.
+    #[must_use]
+    pub fn mean(&self) -> Mean {
+        self.choices.mean
+    }
+
+    /// The first target's mean function in the data's units, as the coefficients of 1, x₀, x₁, …,
+    /// x₀², x₁x₀, x₁², … that it has. A term that the rows cannot tell from earlier ones gets 0.
+    #[must_use]
+    pub fn mean_coefficients(&self) -> Vec<f64> {
+        self.first().mean_coefficients()
+    }
+
+    /// The training inputs, n × d.
+    #[must_use]
+    pub fn x(&self) -> &DMatrix<f64> {
+        &self.first().data().x
+    }
+
+    /// The training targets, with a column for each.
+    #[must_use]
+    pub fn y(&self) -> &DMatrix<f64> {
+        self.joined.as_ref().unwrap_or(&self.first().data().y)
+    }
+
+    /// The names of the columns of x. It is empty if none were given.
+    #[must_use]
+    pub fn column_names(&self) -> &[String] {
+        &self.choices.column_names.0
+    }
+
+    /// The log marginal likelihood in the data's own units, summed over the targets. Under
+    /// [`Solver::Sparse`] it is a lower bound on that.
+    #[must_use]
+    pub fn log_marginal_likelihood(&self) -> f64 {
+        self.posteriors().map(Posterior::log_likelihood).sum()
+    }
+
+    /// The log marginal likelihood at another θ, and its gradient. Bounds and priors play no part.
+    ///
+    /// On the dense route this needs a second n × n matrix, which the model keeps for the next call.
+    ///
+    /// # Errors
+    /// If `theta` does not suit the kernel, or the covariance matrix cannot be factorised there.
+    pub fn log_marginal_likelihood_at(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
+        let model = self.first().model.with_kernel_theta(theta)?;
+        let evaluation = match self.spare.0.try_lock() {
+            Ok(mut workspace) => self.first().evaluate(&model, &mut workspace),
+            Err(_) => self.first().evaluate(&model, &mut Workspace::default()),
+        }?;
+        let of_others: f64 = self.posteriors().skip(1).map(Posterior::log_likelihood).sum();
+        Ok((evaluation.value + of_others, evaluation.gradient))
+    }
+
+    /// The variance that had to be added to every observation to factorise the covariance matrix.
+    /// It is 0 unless the model has next to no noise.
+    #[must_use]
+    pub fn jitter(&self) -> f64 {
+        self.first().jitter()
+    }
+
+    /// How the covariance matrix was factorised.
+    #[must_use]
+    pub fn route(&self) -> Route {
+        self.first().factor().route()
+    }
+
+    /// The inducing points of a sparse model.
+    #[must_use]
+    pub fn inducing_points(&self) -> Option<&DMatrix<f64>> {
+        self.first().factor().points().filter(|_| matches!(self.choices.solver, Solver::Sparse(_)))
+    }
+
+    /// The path of the run that gave this model. It is empty if there was no search.
+    #[must_use]
+    pub fn trajectory(&self) -> &Trajectory {
+        static EMPTY: Trajectory = Trajectory { evaluations: Vec::new() };
+        let best = self.parts[0].record.as_ref().and_then(|record| record.runs.get(record.best?));
+        best.map_or(&EMPTY, Run::trajectory)
+    }
+
+    /// The run from each start, in order, and then any from an edit that found a better optimum.
+    #[must_use]
+    pub fn runs(&self) -> &[Run] {
+        self.parts[0].record.as_ref().map_or(&[], |record| &record.runs)
+    }
+
+    /// The evaluations of the likelihood in the whole search, those that screened starts included.
+    #[must_use]
+    pub fn evaluations(&self) -> usize {
+        self.parts.iter().flat_map(|part| &part.record).map(|record| record.evaluations).sum()
+    }
+}
+
+/// Leaves out the data and the factor, which can run to gigabytes.
+impl fmt::Debug for GaussianProcessRegressor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GaussianProcessRegressor")
+            .field("kernel", &format_args!("{}", self.kernel()))
+            .field("mean", &self.mean())
+            .field("x", &self.x().shape())
+            .field("y", &self.y().shape())
+            .field("route", &self.route())
+            .field("log_marginal_likelihood", &self.log_marginal_likelihood())
+            .finish_non_exhaustive()
+    }
+}

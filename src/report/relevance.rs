@@ -1,0 +1,108 @@
+//! Whether the kernel, and each input, earns its place. A finding here advises dropping something, so
+//! each needs two independent signs: one from the likelihood, and one from the predictions.
+
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use faer::RowRef;
+use nalgebra::DMatrix;
+
+use crate::data::column;
+use crate::kernel::{Hyperparameter, Kind};
+use crate::model::winsorized_targets;
+use crate::numerics::matrix::view;
+use crate::numerics::statistics;
+use crate::posterior::{Component, Posterior};
+use crate::solver::Covariance;
+
+/// Past this many, further hyperparameters are mostly the lengths of idle columns, which gain nothing.
+const MOST_COUNTED: usize = 8;
+
+/// The share of the variance that leave-one-out predictions of pure noise can seem to explain.
+const EXPLAINED_BY_CHANCE: f64 = 0.3;
+
+/// The loss of log likelihood that is no evidence against a simpler model.
+const NEGLIGIBLE_LOSS: f64 = 2.0;
+
+/// Whether the fit gains no more over pure noise than its hyperparameters would by chance.
+/// This also catches a length scale so short that the signal acts as noise.
+pub fn explains_only_noise(posterior: &Posterior) -> bool {
+    let (data, trend) = (posterior.data(), &posterior.problem.trend);
+    let squares = trend.winsorized_residuals(data).squared_norm_l2();
+    let variance = squares / data.y.len() as f64;
+    let log_density = |(row, residuals): (usize, RowRef<'_, f64>)| {
+        let variance = variance.max(data.known_noise(row));
+        -0.5 * (residuals.ncols() as f64 * (TAU * variance).ln()
+            + residuals.squared_norm_l2() / variance)
+    };
+    let of_noise: f64 = trend.residuals().row_iter().enumerate().map(log_density).sum();
+    // A free period is the best of many frequencies, which gains about the log of their number.
+    let by_chance = |p: &Hyperparameter| match p.kind() {
+        Kind::Period { .. } => (10.0 * data.len() as f64).ln(),
+        _ => 0.75,
+    };
+    let by_chance = 1.0 + posterior.model.free().take(MOST_COUNTED).map(by_chance).sum::<f64>();
+    let predicts = || {
+        let errors = posterior
+            .leave_one_out()
+            .map(|held_out| held_out.means - view(&winsorized_targets(data)));
+        errors.is_ok_and(|errors| errors.squared_norm_l2() < (1.0 - EXPLAINED_BY_CHANCE) * squares)
+    };
+    variance > 0.0 && posterior.log_likelihood() < of_noise + by_chance && !predicts()
+}
+
+/// Columns that can all be left out together, whatever the kernel.
+pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
+    let columns = posteriors[0].data().x.ncols();
+    let mut suspects = Vec::from_iter((0..columns).filter(|_| columns > 1));
+    posteriors.iter().for_each(|posterior| keep_those_that_barely_move(posterior, &mut suspects));
+    let mut idle = Vec::new();
+    add_dispensable(posteriors, &suspects, &mut idle);
+    idle
+}
+
+/// Keeps the columns whose change barely moves the predictions.
+fn keep_those_that_barely_move(posterior: &Posterior, columns: &mut Vec<usize>) {
+    let (data, diagonal) = (posterior.data(), &posterior.factorization.diagonal.entries);
+    let rows = statistics::spread_indices(data.len(), 64);
+    let noise = statistics::median(rows.iter().map(|&row| diagonal[row].noise).collect()).sqrt();
+    let y = winsorized_targets(data);
+    let negligible = Vec::from_iter((0..y.ncols()).map(|target| {
+        let variation = statistics::deviation(column(&y, target));
+        (0.5 * noise).min(0.06 * variation).max(2e-4 * variation) * (rows.len() as f64).sqrt()
+    }));
+    let sample = data.x.select_rows(&rows);
+    let means =
+        |x: DMatrix<f64>| posterior.predict(Component::Whole, (&x).into(), Covariance::None).means;
+    let usual = means(sample.clone());
+    columns.retain(|&j| {
+        // Swapping each value for the far end of its range shows even an input that is rarely set.
+        let (least, greatest) = (data.x.column(j).min(), data.x.column(j).max());
+        let mut moved = sample.clone();
+        moved
+            .column_mut(j)
+            .apply(|x| *x = if *x - least < greatest - *x { greatest } else { least });
+        let changes = means(moved) - &usual;
+        changes.col_iter().zip(&negligible).all(|(change, most)| change.norm_l2() <= *most)
+    });
+}
+
+/// Adds to `idle` those suspects that cost no likelihood beside it: all at once, or else by halves.
+fn add_dispensable(posteriors: &[&Posterior], suspects: &[usize], idle: &mut Vec<usize>) {
+    let costs_nothing = |posterior: &&Posterior| {
+        let mut data = posterior.data().clone();
+        for &j in idle.iter().chain(suspects) {
+            let centre = statistics::mean(column(&data.x, j));
+            Arc::make_mut(&mut data.x).column_mut(j).fill(centre);
+        }
+        let least = posterior.log_likelihood() - NEGLIGIBLE_LOSS;
+        posterior.with_data(data).is_ok_and(|without| without.log_likelihood() >= least)
+    };
+    if suspects.is_empty() || posteriors.iter().all(costs_nothing) {
+        idle.extend(suspects);
+    } else if suspects.len() > 1 {
+        suspects
+            .chunks(suspects.len().div_ceil(2))
+            .for_each(|half| add_dispensable(posteriors, half, idle));
+    }
+}

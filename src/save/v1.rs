@@ -1,0 +1,110 @@
+//! Format 1, which is only read: one kernel for all targets, each with a scale.
+
+use serde::{Deserialize, Serialize};
+
+use super::checksum::Checksum;
+use super::format::ensure;
+use super::kernel::Postfix;
+use super::matrix::SavedMatrix;
+use super::record::SavedRecord;
+use super::registry::Registry;
+use super::settings::{SavedMean, SavedSearch, SavedSolver};
+use super::v2::{self, SavedChoices, SavedPart, SearchLog};
+use crate::error::Result;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Contents {
+    kernel: Postfix,
+    automatic: bool,
+    mean: SavedMean,
+    x: SavedMatrix,
+    y: SavedMatrix,
+    known_noise: Option<Vec<f64>>,
+    target_scales: Vec<f64>,
+    solver: Solver,
+    memory_limit: u64,
+    /// As a share of the mean signal variance.
+    jitter: f64,
+    search: SavedSearch,
+    record: Option<SavedRecord>,
+    data_changed: bool,
+    checksum: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+enum Solver {
+    Auto,
+    Dense,
+    /// `count` is `None` if the points are the user's own.
+    Sparse {
+        count: Option<usize>,
+        points: SavedMatrix,
+    },
+}
+
+impl Contents {
+    fn add_to(&self, checksum: &mut Checksum) {
+        self.kernel.add_to(checksum);
+        self.x.add_to(checksum);
+        self.y.add_to(checksum);
+        checksum.add(self.known_noise.iter().flatten().chain(&self.target_scales).copied());
+        checksum.add([self.jitter, f64::from(self.automatic), f64::from(self.data_changed)]);
+        checksum.add_integers([self.memory_limit]);
+        self.search.add_to(checksum);
+        self.record.iter().for_each(|record| record.add_to(checksum));
+        self.mean.add_to(checksum);
+        match &self.solver {
+            Solver::Auto => {}
+            Solver::Dense => checksum.add([1.0]),
+            Solver::Sparse { count, points } => {
+                checksum.add_optional(count.map(|count| count as u64));
+                points.add_to(checksum);
+            }
+        }
+    }
+
+    /// Each target of a default fit becomes a model of its own, with its scale in its variances.
+    pub fn migrate(&self, registry: &Registry<'_>) -> Result<v2::Contents> {
+        let names = self.kernel.restore(registry)?.theta_names();
+        Checksum::of(|sum| self.add_to(sum)).verify(&self.checksum)?;
+        let scales = if self.automatic { &self.target_scales[..] } else { &[1.0] };
+        ensure(scales.first() == Some(&1.0), "the targets' scales are out of range")?;
+        let (solver, points) = match self.solver.clone() {
+            Solver::Auto => (SavedSolver::Auto, None),
+            Solver::Dense => (SavedSolver::Dense, None),
+            Solver::Sparse { count: Some(count), points } => {
+                (SavedSolver::InducingCount(count), Some(points))
+            }
+            Solver::Sparse { count: None, points } => (SavedSolver::InducingPoints(points), None),
+        };
+        let part = |(target, scale): (usize, &f64)| SavedPart {
+            kernel: self.kernel.scaled(scale * scale),
+            known_noise: self
+                .known_noise
+                .as_ref()
+                .map(|all| all.iter().map(|v| v * scale * scale).collect()),
+            jitter: self.jitter,
+            points: points.clone(),
+            search: self
+                .record
+                .clone()
+                .filter(|_| target == 0)
+                .map(|record| SearchLog::new(record, &names)),
+            changed_since_search: usize::from(self.data_changed),
+            // How many rows have changed was not kept, so the next refit is a full one.
+            changed_since_full_search: if self.data_changed { u32::MAX as usize } else { 0 },
+        };
+        let choices = SavedChoices {
+            kernel: Some(self.kernel.clone()).filter(|_| !self.automatic),
+            mean: self.mean,
+            solver,
+            // Each target now has a factor of its own.
+            memory_limit: self.memory_limit.saturating_mul(scales.len() as u64),
+            search: self.search,
+            column_names: Vec::new(),
+        };
+        let parts = scales.iter().enumerate().map(part).collect();
+        Ok(v2::Contents::sealed(choices, self.x.clone(), self.y.clone(), parts))
+    }
+}

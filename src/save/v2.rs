@@ -1,0 +1,210 @@
+//! Format 2: the user's choices, the data, and a part for each model that the targets have.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::checksum::Checksum;
+use super::format::ensure;
+use super::kernel::Postfix;
+use super::matrix::SavedMatrix;
+use super::record::SavedRecord;
+use super::registry::Registry;
+use super::settings::{SavedMean, SavedSearch, SavedSolver};
+use crate::data::{ColumnNames, Dataset, known_noise, matrix};
+use crate::error::Result;
+use crate::fit::{Changes, Choices, Fitted};
+use crate::kernel::expression;
+use crate::memory::MemoryLimit;
+use crate::model::Model;
+use crate::posterior::Posterior;
+use crate::regressor::GaussianProcessRegressor;
+use crate::solver::Stage;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Contents {
+    choices: SavedChoices,
+    x: SavedMatrix,
+    y: SavedMatrix,
+    /// One for all targets, or one for each.
+    parts: Vec<SavedPart>,
+    checksum: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SavedChoices {
+    pub kernel: Option<Postfix>,
+    pub mean: SavedMean,
+    pub solver: SavedSolver,
+    pub memory_limit: u64,
+    pub search: SavedSearch,
+    pub column_names: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SavedPart {
+    pub kernel: Postfix,
+    pub known_noise: Option<Vec<f64>>,
+    /// As a share of the mean signal variance.
+    pub jitter: f64,
+    /// Those that the factor is built on.
+    pub points: Option<SavedMatrix>,
+    pub search: Option<SearchLog>,
+    pub changed_since_search: usize,
+    pub changed_since_full_search: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SearchLog {
+    record: SavedRecord,
+    /// For each run, the labels of its free hyperparameters.
+    names: Vec<Vec<String>>,
+}
+
+impl SearchLog {
+    /// For runs that all have these hyperparameters.
+    pub fn new(record: SavedRecord, names: &[String]) -> Self {
+        Self { names: vec![names.to_vec(); record.runs()], record }
+    }
+}
+
+impl Contents {
+    pub fn new(model: &GaussianProcessRegressor) -> Result<Self> {
+        let Choices { kernel, mean, solver, memory_limit, search, column_names } = &model.choices;
+        let choices = SavedChoices {
+            kernel: kernel.as_deref().map(Postfix::new).transpose()?,
+            mean: SavedMean::new(*mean),
+            solver: SavedSolver::new(solver),
+            memory_limit: memory_limit.0,
+            search: SavedSearch::new(*search),
+            column_names: column_names.0.clone(),
+        };
+        let parts = model.parts.iter().map(SavedPart::new).collect::<Result<_>>()?;
+        Ok(Self::sealed(choices, SavedMatrix::new(model.x()), SavedMatrix::new(model.y()), parts))
+    }
+
+    pub fn sealed(
+        choices: SavedChoices,
+        x: SavedMatrix,
+        y: SavedMatrix,
+        parts: Vec<SavedPart>,
+    ) -> Self {
+        let contents = Self { choices, x, y, parts, checksum: String::new() };
+        Self { checksum: Checksum::of(|sum| contents.add_to(sum)).finish(), ..contents }
+    }
+
+    fn add_to(&self, checksum: &mut Checksum) {
+        let SavedChoices { kernel, mean, solver, memory_limit, search, column_names } =
+            &self.choices;
+        kernel.iter().for_each(|kernel| kernel.add_to(checksum));
+        mean.add_to(checksum);
+        solver.add_to(checksum);
+        checksum.add_integers([*memory_limit]);
+        search.add_to(checksum);
+        column_names.iter().for_each(|name| checksum.add_text(name));
+        self.x.add_to(checksum);
+        self.y.add_to(checksum);
+        self.parts.iter().for_each(|part| part.add_to(checksum));
+    }
+
+    pub fn restore(
+        &self,
+        registry: &Registry<'_>,
+        limit: Option<MemoryLimit>,
+    ) -> Result<GaussianProcessRegressor> {
+        let saved = &self.choices;
+        let choices = Choices {
+            kernel: saved.kernel.as_ref().map(|kernel| kernel.restore(registry)).transpose()?,
+            mean: saved.mean.restore(),
+            solver: saved.solver.restore()?,
+            memory_limit: limit.unwrap_or(MemoryLimit(saved.memory_limit)),
+            search: saved.search.restore(),
+            column_names: ColumnNames(saved.column_names.clone()),
+        };
+        let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;
+        choices.column_names.validate(data.x.ncols())?;
+        let count = self.parts.len();
+        ensure([1, data.y.ncols()].contains(&count), "the models do not match the targets")?;
+        let unpack = |(first, part): (usize, &SavedPart)| {
+            let data = data.targets(first, data.y.ncols() / count);
+            part.unpack(&choices, data, choices.memory_limit.share(count), registry)
+        };
+        let parts: Vec<_> = self.parts.iter().enumerate().map(unpack).collect::<Result<_>>()?;
+        // Faults that can be named come first, as the checksum says only that something changed.
+        Checksum::of(|sum| self.add_to(sum)).verify(&self.checksum)?;
+        let parts = parts.into_iter().map(|factorize| factorize()).collect::<Result<_>>()?;
+        Ok(GaussianProcessRegressor::new(choices, parts))
+    }
+}
+
+impl SavedPart {
+    fn new(Fitted { posterior, record, changes }: &Fitted) -> Result<Self> {
+        Ok(Self {
+            kernel: Postfix::new(&*posterior.model.kernel)?,
+            known_noise: posterior.data().noise.clone(),
+            jitter: posterior.backend_in_use().jitter,
+            points: posterior
+                .factor()
+                .points()
+                .filter(|points| !points.is_empty())
+                .map(SavedMatrix::new),
+            search: record.as_deref().map(|record| SearchLog {
+                record: SavedRecord::new(record),
+                names: record.runs.iter().map(|run| run.trajectory.names().to_vec()).collect(),
+            }),
+            changed_since_search: changes.since_search,
+            changed_since_full_search: changes.since_full_search,
+        })
+    }
+
+    fn add_to(&self, checksum: &mut Checksum) {
+        self.kernel.add_to(checksum);
+        checksum.add(self.known_noise.iter().flatten().copied().chain([self.jitter]));
+        self.points.iter().for_each(|points| points.add_to(checksum));
+        if let Some(SearchLog { record, names }) = &self.search {
+            record.add_to(checksum);
+            names.iter().flatten().for_each(|name| checksum.add_text(name));
+        }
+        checksum.add_integers([
+            self.changed_since_search as u64,
+            self.changed_since_full_search as u64,
+        ]);
+    }
+
+    /// Checks the part, and returns the costly step that is left.
+    fn unpack(
+        &self,
+        choices: &Choices,
+        mut data: Dataset,
+        limit: MemoryLimit,
+        registry: &Registry<'_>,
+    ) -> Result<impl FnOnce() -> Result<Fitted> + use<>> {
+        let (model, columns) =
+            (Model::new(self.kernel.restore(registry)?, choices.mean), data.x.ncols());
+        expression::validate(&*model.kernel, columns)?;
+        let noise =
+            self.known_noise.as_ref().map(|noise| matrix("the known noise", noise)).transpose()?;
+        data.noise = noise.map(|noise| known_noise(data.len(), &noise)).transpose()?;
+        ensure((0.0..=1.0).contains(&self.jitter), "the jitter is out of range")?;
+        let points =
+            self.points.as_ref().map(|points| points.restore("the inducing points")).transpose()?;
+        ensure(
+            points.iter().all(|points| points.ncols() == columns),
+            "the inducing points do not match x",
+        )?;
+        let backend = choices.solver.backend(columns, limit, points)?;
+        let backend = backend.at(Stage::Restore).with_jitter(self.jitter);
+        let record =
+            self.search.as_ref().map(|log| log.record.restore(&log.names, model.free().count()));
+        let record = record.transpose()?.map(Arc::new);
+        let changes = Changes {
+            since_search: self.changed_since_search,
+            since_full_search: self.changed_since_full_search,
+        };
+        Ok(move || Ok(Fitted { posterior: Posterior::of(model, data, &backend)?, record, changes }))
+    }
+}

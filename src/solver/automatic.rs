@@ -1,0 +1,43 @@
+//! The automatic choice among the exact solvers.
+
+use nalgebra::DMatrix;
+
+use super::dense::DenseMethod;
+use super::factor::{Factor, Workspace};
+use super::low_rank::{self, ExactLowRank};
+use super::method::{Cost, Method, Request, Shape, Shortcut, Stage};
+use super::system::System;
+use crate::error::{Error, Result};
+use crate::kernel::Kernel;
+
+/// Tried in this order, before the dense solver.
+const SHORTCUTS: &[&dyn Shortcut] = &[&ExactLowRank];
+
+#[derive(Debug, Default)]
+pub struct Automatic {
+    /// The pivots of the model to restore. After updates, a new search may not find as few.
+    pub pivots: Option<DMatrix<f64>>,
+}
+
+impl Method for Automatic {
+    fn factorize(
+        &self,
+        system: &System<'_>,
+        request: Request,
+        workspace: &mut Workspace,
+    ) -> Result<Box<dyn Factor>> {
+        let shortcut = SHORTCUTS.iter().find_map(|shortcut| shortcut.factorize(system, request));
+        match shortcut.map_or_else(|| DenseMethod.factorize(system, request, workspace), Ok) {
+            Err(error @ Error::ModelTooLarge { .. }) if request.stage == Stage::Restore => {
+                let on_pivots = |pivots| low_rank::on_pivots(system, pivots, request.limit);
+                self.pivots.as_ref().and_then(on_pivots).ok_or(error)
+            }
+            result => result,
+        }
+    }
+
+    fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Cost {
+        let shortcut = SHORTCUTS.iter().find_map(|shortcut| shortcut.cost(kernel, shape));
+        shortcut.unwrap_or_else(|| DenseMethod.cost(kernel, shape))
+    }
+}

@@ -1,0 +1,61 @@
+//! The variance that is added to every row of a matrix that is singular to rounding.
+
+use crate::kernel::Variance;
+
+/// The least eigenvalue that the correlation matrix may have. At a thousand times the rounding error
+/// of its entries, a change in their last digit moves the results by a thousandth of a deviation.
+pub const MARGIN: f64 = 2.5e-13;
+
+/// The shares of the mean signal variance that are tried in turn. The first clears the margin.
+const SHARES: [f64; 4] = [1e-12, 1e-10, 1e-8, 1e-6];
+
+/// The share to try after this one failed. Updates make shares drift, so it skips any that is close.
+pub fn next_share(share: f64) -> Option<f64> {
+    SHARES.into_iter().find(|&next| next > 1.5 * share)
+}
+
+/// The diagonal of the covariance matrix.
+#[derive(Debug, Clone)]
+pub struct Diagonal {
+    /// For each row. The noise includes the jitter.
+    pub entries: Vec<Variance>,
+    /// The variance that was added to every row.
+    pub jitter: f64,
+}
+
+impl Diagonal {
+    /// With jitter of `share` times the mean signal variance.
+    pub fn new(mut entries: Vec<Variance>, share: f64) -> Self {
+        let mut jitter = 0.0;
+        if share > 0.0 {
+            jitter = share * mean_signal(&entries);
+            entries.iter_mut().for_each(|entry| entry.noise += jitter);
+        }
+        Self { entries, jitter }
+    }
+
+    /// Adds rows with the same jitter.
+    pub fn append(&mut self, more: &[Variance]) {
+        self.entries.extend(more.iter().map(|v| Variance { noise: v.noise + self.jitter, ..*v }));
+    }
+
+    /// The jitter as a share of the mean signal variance.
+    pub fn jitter_share(&self) -> f64 {
+        if self.jitter == 0.0 { 0.0 } else { (self.jitter / mean_signal(&self.entries)).min(1.0) }
+    }
+
+    /// Completes derivatives with respect to the entries: each row's signal also moves the jitter.
+    pub fn add_jitter_derivative(&self, weights: &mut [Variance]) {
+        if self.jitter > 0.0 {
+            let total: f64 = weights.iter().map(|weight| weight.noise).sum();
+            let share = total * self.jitter_share() / weights.len() as f64;
+            weights.iter_mut().for_each(|weight| weight.signal += share);
+        }
+    }
+}
+
+/// Noise is left out: it causes no rounding trouble, and one row can have vastly more than the rest.
+fn mean_signal(entries: &[Variance]) -> f64 {
+    let share = 1.0 / entries.len() as f64;
+    entries.iter().map(|entry| share * entry.signal).sum()
+}

@@ -1,0 +1,66 @@
+//! What the observations say about a set of queries.
+
+use faer::{Mat, MatMut, MatRef};
+
+use crate::numerics::matrix::{
+    add_column_squares, add_lower_product, add_product, add_row_dots, column_mut,
+};
+use crate::numerics::threads::{Threads, column_bands};
+
+/// How much of the queries' covariance is wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Covariance {
+    None,
+    Diagonal,
+    Full,
+}
+
+impl Covariance {
+    /// Adds `scale` · FFᵀ to a target shaped like [`Projection::reduction`].
+    pub fn add_squares(self, target: MatMut<'_, f64>, scale: f64, f: MatRef<'_, f64>) {
+        match self {
+            Self::None => {}
+            Self::Diagonal if f.row_stride() != 1 => {
+                add_column_squares(column_mut(target, 0), scale, f.transpose())
+            }
+            Self::Diagonal => add_row_dots(column_mut(target, 0), scale, f, f),
+            Self::Full => {
+                let threads = self.threads((f.nrows() as f64).powi(2) * f.ncols() as f64);
+                threads.map(column_bands(target, QUERY_BLOCK), |band| {
+                    let (top, below) = f.get(band.range.start.., ..).split_at_row(band.range.len());
+                    let (corner, rest) =
+                        band.entries.get_mut(band.range.start.., ..).split_at_row_mut(top.nrows());
+                    add_lower_product(corner, scale, top, top.transpose());
+                    add_product(rest, scale, below, top.transpose());
+                });
+            }
+        }
+    }
+
+    /// Separate queries are shared out by the caller, in blocks; joint ones cannot be.
+    pub(super) fn threads(self, flops: f64) -> Threads {
+        if self == Self::Full { Threads::for_flops(flops) } else { Threads::One }
+    }
+}
+
+/// The queries that one task takes: enough for efficient products, and few enough for the cache.
+pub const QUERY_BLOCK: usize = 192;
+
+/// What the observations say about q queries, whose covariance with them is the n × q matrix C.
+pub(crate) struct Projection {
+    /// CᵀK⁻¹B, q × c.
+    pub weighted: Mat<f64>,
+    /// Of CᵀK⁻¹C: nothing, the diagonal as a column, or the lower triangle.
+    pub reduction: Mat<f64>,
+}
+
+impl Projection {
+    pub(super) fn zeros(queries: usize, columns: usize, covariance: Covariance) -> Self {
+        let width = match covariance {
+            Covariance::None => 0,
+            Covariance::Diagonal => 1,
+            Covariance::Full => queries,
+        };
+        Self { weighted: Mat::zeros(queries, columns), reduction: Mat::zeros(queries, width) }
+    }
+}

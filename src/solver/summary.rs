@@ -1,0 +1,59 @@
+//! What the likelihood needs of a factor. Its size is linear in the number of targets.
+
+use faer::{Mat, MatRef};
+
+use crate::numerics::matrix::{add_product, column, product};
+use crate::numerics::simd;
+
+/// The parts of BᵀK⁻¹B that matter, for B = [Y H]. Products of two different targets do not.
+#[derive(Debug, Clone)]
+pub struct Gram {
+    /// The diagonal of YᵀK⁻¹Y.
+    pub targets: Vec<f64>,
+    /// HᵀK⁻¹[Y H].
+    pub basis: Mat<f64>,
+}
+
+impl Gram {
+    pub fn zeros(columns: usize, targets: usize) -> Self {
+        Self { targets: vec![0.0; targets], basis: Mat::zeros(columns - targets, columns) }
+    }
+
+    /// From W = L⁻¹B, where K = LLᵀ.
+    pub fn of(whitened: MatRef<'_, f64>, targets: usize) -> Self {
+        let dot = |i, j| simd::dot(column(whitened, i), column(whitened, j));
+        let basis = whitened.get(.., targets..);
+        Self {
+            targets: (0..targets).map(|j| dot(j, j)).collect(),
+            // A general product takes longer to set up than a few dot products take to run.
+            basis: match whitened.ncols() {
+                columns @ ..=4 => Mat::from_fn(basis.ncols(), columns, |i, j| dot(targets + i, j)),
+                _ => product(basis.transpose(), whitened),
+            },
+        }
+    }
+
+    pub fn add_scaled(&mut self, scale: f64, other: &Self) {
+        simd::add_scaled(&mut self.targets, scale, &other.targets);
+        self.basis += &other.basis * faer::Scale(scale);
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Summary {
+    pub gram: Gram,
+    /// ln det K.
+    pub log_determinant: f64,
+    /// tr D⁻¹(K − Q), where Q is the factor's approximation of K (Titsias 2009).
+    pub trace_residual: f64,
+}
+
+/// Y − Hβ, from [Y H] or from any matrix times it.
+pub fn subtract_mean(columns: MatRef<'_, f64>, beta: MatRef<'_, f64>) -> Mat<f64> {
+    let (targets, basis) = columns.split_at_col(beta.ncols());
+    let mut residuals = targets.to_owned();
+    if beta.nrows() > 0 {
+        add_product(residuals.as_mut(), -1.0, basis, beta);
+    }
+    residuals
+}

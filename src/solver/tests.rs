@@ -1,0 +1,102 @@
+use faer::{Mat, MatRef};
+use nalgebra::DMatrix;
+
+use super::*;
+use crate::kernel::{Kernel, Rbf, Variance, White, tiles};
+use crate::memory::MemoryLimit;
+
+/// A factor with only the required methods, borrowed from another.
+#[derive(Debug, Clone)]
+struct Minimal(Box<dyn Factor>);
+
+impl Factor for Minimal {
+    fn route(&self) -> Route {
+        self.0.route()
+    }
+
+    fn summary(&self) -> &Summary {
+        self.0.summary()
+    }
+
+    fn solve(&self, system: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64> {
+        self.0.solve(system, columns)
+    }
+
+    fn into_gradient(
+        self: Box<Self>,
+        system: &System<'_>,
+        beta: MatRef<'_, f64>,
+        sums: &mut [f64],
+        workspace: &mut Workspace,
+    ) -> Vec<Variance> {
+        self.0.into_gradient(system, beta, sums, workspace)
+    }
+}
+
+fn with_system(kernel: &dyn Kernel, rows: usize, test: impl Fn(System<'_>)) {
+    let x = DMatrix::from_fn(rows, 1, |i, _| 5.0 * i as f64 / rows as f64);
+    let columns = Mat::from_fn(rows, 2, |i, j| if j == 0 { x[i].sin() } else { 1.0 });
+    let diagonal = &tiles::diagonal(kernel, (&x).into());
+    test(System { kernel, x: &x, diagonal, columns: columns.as_ref(), targets: 1 });
+}
+
+fn backend(solver: &Solver) -> Backend {
+    solver.backend(1, MemoryLimit::default(), None).unwrap()
+}
+
+#[test]
+fn the_default_methods_agree_with_those_of_each_exact_solver() {
+    with_system(&(Rbf::new(1.0) + White::new(0.1)), 300, |system| {
+        let queries = DMatrix::from_vec(3, 1, vec![0.4, 2.2, 6.0]);
+        let answers = |factor: &dyn Factor| {
+            let project =
+                |wanted| factor.project(&system, system.kernel, (&queries).into(), wanted);
+            let (each, joint) = (project(Covariance::Diagonal), project(Covariance::Full));
+            let inverse = factor.inverse_block(&system, &[7, 200]).entries;
+            [
+                each.weighted,
+                each.reduction,
+                joint.reduction.get(.., ..1).to_owned(),
+                inverse.get(.., ..1).to_owned(),
+            ]
+        };
+        for (solver, is_dense) in [(Solver::Dense, true), (Solver::Auto, false)] {
+            let factor = backend(&solver).factorize(&system, &mut Workspace::default()).unwrap();
+            assert_eq!(factor.route() == Route::Dense, is_dense);
+            for (own, default) in answers(&*factor).iter().zip(answers(&Minimal(factor))) {
+                assert!((own - default).norm_max() < 1e-8, "{solver:?}");
+            }
+        }
+    });
+}
+
+#[test]
+fn the_margin_is_one_on_the_least_eigenvalue() {
+    for rows in 5..22 {
+        with_system(&Rbf::new(1.0), rows, |system| {
+            let matrix = tiles::matrix(system.kernel, system.points(), system.points());
+            let least =
+                DMatrix::from_fn(rows, rows, |i, j| matrix[(i, j)]).symmetric_eigenvalues().min();
+            let passes =
+                backend(&Solver::Dense).factorize(&system, &mut Workspace::default()).is_ok();
+            assert!(
+                if passes { least > MARGIN / 10.0 } else { least < MARGIN },
+                "{rows}: {least:e}"
+            );
+        });
+    }
+}
+
+#[test]
+fn screening_begins_where_an_evaluation_is_slow() {
+    let sample = |solver: Solver, rows| {
+        let x = DMatrix::from_fn(rows, 1, |i, _| i as f64);
+        Screening::new(&backend(&solver), &Rbf::new(1.0), &x)
+            .map(|it| (it.rows.len() / 300, it.has_time_for_a_poor_start))
+    };
+    assert_eq!(
+        [2000, 2100, 21_000].map(|rows| sample(Solver::Dense, rows)),
+        [None, Some((2, true)), Some((3, false))]
+    );
+    assert_eq!(sample(Solver::Sparse(Inducing::Count(20)), 21_000), None);
+}
