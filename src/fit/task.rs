@@ -47,7 +47,6 @@ impl Choices {
         let backend = self.solver.backend(data.x.ncols(), self.memory_limit.share(tasks), None)?;
         if let Some(kernel) = &self.kernel {
             expression::validate(&**kernel, data.x.ncols())?;
-            Model::new(kernel.clone(), self.mean).check_consistent(&data)?;
         }
         Ok(Task { choices: self, data, backend, earlier: None, changes: None })
     }
@@ -94,8 +93,12 @@ impl<'a> Task<'a> {
         };
         let problem = Problem::new(self.data, mean, self.backend.limit)?;
         let backend = problem.adapt(&model, &self.backend)?;
-        Posterior::new(model, problem, &backend, &mut Workspace::default())
-            .map(Fitted::without_search)
+        let posterior = Posterior::new(model, problem, &backend, &mut Workspace::default())?;
+        // Rows that contradict each other make the matrix singular.
+        if posterior.jitter() > 0.0 {
+            posterior.model.check_consistent(posterior.data())?;
+        }
+        Ok(Fitted::without_search(posterior))
     }
 
     /// The rows to search on. A row that was entered twice would pass for proof of no noise.
@@ -109,6 +112,7 @@ impl<'a> Task<'a> {
 
     fn fit(self, budget: &Budget, watcher: Option<&mut Watcher<'_>>) -> Result<Fitted> {
         let mut candidate = self.candidate(self.without_copies())?;
+        candidate.space.model.check_consistent(&self.data)?;
         let (settings, backend) = (self.choices.search, &self.backend.at(Stage::Search));
         let workspace = Workspace::default();
         let mut search = Search { settings, backend, budget, watcher, workspace, starts: 0 };

@@ -139,9 +139,14 @@ impl JointPrediction {
     fn draw(&self, variances: &DVector<f64>, count: usize, seed: u64) -> Result<DMatrix<f64>> {
         let target = &self.targets[0];
         self.limit.allow("this many draws", 2.0 * variances.len().max(1) as f64 * count as f64)?;
-        let mut draws =
-            sampling::draw(&target.latent, variances.as_slice(), &target.scales(), count, seed);
-        draws.column_iter_mut().for_each(|mut draw| draw += &target.mean);
+        let draws = sampling::draw(
+            target.mean.as_slice(),
+            &target.latent,
+            variances.as_slice(),
+            &target.scales(),
+            count,
+            seed,
+        );
         require_computed("a draw", draws.as_slice())?;
         Ok(draws)
     }

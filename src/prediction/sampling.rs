@@ -11,16 +11,17 @@ use rand_distr::{Distribution, StandardNormal};
 
 use crate::data::column;
 use crate::numerics::cholesky;
-use crate::numerics::matrix::{add_product, column_mut, view, view_mut};
+use crate::numerics::matrix::{self, column_mut, set_product, view};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
 use crate::numerics::threads::{Threads, row_bands};
 
 /// A pivot with this share of its scale is far above rounding error, so it needs no reordering.
 const SAFE_PIVOT: f64 = 1e-10;
 
-/// `count` draws with mean zero, one in each column. The covariance is `off_diagonal` with these
+/// `count` draws, one in each column. The covariance is `off_diagonal` with these
 /// `variances` on its diagonal, and its rounding error is in proportion to `scales`.
 pub fn draw(
+    mean: &[f64],
     off_diagonal: &DMatrix<f64>,
     variances: &[f64],
     scales: &[f64],
@@ -43,7 +44,9 @@ pub fn draw(
     let mut root = Mat::zeros(points, points);
     (0..points).for_each(|j| fill_column(j, j, column_mut(root.as_mut(), j)));
     let floors = Vec::from_iter(order.iter().map(|&point| SAFE_PIVOT * scales[point]));
-    if threads.enter(|| cholesky::factorize(root.as_mut(), &floors, threads)).is_ok() {
+    let is_triangular =
+        threads.enter(|| cholesky::factorize(root.as_mut(), &floors, threads)).is_ok();
+    if is_triangular {
         (1..points).for_each(|j| column_mut(root.as_mut(), j)[..j].fill(0.0));
     } else {
         // Uneven weights break the ties of a symmetric grid.
@@ -57,18 +60,16 @@ pub fn draw(
     }
 
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut draws = DMatrix::from_fn(points, count, |_, _| StandardNormal.sample(&mut random));
-    let mut scattered = DMatrix::zeros(points, count);
-    threads.map(row_bands(view_mut(&mut scattered), 96), |band| {
-        add_product(
-            band.entries,
-            1.0,
-            root.get(band.range, ..),
-            view(&draws).get(..root.ncols(), ..),
-        );
+    let normals = (0..points * count).map(|_| StandardNormal.sample(&mut random));
+    let mut draws = DMatrix::from_vec(points, count, normals.collect());
+    let mut scattered = Mat::zeros(points, count);
+    threads.map(row_bands(scattered.as_mut(), 96), |band| {
+        let used = ..if is_triangular { band.range.end } else { root.ncols() };
+        set_product(band.entries, 1.0, root.get(band.range, used), view(&draws).get(used, ..));
     });
-    for (mut draw, values) in draws.column_iter_mut().zip(scattered.column_iter()) {
-        order.iter().zip(&values).for_each(|(&point, &value)| draw[point] = value);
+    for (j, draw) in draws.as_mut_slice().chunks_mut(points.max(1)).enumerate() {
+        let values = order.iter().zip(matrix::column(scattered.as_ref(), j));
+        values.for_each(|(&point, value)| draw[point] = mean[point] + value);
     }
     draws
 }

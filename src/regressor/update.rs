@@ -54,7 +54,8 @@ impl GaussianProcessRegressor {
         }
         let more = Dataset::new(x, y, noise.as_ref())?;
         let append = |(first, part): (usize, &mut Fitted)| {
-            part.posterior.append(&more.targets(first, part.posterior.targets()))?;
+            let own = (part.posterior.targets() < more.y.ncols()).then(|| more.targets(first, 1));
+            part.posterior.append(own.as_ref().unwrap_or(&more))?;
             part.changes.add(more.len());
             Ok(())
         };

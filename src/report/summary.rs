@@ -84,16 +84,9 @@ pub enum PriorUse {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let route = match self.route {
-            Route::Dense => "exact, dense".to_owned(),
-            Route::LowRank { rank } => format!("exact, rank {rank}"),
-            Route::Sparse { inducing_points } => {
-                format!("approximate, {inducing_points} inducing points")
-            }
-        };
         writeln!(f, "Kernel: {}", plain(&self.kernel))?;
         writeln!(f, "Mean: {:?}{}", self.mean, plain(&self.mean_formula()))?;
-        writeln!(f, "Rows: {}. Solver: {route}.", self.rows)?;
+        writeln!(f, "Rows: {}. Solver: {}.", self.rows, self.route)?;
         writeln!(f, "Log marginal likelihood: {:.4}", self.log_marginal_likelihood)?;
         match &self.search {
             Some(search) => writeln!(f, "{search}\n")?,

@@ -8,6 +8,7 @@ use faer::{Mat, MatRef};
 use nalgebra::DMatrix;
 
 use super::projection::{Covariance, Projection};
+use super::route::Route;
 use super::summary::{Gram, Summary};
 use super::system::System;
 use crate::error::Result;
@@ -16,24 +17,6 @@ use crate::memory::MemoryLimit;
 use crate::numerics::matrix::{column, product, select_rows};
 use crate::numerics::simd;
 use crate::numerics::square::Square;
-
-/// The way that a model's covariance matrix was factorised.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Route {
-    /// Exactly, as a whole.
-    Dense,
-    /// Exactly, through its small numerical rank.
-    LowRank {
-        /// That rank.
-        rank: usize,
-    },
-    /// Approximately, through inducing points.
-    Sparse {
-        /// How many are in use. Those that the kernel cannot tell from the others are not.
-        inducing_points: usize,
-    },
-}
 
 /// One query's [`Projection`] as weighted sums over points, which a kernel can differentiate.
 pub(crate) struct Sensitivity<'a> {

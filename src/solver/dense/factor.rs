@@ -16,9 +16,10 @@ use crate::numerics::matrix::{
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
 use crate::numerics::{simd, triangular};
-use crate::solver::factor::{Extension, Factor, Forecast, InverseBlock, Route, Workspace};
+use crate::solver::factor::{Extension, Factor, Forecast, InverseBlock, Workspace};
 use crate::solver::jitter::MARGIN;
 use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
+use crate::solver::route::Route;
 use crate::solver::summary::{Gram, Summary, subtract_mean};
 use crate::solver::system::System;
 

@@ -20,10 +20,10 @@ use crate::numerics::matrix::{add_lower_product, add_product, scale_rows};
 use crate::numerics::threads::{pieces, row_bands};
 use crate::numerics::triangular;
 use crate::solver::factor::{
-    Extension, Factor, Forecast, InverseBlock, Route, Sensitivity, Workspace,
-    sensitivity_over_all_rows,
+    Extension, Factor, Forecast, InverseBlock, Sensitivity, Workspace, sensitivity_over_all_rows,
 };
 use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
+use crate::solver::route::Route;
 use crate::solver::summary::{Gram, Summary};
 use crate::solver::system::System;
 

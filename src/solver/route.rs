@@ -1,0 +1,33 @@
+//! The name of the way that a model was solved.
+
+use std::fmt::{self, Display, Formatter};
+
+/// The way that a model's covariance matrix was factorised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Route {
+    /// Exactly, as a whole.
+    Dense,
+    /// Exactly, through its small numerical rank.
+    LowRank {
+        /// That rank.
+        rank: usize,
+    },
+    /// Approximately, through inducing points.
+    Sparse {
+        /// How many are in use. Those that the kernel cannot tell from the others are not.
+        inducing_points: usize,
+    },
+}
+
+impl Display for Route {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dense => write!(f, "exact, dense"),
+            Self::LowRank { rank } => write!(f, "exact, rank {rank}"),
+            Self::Sparse { inducing_points } => {
+                write!(f, "approximate, {inducing_points} inducing points")
+            }
+        }
+    }
+}
