@@ -132,6 +132,26 @@ pub enum Error {
     #[error("the {what} {name:?} is not built in; give it to a `Loader`")]
     UnknownName { what: &'static str, name: String },
 
+    /// A value of y has no transform.
+    #[error(
+        "y is {value:?} at row {row}, which the transform cannot take; `Transform::Log` needs positive values"
+    )]
+    OutsideTransform { row: usize, value: f64 },
+
+    /// Varying noise was asked of a kernel without noise.
+    #[error("`varying_noise` scales the kernel's noise, but it has none; add a `White` term")]
+    NoNoiseToVary,
+
+    /// A row names an output that the model does not have.
+    #[error("row {row} has {number:?} in column {column}, but the outputs are numbered {known:?}")]
+    UnknownOutput { row: usize, column: usize, number: f64, known: Vec<f64> },
+
+    /// A function was to be drawn from a kernel that has no random features.
+    #[error(
+        "no function can be drawn from the kernel {kernel}; `predict_joint` gives draws at chosen points"
+    )]
+    NoFunctionDraws { kernel: String },
+
     /// A model has no hyperparameter of this name.
     #[error("there is no hyperparameter {name:?}; the model has {}", known.join(", "))]
     UnknownHyperparameter { name: String, known: Vec<String> },

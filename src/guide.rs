@@ -19,6 +19,7 @@ macro_rules! page {
 }
 
 page!(architecture, "architecture.md");
+page!(default_fit, "default-fit.md", "default_fit.svg");
 page!(kernels, "kernels.md", "kernels.svg");
 page!(large_data, "large-data.md");
 page!(method, "method.md");

@@ -63,8 +63,8 @@ mod text;
 
 pub use data::{AsRows, Row};
 pub use error::{Error, Result};
-pub use fit::{Run, Step, Trajectory};
-pub use model::Mean;
+pub use fit::{Refinement, Run, Step, Trajectory};
+pub use model::{FittedTransform, Mean, Transform};
 pub use nalgebra;
 pub use prediction::{
     Interval, JointPrediction, PointPrediction, Prediction, QueryGradient, Scores,

@@ -5,9 +5,15 @@ use std::fmt::{self, Display, Formatter};
 /// A number to six significant digits, without trailing zeros.
 pub struct Number(pub f64);
 
+impl Number {
+    pub fn rounded(&self) -> f64 {
+        format!("{:.5e}", self.0).parse().unwrap_or(self.0)
+    }
+}
+
 impl Display for Number {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let rounded: f64 = format!("{:.5e}", self.0).parse().unwrap_or(self.0);
+        let rounded = self.rounded();
         let ordinary = rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs());
         f.pad(&if ordinary { format!("{rounded}") } else { format!("{rounded:e}") })
     }

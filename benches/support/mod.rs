@@ -1,6 +1,7 @@
 //! Data sets for the benchmarks that take a folder: `NAME.csv` has a header and the target last, and
 //! each line of `NAME.test_rows` lists the rows that one split holds out.
 
+use std::collections::HashSet;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -36,17 +37,22 @@ pub fn data_folder() -> Option<PathBuf> {
     env::args().skip(1).find(|argument| !argument.starts_with("--")).map(PathBuf::from)
 }
 
-pub fn splits(folder: &Path, name: &str) -> Outcome<Vec<Split>> {
-    let mut reader = csv::Reader::from_path(folder.join(format!("{name}.csv")))?;
+pub fn table(path: &Path) -> Outcome<Table> {
+    let mut reader = csv::Reader::from_path(path)?;
     let rows: Vec<Vec<f64>> = reader.deserialize().collect::<Result<_, _>>()?;
     let inputs = reader.headers()?.len() - 1;
-    let all = Table {
+    Ok(Table {
         x: DMatrix::from_fn(rows.len(), inputs, |i, j| rows[i][j]),
         y: DVector::from_fn(rows.len(), |i, _| rows[i][inputs]),
-    };
+    })
+}
+
+pub fn splits(folder: &Path, name: &str) -> Outcome<Vec<Split>> {
+    let all = table(&folder.join(format!("{name}.csv")))?;
     let split = |line: &str| -> Outcome<Split> {
         let test: Vec<usize> = line.split([' ', ',']).map(str::parse).collect::<Result<_, _>>()?;
-        let train = Vec::from_iter((0..rows.len()).filter(|row| !test.contains(row)));
+        let held_out: HashSet<_> = test.iter().collect();
+        let train = Vec::from_iter((0..all.y.len()).filter(|row| !held_out.contains(row)));
         Ok(Split { train: all.select(&train), test: all.select(&test) })
     };
     fs::read_to_string(folder.join(format!("{name}.test_rows")))?.lines().map(split).collect()

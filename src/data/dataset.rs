@@ -17,6 +17,25 @@ pub struct Dataset {
     pub y: DMatrix<f64>,
     /// The known noise variance of each row, if it was given.
     pub noise: Option<Vec<f64>>,
+    /// For each row of a single target, or empty if there are no outliers.
+    pub discounts: Vec<Option<Discount>>,
+}
+
+/// What stands for an outlier on the transformed scale: a value with much extra noise.
+#[derive(Debug, Clone, Copy)]
+pub struct Discount {
+    pub value: f64,
+    pub variance: f64,
+}
+
+impl Discount {
+    /// The noise that makes `value` a typical error of a prediction with this mean and variance.
+    pub fn new(value: f64, mean: f64, variance: f64) -> Self {
+        // A larger error would change nothing, and cost the digits of the row's validation.
+        let most = 1e4 * variance.sqrt();
+        let error = (value - mean).max(-most).min(most);
+        Self { value: mean + error, variance: (error * error - variance).max(variance) }
+    }
 }
 
 /// A row that has the same inputs as an earlier one.
@@ -35,7 +54,7 @@ impl Dataset {
         require_filled("x", &x)?;
         require_filled("y", &y)?;
         let noise = noise.map(|noise| known_noise(x.nrows(), noise)).transpose()?;
-        Ok(Self { x: Arc::new(x), y, noise })
+        Ok(Self { x: Arc::new(x), y, noise, discounts: Vec::new() })
     }
 
     pub fn len(&self) -> usize {
@@ -46,21 +65,49 @@ impl Dataset {
         self.noise.as_ref().map_or(0.0, |noise| noise[row])
     }
 
+    pub fn discount(&self, row: usize) -> Option<Discount> {
+        self.discounts.get(row).copied().flatten()
+    }
+
+    pub fn set_discount(&mut self, row: usize, discount: Discount) {
+        self.discounts.resize(self.len(), None);
+        self.discounts[row] = Some(discount);
+    }
+
+    /// The outliers, in order.
+    pub fn discounted(&self) -> impl Iterator<Item = (usize, Discount)> {
+        self.discounts.iter().enumerate().filter_map(|(row, discount)| Some((row, (*discount)?)))
+    }
+
+    pub fn outliers(&self) -> Vec<usize> {
+        self.discounted().map(|(row, _)| row).collect()
+    }
+
     pub fn select(&self, rows: &[usize]) -> Self {
         let noise = self.noise.as_ref().map(|noise| rows.iter().map(|&row| noise[row]).collect());
-        Self { x: Arc::new(self.x.select_rows(rows)), y: self.y.select_rows(rows), noise }
+        let discounts = rows.iter().filter_map(|&row| self.discounts.get(row).copied()).collect();
+        Self {
+            x: Arc::new(self.x.select_rows(rows)),
+            y: self.y.select_rows(rows),
+            noise,
+            discounts,
+        }
     }
 
     /// The same rows with `count` of the targets, from `first` on.
     pub fn targets(&self, first: usize, count: usize) -> Self {
         let y = self.y.columns(first, count).into_owned();
-        Self { x: self.x.clone(), y, noise: self.noise.clone() }
+        Self { x: self.x.clone(), y, noise: self.noise.clone(), discounts: self.discounts.clone() }
     }
 
     pub fn append(&mut self, more: &Self) {
         if self.noise.is_some() || more.noise.is_some() {
             let noise = self.noise.get_or_insert_with(|| vec![0.0; self.x.nrows()]);
             noise.extend((0..more.len()).map(|row| more.known_noise(row)));
+        }
+        if !(self.discounts.is_empty() && more.discounts.is_empty()) {
+            self.discounts.resize(self.len(), None);
+            self.discounts.extend((0..more.len()).map(|row| more.discount(row)));
         }
         append_rows(Arc::make_mut(&mut self.x), &more.x);
         append_rows(&mut self.y, &more.y);

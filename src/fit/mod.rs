@@ -2,11 +2,13 @@
 
 mod automatic;
 mod budget;
+mod choices;
 mod coordinates;
 mod edits;
 mod objective;
 mod periodogram;
 mod record;
+mod refinement;
 mod run;
 mod scales;
 mod schedule;
@@ -17,9 +19,18 @@ mod task;
 mod tests;
 mod trajectory;
 
+pub(crate) use automatic::{Symptom, symptoms};
+pub(crate) use choices::Choices;
 pub(crate) use record::{Fitted, Record};
+pub use refinement::Refinement;
 pub(crate) use run::Watcher;
-pub(crate) use task::{Choices, Task, fit_all};
+pub(crate) use task::{Task, fit_all};
 pub use trajectory::{Run, Step, Trajectory};
 #[cfg(feature = "serde")]
-pub(crate) use {budget::Settings, record::Changes, scales::Span, trajectory::Outcome};
+pub(crate) use {
+    budget::Settings,
+    record::Changes,
+    refinement::{Gain, Refinements},
+    scales::Span,
+    trajectory::Outcome,
+};

@@ -6,7 +6,7 @@ use super::space::Space;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::memory::MemoryLimit;
-use crate::model::{Mean, Model};
+use crate::model::Model;
 use crate::posterior::{Factorization, Problem};
 use crate::solver::{Backend, Workspace};
 
@@ -18,20 +18,21 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// `model` makes the model from the scales of the data.
+    /// `complete` may change the model's kernel to suit the scales of the data.
     pub fn new(
         data: Dataset,
-        mean: Mean,
+        mut model: Model,
         limit: MemoryLimit,
-        model: impl FnOnce(&Scales) -> Model,
+        complete: impl FnOnce(&mut Model, &Scales),
     ) -> Result<Self> {
-        let problem = Problem::new(data, mean, limit)?;
-        let scales = Scales::new(&problem, mean, limit)?;
-        Ok(Self { space: Space::new(model(&scales), &scales), problem, scales })
+        let problem = Problem::new(data, &model, limit)?;
+        let scales = Scales::new(&problem, &model)?;
+        complete(&mut model, &scales);
+        Ok(Self { space: Space::new(model, &scales), problem, scales })
     }
 
     pub fn of(model: Model, data: Dataset, limit: MemoryLimit) -> Result<Self> {
-        Self::new(data, model.mean, limit, |_| model)
+        Self::new(data, model, limit, |_, _| {})
     }
 }
 
@@ -42,6 +43,8 @@ pub struct Objective<'a> {
     pub space: &'a Space,
     pub backend: &'a Backend,
     pub budget: &'a Budget,
+    /// A gain below this is not worth another step, however exact the backend is.
+    pub least_tolerance: f64,
 }
 
 /// A θ, with the backend that keeps the objective smooth around it.
@@ -113,6 +116,6 @@ impl Objective<'_> {
 
     /// The gain that is not worth another step.
     pub fn tolerance(&self) -> f64 {
-        self.backend.negligible_gain(self.problem.data.y.len())
+        self.backend.negligible_gain(self.problem.data.y.len()).max(self.least_tolerance)
     }
 }

@@ -55,7 +55,7 @@ pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
 }
 
 /// The peaks of `y` against `times` with a period within `scan`.
-fn peaks(times: &[f64], y: &[f64], gap: f64, scan: Span) -> Vec<Peak> {
+pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: Span) -> Vec<Peak> {
     let rows = statistics::spread_indices(times.len(), MOST_ROWS);
     let [mut times, mut y] = [times, y].map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
     // On a regular grid, every period below two steps has a longer alias.

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use super::refinement::Gain;
 use super::scales::Span;
 use super::trajectory::Run;
+use crate::data::Discount;
+use crate::model::Model;
 use crate::optimize::StopReason;
 use crate::posterior::Posterior;
+use crate::solver::Backend;
 
 /// What a model keeps of its search.
 #[derive(Debug, Clone)]
@@ -20,6 +24,7 @@ pub struct Record {
     /// Of each free hyperparameter.
     pub bounds: Vec<Span>,
     pub short_of_memory: bool,
+    pub gains: Vec<Gain>,
 }
 
 /// How many rows were added or removed.
@@ -55,4 +60,23 @@ impl Fitted {
         self.record.as_ref().is_some_and(|record| record.stop_reason.converged())
             && self.changes.since_full_search <= self.posterior.data().len() / 10
     }
+}
+
+/// A model to start from, besides the usual starts.
+#[derive(Clone, Copy)]
+pub struct Earlier<'a> {
+    pub model: &'a Model,
+    /// Its fit, if that was to nearly the same data.
+    pub recent: Option<&'a Fitted>,
+}
+
+/// The end of a search: what to condition on, and how it was found.
+pub struct Found {
+    pub model: Model,
+    pub backend: Backend,
+    /// For each row that was searched on, or empty if there are no outliers.
+    pub discounts: Vec<Option<Discount>>,
+    pub record: Record,
+    /// Whether an earlier optimum held up, so that the full search was spared.
+    pub is_confirmed: bool,
 }

@@ -152,6 +152,7 @@ fn step(
     let succeeded = (log_marginal_likelihood + gradient_norm).is_finite();
     Step {
         names: space.names.clone(),
+        candidate: space.candidate,
         start,
         iteration: earlier_steps + progress.iteration(),
         accepted: progress.accepted(),

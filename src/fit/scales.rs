@@ -6,8 +6,7 @@ use crate::data::column;
 use crate::error::{Error, Result};
 use crate::kernel::expression::{Node, node};
 use crate::kernel::{Hyperparameter, Kernel, Kind, Variance, tiles};
-use crate::memory::MemoryLimit;
-use crate::model::{Mean, informative_rows, winsorized_targets};
+use crate::model::{Model, winsorized_targets};
 use crate::numerics::{matrix, statistics};
 use crate::posterior::Problem;
 
@@ -88,8 +87,13 @@ impl Share {
 pub struct Scales {
     rows: f64,
     sample: DMatrix<f64>,
-    /// `None` for a constant column.
+    /// `None` for a column that is constant.
     pub columns: Vec<Option<Layout>>,
+    /// If one value of the first target holds a large share of the rows, as with labels, small counts
+    /// or many zeros: the median gap between its different values.
+    pub gap_between_ties: Option<f64>,
+    /// How many columns are not constant.
+    pub varying: usize,
     /// What the mean function leaves of the targets. Failing that, their variance, or else 1.
     pub share: Share,
 }
@@ -114,16 +118,11 @@ fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
 }
 
 impl Scales {
-    /// From the rows that say anything about y.
-    pub fn new(problem: &Problem, mean: Mean, limit: MemoryLimit) -> Result<Self> {
-        let informative =
-            informative_rows(&problem.data).and_then(|data| Problem::new(data, mean, limit).ok());
-        Self::of(informative.as_ref().unwrap_or(problem))
-    }
-
-    fn of(problem: &Problem) -> Result<Self> {
-        let (x, residuals) = (&*problem.data.x, problem.trend.winsorized_residuals(&problem.data));
+    pub fn new(problem: &Problem, model: &Model) -> Result<Self> {
+        let (trend, data) = (&problem.trend, problem.seen());
+        let (x, residuals) = (&*data.x, trend.winsorized_residuals(data));
         let layout = |j| {
+            let _ = model;
             let Some(gap) = statistics::median_gap(column(x, j)) else { return Ok(None) };
             Ok(Some(Layout {
                 deviation: checked("x", j, statistics::deviation(column(x, j)))?,
@@ -132,7 +131,7 @@ impl Scales {
         };
         let targets = residuals.ncols() as f64;
         let (mut share, mut whole) = (Share { magnitude: 0.0, variation: 0.0 }, 0.0);
-        let y = winsorized_targets(&problem.data);
+        let y = winsorized_targets(data);
         for j in 0..residuals.ncols() {
             let values = matrix::column(residuals.as_ref(), j);
             share.magnitude +=
@@ -145,17 +144,27 @@ impl Scales {
         } else if share.variation == 0.0 {
             share.variation = share.magnitude;
         }
+        let columns: Vec<_> = (0..x.ncols()).map(layout).collect::<Result<_>>()?;
         Ok(Self {
             rows: x.nrows() as f64,
             sample: x.select_rows(&statistics::spread_indices(x.nrows(), 64)),
-            columns: (0..x.ncols()).map(layout).collect::<Result<_>>()?,
+            gap_between_ties: statistics::has_point_mass(column(&y, 0))
+                .then(|| statistics::median_gap(column(&y, 0)))
+                .flatten(),
+            varying: columns.iter().flatten().count(),
+            columns,
             share,
         })
     }
 
     /// A suggestion for every hyperparameter, fixed ones included.
-    pub fn suggest(&self, kernel: &dyn Kernel) -> Vec<Suggestion> {
-        self.part(kernel, &Vec::from_iter(0..self.columns.len()), self.share).suggestions
+    pub fn suggest(&self, model: &Model) -> Vec<Suggestion> {
+        let mut all = self
+            .part(&*model.kernel, &Vec::from_iter(0..self.columns.len()), self.share)
+            .suggestions;
+        // The observation's hyperparameters bring their own bounds, and start where they are.
+        all.extend(model.hyperparameters()[all.len()..].iter().map(|p| undetermined(p.value())));
+        all
     }
 
     /// The prior variance of a kernel over all the columns, on average.

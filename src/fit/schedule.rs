@@ -15,8 +15,6 @@ use crate::optimize::StopReason;
 use crate::posterior::Problem;
 use crate::solver::{Backend, Screening, Workspace};
 
-const DEFAULT_RESTARTS: usize = 4;
-
 /// Each round of edits can find one more hidden term, and kernels seldom have more.
 const MOST_EDIT_ROUNDS: usize = 4;
 
@@ -38,6 +36,16 @@ impl Author {
     /// model should not take what the best of many edits gains on pure noise.
     fn least_gain(self) -> f64 {
         if self == Self::User { AGREEMENT } else { 3.0 }
+    }
+
+    /// The library's priors already start it in the right region, and it has many models to try.
+    fn restarts(self) -> usize {
+        if self == Self::User { 4 } else { 2 }
+    }
+
+    /// For the same reason it stops within a twentieth of a standard error of each optimum.
+    fn least_tolerance(self) -> f64 {
+        if self == Self::User { 0.0 } else { 1e-3 }
     }
 }
 
@@ -64,6 +72,7 @@ impl Optima {
 
 pub struct Search<'a, 'w> {
     pub settings: Settings,
+    pub author: Author,
     pub backend: &'a Backend,
     pub budget: &'a Budget,
     pub watcher: Option<&'a mut Watcher<'w>>,
@@ -72,22 +81,39 @@ pub struct Search<'a, 'w> {
     pub starts: usize,
 }
 
-impl<'a> Search<'a, '_> {
+impl<'a, 'w> Search<'a, 'w> {
     pub fn objective<'c>(&self, candidate: &'c Candidate) -> Objective<'c>
     where
         'a: 'c,
     {
         let Candidate { problem, scales, space } = candidate;
-        Objective { problem, scales, space, backend: self.backend, budget: self.budget }
+        Objective {
+            problem,
+            scales,
+            space,
+            backend: self.backend,
+            budget: self.budget,
+            least_tolerance: self.author.least_tolerance(),
+        }
     }
 
     fn restarts(&self, objective: Objective<'_>) -> usize {
-        let wanted = self.settings.restarts.unwrap_or(DEFAULT_RESTARTS);
+        let wanted = self.settings.restarts.unwrap_or(self.author.restarts());
         if objective.space.axes.is_empty() { 0 } else { wanted }
     }
 
     fn screening(&self, objective: Objective<'_>) -> Option<Screening> {
         Screening::new(self.backend, &*objective.space.model.kernel, &objective.problem.data.x)
+    }
+
+    /// The same search on another backend, for the length of `work`.
+    pub fn on<T>(&mut self, backend: &Backend, work: impl FnOnce(&mut Search<'_, 'w>) -> T) -> T {
+        let Self { settings, author, budget, starts, .. } = *self;
+        let (watcher, workspace) = (self.watcher.as_deref_mut(), mem::take(&mut self.workspace));
+        let mut search = Search { settings, author, backend, budget, watcher, workspace, starts };
+        let result = work(&mut search);
+        self.starts = search.starts;
+        result
     }
 
     pub fn run(&mut self, objective: Objective<'_>, theta: Vec<f64>) -> Result<Option<Optimum>> {
@@ -97,18 +123,13 @@ impl<'a> Search<'a, '_> {
     }
 
     /// The whole schedule, added to `optima`. If it was screened, the candidate's own start may move.
-    pub fn explore(
-        &mut self,
-        candidate: &mut Candidate,
-        author: Author,
-        optima: &mut Optima,
-    ) -> Result<()> {
+    pub fn explore(&mut self, candidate: &mut Candidate, optima: &mut Optima) -> Result<()> {
         let objective = self.objective(candidate);
         let Some(screening) = self.screening(objective).filter(|_| self.restarts(objective) > 0)
         else {
-            return self.run_and_edit(objective, author, optima);
+            return self.run_and_edit(objective, optima);
         };
-        let mut starts = self.screen(objective, &screening, author);
+        let mut starts = self.screen(objective, &screening);
         starts.truncate(self.settings.restarts.unwrap_or(1));
         let given = candidate.space.start();
         if let Some(best) = starts.first() {
@@ -116,7 +137,7 @@ impl<'a> Search<'a, '_> {
             candidate.space.start_at(best);
         }
         // A run from a poor start can take hours, so by default it must be affordable and the user's.
-        let is_worth_a_run = author == Author::User && screening.has_time_for_a_poor_start;
+        let is_worth_a_run = self.author == Author::User && screening.has_time_for_a_poor_start;
         if starts.is_empty() || self.settings.restarts.is_some() || is_worth_a_run {
             starts.insert(0, given);
         }
@@ -125,31 +146,21 @@ impl<'a> Search<'a, '_> {
     }
 
     /// The optima of the whole schedule on the cheaper problem, best first. The watcher sees none.
-    fn screen(
-        &mut self,
-        full: Objective<'_>,
-        screening: &Screening,
-        author: Author,
-    ) -> Vec<Vec<f64>> {
+    fn screen(&mut self, full: Objective<'_>, screening: &Screening) -> Vec<Vec<f64>> {
         let rows = full.problem.data.select(&screening.rows);
-        let Ok(problem) = Problem::new(rows, full.space.model.mean, self.backend.limit) else {
+        let Ok(problem) = Problem::new(rows, &full.space.model, self.backend.limit) else {
             return Vec::new();
         };
         let cheap = Objective { problem: &problem, backend: &screening.backend, ..full };
         let (watcher, starts, mut optima) = (self.watcher.take(), self.starts, Optima::default());
         // If every start fails here, the run on all rows names the cause.
-        _ = self.run_and_edit(cheap, author, &mut optima);
+        _ = self.run_and_edit(cheap, &mut optima);
         (self.watcher, self.starts) = (watcher, starts);
         optima.0.sort_by(|a, b| b.value.total_cmp(&a.value));
         optima.0.into_iter().map(|optimum| optimum.position.theta).collect()
     }
 
-    fn run_and_edit(
-        &mut self,
-        objective: Objective<'_>,
-        author: Author,
-        optima: &mut Optima,
-    ) -> Result<()> {
+    fn run_and_edit(&mut self, objective: Objective<'_>, optima: &mut Optima) -> Result<()> {
         let (restarts, mut starts) = (self.restarts(objective), vec![objective.space.start()]);
         let mut results = Vec::new();
         if self.budget.is_limited() {
@@ -163,7 +174,7 @@ impl<'a> Search<'a, '_> {
             let Some(Optimum { position, .. }) = optima.best() else { break };
             let mut has_gained = false;
             for theta in (Edits { objective, optimum: position }).starts(&mut self.workspace) {
-                has_gained |= optima.improve(self.run(objective, theta), author.least_gain());
+                has_gained |= optima.improve(self.run(objective, theta), self.author.least_gain());
             }
             if !has_gained {
                 break;
@@ -230,6 +241,7 @@ impl<'a> Search<'a, '_> {
             evaluations: self.budget.used(),
             stop_reason: stop_reason.unwrap_or(StopReason::EvaluationLimit),
             bounds: candidate.space.bounds(),
+            gains: Vec::new(),
             short_of_memory: matches!(obstacle, Some(Error::ModelTooLarge { .. })),
             runs: optima.0.into_iter().map(|optimum| optimum.run).collect(),
         };

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::refinement::Refinement;
 use super::scales::{Detail, Scales, Span, Suggestion};
 use crate::kernel::expression;
 use crate::model::Model;
@@ -57,13 +58,15 @@ pub struct Space {
     pub model: Model,
     pub axes: Vec<Axis>,
     pub names: Arc<[String]>,
+    /// What the model is a trial of.
+    pub candidate: Option<Refinement>,
 }
 
 impl Space {
     pub fn new(model: Model, scales: &Scales) -> Self {
-        let all = model.hyperparameters().into_iter().zip(scales.suggest(&*model.kernel));
+        let all = model.hyperparameters().into_iter().zip(scales.suggest(&model));
         let axes = all.filter(|(p, _)| p.is_free()).map(|(p, range)| Axis::new(p, range)).collect();
-        Self { axes, names: model.theta_names().into(), model }
+        Self { axes, names: model.theta_names().into(), model, candidate: None }
     }
 
     /// θ of the model's own values, moved inside their bounds.

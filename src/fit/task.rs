@@ -2,38 +2,26 @@
 
 use std::sync::Arc;
 
-use super::automatic;
-use super::budget::{Budget, Settings};
-use super::objective::Candidate;
-use super::record::{Changes, Fitted};
+use super::automatic::{self, base};
+use super::budget::Budget;
+use super::choices::Choices;
+use super::objective::Position;
+use super::record::{Changes, Earlier, Fitted, Found};
 use super::run::Watcher;
 use super::schedule::{Author, Optima, Search};
-use crate::data::{ColumnNames, Dataset};
+use crate::data::{Dataset, Discount};
 use crate::error::Result;
-use crate::kernel::{Kernel, expression};
-use crate::memory::MemoryLimit;
-use crate::model::{Mean, Model};
+use crate::kernel::{Constant, expression};
+use crate::model::{Model, uninformative_rows};
 use crate::numerics::threads::Threads;
 use crate::posterior::{Posterior, Problem};
-use crate::solver::{Backend, Solver, Stage, Workspace};
-
-/// What the user asked for.
-#[derive(Debug, Clone, Default)]
-pub struct Choices {
-    /// With its first values. `None` leaves it to the library.
-    pub kernel: Option<Box<dyn Kernel>>,
-    pub mean: Mean,
-    pub solver: Solver,
-    pub memory_limit: MemoryLimit,
-    pub search: Settings,
-    pub column_names: ColumnNames,
-}
+use crate::solver::{Backend, Stage, Workspace};
 
 impl Choices {
-    /// One task for all targets if they share the user's kernel, and otherwise one for each.
+    /// One task for all targets if they can share the user's kernel, and otherwise one for each.
     pub fn tasks(&self, data: Dataset) -> Result<Vec<Task<'_>>> {
         self.column_names.validate(data.x.ncols())?;
-        let parts = if self.kernel.is_some() || data.y.ncols() == 1 {
+        let parts = if !self.is_refined() || data.y.ncols() == 1 {
             vec![data]
         } else {
             (0..data.y.ncols()).map(|j| data.targets(j, 1)).collect()
@@ -48,7 +36,7 @@ impl Choices {
         if let Some(kernel) = &self.kernel {
             expression::validate(&**kernel, data.x.ncols())?;
         }
-        Ok(Task { choices: self, data, backend, earlier: None, changes: None })
+        Ok(Task { choices: self, data, backend, earlier: None })
     }
 }
 
@@ -57,87 +45,151 @@ pub struct Task<'a> {
     choices: &'a Choices,
     data: Dataset,
     backend: Backend,
-    /// A model to start from, besides the usual starts.
-    earlier: Option<&'a Model>,
-    /// If that model was fitted to nearly these data, how they have changed.
-    changes: Option<Changes>,
+    earlier: Option<Earlier<'a>>,
 }
 
 impl<'a> Task<'a> {
     pub fn starting_from(self, model: Option<&'a Model>) -> Self {
-        Self { earlier: model, ..self }
+        Self { earlier: model.map(|model| Earlier { model, recent: None }), ..self }
     }
 
     pub fn refitting(self, fitted: &'a Fitted) -> Self {
-        let changes = fitted.is_recent().then_some(fitted.changes);
-        Self { changes, ..self.starting_from(Some(&fitted.posterior.model)) }
-    }
-
-    fn candidate(&self, data: Dataset) -> Result<Candidate> {
-        let Choices { kernel, mean, .. } = self.choices;
-        match kernel {
-            Some(kernel) => {
-                Candidate::of(Model::new(kernel.clone(), *mean), data, self.backend.limit)
-            }
-            None => automatic::base(data, *mean, self.backend.limit),
-        }
+        let recent = Some(fitted).filter(|fitted| fitted.is_recent());
+        Self { earlier: Some(Earlier { model: &fitted.posterior.model, recent }), ..self }
     }
 
     /// The posterior at the given hyperparameters.
     pub fn condition(self) -> Result<Fitted> {
-        let mean = self.choices.mean;
-        let model = match (&self.choices.kernel, self.earlier) {
-            (Some(kernel), _) => Model::new(kernel.clone(), mean),
-            (None, Some(earlier)) => Model { mean, ..earlier.clone() },
-            (None, None) => self.candidate(self.data.clone())?.space.model,
+        let (choices, limit) = (self.choices, self.backend.limit);
+        let model = match (self.earlier, &choices.kernel) {
+            (Some(earlier), _) => {
+                Model { mean: choices.mean.unwrap_or(earlier.model.mean), ..earlier.model.clone() }
+            }
+            (None, _) if choices.refinements.need_a_search() => {
+                return self.refine_around_fixed_kernel();
+            }
+            (None, Some(kernel)) => base::model(choices, kernel.clone()),
+            (None, None) => base::candidate(choices, self.data.clone(), limit)?.space.model,
         };
-        let problem = Problem::new(self.data, mean, self.backend.limit)?;
+        let problem = Problem::new(self.data, &model, limit)?;
         let backend = problem.adapt(&model, &self.backend)?;
         let posterior = Posterior::new(model, problem, &backend, &mut Workspace::default())?;
         // Rows that contradict each other make the matrix singular.
         if posterior.jitter() > 0.0 {
-            posterior.model.check_consistent(posterior.data())?;
+            posterior.model.check_consistent(posterior.seen())?;
         }
         Ok(Fitted::without_search(posterior))
     }
 
-    /// The rows to search on. A row that was entered twice would pass for proof of no noise.
-    fn without_copies(&self) -> Dataset {
-        let terms = self.choices.mean.terms(self.data.x.ncols());
-        self.data
-            .without_copies()
-            .filter(|data| data.len() >= terms)
-            .unwrap_or_else(|| self.data.clone())
+    fn refine_around_fixed_kernel(self) -> Result<Fitted> {
+        let kernel = base::candidate(self.choices, self.data.clone(), self.backend.limit)?
+            .space
+            .model
+            .kernel;
+        let mut held = kernel.clone();
+        held.hyperparameters_mut().into_iter().for_each(|p| *p = p.clone().fix());
+        let choices = &Choices { kernel: Some(held), ..self.choices.clone() };
+        let mut posterior =
+            Task { choices, ..self }.fit(&Budget::new(&choices.search)?, None)?.posterior;
+        posterior.model.kernel = kernel;
+        Ok(Fitted::without_search(posterior))
     }
 
-    fn fit(self, budget: &Budget, watcher: Option<&mut Watcher<'_>>) -> Result<Fitted> {
-        let mut candidate = self.candidate(self.without_copies())?;
-        candidate.space.model.check_consistent(&self.data)?;
-        let (settings, backend) = (self.choices.search, &self.backend.at(Stage::Search));
-        let workspace = Workspace::default();
-        let mut search = Search { settings, backend, budget, watcher, workspace, starts: 0 };
+    fn fit(mut self, budget: &Budget, watcher: Option<&mut Watcher<'_>>) -> Result<Fitted> {
+        let (choices, backend) = (self.choices, &self.backend.at(Stage::Search));
+        let author = if choices.kernel.is_some() { Author::User } else { Author::Library };
+        let (settings, workspace) = (choices.search, Workspace::default());
+        let mut search =
+            Search { settings, author, backend, budget, watcher, workspace, starts: 0 };
+        self.data.discounts.clear();
+        let is_automatic = author == Author::Library || choices.refinements.need_a_search();
+        // A row that was entered twice would pass for proof of no noise.
+        let mut skipped = self.data.copies();
+        if is_automatic {
+            // A row that says nothing must not move the priors or count towards the tails.
+            skipped.extend(uninformative_rows(&self.data));
+        }
+        let terms = choices.mean.unwrap_or_default().terms(self.data.x.ncols());
+        let rows = (!skipped.is_empty())
+            .then(|| self.data.rows_except(skipped))
+            .filter(|rows| rows.len() >= terms.max(1));
+        let subset = rows.as_ref().map(|rows| self.data.select(rows));
+        let searched = subset.as_ref().unwrap_or(&self.data);
+        if let Some(kernel) = &choices.kernel {
+            // Errors name the rows as the user numbers them.
+            base::model(choices, kernel.clone()).check_consistent(&self.data)?;
+        }
+        base::model(choices, Constant::new(0.0).into()).observation.apply(&self.data, 0)?;
+        let found = if is_automatic {
+            automatic::fit(&mut search, choices, searched, self.earlier)?
+        } else {
+            self.fit_as_named(&mut search, searched.clone())?
+        };
+        let discounts = discounts_of_all(&self.data, rows.as_deref(), &found.discounts);
+        self.data.discounts = discounts;
+        let changes =
+            self.earlier.and_then(|earlier| earlier.recent).filter(|_| found.is_confirmed);
+        let problem = Problem::new(self.data, &found.model, backend.limit)?;
+        // A backend's choices may name rows, and these are other rows than were searched on.
+        let backend = match rows.is_some() || !found.discounts.is_empty() {
+            true => problem.adapt(&found.model, &found.backend)?,
+            false => found.backend,
+        };
+        Ok(Fitted {
+            posterior: Posterior::new(
+                found.model,
+                problem,
+                &backend.at(Stage::Build),
+                &mut search.workspace,
+            )?,
+            record: Some(Arc::new(found.record)),
+            changes: Changes {
+                since_search: 0,
+                ..changes.map_or_else(Changes::default, |fitted| fitted.changes)
+            },
+        })
+    }
+
+    fn fit_as_named(&self, search: &mut Search<'_, '_>, data: Dataset) -> Result<Found> {
+        let mut candidate = base::candidate(self.choices, data, self.backend.limit)?;
         let mut optima = Optima::default();
         if let Some(earlier) = self.earlier {
             // The usual starts follow, so a failure here is not yet one of the fit.
-            let run = search.run(search.objective(&candidate), candidate.space.theta_like(earlier));
+            let run =
+                search.run(search.objective(&candidate), candidate.space.theta_like(earlier.model));
             optima.0.extend(run.ok().flatten());
         }
-        let changes = self.changes.filter(|_| search.confirms(&candidate, &mut optima));
-        if changes.is_none() {
-            let author = if self.choices.kernel.is_some() { Author::User } else { Author::Library };
-            search.explore(&mut candidate, author, &mut optima)?;
+        let is_recent = self.earlier.is_some_and(|earlier| earlier.recent.is_some());
+        let is_confirmed = is_recent && search.confirms(&candidate, &mut optima);
+        if !is_confirmed {
+            search.explore(&mut candidate, &mut optima)?;
         }
-        let (position, record) = search.conclude(&candidate, optima)?;
-        let model = candidate.space.model_at(&position.theta);
-        drop(candidate);
-        let problem = Problem::new(self.data, model.mean, backend.limit)?;
-        let backend = position.backend.at(Stage::Build);
-        Ok(Fitted {
-            posterior: Posterior::new(model, problem, &backend, &mut search.workspace)?,
-            record: Some(Arc::new(record)),
-            changes: Changes { since_search: 0, ..changes.unwrap_or_default() },
+        let (Position { theta, backend }, record) = search.conclude(&candidate, optima)?;
+        Ok(Found {
+            model: candidate.space.model_at(&theta),
+            backend,
+            discounts: Vec::new(),
+            record,
+            is_confirmed,
         })
     }
+}
+
+/// The discounts of all the rows, from those of the `searched` ones. Copies of a row go with it.
+fn discounts_of_all(
+    all: &Dataset,
+    searched: Option<&[usize]>,
+    discounts: &[Option<Discount>],
+) -> Vec<Option<Discount>> {
+    let Some(searched) = searched.filter(|_| !discounts.is_empty()) else {
+        return discounts.to_vec();
+    };
+    let mut of_all = vec![None; all.len()];
+    searched.iter().zip(discounts).for_each(|(&row, discount)| of_all[row] = *discount);
+    for copy in all.repeats((0..all.len()).collect()).iter().filter(|repeat| repeat.is_copy) {
+        of_all[copy.row] = of_all[copy.row].or(of_all[copy.first]);
+    }
+    of_all
 }
 
 /// Fits each task: side by side, unless a watcher or a limit needs them in order.

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
+use super::refinement::Refinement;
 use crate::optimize::StopReason;
 use crate::text::{Number, write_table};
 
@@ -10,6 +11,7 @@ use crate::text::{Number, write_table};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
     pub(crate) names: Arc<[String]>,
+    pub(crate) candidate: Option<Refinement>,
     pub(crate) start: usize,
     pub(crate) iteration: usize,
     pub(crate) accepted: bool,
@@ -30,6 +32,12 @@ impl Step {
     #[must_use]
     pub fn start(&self) -> usize {
         self.start
+    }
+
+    /// The refinement that its run was trying out, or `None` for the base model or your own.
+    #[must_use]
+    pub fn candidate(&self) -> Option<Refinement> {
+        self.candidate
     }
 
     /// The steps accepted since that start, this one included.
@@ -73,6 +81,7 @@ impl Step {
 impl Display for Step {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (likelihood, norm) = (self.log_marginal_likelihood(), self.gradient_norm());
+        self.candidate.iter().try_for_each(|candidate| write!(f, "{candidate}, "))?;
         write!(
             f,
             "start {}, step {}: LML {likelihood:.4}, gradient {norm:.1e}",
@@ -99,6 +108,12 @@ impl Trajectory {
     #[must_use]
     pub fn names(&self) -> &[String] {
         self.evaluations.first().map_or(&[], Step::names)
+    }
+
+    /// The refinement that it was trying out, or `None` for the base model or your own.
+    #[must_use]
+    pub fn candidate(&self) -> Option<Refinement> {
+        self.evaluations.first()?.candidate
     }
 
     /// The start and the accepted steps.
@@ -130,6 +145,7 @@ impl Display for Trajectory {
                 ],
             ));
         }
+        self.candidate().iter().try_for_each(|candidate| writeln!(f, "Trying {candidate}:"))?;
         write_table(f, &rows)
     }
 }

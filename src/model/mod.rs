@@ -2,12 +2,21 @@
 
 mod basis;
 mod mean;
+mod noise_surface;
+mod observation;
 mod specification;
+mod tails;
+mod transform;
 mod trend;
 mod winsorized;
 
 pub(crate) use basis::Basis;
 pub use mean::Mean;
+pub(crate) use noise_surface::{NoiseBasis, NoiseSurface};
+pub(crate) use observation::{GROSS, Observation, Response, Transformed};
 pub(crate) use specification::Model;
+pub(crate) use tails::{Scale, Tails, log_sum_exp};
+pub(crate) use transform::{Asinh, Map};
+pub use transform::{FittedTransform, Transform};
 pub(crate) use trend::Trend;
-pub(crate) use winsorized::{informative_rows, winsorized_targets};
+pub(crate) use winsorized::{uninformative_rows, winsorized_targets};

@@ -1,11 +1,15 @@
-//! The kernel and the mean together, with θ over all their hyperparameters.
+//! The kernel, the mean and the observation together, with θ over all their hyperparameters.
 
 use std::iter;
 
 use super::mean::Mean;
+use super::observation::Observation;
+use super::transform::FittedTransform;
 use crate::data::{ColumnNames, Dataset};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Points, Variance, expression, free_entries, tiles};
+use crate::numerics::matrix::column;
+use crate::numerics::simd;
 use crate::numerics::threads::pieces;
 use crate::parameter::Hyperparameter;
 
@@ -13,20 +17,45 @@ use crate::parameter::Hyperparameter;
 pub struct Model {
     pub kernel: Box<dyn Kernel>,
     pub mean: Mean,
+    pub observation: Observation,
 }
 
 impl Model {
     pub fn new(kernel: Box<dyn Kernel>, mean: Mean) -> Self {
-        Self { kernel, mean }
+        Self { kernel, mean, observation: Observation::default() }
     }
 
+    pub fn with_kernel(&self, kernel: Box<dyn Kernel>) -> Self {
+        Self { kernel, mean: self.mean, observation: self.observation.clone() }
+    }
+
+    pub fn transform(&self) -> FittedTransform {
+        self.observation.response.transform
+    }
+
+    /// The mean function on the transformed scale.
+    pub fn transformed_mean(&self) -> Mean {
+        match self.mean {
+            Mean::Fixed(value) => Mean::Fixed(self.transform().forward(value)),
+            other => other,
+        }
+    }
+
+    fn noise_factors(&self) -> impl Iterator<Item = &Hyperparameter> {
+        self.observation.noise.iter().flat_map(|surface| &surface.factors)
+    }
+
+    /// The kernel's, and then the observation's.
     pub fn hyperparameters(&self) -> Vec<&Hyperparameter> {
-        self.kernel.hyperparameters()
+        let mut all = self.kernel.hyperparameters();
+        all.extend(self.noise_factors());
+        all
     }
 
     /// Those in θ, in its order.
     pub fn free_mut(&mut self) -> impl Iterator<Item = &mut Hyperparameter> {
-        self.kernel.hyperparameters_mut().into_iter().filter(|p| p.is_free())
+        let of_noise = self.observation.noise.iter_mut().flat_map(|surface| &mut surface.factors);
+        self.kernel.hyperparameters_mut().into_iter().chain(of_noise).filter(|p| p.is_free())
     }
 
     pub fn free(&self) -> impl Iterator<Item = &Hyperparameter> {
@@ -35,7 +64,8 @@ impl Model {
 
     /// A label for each hyperparameter, fixed ones included.
     pub fn labels(&self) -> Vec<String> {
-        expression::labels(&*self.kernel)
+        let of_noise = self.noise_factors().map(|p| format!("VaryingNoise.{}", p.name()));
+        expression::labels(&*self.kernel).into_iter().chain(of_noise).collect()
     }
 
     /// The same with the name of its column in place of each index.
@@ -59,12 +89,24 @@ impl Model {
 
     /// The model with another θ for its kernel.
     pub fn with_kernel_theta(&self, theta: &[f64]) -> Result<Self> {
-        Ok(Self { kernel: self.kernel.clone_with_theta(theta)?, mean: self.mean })
+        Ok(self.with_kernel(self.kernel.clone_with_theta(theta)?))
     }
 
     /// The prior variance of the function and of a new observation's noise at each point.
     pub fn variances_at(&self, points: Points<'_>) -> Vec<Variance> {
-        tiles::diagonal(&*self.kernel, points)
+        self.variances_of(&*self.kernel, points)
+    }
+
+    /// The same for the kernel or one of its terms.
+    pub fn variances_of(&self, kernel: &dyn Kernel, points: Points<'_>) -> Vec<Variance> {
+        let mut variances = tiles::diagonal(kernel, points);
+        if let Some(surface) = &self.observation.noise {
+            for rows in pieces(0..points.len(), tiles::AREA) {
+                let factors = surface.factors_for(&surface.basis.at(points.rows(rows.clone())));
+                variances[rows].iter_mut().zip(factors).for_each(|(v, factor)| v.noise *= factor);
+            }
+        }
+        variances
     }
 
     /// The same for rows of data, with their known noise.
@@ -84,10 +126,26 @@ impl Model {
     }
 
     /// Adds the weighted derivatives of those variances to each hyperparameter's sum.
-    pub fn contract_variances(&self, data: &Dataset, weights: &[Variance], sums: &mut [f64]) {
+    pub fn contract_variances(&self, data: &Dataset, weights: &mut [Variance], sums: &mut [f64]) {
+        let (of_kernel, of_noise) = sums.split_at_mut(sums.len() - self.noise_factors().count());
         for rows in pieces(0..data.len(), tiles::AREA) {
             let points = Points::from(&*data.x).rows(rows.clone());
-            self.kernel.contract_diagonal(points, &weights[rows], sums);
+            let weights = &mut weights[rows];
+            if let Some(surface) = &self.observation.noise {
+                let functions = surface.basis.at(points);
+                weights
+                    .iter_mut()
+                    .zip(surface.factors_for(&functions))
+                    .for_each(|(weight, factor)| weight.noise *= factor);
+                let variances = tiles::diagonal(&*self.kernel, points);
+                let by_logarithm = Vec::from_iter(
+                    weights.iter().zip(variances).map(|(weight, v)| weight.noise * v.noise),
+                );
+                for (k, sum) in of_noise.iter_mut().enumerate() {
+                    *sum += simd::dot(column(functions.as_ref(), k), &by_logarithm);
+                }
+            }
+            self.kernel.contract_diagonal(points, weights, of_kernel);
         }
     }
 

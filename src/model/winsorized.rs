@@ -30,11 +30,13 @@ pub fn winsorized_targets(data: &Dataset) -> Cow<'_, DMatrix<f64>> {
     }))
 }
 
-/// The data without the rows whose known noise dwarfs the range of every target, if there are any.
-pub fn informative_rows(data: &Dataset) -> Option<Dataset> {
-    let noise = data.noise.as_ref()?;
-    let widths = (0..data.y.ncols()).map(|j| Quartiles::new(column(&data.y, j)).width());
-    let most = (1e3 * widths.fold(0.0, f64::max)).powi(2);
-    let rows = Vec::from_iter((0..data.len()).filter(|&row| noise[row] <= most));
-    (data.len() / 2..data.len()).contains(&rows.len()).then(|| data.select(&rows))
+/// The rows of a single target whose known noise dwarfs the range of y and explains their own value.
+pub fn uninformative_rows(data: &Dataset) -> Vec<usize> {
+    let Some(noise) = &data.noise else { return Vec::new() };
+    let bulk = Quartiles::new(data.y.as_slice());
+    let says_nothing = |&row: &usize| {
+        noise[row].sqrt() > (1e3 * bulk.width()).max((data.y[row] - bulk.lower).abs() / 3.0)
+    };
+    let rows = Vec::from_iter((0..data.len()).filter(says_nothing));
+    if 2 * rows.len() < data.len() { rows } else { Vec::new() }
 }

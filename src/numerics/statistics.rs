@@ -31,6 +31,14 @@ pub fn varies(values: &[f64]) -> bool {
     values.iter().any(|value| (value - values[0]).abs() > ROUNDING_ERROR * values[0].abs())
 }
 
+/// Whether one value is repeated in a fifth of the places, and at least three times.
+pub fn has_point_mass(values: &[f64]) -> bool {
+    let sample = spread_indices(values.len(), 500);
+    let mut sorted = Vec::from_iter(sample.iter().map(|&i| values[i]));
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.chunk_by(|a, b| a == b).any(|tie| tie.len() >= (sorted.len() / 5).max(3))
+}
+
 /// The middle value, or the upper of two. There must be at least one.
 pub fn median(mut values: Vec<f64>) -> f64 {
     let middle = values.len() / 2;

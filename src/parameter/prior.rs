@@ -95,6 +95,31 @@ impl Prior {
         }
     }
 
+    /// The same belief about a value in other units. A custom prior stays as it is.
+    pub(crate) fn scaled(&self, factor: f64) -> Self {
+        match self.0 {
+            Family::LogNormal { median, log_deviation } => {
+                Self::log_normal(median * factor, log_deviation)
+            }
+            Family::LogStudent { median, log_scale } => {
+                Self::log_student(median * factor, log_scale)
+            }
+            Family::Gamma { shape, rate } => Self::gamma(shape, rate / factor),
+            Family::Custom(_) => self.clone(),
+        }
+    }
+
+    /// How much less likely the value whose logarithm is `theta` is than the median, if that is known.
+    pub(crate) fn log_ratio(&self, theta: f64) -> f64 {
+        let highest = match self.0 {
+            Family::LogNormal { median, .. } | Family::LogStudent { median, .. } => {
+                self.log_density(median.ln()).value
+            }
+            Family::Gamma { .. } | Family::Custom(_) => 0.0,
+        };
+        self.log_density(theta).value - highest
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         match self.0 {
             Family::LogNormal { median, log_deviation } => {

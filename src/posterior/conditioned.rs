@@ -3,7 +3,7 @@
 use super::problem::{Evaluation, Factorization, Problem};
 use crate::data::Dataset;
 use crate::error::Result;
-use crate::model::{Mean, Model};
+use crate::model::{Mean, Model, Response};
 use crate::solver::{Backend, Factor, Stage, System, Workspace};
 
 /// The targets that share one model, and so one factor.
@@ -30,12 +30,21 @@ impl Posterior {
     }
 
     pub fn of(model: Model, data: Dataset, backend: &Backend) -> Result<Self> {
-        let problem = Problem::new(data, model.mean, backend.limit)?;
+        let problem = Problem::new(data, &model, backend.limit)?;
         Self::new(model, problem, backend, &mut Workspace::default())
     }
 
     pub fn data(&self) -> &Dataset {
         &self.problem.data
+    }
+
+    /// The data as the process sees them.
+    pub fn seen(&self) -> &Dataset {
+        self.problem.seen()
+    }
+
+    pub fn response(&self) -> Response {
+        self.model.observation.response
     }
 
     pub fn targets(&self) -> usize {

@@ -3,10 +3,12 @@
 use faer::Mat;
 
 use super::conditioned::Posterior;
+use crate::data;
 use crate::kernel::{Points, tiles};
+use crate::model::Response;
 use crate::numerics::matrix::{add_product, column, column_mut, product};
 use crate::numerics::threads::pieces;
-use crate::numerics::triangular;
+use crate::numerics::{statistics, triangular};
 use crate::solver::{Sensitivity, subtract_mean};
 
 /// Derivatives with respect to each column of the query.
@@ -14,9 +16,24 @@ pub struct Slopes {
     /// A column for each target.
     pub means: Mat<f64>,
     pub latent_variance: Vec<f64>,
+    pub response: Response,
 }
 
 impl Posterior {
+    /// The derivatives of the noise variance, by central differences.
+    pub fn noise_slopes(&self, point: &[f64]) -> Vec<f64> {
+        let slope = |j: usize| {
+            let step = 1e-6 * statistics::deviation(data::column(&self.data().x, j));
+            let [below, above] = [-step, step].map(|step| {
+                let mut moved = point.to_vec();
+                moved[j] += step;
+                (moved[j], self.model.variances_at(Points::single(&moved))[0].noise)
+            });
+            if above.0 > below.0 { (above.1 - below.1) / (above.0 - below.0) } else { 0.0 }
+        };
+        (0..point.len()).map(slope).collect()
+    }
+
     pub fn slopes(&self, point: &[f64]) -> Slopes {
         let (query, kernel) = (Points::single(point), &self.model.kernel);
         let (trend, estimate) = (&self.problem.trend, &self.factorization.estimate);
@@ -48,6 +65,10 @@ impl Posterior {
         contract(column(weights.as_ref(), 0), column_mut(half.as_mut(), 0));
         kernel.contract_query(query, point, &[1.0], column_mut(half.as_mut(), 0));
 
-        Slopes { means, latent_variance: half.col(0).iter().map(|half| 2.0 * half).collect() }
+        Slopes {
+            means,
+            latent_variance: half.col(0).iter().map(|half| 2.0 * half).collect(),
+            response: self.response(),
+        }
     }
 }

@@ -11,6 +11,7 @@ use super::estimate::Estimate;
 use crate::error::Result;
 use crate::kernel::{Constant, Kernel, Points, Variance, tiles};
 use crate::memory::MemoryLimit;
+use crate::model::{Model, Response};
 use crate::numerics::matrix::{add_product, column, column_mut, mirror_lower, view_mut};
 use crate::numerics::threads::{Threads, column_bands, pieces};
 use crate::numerics::triangular::forward_rows;
@@ -31,6 +32,7 @@ pub struct Normals {
     pub means: Mat<f64>,
     /// Of the function, and of an observation's noise. Empty if only the means were asked for.
     pub variances: Vec<Variance>,
+    pub response: Response,
 }
 
 /// The same with the covariances between the points.
@@ -39,6 +41,7 @@ pub struct JointNormal {
     pub covariance: DMatrix<f64>,
     /// The prior variances, and the noise.
     pub prior: Vec<Variance>,
+    pub response: Response,
 }
 
 /// The posterior at some queries, before the prior covariance comes in.
@@ -54,12 +57,16 @@ pub(super) fn at_least(floor: f64, variance: f64) -> f64 {
 }
 
 impl Normals {
-    pub fn zeros(points: usize, targets: usize) -> Self {
-        Self { means: Mat::zeros(points, targets), variances: vec![Variance::default(); points] }
+    pub fn zeros(points: usize, targets: usize, response: Response) -> Self {
+        Self {
+            means: Mat::zeros(points, targets),
+            variances: vec![Variance::default(); points],
+            response,
+        }
     }
 
     /// Copies the points of `part` to these positions.
-    pub(super) fn place(&mut self, positions: impl Iterator<Item = usize> + Clone, part: &Self) {
+    pub fn place(&mut self, positions: impl Iterator<Item = usize> + Clone, part: &Self) {
         for j in 0..part.means.ncols() {
             let (to, from) = (column_mut(self.means.as_mut(), j), column(part.means.as_ref(), j));
             positions.clone().zip(from).for_each(|(position, &mean)| to[position] = mean);
@@ -69,18 +76,18 @@ impl Normals {
 }
 
 impl JointNormal {
-    /// A kernel's covariance around these means.
+    /// A model's covariance around these means.
     pub fn prior(
-        kernel: &dyn Kernel,
+        model: &Model,
         x: &DMatrix<f64>,
         means: Mat<f64>,
         limit: MemoryLimit,
     ) -> Result<Self> {
         limit.allow("the covariance of this many queries", 2.0 * (x.nrows() as f64).powi(2))?;
-        Ok(Self::reduced(kernel, x, Conditional { means, reduction: Mat::new() }, 0.0))
+        Ok(Self::reduced(model, x, Conditional { means, reduction: Mat::new() }, 0.0))
     }
 
-    fn reduced(kernel: &dyn Kernel, x: &DMatrix<f64>, given: Conditional, floor: f64) -> Self {
+    fn reduced(model: &Model, x: &DMatrix<f64>, given: Conditional, floor: f64) -> Self {
         let (count, points) = (x.nrows(), Points::from(x));
         let mut covariance = DMatrix::from_vec(count, count, vec![0.0; count * count]);
         let threads = Threads::for_flops(100.0 * covariance.len() as f64);
@@ -88,19 +95,19 @@ impl JointNormal {
             let (first, columns) = (band.range.start, band.range);
             let mut entries = band.entries.get_mut(first.., ..);
             let (a, b) = (points.rows(first..count), points.rows(columns.clone()));
-            tiles::fill_matrix(kernel, a, b, 0.0, entries.rb_mut());
+            tiles::fill_matrix(&*model.kernel, a, b, 0.0, entries.rb_mut());
             if given.reduction.ncols() > 0 {
                 entries -= given.reduction.get(first.., columns);
             }
         });
         mirror_lower(view_mut(&mut covariance));
-        let mut prior = tiles::diagonal(kernel, points);
+        let mut prior = model.variances_at(points);
         for (i, prior) in prior.iter_mut().enumerate() {
             *prior =
                 Variance { signal: at_least(0.0, prior.signal), noise: at_least(0.0, prior.noise) };
             covariance[(i, i)] = at_least(floor * prior.signal, covariance[(i, i)]);
         }
-        Self { means: given.means, covariance, prior }
+        Self { means: given.means, covariance, prior, response: model.observation.response }
     }
 }
 
@@ -126,7 +133,7 @@ impl Posterior {
             40 + 3 * queries.dimensions() + if wanted == Covariance::None { 0 } else { support };
         let threads = Threads::for_flops(queries.len() as f64 * support as f64 * per_pair as f64);
         let blocks = threads.map(pieces(0..queries.len(), QUERY_BLOCK), block);
-        let mut normals = Normals::zeros(queries.len(), self.targets());
+        let mut normals = Normals::zeros(queries.len(), self.targets(), blocks[0].response);
         pieces(0..queries.len(), QUERY_BLOCK)
             .zip(&blocks)
             .for_each(|(rows, block)| normals.place(rows, block));
@@ -143,13 +150,13 @@ impl Posterior {
                 self.factor().project(&self.system(), kernel, x.into(), Covariance::Full);
             self.conditional(projection, estimate, Component::Whole, x.into(), Covariance::Full)
         });
-        Ok(JointNormal::reduced(kernel, x, given, self.variance_floor()))
+        Ok(JointNormal::reduced(&self.model, x, given, self.variance_floor()))
     }
 
     /// The fitted kernel around the estimated mean function.
     pub fn prior(&self, x: &DMatrix<f64>) -> Result<JointNormal> {
         let means = self.predict(Component::MeanFunction, x.into(), Covariance::None).means;
-        JointNormal::prior(&*self.model.kernel, x, means, self.backend.limit)
+        JointNormal::prior(&self.model, x, means, self.backend.limit)
     }
 
     pub(super) fn support(&self) -> usize {
@@ -184,19 +191,21 @@ impl Posterior {
         wanted: Covariance,
     ) -> Normals {
         let given = self.conditional(projection, estimate, component, queries, wanted);
-        if wanted == Covariance::None {
-            return Normals { means: given.means, variances: Vec::new() };
-        }
-        let mut variances = match component {
-            Component::Whole => self.model.variances_at(queries),
-            _ => tiles::diagonal(self.kernel_of(component), queries),
+        // The parts of a sum add up only on the transformed scale.
+        let response = match component {
+            Component::Whole => self.response(),
+            _ => Response { tails: self.response().tails, ..Response::default() },
         };
+        if wanted == Covariance::None {
+            return Normals { means: given.means, variances: Vec::new(), response };
+        }
+        let mut variances = self.model.variances_of(self.kernel_of(component), queries);
         let floor = self.variance_floor();
         for (i, v) in variances.iter_mut().enumerate() {
             let signal = at_least(floor * v.signal.abs(), v.signal - given.reduction[(i, 0)]);
             *v = Variance { signal, noise: at_least(0.0, v.noise) };
         }
-        Normals { means: given.means, variances }
+        Normals { means: given.means, variances, response }
     }
 
     fn conditional(

@@ -7,13 +7,16 @@ use crate::data::{Dataset, require_filled};
 use crate::error::{Result, require_computed};
 use crate::kernel::free_entries;
 use crate::memory::MemoryLimit;
-use crate::model::{Mean, Model, Trend};
+use crate::model::{Model, Transformed, Trend};
 use crate::solver::{Backend, Diagonal, Factor, System, Workspace, subtract_mean};
 
 /// What a search holds fixed while θ changes.
 #[derive(Debug, Clone)]
 pub struct Problem {
+    /// As the user gave them.
     pub data: Dataset,
+    pub transformed: Option<Transformed>,
+    /// Of the data that the process sees.
     pub trend: Trend,
 }
 
@@ -32,9 +35,21 @@ pub struct Evaluation {
 }
 
 impl Problem {
-    pub fn new(data: Dataset, mean: Mean, limit: MemoryLimit) -> Result<Self> {
+    /// The kernel plays no part.
+    pub fn new(data: Dataset, model: &Model, limit: MemoryLimit) -> Result<Self> {
         require_filled("what would be left of x", &data.x)?;
-        Ok(Self { trend: Trend::new(mean, &data, limit)?, data })
+        let transformed = model.observation.apply(&data, 0)?;
+        let seen = transformed.as_ref().map_or(&data, |it| &it.data);
+        Ok(Self { trend: Trend::new(model.transformed_mean(), seen, limit)?, data, transformed })
+    }
+
+    /// The data as the process sees them.
+    pub fn seen(&self) -> &Dataset {
+        self.transformed.as_ref().map_or(&self.data, |it| &it.data)
+    }
+
+    pub fn log_jacobian(&self) -> f64 {
+        self.transformed.as_ref().map_or(0.0, |it| it.log_jacobian)
     }
 
     pub fn system<'a>(&'a self, model: &'a Model, diagonal: &'a Diagonal) -> System<'a> {
@@ -52,7 +67,7 @@ impl Problem {
         if !backend.adapts() {
             return Ok(backend.clone());
         }
-        backend.adapted(&self.system(model, &Diagonal::new(model.variances(&self.data)?, 0.0)))
+        backend.adapted(&self.system(model, &Diagonal::new(model.variances(self.seen())?, 0.0)))
     }
 
     /// Factorises with exactly the backend's jitter.
@@ -62,7 +77,7 @@ impl Problem {
         backend: &Backend,
         workspace: &mut Workspace,
     ) -> Result<Factorization> {
-        let diagonal = Diagonal::new(model.variances(&self.data)?, backend.jitter);
+        let diagonal = Diagonal::new(model.variances(self.seen())?, backend.jitter);
         let factor = backend.factorize(&self.system(model, &diagonal), workspace)?;
         match Estimate::checked(&self.trend, factor.summary()) {
             Ok(estimate) => Ok(Factorization { diagonal, factor, estimate }),
@@ -87,7 +102,7 @@ impl Problem {
     }
 
     pub fn log_likelihood(&self, Factorization { factor, estimate, .. }: &Factorization) -> f64 {
-        estimate.log_likelihood(&self.trend, factor.summary())
+        estimate.log_likelihood(&self.trend, factor.summary()) + self.log_jacobian()
     }
 
     /// α = K⁻¹(Y − Hβ).
@@ -108,10 +123,11 @@ impl Problem {
         let hyperparameters = model.hyperparameters();
         let mut sums = vec![0.0; hyperparameters.len()];
         let system = self.system(model, &diagonal);
+        let of_kernel = &mut sums[..model.kernel.hyperparameters().len()];
         let mut weights =
-            factor.into_gradient(&system, estimate.beta.as_ref(), &mut sums, workspace);
+            factor.into_gradient(&system, estimate.beta.as_ref(), of_kernel, workspace);
         diagonal.add_jitter_derivative(&mut weights);
-        model.contract_variances(&self.data, &weights, &mut sums);
+        model.contract_variances(&self.data, &mut weights, &mut sums);
         let gradient = free_entries(&hyperparameters, sums);
         require_computed("the gradient of the log marginal likelihood", &gradient)?;
         Ok(Evaluation { value, gradient })

@@ -14,7 +14,8 @@ const WELL_DETERMINED: f64 = 2e-9;
 impl Posterior {
     /// `first` and `block` must be from 1 to n.
     pub fn rolling_origin(&self, first: usize, block: usize) -> Result<Normals> {
-        let mut normals = Normals::zeros(self.data().len() - first, self.targets());
+        let mut normals =
+            Normals::zeros(self.data().len() - first, self.targets(), self.response());
         // The factor has forecast every row from here on, unless it offers no forecasts.
         let mut done_from = None;
         self.factor().forecast(

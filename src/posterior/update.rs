@@ -3,16 +3,19 @@
 //! A saved model is loaded by factorising it anew. So the factor is updated only where that would
 //! clearly succeed too. In any doubt it is factorised anew here, and a failure refuses the update.
 
+use std::borrow::Cow;
 use std::mem;
+use std::ops::Range;
 
 use super::conditioned::Posterior;
 use super::estimate::Estimate;
+use super::predict::Component;
 use super::problem::{Factorization, Problem};
-use crate::data::Dataset;
+use crate::data::{Dataset, Discount};
 use crate::error::Result;
-use crate::kernel::Variance;
-use crate::model::Trend;
-use crate::solver::{Diagonal, Extension, Summary, Workspace};
+use crate::kernel::{Points, Variance};
+use crate::model::{GROSS, Transformed, Trend};
+use crate::solver::{Covariance, Diagonal, Extension, Summary, Workspace};
 
 /// The share of the tolerable rounding error that an updated factor may have.
 const SAFE_ROUNDING: f64 = 1e-6;
@@ -24,21 +27,68 @@ fn safe_estimate(trend: &Trend, summary: &Summary) -> Option<Estimate> {
 impl Posterior {
     /// If it fails, the posterior is as it was.
     pub fn append(&mut self, more: &Dataset) -> Result<()> {
+        let more = &*self.with_gross_values_discounted(more);
         let (rows, had_noise) = (self.data().len(), self.data().noise.is_some());
-        let variances = self.model.variances(more)?;
+        if self.problem.transformed.is_none() && !more.discounts.is_empty() {
+            let mut data = self.data().clone();
+            data.append(more);
+            return self.anew(data).map(|posterior| *self = posterior);
+        }
+        let mut transformed = self.model.observation.apply(more, rows)?;
+        if self.problem.transformed.is_some() {
+            transformed
+                .get_or_insert_with(|| Transformed { data: more.clone(), log_jacobian: 0.0 });
+        }
+        let seen = transformed.as_ref().map_or(more, |it| &it.data);
+        let (variances, log_jacobian) = (self.model.variances(seen)?, self.problem.log_jacobian());
         self.problem.data.append(more);
-        let result = self.take_in(more, &variances);
+        if let Some((all, more)) = self.problem.transformed.as_mut().zip(transformed.as_ref()) {
+            all.data.append(&more.data);
+            all.log_jacobian += more.log_jacobian;
+        }
+        let result = self.take_in(seen, &variances);
         if result.is_err() {
             self.problem.data.truncate(rows);
             self.problem.data.noise.take_if(|_| !had_noise);
+            if let Some(all) = &mut self.problem.transformed {
+                all.data.truncate(rows);
+                all.log_jacobian = log_jacobian;
+            }
         }
         result
+    }
+
+    /// Added rows are trusted until the next fit, unless they lie far outside the range of the
+    /// others and far from their prediction too.
+    fn with_gross_values_discounted<'a>(&self, more: &'a Dataset) -> Cow<'a, Dataset> {
+        let mut screened = Cow::Borrowed(more);
+        let Some(Range { start: least, end: greatest }) =
+            self.model.observation.trusted_range.clone()
+        else {
+            return screened;
+        };
+        for row in (0..more.len()).filter(|&row| more.known_noise(row) == 0.0) {
+            let z = self.model.transform().forward(more.y[row]);
+            if z.is_finite() && (least - z).max(z - greatest) > GROSS * (greatest - least) {
+                let at = self.predict(
+                    Component::Whole,
+                    Points::from(&*more.x).rows(row..row + 1),
+                    Covariance::Diagonal,
+                );
+                let (mean, variance) =
+                    (at.means[(0, 0)], at.variances[0].signal + at.variances[0].noise);
+                if (z - mean).abs() > GROSS * variance.sqrt() && variance.is_normal() {
+                    screened.to_mut().set_discount(row, Discount::new(z, mean, variance));
+                }
+            }
+        }
+        screened
     }
 
     /// Brings everything else in line with the data, which end with `more`.
     fn take_in(&mut self, more: &Dataset, variances: &[Variance]) -> Result<()> {
         if variances.iter().any(|v| v.noise == 0.0) {
-            self.model.check_consistent(self.data())?;
+            self.model.check_consistent(self.seen())?;
         }
         // Starting anew each time the rows double costs little, and lets the route suit the size.
         let known = self.data().len() - more.len();
@@ -55,7 +105,7 @@ impl Posterior {
         let known = problem.data.len() - more.len();
         let mut old_trend = None;
         if !problem.trend.append(more, backend.limit) {
-            let trend = Trend::new(model.mean, &problem.data, backend.limit)?;
+            let trend = Trend::new(model.transformed_mean(), problem.seen(), backend.limit)?;
             old_trend = Some(mem::replace(&mut problem.trend, trend));
         }
         factorization.diagonal.append(variances);
@@ -83,7 +133,7 @@ impl Posterior {
 
     /// The posterior of some of the rows, which must be in order.
     pub fn keeping(&self, kept: &[usize]) -> Result<Self> {
-        let problem = Problem::new(self.data().select(kept), self.model.mean, self.backend.limit)?;
+        let problem = Problem::new(self.data().select(kept), &self.model, self.backend.limit)?;
         let entries = kept.iter().map(|&row| self.factorization.diagonal.entries[row]).collect();
         let diagonal = Diagonal { entries, jitter: 0.0 };
         // The rows that needed jitter may be among those that go.
@@ -104,7 +154,7 @@ impl Posterior {
 
     /// The same model on other data, with the least jitter and with the backend's choices made anew.
     fn anew(&self, data: Dataset) -> Result<Self> {
-        let problem = Problem::new(data, self.model.mean, self.backend.limit)?;
+        let problem = Problem::new(data, &self.model, self.backend.limit)?;
         let backend = problem.adapt(&self.model, &self.backend)?;
         Self::new(self.model.clone(), problem, &backend, &mut Workspace::default())
     }

@@ -66,7 +66,14 @@ impl Posterior {
     /// Completes a prediction of these training rows.
     pub(super) fn add_known_noise(&self, normals: &mut Normals, rows: impl Iterator<Item = usize>) {
         let variances = normals.variances.iter_mut().zip(rows);
-        variances.for_each(|(variance, row)| variance.noise += self.data().known_noise(row));
+        variances.for_each(|(variance, row)| {
+            variance.noise += self.seen().known_noise(row) - self.discount(row)
+        });
+    }
+
+    /// An outlier is predicted as any other row is, without the noise that discounts it.
+    fn discount(&self, row: usize) -> f64 {
+        self.data().discount(row).map_or(0.0, |discount| discount.variance)
     }
 
     fn hold_out(&self, batches: Vec<Batch>) -> Result<Normals> {
@@ -82,7 +89,7 @@ impl Posterior {
         let largest = batches.iter().map(|batch| batch.rows.len()).max().unwrap_or(0);
         let threads = if largest > 1024 { Threads::One } else { threads };
         let parts = threads.map(&batches, |batch| self.hold_out_batch(batch, &shared));
-        let mut normals = Normals::zeros(rows, self.targets());
+        let mut normals = Normals::zeros(rows, self.targets(), self.response());
         for (batch, part) in batches.iter().zip(parts) {
             normals.place(batch.rows.iter().copied(), &part?);
         }
@@ -110,7 +117,7 @@ impl Posterior {
         add_lower_product(precision.as_mut(), -1.0, mean_part.as_ref(), mean_part.transpose());
         let mut errors = select_rows(shared.alpha.as_ref(), &batch.rows);
 
-        let mut normals = Normals::zeros(batch.rows.len(), self.targets());
+        let mut normals = Normals::zeros(batch.rows.len(), self.targets(), self.response());
         let (mut start, floor) = (0, self.variance_floor());
         for size in &batch.sizes {
             let group = start..start + size;
@@ -128,10 +135,10 @@ impl Posterior {
                 let Variance { signal, noise } = self.factorization.diagonal.entries[row];
                 normals.variances[i] = Variance {
                     signal: at_least(floor * signal, precision[(i, i)] - noise + residuals[i]),
-                    noise: at_least(0.0, noise - self.jitter()),
+                    noise: at_least(0.0, noise - self.jitter() - self.discount(row)),
                 };
                 for j in 0..self.targets() {
-                    normals.means[(i, j)] = self.data().y[(row, j)] - errors[(i, j)];
+                    normals.means[(i, j)] = self.seen().y[(row, j)] - errors[(i, j)];
                 }
             }
         }

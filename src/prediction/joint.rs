@@ -6,19 +6,20 @@ use std::sync::Arc;
 use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 
-use super::sampling;
 use super::scores::observed;
+use super::{moments, sampling};
 use crate::data::{AsRows, matrix, require_filled};
 use crate::error::{Error, Result, require_computed, require_index};
 use crate::kernel::{Kernel, Variance, expression};
 use crate::memory::MemoryLimit;
+use crate::model::{Mean, Model, Response, Scale, log_sum_exp};
 use crate::numerics::matrix::{column, view_mut};
 use crate::numerics::pivoted::ROUNDING;
 use crate::numerics::threads::Threads;
 use crate::numerics::{cholesky, triangular};
 use crate::posterior::JointNormal;
 
-/// A multivariate normal distribution over some points.
+/// The joint distribution of some points, in the units of y.
 ///
 /// If the model has several targets, the methods describe the first; [`target`](Self::target) picks
 /// another.
@@ -30,10 +31,14 @@ pub struct JointPrediction {
 
 #[derive(Debug, Clone, PartialEq)]
 struct OfTarget {
-    mean: DVector<f64>,
-    /// Targets that share a kernel share these.
-    latent: Arc<DMatrix<f64>>,
+    /// On the transformed scale. Targets that share a kernel share the covariance.
+    locations: Vec<f64>,
+    normal: Arc<DMatrix<f64>>,
     prior: Arc<[Variance]>,
+    response: Response,
+    /// In the units of y.
+    mean: DVector<f64>,
+    latent: Arc<DMatrix<f64>>,
 }
 
 impl JointPrediction {
@@ -46,29 +51,35 @@ impl JointPrediction {
         require_filled("x", &x)?;
         expression::validate(kernel, x.ncols())?;
         let limit = MemoryLimit::default();
-        Self::new(vec![JointNormal::prior(kernel, &x, Mat::zeros(x.nrows(), 1), limit)?], limit)
+        Self::new(
+            vec![JointNormal::prior(
+                &Model::new(kernel.boxed(), Mean::Zero),
+                &x,
+                Mat::zeros(x.nrows(), 1),
+                limit,
+            )?],
+            limit,
+        )
     }
 
     pub(crate) fn new(parts: Vec<JointNormal>, limit: MemoryLimit) -> Result<Self> {
         let mut targets = Vec::new();
-        for JointNormal { means, covariance, prior } in parts {
+        for JointNormal { means, covariance, prior, response } in parts {
             require_computed("the predicted covariance", covariance.as_slice())?;
-            let (latent, prior) = (Arc::new(covariance), Arc::<[Variance]>::from(prior));
-            for mean in (0..means.ncols()).map(|j| column(means.as_ref(), j)) {
-                require_computed("the predicted mean", mean)?;
-                let mean = DVector::from_column_slice(mean);
-                let target = OfTarget { mean, latent: latent.clone(), prior: prior.clone() };
-                require_computed(
-                    "the predicted variance",
-                    target.observation_variances().as_slice(),
-                )?;
-                targets.push(target);
+            let (normal, prior) = (Arc::new(covariance), Arc::<[Variance]>::from(prior));
+            if response != Response::default() {
+                let values = (1 + means.ncols()) as f64 * normal.len() as f64;
+                limit.allow("the covariances of this many queries", values)?;
+            }
+            for j in 0..means.ncols() {
+                let locations = column(means.as_ref(), j).to_vec();
+                targets.push(OfTarget::new(locations, normal.clone(), prior.clone(), response)?);
             }
         }
         Ok(Self { targets, limit })
     }
 
-    /// The mean.
+    /// The mean of new observations.
     #[must_use]
     pub fn mean(&self) -> &DVector<f64> {
         &self.targets[0].mean
@@ -84,9 +95,8 @@ impl JointPrediction {
     /// points repeat.
     #[must_use]
     pub fn observation_covariance(&self) -> DMatrix<f64> {
-        let mut covariance = self.latent_covariance().clone();
-        covariance.set_diagonal(&self.targets[0].observation_variances());
-        covariance
+        let target = &self.targets[0];
+        moments::covariance(target.response, &target.locations, &target.with_noise())
     }
 
     /// The distribution of one target.
@@ -103,7 +113,7 @@ impl JointPrediction {
     /// # Errors
     /// If they would exceed the memory limit.
     pub fn draws(&self, count: usize, seed: u64) -> Result<DMatrix<f64>> {
-        self.draw(&self.latent_covariance().diagonal(), count, seed)
+        self.draw(&self.targets[0].normal.diagonal(), count, seed)
     }
 
     /// `count` draws of new observations, noise included, one in each column.
@@ -119,19 +129,27 @@ impl JointPrediction {
     /// # Errors
     /// Unless `y` has one finite value for each point, or if the observations' covariance is singular.
     pub fn log_density(&self, y: &(impl AsRows + ?Sized)) -> Result<f64> {
-        let errors = observed(self.mean().len(), y)? - self.mean();
-        let mut covariance = self.observation_covariance();
-        let floors = Vec::from_iter(self.targets[0].scales().iter().map(|scale| ROUNDING * scale));
-        let threads = Threads::for_flops((errors.len() as f64).powi(3));
-        let mut root = view_mut(&mut covariance);
+        let (y, target) = (observed(self.mean().len(), y)?, &self.targets[0]);
+        let Response { transform, tails } = target.response;
+        let z = y.map(|y| transform.forward(y));
+        if let Some(row) = z.iter().position(|z| !z.is_finite()) {
+            return Err(Error::OutsideTransform { row, value: y[row] });
+        }
+        let (mut covariance, count) = (target.with_noise(), z.len() as f64);
+        let floors = Vec::from_iter(target.scales().iter().map(|scale| ROUNDING * scale));
+        let (mut root, threads) = (view_mut(&mut covariance), Threads::for_flops(count.powi(3)));
         threads
             .enter(|| cholesky::factorize(root.as_mut(), &floors, threads))
             .map_err(|_| Error::NoDensity)?;
-        let mut errors = Mat::from_fn(errors.len(), 1, |i, _| errors[i]);
+        let mut errors = Mat::from_fn(z.len(), 1, |i, _| z[i] - target.locations[i]);
         triangular::forward(root.as_ref(), errors.as_mut());
-        let normalizer =
-            cholesky::log_determinant(root.as_ref()) + errors.nrows() as f64 * TAU.ln();
-        let density = -0.5 * (errors.squared_norm_l2() + normalizer);
+        let squares = errors.squared_norm_l2();
+        let of_scale = move |Scale { chance, factor }| {
+            chance.ln() - count * factor.ln() - 0.5 * squares / (factor * factor)
+        };
+        let density = log_sum_exp(tails.scales().map(of_scale))
+            - 0.5 * (cholesky::log_determinant(root.as_ref()) + count * TAU.ln())
+            + z.iter().map(|&z| transform.slope_at(z).ln()).sum::<f64>();
         require_computed("the log density", &[density])?;
         Ok(density)
     }
@@ -139,26 +157,48 @@ impl JointPrediction {
     fn draw(&self, variances: &DVector<f64>, count: usize, seed: u64) -> Result<DMatrix<f64>> {
         let target = &self.targets[0];
         self.limit.allow("this many draws", 2.0 * variances.len().max(1) as f64 * count as f64)?;
-        let draws = sampling::draw(
-            target.mean.as_slice(),
-            &target.latent,
-            variances.as_slice(),
-            &target.scales(),
-            count,
-            seed,
-        );
-        require_computed("a draw", draws.as_slice())?;
-        Ok(draws)
+        let errors =
+            sampling::draw(&target.normal, variances.as_slice(), &target.scales(), count, seed);
+        sampling::in_units_of_y(errors, &target.locations, target.response, seed)
     }
 }
 
 impl OfTarget {
+    fn new(
+        locations: Vec<f64>,
+        normal: Arc<DMatrix<f64>>,
+        prior: Arc<[Variance]>,
+        response: Response,
+    ) -> Result<Self> {
+        let observed =
+            |i: usize| moments::moments(response, locations[i], normal[(i, i)] + prior[i].noise);
+        let observed = Vec::from_iter((0..locations.len()).map(observed));
+        let mean = DVector::from_vec(observed.iter().map(|it| it.mean).collect());
+        require_computed("the predicted mean", mean.as_slice())?;
+        require_computed(
+            "the predicted variance",
+            &Vec::from_iter(observed.iter().map(|it| it.variance)),
+        )?;
+        let mut latent = normal.clone();
+        if response != Response::default() {
+            latent = Arc::new(moments::covariance(response, &locations, &normal));
+            require_computed("the predicted covariance", latent.as_slice())?;
+        }
+        Ok(Self { locations, normal, prior, response, mean, latent })
+    }
+
     fn observation_variances(&self) -> DVector<f64> {
-        DVector::from_fn(self.mean.len(), |i, _| self.latent[(i, i)] + self.prior[i].noise)
+        DVector::from_fn(self.mean.len(), |i, _| self.normal[(i, i)] + self.prior[i].noise)
+    }
+
+    fn with_noise(&self) -> DMatrix<f64> {
+        let mut covariance = DMatrix::clone(&self.normal);
+        covariance.set_diagonal(&self.observation_variances());
+        covariance
     }
 
     /// What the rounding error of the covariance is in proportion to.
     fn scales(&self) -> Vec<f64> {
-        (0..self.mean.len()).map(|i| self.prior[i].signal.max(self.latent[(i, i)])).collect()
+        (0..self.mean.len()).map(|i| self.prior[i].signal.max(self.normal[(i, i)])).collect()
     }
 }

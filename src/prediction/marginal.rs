@@ -1,23 +1,31 @@
 //! Predictions of separate points.
 
-use std::f64::consts::SQRT_2;
+use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 
+use super::distribution::{Distribution, error_at, half_width, require_number};
 use crate::data::{AsRows, known_noise, matrix};
-use crate::error::{Result, require, require_computed, require_index};
+use crate::error::{Result, require_computed, require_index};
+use crate::kernel::Variance;
+use crate::model::Response;
 use crate::numerics::matrix::column;
 use crate::posterior::Normals;
 
 /// The prediction of one target.
 #[derive(Debug, Clone, PartialEq)]
 struct Marginals {
+    response: Response,
+    /// On the transformed scale.
+    locations: Vec<f64>,
+    variances: Arc<[Variance]>,
+    /// In the units of y.
     mean: DVector<f64>,
     latent: DVector<f64>,
     observation: DVector<f64>,
 }
 
-/// A mean and two variances for each of some points.
+/// A distribution for each of some points, in the units of y.
 ///
 /// If the model has several targets, the methods describe the first; [`target`](Self::target) picks
 /// another.
@@ -36,38 +44,23 @@ pub struct Interval {
     pub upper: DVector<f64>,
 }
 
-/// How many deviations either side of a normal distribution's mean hold this share of it.
-pub(super) fn deviations_for(level: f64) -> Result<f64> {
-    require(0.0 < level && level < 1.0, "the level", level, "between 0 and 1, such as 0.95")?;
-    // Rounding takes the quantile of a tiny level below 0.
-    Ok(SQRT_2 * puruspe::inverfc(1.0 - level).max(0.0))
-}
-
 impl Prediction {
     pub(crate) fn new(parts: impl IntoIterator<Item = Normals>) -> Result<Self> {
         let mut targets = Vec::new();
-        for Normals { means, variances } in parts {
-            let latent = DVector::from_vec(variances.iter().map(|v| v.signal).collect());
-            let observation =
-                DVector::from_vec(variances.iter().map(|v| v.signal + v.noise).collect());
-            targets.extend((0..means.ncols()).map(|j| Marginals {
-                mean: DVector::from_column_slice(column(means.as_ref(), j)),
-                latent: latent.clone(),
-                observation: observation.clone(),
-            }));
+        for Normals { means, variances, response } in parts {
+            let variances = Arc::<[Variance]>::from(variances);
+            for j in 0..means.ncols() {
+                targets.push(Marginals::new(
+                    response,
+                    column(means.as_ref(), j).to_vec(),
+                    variances.clone(),
+                )?);
+            }
         }
-        Self { targets }.checked()
+        Ok(Self { targets })
     }
 
-    fn checked(self) -> Result<Self> {
-        for target in &self.targets {
-            require_computed("the predicted mean", target.mean.as_slice())?;
-            require_computed("the predicted variance", target.observation.as_slice())?;
-        }
-        Ok(self)
-    }
-
-    /// The posterior mean.
+    /// The mean of a new observation. Without a transform it is that of the function too.
     #[must_use]
     pub fn mean(&self) -> &DVector<f64> {
         &self.targets[0].mean
@@ -79,7 +72,7 @@ impl Prediction {
         &self.targets[0].latent
     }
 
-    /// The variance of a new observation: the latent variance plus the kernel's noise.
+    /// The variance of a new observation: that of the function with the noise.
     #[must_use]
     pub fn observation_variance(&self) -> &DVector<f64> {
         &self.targets[0].observation
@@ -116,11 +109,10 @@ impl Prediction {
     ///
     /// # Errors
     /// Unless there is one finite, non-negative variance for each point.
-    pub fn with_known_noise(mut self, variances: &(impl AsRows + ?Sized)) -> Result<Self> {
+    pub fn with_known_noise(self, variances: &(impl AsRows + ?Sized)) -> Result<Self> {
         let variances = known_noise(self.mean().len(), &matrix("the known noise", variances)?)?;
-        let variances = DVector::from_vec(variances);
-        self.targets.iter_mut().for_each(|target| target.observation += &variances);
-        self.checked()
+        let targets = self.targets.iter().map(|target| target.with_known_noise(&variances));
+        Ok(Self { targets: targets.collect::<Result<_>>()? })
     }
 
     /// Where the function lies with probability `level`, point by point.
@@ -128,7 +120,7 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn latent_interval(&self, level: f64) -> Result<Interval> {
-        self.interval(level, self.latent_variance())
+        self.interval(level, |at| at.variance.signal.sqrt())
     }
 
     /// Where a new observation falls with probability `level`, point by point.
@@ -136,58 +128,85 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn observation_interval(&self, level: f64) -> Result<Interval> {
-        self.interval(level, self.observation_variance())
+        self.interval(level, Distribution::observation_deviation)
     }
 
-    fn interval(&self, level: f64, variance: &DVector<f64>) -> Result<Interval> {
-        let reach = variance.map(f64::sqrt) * deviations_for(level)?;
-        Ok(Interval { lower: self.mean() - &reach, upper: self.mean() + reach })
+    fn interval(&self, level: f64, deviation: fn(&Distribution) -> f64) -> Result<Interval> {
+        let reach = half_width(self.targets[0].response.tails, level)?;
+        let [lower, upper] =
+            [-reach, reach].map(|error| self.each(|at| at.value_at(error * deviation(at))));
+        require_computed("the interval", (&upper - &lower).as_slice())?;
+        Ok(Interval { lower, upper })
+    }
+
+    /// The median of a new observation. Under a transform it is a more typical value than the mean.
+    #[must_use]
+    pub fn median(&self) -> DVector<f64> {
+        self.each(|at| at.value_at(0.0))
+    }
+
+    /// The value that a new observation falls below with probability `level`.
+    ///
+    /// # Errors
+    /// Unless `level` is between 0 and 1.
+    pub fn quantile(&self, level: f64) -> Result<DVector<f64>> {
+        let error = error_at(self.targets[0].response.tails, level)?;
+        let quantiles = self.each(|at| at.value_at(error * at.observation_deviation()));
+        require_computed("the quantile", quantiles.as_slice())?;
+        Ok(quantiles)
+    }
+
+    /// The probability that a new observation falls below `y`.
+    ///
+    /// # Errors
+    /// If `y` is NaN.
+    pub fn probability_below(&self, y: f64) -> Result<DVector<f64>> {
+        require_number(y)?;
+        Ok(self.each(|at| at.probability_below(y)))
+    }
+
+    /// That of the first target at each point.
+    pub(super) fn distributions(&self) -> impl Iterator<Item = Distribution> {
+        self.targets[0].distributions()
+    }
+
+    fn each(&self, value: impl Fn(&Distribution) -> f64) -> DVector<f64> {
+        DVector::from_vec(self.distributions().map(|at| value(&at)).collect())
     }
 }
 
-/// The prediction of the first target at one point.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct PointPrediction {
-    mean: f64,
-    latent: f64,
-    observation: f64,
-}
-
-impl PointPrediction {
-    pub(crate) fn new(Normals { means, variances }: &Normals) -> Result<Self> {
-        let (mean, latent) = (means[(0, 0)], variances[0].signal);
-        let observation = latent + variances[0].noise;
-        require_computed("the prediction", &[mean, observation])?;
-        Ok(Self { mean, latent, observation })
+impl Marginals {
+    fn new(response: Response, locations: Vec<f64>, variances: Arc<[Variance]>) -> Result<Self> {
+        let [mean, latent, observation] = [(); 3].map(|()| DVector::zeros(locations.len()));
+        let mut marginals = Self { response, locations, variances, mean, latent, observation };
+        let Self { locations, variances, mean, latent, observation, .. } = &mut marginals;
+        for (i, (&location, &variance)) in locations.iter().zip(&**variances).enumerate() {
+            let summary = Distribution { response, location, variance }.summary();
+            (mean[i], latent[i], observation[i]) =
+                (summary.mean, summary.latent, summary.observation);
+        }
+        require_computed("the predicted mean", mean.as_slice())?;
+        require_computed("the predicted variance", observation.as_slice())?;
+        Ok(marginals)
     }
 
-    /// The posterior mean.
-    #[must_use]
-    pub fn mean(&self) -> f64 {
-        self.mean
+    fn distributions(&self) -> impl Iterator<Item = Distribution> {
+        let points = self.locations.iter().zip(&*self.variances);
+        points.map(|(&location, &variance)| Distribution {
+            response: self.response,
+            location,
+            variance,
+        })
     }
 
-    /// The variance of the function itself.
-    #[must_use]
-    pub fn latent_variance(&self) -> f64 {
-        self.latent
-    }
-
-    /// The variance of a new observation.
-    #[must_use]
-    pub fn observation_variance(&self) -> f64 {
-        self.observation
-    }
-
-    /// The standard deviation of the function itself.
-    #[must_use]
-    pub fn latent_std(&self) -> f64 {
-        self.latent.sqrt()
-    }
-
-    /// The standard deviation of a new observation.
-    #[must_use]
-    pub fn observation_std(&self) -> f64 {
-        self.observation.sqrt()
+    fn with_known_noise(&self, known: &[f64]) -> Result<Self> {
+        let Response { transform, tails } = self.response;
+        let noisier = self.distributions().zip(known).map(
+            |(Distribution { location, variance, .. }, known)| {
+                let added = known * transform.slope_at(location).powi(2) / tails.variance();
+                Variance { noise: variance.noise + added, ..variance }
+            },
+        );
+        Self::new(self.response, self.locations.clone(), noisier.collect())
     }
 }

@@ -1,12 +1,16 @@
 //! The results that users get, in the units of y.
 
+mod distribution;
 mod gradient;
 mod joint;
 mod marginal;
+mod moments;
+mod point;
 mod sampling;
 mod scores;
 
 pub use gradient::QueryGradient;
 pub use joint::JointPrediction;
-pub use marginal::{Interval, PointPrediction, Prediction};
+pub use marginal::{Interval, Prediction};
+pub use point::PointPrediction;
 pub use scores::Scores;

@@ -5,11 +5,13 @@
 
 use faer::Mat;
 use nalgebra::DMatrix;
-use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
 
 use crate::data::column;
+use crate::error::{Result, require_computed};
+use crate::model::Response;
 use crate::numerics::cholesky;
 use crate::numerics::matrix::{self, column_mut, set_product, view};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
@@ -18,10 +20,9 @@ use crate::numerics::threads::{Threads, row_bands};
 /// A pivot with this share of its scale is far above rounding error, so it needs no reordering.
 const SAFE_PIVOT: f64 = 1e-10;
 
-/// `count` draws, one in each column. The covariance is `off_diagonal` with these
+/// `count` draws with mean zero, one in each column. The covariance is `off_diagonal` with these
 /// `variances` on its diagonal, and its rounding error is in proportion to `scales`.
 pub fn draw(
-    mean: &[f64],
     off_diagonal: &DMatrix<f64>,
     variances: &[f64],
     scales: &[f64],
@@ -69,7 +70,28 @@ pub fn draw(
     });
     for (j, draw) in draws.as_mut_slice().chunks_mut(points.max(1)).enumerate() {
         let values = order.iter().zip(matrix::column(scattered.as_ref(), j));
-        values.for_each(|(&point, value)| draw[point] = mean[point] + value);
+        values.for_each(|(&point, value)| draw[point] = *value);
     }
     draws
+}
+
+/// Turns normal draws with mean zero into draws of y. Each has one scale of the tails throughout.
+pub fn in_units_of_y(
+    mut draws: DMatrix<f64>,
+    locations: &[f64],
+    response: Response,
+    seed: u64,
+) -> Result<DMatrix<f64>> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(!seed);
+    for draw in draws.as_mut_slice().chunks_mut(locations.len().max(1)) {
+        let factor = response.tails.factor_at(random.random());
+        draw.iter_mut()
+            .zip(locations)
+            .for_each(|(value, location)| *value = location + factor * *value);
+        if !response.transform.is_identity() {
+            draw.iter_mut().for_each(|value| *value = response.transform.inverse(*value));
+        }
+    }
+    require_computed("a draw", draws.as_slice())?;
+    Ok(draws)
 }

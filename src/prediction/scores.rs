@@ -1,13 +1,14 @@
 //! How well predictions match observations.
 
-use std::f64::consts::TAU;
 use std::fmt;
 
 use nalgebra::DVector;
 
-use super::marginal::{Prediction, deviations_for};
+use super::distribution::half_width;
+use super::marginal::Prediction;
 use crate::data::{AsRows, matrix, require_filled};
-use crate::error::{Result, require_computed, require_size};
+use crate::error::{Error, Result, require_computed, require_size};
+use crate::model::{Response, Tails};
 use crate::numerics::statistics;
 use crate::text::{Number, write_table};
 
@@ -23,7 +24,8 @@ pub struct Scores {
     pub log_predictive_density: f64,
     /// The log predictive density of each observation.
     pub log_densities: DVector<f64>,
-    /// Each error over its predicted deviation. Those of a good model look standard normal.
+    /// Each error over its predicted deviation, or where the prediction is not normal, the standard
+    /// normal value that is as rare. Those of a good model look standard normal.
     pub standardized_residuals: DVector<f64>,
 }
 
@@ -44,13 +46,21 @@ impl Prediction {
     pub fn score(&self, y: &(impl AsRows + ?Sized)) -> Result<Scores> {
         let y = observed(self.mean().len(), y)?;
         let errors = &y - self.mean();
-        // Even a model without noise knows a value only to its last digit.
+        let (mut standardized_residuals, mut log_densities) = (y.clone(), y.clone());
         let last_digit = (f64::EPSILON * y.amax()).max(f64::MIN_POSITIVE);
-        let deviations =
-            self.observation_variance().map(|variance| variance.sqrt().max(last_digit));
-        let standardized_residuals = errors.component_div(&deviations);
-        let log_densities = standardized_residuals
-            .zip_map(&deviations, |z, deviation| -0.5 * (z * z + TAU.ln()) - deviation.ln());
+        for (row, at) in self.distributions().enumerate() {
+            let Response { transform, tails } = at.response;
+            let z = transform.forward(y[row]);
+            if !z.is_finite() {
+                return Err(Error::OutsideTransform { row, value: y[row] });
+            }
+            // Even a model without noise knows a value only to its last digit.
+            let deviation = at.observation_deviation().max(last_digit * transform.slope_at(z));
+            let error = (z - at.location) / deviation;
+            standardized_residuals[row] = tails.normal_equivalent(error);
+            log_densities[row] =
+                tails.log_density(error) - deviation.ln() + transform.slope_at(z).ln();
+        }
         let (rmse, log_predictive_density) =
             (statistics::spread_about(0.0, errors.as_slice()), log_densities.mean());
         require_computed("the log predictive density", &[rmse, log_predictive_density])?;
@@ -72,7 +82,7 @@ impl Scores {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn coverage(&self, level: f64) -> Result<f64> {
-        let reach = deviations_for(level)?;
+        let reach = half_width(Tails::default(), level)?;
         Ok(self.standardized_residuals.map(|z| f64::from(z.abs() <= reach)).mean())
     }
 }

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::fit::{Choices, Fitted, Step, Task, Watcher, fit_all};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
-use crate::model::{Mean, Model};
+use crate::model::{Mean, Model, Transform};
 use crate::solver::Solver;
 
 /// Builds a [`GaussianProcessRegressor`]. Setters never fail; [`fit`](Self::fit) and
@@ -38,7 +38,7 @@ use crate::solver::Solver;
 #[must_use]
 pub struct Builder<'a> {
     choices: Choices,
-    /// For each target of the default fit, a model to start from.
+    /// For each target that is fitted alone, a model to start from.
     earlier: Vec<Model>,
     known_noise: Option<Result<DMatrix<f64>>>,
     watcher: Option<Box<Watcher<'a>>>,
@@ -47,9 +47,10 @@ pub struct Builder<'a> {
 impl GaussianProcessRegressor {
     /// Fits a good general model to raw data: `x` has a row for each observation, and `y` a value.
     ///
-    /// The kernel is Constant × ARD Matérn 5/2 + White, and the mean an estimated constant. Units do
-    /// not matter: rescaling or shifting `y` or a column of `x` only rescales the result. Weak priors
-    /// keep the error bars honest on few rows. Each column of `y` gets a model of its own.
+    /// It starts from Constant × ARD Matérn 5/2 + White. Where the data call for them, it transforms
+    /// y, discounts outliers, lets the noise vary, and adds a trend or a season; the
+    /// [`report`](Self::report) says what it chose. The units of `x` and `y` do not matter, and each
+    /// column of `y` gets a model of its own. [The manual](crate::guide::default_fit) has more.
     ///
     /// # Errors
     /// As for [`Builder::fit`].
@@ -71,9 +72,11 @@ impl GaussianProcessRegressor {
     /// Known noise belongs to the data, and is not carried over.
     pub fn to_builder<'a>(&self) -> Builder<'a> {
         let mut builder = Builder { choices: self.choices.clone(), ..Builder::new(None) };
-        match &mut builder.choices.kernel {
-            Some(kernel) => *kernel = self.kernel().boxed(),
-            None => builder.earlier = self.posteriors().map(|part| part.model.clone()).collect(),
+        if let Some(kernel) = &mut builder.choices.kernel {
+            *kernel = self.kernel().boxed();
+        }
+        if builder.choices.is_refined() {
+            builder.earlier = self.posteriors().map(|part| part.model.clone()).collect();
         }
         builder
     }
@@ -92,14 +95,43 @@ impl<'a> Builder<'a> {
         self
     }
 
-    /// The mean function. The default is an estimated constant.
+    /// The mean function. The default is an estimated constant, which the default fit may replace
+    /// by a trend. Naming one also turns its transform off, unless you ask for that.
     pub fn mean(mut self, mean: Mean) -> Self {
-        self.choices.mean = mean;
+        self.choices.mean = Some(mean);
+        self
+    }
+
+    /// Which function of y to model. Unset, the default fit chooses, and your own kernel gets y itself.
+    pub fn transform(mut self, transform: Transform) -> Self {
+        self.choices.refinements.transform = Some(transform);
+        self
+    }
+
+    /// Whether to discount [outliers](GaussianProcessRegressor::outliers) and give predictions heavy
+    /// tails. Unset, the default fit does so where the data call for it, and your own kernel does not.
+    pub fn robust(mut self, robust: bool) -> Self {
+        self.choices.refinements.robust = Some(robust);
+        self
+    }
+
+    /// Whether the kernel's noise varies smoothly with x. Unset, the default fit chooses, and your
+    /// own kernel has its noise as written.
+    pub fn varying_noise(mut self, varying: bool) -> Self {
+        self.choices.refinements.varying_noise = Some(varying);
+        self
+    }
+
+    /// Whether the default fit may add a trend, a season or a rough term, or take a smoother kernel.
+    /// It may unless this is `false`. Your own kernel is never changed.
+    pub fn structure(mut self, structure: bool) -> Self {
+        self.choices.refinements.structure = Some(structure);
         self
     }
 
     /// A known noise variance for each observation, in addition to any noise in the kernel.
-    /// It applies to every target alike.
+    /// It is in the units of y, and applies to every target alike. The default fit then neither
+    /// transforms y nor discounts those rows, unless you ask it to.
     pub fn known_noise(mut self, variances: &(impl AsRows + ?Sized)) -> Self {
         self.known_noise = Some(matrix("the known noise", variances));
         self
@@ -120,10 +152,10 @@ impl<'a> Builder<'a> {
 
     /// How many starts from the data to try besides the kernel's own values, at most 10,000.
     ///
-    /// The default is 4. Where an evaluation is slow, as from 2,000 dense rows on, they are compared
+    /// The default is 4, or 2 in the default fit, whose priors guide it. Where an evaluation is slow, as from 2,000 dense rows on, they are compared
     /// on a sample and only the best goes on. From 20,000, so are the kernel's own values.
     ///
-    /// With 0 there is exactly one run. Otherwise the search ends by editing the best optimum, to
+    /// With 0 each model gets exactly one run. Otherwise the search ends by editing the best optimum, to
     /// look for signal in what it calls noise. An edit counts as a start only if it does better.
     pub fn restarts(mut self, count: usize) -> Self {
         self.choices.search.restarts = Some(count);
@@ -174,6 +206,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Builds the model with the hyperparameters as they are, whatever their bounds.
+    /// A fitted transform, outliers or varying noise that you asked for are still found from the data.
     ///
     /// # Errors
     /// As for [`fit`](Self::fit).

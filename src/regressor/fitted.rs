@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::Kernel;
-use crate::model::Mean;
+use crate::model::{FittedTransform, Mean};
 use crate::posterior::Posterior;
 use crate::solver::{Route, Solver, Stage, Workspace};
 
@@ -124,7 +124,21 @@ impl GaussianProcessRegressor {
     /// The kind of mean function.
     #[must_use]
     pub fn mean(&self) -> Mean {
-        self.choices.mean
+        self.first().model.mean
+    }
+
+    /// The transform of y. The kernel, the mean's coefficients, the jitter and the terms are on its
+    /// scale, and everything else is in the units of y.
+    #[must_use]
+    pub fn transform(&self) -> FittedTransform {
+        self.first().model.transform()
+    }
+
+    /// The rows that are discounted as outliers, in order. They stay in the data, with so much noise
+    /// that they hardly count.
+    #[must_use]
+    pub fn outliers(&self) -> Vec<usize> {
+        self.first().data().outliers()
     }
 
     /// The first target's mean function in the data's units, as the coefficients of 1, x₀, x₁, …,
@@ -160,6 +174,7 @@ impl GaussianProcessRegressor {
     }
 
     /// The log marginal likelihood at another θ, and its gradient. Bounds and priors play no part.
+    /// The transform, the varying noise and the outliers are held as they are.
     ///
     /// On the dense route this needs a second n × n matrix, which the model keeps for the next call.
     ///
@@ -167,11 +182,12 @@ impl GaussianProcessRegressor {
     /// If `theta` does not suit the kernel, or the covariance matrix cannot be factorised there.
     pub fn log_marginal_likelihood_at(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
         let model = self.first().model.with_kernel_theta(theta)?;
-        let evaluation = match self.spare.0.try_lock() {
+        let mut evaluation = match self.spare.0.try_lock() {
             Ok(mut workspace) => self.first().evaluate(&model, &mut workspace),
             Err(_) => self.first().evaluate(&model, &mut Workspace::default()),
         }?;
         let of_others: f64 = self.posteriors().skip(1).map(Posterior::log_likelihood).sum();
+        evaluation.gradient.truncate(theta.len());
         Ok((evaluation.value + of_others, evaluation.gradient))
     }
 

@@ -23,6 +23,7 @@ impl GaussianProcessRegressor {
     }
 
     /// The mean alone of the first target. It takes time n for each query, where the variance takes n².
+    /// Under a transform the mean depends on the variance, and costs as much.
     ///
     /// # Errors
     /// As for [`predict`](Self::predict).
@@ -82,7 +83,7 @@ impl GaussianProcessRegressor {
     /// As for [`predict`](Self::predict).
     pub fn predict_gradient(&self, point: &[f64]) -> Result<QueryGradient> {
         self.query(point)?;
-        QueryGradient::new(self.posteriors().map(|part| part.slopes(point)))
+        QueryGradient::new(self.posteriors(), point)
     }
 
     pub(super) fn predict_component(
@@ -110,6 +111,10 @@ impl GaussianProcessRegressor {
 
 /// The means of the first few targets, one after another.
 fn means(posterior: &Posterior, x: &DMatrix<f64>, targets: usize) -> Result<Vec<f64>> {
+    if !posterior.model.transform().is_identity() {
+        let normals = posterior.predict(Component::Whole, x.into(), Covariance::Diagonal);
+        return Ok(Prediction::new([normals])?.means().as_slice()[..x.nrows() * targets].to_vec());
+    }
     let means = posterior.predict(Component::Whole, x.into(), Covariance::None).means;
     let mut values = Vec::with_capacity(x.nrows() * targets);
     (0..targets).for_each(|j| values.extend_from_slice(column(means.as_ref(), j)));

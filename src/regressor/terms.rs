@@ -31,6 +31,7 @@ pub struct Term {
 
 impl GaussianProcessRegressor {
     /// The posterior of the mean function and of each term of the kernel, such as trend and season.
+    /// They are on the [transformed](Self::transform) scale, where they add up.
     ///
     /// The terms cover further targets only if their kernels have the same form as the first one's.
     ///

@@ -1,10 +1,11 @@
 //! Examines a model to fill in its report.
 
 use super::curvature::{Curvature, curvature};
+use super::explanation::explain;
 use super::finding::{Bound, Finding};
 use super::relevance::{explains_only_noise, inputs_without_effect};
 use super::summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};
-use crate::fit::{Choices, Fitted, Record};
+use crate::fit::{Choices, Fitted, Record, Symptom, symptoms};
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
 use crate::posterior::{Estimate, Posterior};
@@ -35,8 +36,9 @@ impl GaussianProcessRegressor {
 fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -> Report {
     let model = &posterior.model;
     let labelled =
-        model.hyperparameters().into_iter().zip(model.labels_with(&choices.column_names));
+        model.kernel.hyperparameters().into_iter().zip(model.labels_with(&choices.column_names));
     let mut report = Report {
+        chosen: explain(posterior, record.as_deref(), choices),
         rows: posterior.data().len(),
         column_names: choices.column_names.0.clone(),
         kernel: model.kernel.to_string(),
@@ -56,7 +58,10 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
         other_targets: Vec::new(),
     };
     if let Some(record) = record {
-        let priors = match (model.free().any(|p| p.prior().is_some()), &choices.kernel) {
+        let priors = match (
+            model.kernel.hyperparameters().iter().any(|p| p.is_free() && p.prior().is_some()),
+            &choices.kernel,
+        ) {
             (false, _) => PriorUse::None,
             (true, Some(_)) => PriorUse::Given,
             (true, None) => PriorUse::Weak,
@@ -68,6 +73,9 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
             report.findings.push(Finding::DataChanged);
         } else {
             describe_curvature(posterior, record, &mut report);
+            if choices.kernel.is_some() && posterior.targets() == 1 {
+                report.findings.extend(symptoms(posterior, choices).into_iter().map(finding));
+            }
         }
         report.findings.extend(explains_only_noise(posterior).then_some(Finding::OnlyNoise));
     }
@@ -75,9 +83,25 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
     report
 }
 
+fn finding(symptom: Symptom) -> Finding {
+    match symptom {
+        Symptom::Outliers(rows) => Finding::Outliers { rows },
+        Symptom::Skew => Finding::Skew,
+        Symptom::VaryingNoise => Finding::VaryingNoise,
+        Symptom::Trend => Finding::Trend,
+        Symptom::Season(period) => Finding::Season { period },
+    }
+}
+
 fn describe_search(record: &Record, priors: PriorUse, report: &mut Report) {
     let Record { stop_reason, evaluations, agreeing: agreeing_starts, .. } = *record;
-    let starts = record.runs.len();
+    let candidate = record.best.and_then(|best| record.runs[best].trajectory().candidate());
+    // A refinement is one run from the best of the base model's starts, so it has none to agree with.
+    let starts = if candidate.is_some() {
+        agreeing_starts
+    } else {
+        record.runs.iter().filter(|run| run.trajectory().candidate().is_none()).count()
+    };
     report.search =
         Some(SearchSummary { stop_reason, evaluations, starts, agreeing_starts, priors });
     if record.short_of_memory {
@@ -144,7 +168,11 @@ fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
     if let Some(summary) = posterior.factor().upper_bound() {
         let (trend, lower) = (&posterior.problem.trend, posterior.log_likelihood());
         let upper = Estimate::checked(trend, &summary)
-            .map_or(f64::MAX, |estimate| estimate.log_likelihood(trend, &summary).max(lower));
+            .map(|estimate| {
+                estimate.log_likelihood(trend, &summary) + posterior.problem.log_jacobian()
+            })
+            .map(|upper| upper.max(lower))
+            .unwrap_or(f64::MAX);
         findings.push(Finding::Approximate { lower, upper });
     }
 }
@@ -152,7 +180,7 @@ fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
 /// Whether the kernel fits some target more loosely than the others, by an amount that matters and
 /// by more than chance.
 fn has_unlike_targets(posterior: &Posterior) -> bool {
-    let residuals = posterior.problem.trend.winsorized_residuals(posterior.data());
+    let residuals = posterior.problem.trend.winsorized_residuals(posterior.seen());
     let forms = posterior.factorization.estimate.quadratic_forms.iter().zip(residuals.col_iter());
     let forms =
         Vec::from_iter(forms.filter(|(_, left)| left.norm_max() > 0.0).map(|(form, _)| *form));

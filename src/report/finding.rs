@@ -37,6 +37,22 @@ pub enum Finding {
     },
     /// The model is little better than its mean function plus independent noise.
     OnlyNoise,
+    /// The other rows contradict these.
+    Outliers {
+        /// The rows, counted from 0.
+        rows: Vec<usize>,
+    },
+    /// A transform of y would fit much better.
+    Skew,
+    /// The size of the residuals changes with x.
+    VaryingNoise,
+    /// The residuals have a slope.
+    Trend,
+    /// The residuals have a cycle.
+    Season {
+        /// Its period.
+        period: f64,
+    },
     /// Some rows are exact copies of earlier ones. A search counts each observation once.
     CopiedRows {
         /// The copies, counted from 0.
@@ -80,6 +96,19 @@ impl Display for Finding {
 impl Finding {
     pub(super) fn write(&self, column_names: &[String], f: &mut dyn Write) -> fmt::Result {
         match self {
+            Self::Outliers { rows } => write!(
+                f,
+                "The other rows contradict these: {}. `.robust(true)` discounts such outliers.",
+                some_of(rows)
+            ),
+            Self::Skew => f.write_str("The residuals are skewed. `.transform(Transform::Fitted)` cures that."),
+            Self::VaryingNoise => f.write_str("The noise varies with x, so some intervals are too narrow. `.varying_noise(true)` cures that."),
+            Self::Trend => f.write_str("The residuals have a trend. `.mean(Mean::Linear)` cures that."),
+            Self::Season { period } => write!(
+                f,
+                "The residuals have a cycle. Add `Constant::new(1.0) * Periodic::new(1.0, {:?})` to the kernel.",
+                Number(*period).rounded()
+            ),
             Self::CopiedRows { rows } => write!(
                 f,
                 "These rows are exact copies of earlier ones: {}. A search counts each once, as copies \

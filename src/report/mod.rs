@@ -2,6 +2,7 @@
 
 mod curvature;
 mod diagnosis;
+mod explanation;
 mod finding;
 mod relevance;
 mod summary;

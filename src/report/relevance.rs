@@ -27,7 +27,7 @@ const NEGLIGIBLE_LOSS: f64 = 2.0;
 /// Whether the fit gains no more over pure noise than its hyperparameters would by chance.
 /// This also catches a length scale so short that the signal acts as noise.
 pub fn explains_only_noise(posterior: &Posterior) -> bool {
-    let (data, trend) = (posterior.data(), &posterior.problem.trend);
+    let (data, trend) = (posterior.seen(), &posterior.problem.trend);
     let squares = trend.winsorized_residuals(data).squared_norm_l2();
     let variance = squares / data.y.len() as f64;
     let log_density = |(row, residuals): (usize, RowRef<'_, f64>)| {
@@ -41,14 +41,25 @@ pub fn explains_only_noise(posterior: &Posterior) -> bool {
         Kind::Period { .. } => (10.0 * data.len() as f64).ln(),
         _ => 0.75,
     };
-    let by_chance = 1.0 + posterior.model.free().take(MOST_COUNTED).map(by_chance).sum::<f64>();
+    let by_chance = 1.0
+        + posterior
+            .model
+            .kernel
+            .hyperparameters()
+            .into_iter()
+            .filter(|p| p.is_free())
+            .take(MOST_COUNTED)
+            .map(by_chance)
+            .sum::<f64>();
     let predicts = || {
         let errors = posterior
             .leave_one_out()
             .map(|held_out| held_out.means - view(&winsorized_targets(data)));
         errors.is_ok_and(|errors| errors.squared_norm_l2() < (1.0 - EXPLAINED_BY_CHANCE) * squares)
     };
-    variance > 0.0 && posterior.log_likelihood() < of_noise + by_chance && !predicts()
+    variance > 0.0
+        && posterior.log_likelihood() - posterior.problem.log_jacobian() < of_noise + by_chance
+        && !predicts()
 }
 
 /// Columns that can all be left out together, whatever the kernel.
@@ -63,7 +74,7 @@ pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
 
 /// Keeps the columns whose change barely moves the predictions.
 fn keep_those_that_barely_move(posterior: &Posterior, columns: &mut Vec<usize>) {
-    let (data, diagonal) = (posterior.data(), &posterior.factorization.diagonal.entries);
+    let (data, diagonal) = (posterior.seen(), &posterior.factorization.diagonal.entries);
     let rows = statistics::spread_indices(data.len(), 64);
     let noise = statistics::median(rows.iter().map(|&row| diagonal[row].noise).collect()).sqrt();
     let y = winsorized_targets(data);

@@ -13,6 +13,8 @@ use crate::text::{Number, plain, write_table};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
+    /// What the fit chose and why, in plain sentences. It is empty for the textbook model of your kernel.
+    pub chosen: Vec<String>,
     /// The number of observations.
     pub rows: usize,
     /// The names of the columns of x. It is empty if none were given.
@@ -62,7 +64,7 @@ pub struct SearchSummary {
     pub stop_reason: StopReason,
     /// The evaluations of the likelihood in all.
     pub evaluations: usize,
-    /// The number of runs.
+    /// The number of runs of the model that was chosen.
     pub starts: usize,
     /// How many of them ended within 0.1 of the best.
     pub agreeing_starts: usize,
@@ -84,6 +86,10 @@ pub enum PriorUse {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.chosen.iter().try_for_each(|sentence| writeln!(f, "{sentence}"))?;
+        if !self.chosen.is_empty() {
+            writeln!(f)?;
+        }
         writeln!(f, "Kernel: {}", plain(&self.kernel))?;
         writeln!(f, "Mean: {:?}{}", self.mean, plain(&self.mean_formula()))?;
         writeln!(f, "Rows: {}. Solver: {}.", self.rows, self.route)?;

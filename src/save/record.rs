@@ -133,6 +133,7 @@ impl SavedRecord {
                     });
                 Step {
                     names: names.clone(),
+                    candidate: None,
                     start,
                     iteration,
                     accepted,
@@ -149,6 +150,7 @@ impl SavedRecord {
         });
         let Self { best, agreeing, evaluations, stop_reason, short_of_memory, .. } = *self;
         Ok(Record {
+            gains: Vec::new(),
             runs: runs.collect(),
             best,
             agreeing,

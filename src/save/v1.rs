@@ -6,10 +6,12 @@ use super::checksum::Checksum;
 use super::format::ensure;
 use super::kernel::Postfix;
 use super::matrix::SavedMatrix;
+use super::observation::{SavedObservation, SavedRefinements};
 use super::record::SavedRecord;
 use super::registry::Registry;
+use super::search_log::SearchLog;
 use super::settings::{SavedMean, SavedSearch, SavedSolver};
-use super::v2::{self, SavedChoices, SavedPart, SearchLog};
+use super::v2::{self, SavedChoices, SavedPart};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,6 +82,8 @@ impl Contents {
         };
         let part = |(target, scale): (usize, &f64)| SavedPart {
             kernel: self.kernel.scaled(scale * scale),
+            mean: self.mean,
+            observation: SavedObservation::default(),
             known_noise: self
                 .known_noise
                 .as_ref()
@@ -90,14 +94,17 @@ impl Contents {
                 .record
                 .clone()
                 .filter(|_| target == 0)
-                .map(|record| SearchLog::new(record, &names)),
+                .map(|record| SearchLog::of_one_model(record, &names)),
             changed_since_search: usize::from(self.data_changed),
             // How many rows have changed was not kept, so the next refit is a full one.
             changed_since_full_search: if self.data_changed { u32::MAX as usize } else { 0 },
         };
         let choices = SavedChoices {
             kernel: Some(self.kernel.clone()).filter(|_| !self.automatic),
-            mean: self.mean,
+            // The default fit had a constant mean unless another was named.
+            mean: Some(self.mean)
+                .filter(|mean| !(self.automatic && matches!(mean, SavedMean::Constant))),
+            refinements: SavedRefinements::default(),
             solver,
             // Each target now has a factor of its own.
             memory_limit: self.memory_limit.saturating_mul(scales.len() as u64),

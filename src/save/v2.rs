@@ -8,8 +8,9 @@ use super::checksum::Checksum;
 use super::format::ensure;
 use super::kernel::Postfix;
 use super::matrix::SavedMatrix;
-use super::record::SavedRecord;
+use super::observation::{SavedObservation, SavedRefinements};
 use super::registry::Registry;
+use super::search_log::SearchLog;
 use super::settings::{SavedMean, SavedSearch, SavedSolver};
 use crate::data::{ColumnNames, Dataset, known_noise, matrix};
 use crate::error::Result;
@@ -36,7 +37,8 @@ pub struct Contents {
 #[serde(deny_unknown_fields)]
 pub struct SavedChoices {
     pub kernel: Option<Postfix>,
-    pub mean: SavedMean,
+    pub mean: Option<SavedMean>,
+    pub refinements: SavedRefinements,
     pub solver: SavedSolver,
     pub memory_limit: u64,
     pub search: SavedSearch,
@@ -47,6 +49,8 @@ pub struct SavedChoices {
 #[serde(deny_unknown_fields)]
 pub struct SavedPart {
     pub kernel: Postfix,
+    pub mean: SavedMean,
+    pub observation: SavedObservation,
     pub known_noise: Option<Vec<f64>>,
     /// As a share of the mean signal variance.
     pub jitter: f64,
@@ -57,27 +61,14 @@ pub struct SavedPart {
     pub changed_since_full_search: usize,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SearchLog {
-    record: SavedRecord,
-    /// For each run, the labels of its free hyperparameters.
-    names: Vec<Vec<String>>,
-}
-
-impl SearchLog {
-    /// For runs that all have these hyperparameters.
-    pub fn new(record: SavedRecord, names: &[String]) -> Self {
-        Self { names: vec![names.to_vec(); record.runs()], record }
-    }
-}
-
 impl Contents {
     pub fn new(model: &GaussianProcessRegressor) -> Result<Self> {
-        let Choices { kernel, mean, solver, memory_limit, search, column_names } = &model.choices;
+        let Choices { kernel, mean, refinements, solver, memory_limit, search, column_names } =
+            &model.choices;
         let choices = SavedChoices {
             kernel: kernel.as_deref().map(Postfix::new).transpose()?,
-            mean: SavedMean::new(*mean),
+            mean: mean.map(SavedMean::new),
+            refinements: SavedRefinements::new(*refinements),
             solver: SavedSolver::new(solver),
             memory_limit: memory_limit.0,
             search: SavedSearch::new(*search),
@@ -98,10 +89,11 @@ impl Contents {
     }
 
     fn add_to(&self, checksum: &mut Checksum) {
-        let SavedChoices { kernel, mean, solver, memory_limit, search, column_names } =
+        let SavedChoices { kernel, mean, refinements, solver, memory_limit, search, column_names } =
             &self.choices;
         kernel.iter().for_each(|kernel| kernel.add_to(checksum));
-        mean.add_to(checksum);
+        mean.iter().for_each(|mean| mean.add_to(checksum));
+        refinements.add_to(checksum);
         solver.add_to(checksum);
         checksum.add_integers([*memory_limit]);
         search.add_to(checksum);
@@ -119,7 +111,8 @@ impl Contents {
         let saved = &self.choices;
         let choices = Choices {
             kernel: saved.kernel.as_ref().map(|kernel| kernel.restore(registry)).transpose()?,
-            mean: saved.mean.restore(),
+            mean: saved.mean.map(SavedMean::restore),
+            refinements: saved.refinements.restore(),
             solver: saved.solver.restore()?,
             memory_limit: limit.unwrap_or(MemoryLimit(saved.memory_limit)),
             search: saved.search.restore(),
@@ -145,6 +138,8 @@ impl SavedPart {
     fn new(Fitted { posterior, record, changes }: &Fitted) -> Result<Self> {
         Ok(Self {
             kernel: Postfix::new(&*posterior.model.kernel)?,
+            mean: SavedMean::new(posterior.model.mean),
+            observation: SavedObservation::new(&posterior.model.observation, posterior.data()),
             known_noise: posterior.data().noise.clone(),
             jitter: posterior.backend_in_use().jitter,
             points: posterior
@@ -152,10 +147,7 @@ impl SavedPart {
                 .points()
                 .filter(|points| !points.is_empty())
                 .map(SavedMatrix::new),
-            search: record.as_deref().map(|record| SearchLog {
-                record: SavedRecord::new(record),
-                names: record.runs.iter().map(|run| run.trajectory.names().to_vec()).collect(),
-            }),
+            search: record.as_deref().map(SearchLog::new),
             changed_since_search: changes.since_search,
             changed_since_full_search: changes.since_full_search,
         })
@@ -163,12 +155,11 @@ impl SavedPart {
 
     fn add_to(&self, checksum: &mut Checksum) {
         self.kernel.add_to(checksum);
+        self.mean.add_to(checksum);
+        self.observation.add_to(checksum);
         checksum.add(self.known_noise.iter().flatten().copied().chain([self.jitter]));
         self.points.iter().for_each(|points| points.add_to(checksum));
-        if let Some(SearchLog { record, names }) = &self.search {
-            record.add_to(checksum);
-            names.iter().flatten().for_each(|name| checksum.add_text(name));
-        }
+        self.search.iter().for_each(|log| log.add_to(checksum));
         checksum.add_integers([
             self.changed_since_search as u64,
             self.changed_since_full_search as u64,
@@ -183,8 +174,12 @@ impl SavedPart {
         limit: MemoryLimit,
         registry: &Registry<'_>,
     ) -> Result<impl FnOnce() -> Result<Fitted> + use<>> {
-        let (model, columns) =
-            (Model::new(self.kernel.restore(registry)?, choices.mean), data.x.ncols());
+        let (observation, columns) = (self.observation.restore(&mut data)?, data.x.ncols());
+        let model = Model {
+            kernel: self.kernel.restore(registry)?,
+            mean: self.mean.restore(),
+            observation,
+        };
         expression::validate(&*model.kernel, columns)?;
         let noise =
             self.known_noise.as_ref().map(|noise| matrix("the known noise", noise)).transpose()?;
@@ -198,8 +193,7 @@ impl SavedPart {
         )?;
         let backend = choices.solver.backend(columns, limit, points)?;
         let backend = backend.at(Stage::Restore).with_jitter(self.jitter);
-        let record =
-            self.search.as_ref().map(|log| log.record.restore(&log.names, model.free().count()));
+        let record = self.search.as_ref().map(|log| log.restore(model.free().count()));
         let record = record.transpose()?.map(Arc::new);
         let changes = Changes {
             since_search: self.changed_since_search,

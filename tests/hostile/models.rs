@@ -4,7 +4,9 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use gaussian_process::nalgebra::DMatrix;
-use gaussian_process::{Builder, GaussianProcessRegressor, Inducing, Mean, Route, Solver};
+use gaussian_process::{
+    Builder, GaussianProcessRegressor, Inducing, Mean, Route, Solver, Transform,
+};
 
 use crate::dice::Dice;
 use crate::kernels::{kernel, smooth_kernel};
@@ -21,7 +23,10 @@ fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
     };
     let fixed = Mean::Fixed(dice.number());
     let means = [Mean::Zero, fixed, Mean::Constant, Mean::Constant, Mean::Linear, Mean::Quadratic];
-    builder = builder.mean(dice.pick(&means)).solver(match dice.below(8) {
+    if dice.chance(0.8) {
+        builder = builder.mean(dice.pick(&means));
+    }
+    builder = builder.solver(match dice.below(8) {
         0 => Solver::Sparse(Inducing::Count(dice.count_to(6))),
         1 => Solver::Sparse(Inducing::Points(dice.rows_like(x, 4))),
         2 if x.nrows() < LARGE => Solver::Dense,
@@ -29,6 +34,15 @@ fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
     });
     if dice.chance(0.2) {
         builder = builder.known_noise(&dice.matrix(x.nrows(), 1).abs());
+    }
+    if dice.chance(0.1) {
+        builder =
+            builder.transform(dice.pick(&[Transform::Identity, Transform::Log, Transform::Fitted]));
+    }
+    for setter in [Builder::robust, Builder::varying_noise, Builder::structure] {
+        if dice.chance(0.08) {
+            builder = setter(builder, dice.chance(0.7));
+        }
     }
     if dice.invalid() {
         builder = builder.memory_limit(dice.pick(&[0, 1, 500, 2000, 100_000, u64::MAX]));

@@ -28,6 +28,10 @@ fn check_prediction(dice: &mut Dice, mut prediction: Prediction) {
     for interval in intervals.into_iter().filter_map(accepted) {
         assert_variances(&(interval.upper - interval.lower));
     }
+    assert_finite(&prediction.median());
+    assert_finite(accepted(prediction.quantile(level(dice))).iter().flatten());
+    let chances = accepted(prediction.probability_below(dice.number()));
+    assert!(chances.iter().flatten().all(|chance| (0.0..=1.0).contains(chance)));
     let y = dice.rows_like(&DMatrix::from_columns(&[prediction.mean().clone()]), points);
     if let Some(scores) = accepted(prediction.score(&y)) {
         assert_finite(

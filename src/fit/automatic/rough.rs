@@ -1,0 +1,44 @@
+//! A Matérn 1/2 term beside the smooth one.
+//!
+//! One Matérn alone has to choose between following fine detail and bridging wide gaps. The sum does both.
+
+use super::base::{LENGTH_SCALE, Parts, SIGNAL_SCALE, around, starting_at};
+use super::trial::{Context, Proposal};
+use crate::kernel::{Constant, Matern};
+use crate::numerics::statistics::median;
+
+const PRICE: f64 = 2.0;
+
+/// Its lengths start in the ratios of the smooth term's, and each that may leave them costs this.
+const PRICE_OF_LENGTH: f64 = 0.5;
+
+/// Fewer rows for each length cannot tell roughness from noise.
+const ROWS_PER_LENGTH: f64 = 20.0;
+
+pub fn propose(context: Context<'_>) -> Option<Proposal> {
+    let (parts, signal) = (Parts::of(context.model()), context.scales.share.magnitude);
+    let count = parts.lengths.iter().filter(|p| p.is_free()).count() as f64;
+    if parts.has("Matern", &[0.5]) || count == 0.0 || context.rows() < ROWS_PER_LENGTH * count {
+        return None;
+    }
+    let unexplained =
+        median(context.residuals.of_trusted().map(|it| it.total_variance()).collect());
+    let start = |variance: f64, own_stretch: f64, smooth_stretch: f64| {
+        let lengths = parts.lengths.iter().map(|p| {
+            if p.is_free() { around(own_stretch * p.value(), LENGTH_SCALE) } else { p.clone() }
+        });
+        let variance = starting_at(variance, around(0.1 * signal, SIGNAL_SCALE));
+        let mut parts = parts.clone().stretched(smooth_stretch);
+        parts.added.push((Constant::new(variance) * Matern::ard(0.5, lengths)).into());
+        parts.noise.set_value(0.5 * parts.noise.value());
+        parts.into_model(context.model())
+    };
+    // It takes over part of the noise, or the detail of a smooth term that had to be short.
+    let starts = vec![
+        start(unexplained, 0.1, 1.0),
+        start(3.0 * unexplained, 1.0, 1.3),
+        start(0.5 * signal, 5.0, 3.0),
+    ];
+    let price = PRICE + PRICE_OF_LENGTH * count;
+    Some(Proposal { price, ..Proposal::new(context, -price, starts) })
+}

@@ -1,0 +1,186 @@
+//! A transform of y that removes skew.
+//!
+//! The test is the likelihood of each of a family of transforms under the present covariance matrix,
+//! at its best overall scale. One solve serves them all.
+
+use faer::Mat;
+
+use super::residuals::Residuals;
+use super::trial::{Context, Proposal};
+use crate::fit::choices::Wish;
+use crate::kernel::expression;
+use crate::model::{Asinh, FittedTransform, Map, Mean, Model};
+use crate::numerics::matrix::{column, column_mut, product};
+use crate::numerics::statistics::mean;
+use crate::numerics::{simd, triangular};
+use crate::parameter::Kind;
+use crate::posterior::Normals;
+use crate::prediction::Prediction;
+
+/// The price of a logarithm, and what fitting a width adds to it.
+const PRICE: f64 = 2.5;
+const PRICE_OF_WIDTH: f64 = 1.0;
+
+/// With this share of the least y as its width, the transform is a logarithm over all the data.
+const LOGARITHMIC: f64 = 1e-3;
+
+/// The kernel will adapt to a transform, so one is tried even if the test falls this far short.
+const HOPE: f64 = 1.5;
+
+/// A transform may make the leave-one-out error in the units of y this much larger at most.
+const MOST_HARM: f64 = 1.2;
+
+/// The values of y in order, each with the width of the interval that it stands for.
+struct Values {
+    sorted: Vec<f64>,
+    intervals: Vec<f64>,
+}
+
+impl Values {
+    /// The Jacobian would reward stretching a tie without limit. So tied values stand for an interval
+    /// as wide as holds that many of their neighbours.
+    fn new(y: &[f64]) -> Self {
+        let mut sorted = y.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let (mut intervals, last) = (Vec::new(), sorted.len() - 1);
+        for tie in sorted.chunk_by(|a, b| a == b) {
+            let (first, others) = (intervals.len(), tie.len() - 1);
+            let reaches = [
+                tie[0] - sorted[first.saturating_sub(others)],
+                sorted[(first + 2 * others).min(last)] - tie[0],
+            ];
+            let width = reaches.into_iter().filter(|reach| *reach > 0.0).reduce(f64::min);
+            intervals.resize(first + tie.len(), width.unwrap_or(0.0));
+        }
+        Self { sorted, intervals }
+    }
+
+    /// The Jacobian with the mean slope over each interval, less the price of the transform.
+    fn score(&self, transform: FittedTransform) -> f64 {
+        let Map::Asinh(asinh) = transform.0 else { return 0.0 };
+        let log_slope = |(&y, &width): (&f64, &f64)| match width {
+            0.0 => -(y - asinh.origin).hypot(asinh.width).ln(),
+            _ => ((transform.forward(y + 0.5 * width) - transform.forward(y - 0.5 * width))
+                / width)
+                .ln(),
+        };
+        let is_logarithm = asinh.origin == 0.0 && asinh.width < 0.1 * self.sorted[0];
+        let price = PRICE + if is_logarithm { 0.0 } else { PRICE_OF_WIDTH };
+        self.sorted.iter().zip(&self.intervals).map(log_slope).sum::<f64>() - price
+    }
+
+    /// With the origin at either end of the values, or at 0 if they are positive.
+    fn family(&self) -> Vec<FittedTransform> {
+        let (least, greatest) = (self.sorted[0], self.sorted[self.sorted.len() - 1]);
+        let mut family = Vec::new();
+        for origin in [least, greatest] {
+            let mut distances =
+                Vec::from_iter(self.sorted.iter().map(|y| (y - origin).abs()).filter(|d| *d > 0.0));
+            distances.sort_unstable_by(f64::total_cmp);
+            // A smaller width would single out the few rows nearest the origin.
+            let Some(&narrowest) = distances.get(distances.len() * 15 / 100) else { continue };
+            let steps = (2.0 * (greatest - least) / narrowest).powf(1.0 / 6.0);
+            family.extend((0..=6).map(|step| {
+                Asinh::covering(origin, narrowest * steps.powi(step), greatest - least)
+            }));
+        }
+        if least > 0.0 {
+            let quantile = |percent: usize| self.sorted[self.sorted.len() * percent / 100];
+            let widths = [LOGARITHMIC * least, 0.5 * quantile(10), quantile(25), quantile(60)];
+            family.extend(widths.map(|width| Asinh::covering(0.0, width, greatest)));
+        }
+        family.into_iter().map(|asinh| FittedTransform(Map::Asinh(asinh))).collect()
+    }
+}
+
+/// What the likelihood leaves out of a model's evidence: the ties, and the price.
+pub fn evidence(Residuals { posterior, .. }: &Residuals) -> f64 {
+    match posterior.model.transform() {
+        transform @ FittedTransform(Map::Asinh(_)) => {
+            Values::new(posterior.data().y.as_slice()).score(transform)
+                - posterior.problem.log_jacobian()
+        }
+        _ => 0.0,
+    }
+}
+
+pub fn propose(context: Context<'_>) -> Option<Proposal> {
+    let (posterior, present) = (&context.residuals.posterior, context.model().transform());
+    let values = Values::new(posterior.data().y.as_slice());
+    if context.is_tied() && context.wish != Wish::Always {
+        return None;
+    }
+    let is_forced = context.wish == Wish::Always;
+    let identity = (!is_forced && !present.is_identity()).then(FittedTransform::default);
+    let family = Vec::from_iter([present].into_iter().chain(identity).chain(values.family()));
+    let forms = quadratic_forms(context, &family);
+    let score = |i: usize| values.score(family[i]) - 0.5 * context.rows() * forms[i].ln();
+    let scores = Vec::from_iter((0..family.len()).map(score));
+    let best = (1..family.len())
+        .filter(|&i| scores[i].is_finite())
+        .max_by(|&a, &b| scores[a].total_cmp(&scores[b]))?;
+    let mut model = context.model().clone();
+    model.observation.response.transform = family[best];
+    scale_variances(&mut model, forms[best] / forms[0]);
+    let promise = scores[best] - scores[0];
+    // A small change of a transform that is already there is not worth a run.
+    let is_worth_a_run =
+        if present.is_identity() { is_forced || promise > -HOPE } else { promise > 0.5 };
+    is_worth_a_run.then(|| Proposal::new(context, promise, vec![model]))
+}
+
+/// rᵀK⁻¹r for the residuals r of each transform of y about its own mean function.
+fn quadratic_forms(context: Context<'_>, family: &[FittedTransform]) -> Vec<f64> {
+    let posterior = &context.residuals.posterior;
+    let (y, system) = (&posterior.data().y, posterior.system());
+    let mut columns = Mat::from_fn(y.len(), family.len(), |row, j| family[j].forward(y[row]));
+    for (j, transform) in family.iter().enumerate() {
+        let z = column_mut(columns.as_mut(), j);
+        let centre = match posterior.model.mean {
+            Mean::Zero => 0.0,
+            Mean::Fixed(value) => transform.forward(value),
+            _ => mean(z),
+        };
+        z.iter_mut().for_each(|z| *z -= centre);
+    }
+    let solved = posterior.factor().solve(&system, columns.as_ref());
+    let mut of_mean = product(system.columns.get(.., 1..).transpose(), solved.as_ref());
+    triangular::forward(posterior.factorization.estimate.root.as_ref(), of_mean.as_mut());
+    let form = |j| {
+        simd::dot(column(columns.as_ref(), j), column(solved.as_ref(), j))
+            - of_mean.col(j).squared_norm_l2()
+    };
+    (0..family.len()).map(form).collect()
+}
+
+/// Multiplies the first free variance of each term.
+fn scale_variances(model: &mut Model, factor: f64) {
+    let counts = Vec::from_iter(
+        expression::terms(&*model.kernel).iter().map(|term| term.hyperparameters().len()),
+    );
+    let mut rest = &mut model.kernel.hyperparameters_mut()[..];
+    for count in counts {
+        let own = rest.split_off_mut(..count).into_iter().flatten();
+        let scale =
+            own.filter(|p| p.is_free() && matches!(p.kind(), Kind::Variance | Kind::Noise)).take(1);
+        scale.for_each(|p| {
+            p.set_value(
+                Some(factor * p.value()).filter(|value| value.is_normal()).unwrap_or(p.value()),
+            )
+        });
+    }
+}
+
+/// Whether the new model's means are clearly worse in the units of y, as when they blow up.
+pub fn does_harm(new: &Residuals, old: &Residuals) -> bool {
+    let error = |residuals: &Residuals| {
+        let mut normals =
+            Normals::zeros(residuals.trusted.len(), 1, residuals.posterior.response());
+        for (i, residual) in residuals.of_trusted().enumerate() {
+            (normals.means[(i, 0)], normals.variances[i]) = (residual.mean, residual.variance);
+        }
+        Prediction::new([normals])
+            .map_or(f64::INFINITY, |it| (it.mean() - &residuals.posterior.data().y).norm())
+    };
+    error(new) > MOST_HARM * error(old)
+}

@@ -1,0 +1,80 @@
+//! The changes that a fit may make to its base model, and which of them the user allows.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::model::Transform;
+
+/// A change to the base model that a fit tries, and keeps if the evidence pays for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Refinement {
+    /// Discounting rows that the others contradict.
+    Outliers,
+    /// Modelling a function of y.
+    Transform,
+    /// Letting the noise vary with x.
+    VaryingNoise,
+    /// Adding a cycle, where x has one column.
+    Season,
+    /// Making the mean function linear.
+    Trend,
+    /// Taking the RBF kernel in place of the Matérn.
+    Smoother,
+    /// Adding a Matérn 1/2 term.
+    RoughTerm,
+    /// Holding the length scales at typical values, where fitting them would only follow noise.
+    HeldLengths,
+}
+
+impl Refinement {
+    /// Saved models rely on this order, so new ones go at the end.
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Outliers,
+        Self::Transform,
+        Self::VaryingNoise,
+        Self::Season,
+        Self::Trend,
+        Self::Smoother,
+        Self::RoughTerm,
+        Self::HeldLengths,
+    ];
+}
+
+impl Display for Refinement {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Outliers => "outliers",
+            Self::Transform => "a transform",
+            Self::VaryingNoise => "varying noise",
+            Self::Season => "a season",
+            Self::Trend => "a trend",
+            Self::Smoother => "a smoother kernel",
+            Self::HeldLengths => "held length scales",
+            Self::RoughTerm => "a rough term",
+        })
+    }
+}
+
+/// A refinement that was kept, with the log evidence that it gained beyond its price.
+#[derive(Debug, Clone, Copy)]
+pub struct Gain {
+    pub refinement: Refinement,
+    pub evidence: f64,
+}
+
+/// The user's word on the refinements, where there is one.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Refinements {
+    pub transform: Option<Transform>,
+    pub robust: Option<bool>,
+    pub varying_noise: Option<bool>,
+    pub structure: Option<bool>,
+}
+
+impl Refinements {
+    /// Whether any was asked for that has to be found from the data.
+    pub fn need_a_search(self) -> bool {
+        self.transform == Some(Transform::Fitted)
+            || [self.robust, self.varying_noise].contains(&Some(true))
+    }
+}

@@ -1,0 +1,117 @@
+//! Noise that varies with x: a factor on the kernel's noise, whose logarithm is linear in the first
+//! kernel principal components of the inputs.
+
+use faer::Mat;
+use nalgebra::{DMatrix, DVector};
+
+use crate::data::column;
+use crate::kernel::{Points, Rbf, tiles};
+use crate::numerics::matrix::{product, view};
+use crate::numerics::statistics::{self, spread_indices};
+use crate::parameter::{Hyperparameter, Kind, Prior};
+
+/// More components would have too little prior variance to matter.
+const COMPONENTS: usize = 12;
+
+/// Each column's length scale, in deviations of that column and for each √d.
+const LENGTH: f64 = 1.0;
+
+/// Functions of x that have mean 0 over the data, and whose variances add up to 1.
+#[derive(Debug, Clone)]
+pub struct NoiseBasis {
+    /// For each column, in three rows: its least value, its greatest, and its length scale.
+    pub columns: DMatrix<f64>,
+    pub centres: DMatrix<f64>,
+    /// A column for each function: the weight of each centre's bell, and last a constant.
+    pub loadings: DMatrix<f64>,
+}
+
+impl NoiseBasis {
+    /// `None` if the inputs do not vary.
+    pub fn new(x: &DMatrix<f64>) -> Option<Self> {
+        let varies = |j: &usize| statistics::varies(column(x, *j));
+        let dimensions = (0..x.ncols()).filter(varies).count();
+        let columns = DMatrix::from_fn(3, x.ncols(), |i, j| match i {
+            0 => x.column(j).min(),
+            1 => x.column(j).max(),
+            _ if varies(&j) => {
+                LENGTH * (dimensions as f64).sqrt() * statistics::deviation(column(x, j))
+            }
+            _ => f64::MAX,
+        });
+        let count = (2 * COMPONENTS + 4 * dimensions).min(64);
+        let centres = x.select_rows(&spread_indices(x.nrows(), count));
+        let mut basis = Self { columns, centres, loadings: DMatrix::zeros(0, 0) };
+        let (bells, count) = (basis.bells((&basis.centres).into()), basis.centres.nrows());
+        let bells = DMatrix::from_fn(count, count, |i, j| bells[(i, j)]);
+        let (means, overall) = (bells.column_mean(), bells.mean());
+        let centred = bells.map_with_location(|i, j, bell| bell - means[i] - means[j] + overall);
+        let eigen = centred.try_symmetric_eigen(f64::EPSILON, 100 * count)?;
+        let mut kept = Vec::from_iter((0..count).filter(|&k| eigen.eigenvalues[k] > 1e-6));
+        kept.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+        kept.truncate(COMPONENTS);
+        let variance = kept.iter().map(|&k| eigen.eigenvalues[k]).sum::<f64>() / count as f64;
+        let loading = |&k: &usize| {
+            let weights: DVector<f64> =
+                eigen.eigenvectors.column(k) / (eigen.eigenvalues[k] * variance).sqrt();
+            weights.push(-weights.dot(&means))
+        };
+        basis.loadings = DMatrix::from_columns(
+            &Some(Vec::from_iter(kept.iter().map(loading))).filter(|all| !all.is_empty())?,
+        );
+        Some(basis)
+    }
+
+    /// A row for each point: each centre's bell, and 1. Beyond the data they keep their edge values.
+    fn bells(&self, points: Points<'_>) -> Mat<f64> {
+        let within = |i: usize, j: usize| {
+            points.coordinate(j)[i].max(self.columns[(0, j)]).min(self.columns[(1, j)])
+        };
+        let points = DMatrix::from_fn(points.len(), points.dimensions(), within);
+        let (kernel, count) = (Rbf::ard(self.columns.row(2).iter().copied()), self.centres.nrows());
+        let mut bells = Mat::ones(points.nrows(), count + 1);
+        tiles::fill_matrix(
+            &kernel,
+            (&points).into(),
+            (&self.centres).into(),
+            0.0,
+            bells.get_mut(.., ..count),
+        );
+        bells
+    }
+
+    /// The functions at each point, in a row.
+    pub fn at(&self, points: Points<'_>) -> Mat<f64> {
+        product(self.bells(points).as_ref(), view(&self.loadings))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct NoiseSurface {
+    pub basis: NoiseBasis,
+    /// The prior deviation of the logarithm of the factor.
+    pub deviation: f64,
+    /// The exponential of each function's coefficient, so that the coefficient is an entry of θ.
+    pub factors: Vec<Hyperparameter>,
+}
+
+impl NoiseSurface {
+    pub fn new(basis: NoiseBasis, deviation: f64, factors: impl IntoIterator<Item = f64>) -> Self {
+        let factor = |(k, value)| {
+            Hyperparameter::new(format!("factor[{k}]"), value, Kind::Shape)
+                .with_bounds(1e-6, 1e6)
+                .with_prior(Prior::log_normal(1.0, deviation))
+        };
+        Self { basis, deviation, factors: factors.into_iter().enumerate().map(factor).collect() }
+    }
+
+    /// The factor on the noise at points where the basis has these values.
+    pub fn factors_for(&self, functions: &Mat<f64>) -> Vec<f64> {
+        let coefficients = Mat::from_fn(self.factors.len(), 1, |k, _| self.factors[k].value().ln());
+        product(functions.as_ref(), coefficients.as_ref())
+            .col(0)
+            .iter()
+            .map(|log| log.exp())
+            .collect()
+    }
+}

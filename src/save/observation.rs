@@ -1,0 +1,198 @@
+//! The saved forms of the refinements: those that were asked for, and those that a model has.
+
+use serde::{Deserialize, Serialize};
+
+use super::checksum::Checksum;
+use super::format::ensure;
+use super::matrix::SavedMatrix;
+use crate::data::{Dataset, Discount};
+use crate::error::Result;
+use crate::fit::Refinements;
+use crate::model::{
+    Asinh, FittedTransform, Map, NoiseBasis, NoiseSurface, Observation, Response, Tails, Transform,
+};
+
+const TRANSFORMS: [Transform; 3] = [Transform::Identity, Transform::Log, Transform::Fitted];
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SavedRefinements {
+    /// Its place among the transforms above.
+    transform: Option<usize>,
+    robust: Option<bool>,
+    varying_noise: Option<bool>,
+    structure: Option<bool>,
+}
+
+impl SavedRefinements {
+    pub fn new(Refinements { transform, robust, varying_noise, structure }: Refinements) -> Self {
+        let transform = TRANSFORMS.iter().position(|known| Some(*known) == transform);
+        Self { transform, robust, varying_noise, structure }
+    }
+
+    pub fn restore(self) -> Refinements {
+        let Self { transform, robust, varying_noise, structure } = self;
+        Refinements {
+            transform: transform.and_then(|place| TRANSFORMS.get(place).copied()),
+            robust,
+            varying_noise,
+            structure,
+        }
+    }
+
+    pub fn add_to(&self, checksum: &mut Checksum) {
+        checksum.add_optional(self.transform.map(|place| place as u64));
+        [self.robust, self.varying_noise, self.structure]
+            .into_iter()
+            .for_each(|wish| checksum.add_optional(wish.map(u64::from)));
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SavedObservation {
+    transform: SavedTransform,
+    tail_scale: f64,
+    tail_weight: f64,
+    trusted_range: Option<[f64; 2]>,
+    noise: Option<SavedNoise>,
+    outliers: Vec<SavedOutlier>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+enum SavedTransform {
+    Identity,
+    Log,
+    Asinh { origin: f64, width: f64, limit: f64 },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedNoise {
+    columns: SavedMatrix,
+    centres: SavedMatrix,
+    loadings: SavedMatrix,
+    deviation: f64,
+    factors: Vec<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedOutlier {
+    row: usize,
+    value: f64,
+    variance: f64,
+}
+
+impl SavedObservation {
+    pub fn new(
+        Observation { response, noise, trusted_range }: &Observation,
+        data: &Dataset,
+    ) -> Self {
+        Self {
+            transform: match response.transform.0 {
+                Map::Identity => SavedTransform::Identity,
+                Map::Log => SavedTransform::Log,
+                Map::Asinh(Asinh { origin, width, limit }) => {
+                    SavedTransform::Asinh { origin, width, limit }
+                }
+            },
+            tail_scale: response.tails.scale,
+            tail_weight: response.tails.weight,
+            trusted_range: trusted_range.as_ref().map(|range| [range.start, range.end]),
+            noise: noise.as_ref().map(|NoiseSurface { basis, deviation, factors }| SavedNoise {
+                columns: SavedMatrix::new(&basis.columns),
+                centres: SavedMatrix::new(&basis.centres),
+                loadings: SavedMatrix::new(&basis.loadings),
+                deviation: *deviation,
+                factors: factors.iter().map(|p| p.value()).collect(),
+            }),
+            outliers: data
+                .discounted()
+                .map(|(row, Discount { value, variance })| SavedOutlier { row, value, variance })
+                .collect(),
+        }
+    }
+
+    /// Also marks the outliers in `data`.
+    pub fn restore(&self, data: &mut Dataset) -> Result<Observation> {
+        for &SavedOutlier { row, value, variance } in &self.outliers {
+            ensure(
+                row < data.len() && value.is_finite() && is_positive(variance),
+                "an outlier is out of range",
+            )?;
+            data.set_discount(row, Discount { value, variance });
+        }
+        let transform = FittedTransform(match self.transform {
+            SavedTransform::Identity => Map::Identity,
+            SavedTransform::Log => Map::Log,
+            SavedTransform::Asinh { origin, width, limit } => {
+                Map::Asinh(Asinh { origin, width, limit })
+            }
+        });
+        let tails = Tails { scale: self.tail_scale, weight: self.tail_weight };
+        ensure(
+            is_positive(tails.scale) && (0.0..=2.0).contains(&tails.weight),
+            "the tails are out of range",
+        )?;
+        let noise = self.noise.as_ref().map(|noise| noise.restore(data.x.ncols())).transpose()?;
+        let trusted_range = self.trusted_range.map(|[least, greatest]| least..greatest);
+        let observation =
+            Observation { response: Response { transform, tails }, noise, trusted_range };
+        ensure(
+            data.y.ncols() == 1 || observation.response == Response::default(),
+            "several targets share a transform",
+        )?;
+        Ok(observation)
+    }
+
+    pub fn add_to(&self, checksum: &mut Checksum) {
+        match self.transform {
+            SavedTransform::Identity => {}
+            SavedTransform::Log => checksum.add([1.0]),
+            SavedTransform::Asinh { origin, width, limit } => checksum.add([origin, width, limit]),
+        }
+        checksum.add(
+            [self.tail_scale, self.tail_weight]
+                .into_iter()
+                .chain(self.trusted_range.into_iter().flatten()),
+        );
+        if let Some(SavedNoise { columns, centres, loadings, deviation, factors }) = &self.noise {
+            [columns, centres, loadings].into_iter().for_each(|matrix| matrix.add_to(checksum));
+            checksum.add(factors.iter().chain([deviation]).copied());
+        }
+        checksum.add(self.outliers.iter().flat_map(|it| [it.row as f64, it.value, it.variance]));
+    }
+}
+
+impl Default for SavedObservation {
+    fn default() -> Self {
+        let Tails { scale: tail_scale, weight: tail_weight } = Tails::default();
+        Self {
+            transform: SavedTransform::Identity,
+            tail_scale,
+            tail_weight,
+            trusted_range: None,
+            noise: None,
+            outliers: Vec::new(),
+        }
+    }
+}
+
+impl SavedNoise {
+    fn restore(&self, dimensions: usize) -> Result<NoiseSurface> {
+        let [columns, centres, loadings] = [&self.columns, &self.centres, &self.loadings]
+            .map(|it| it.restore("the varying noise"));
+        let basis = NoiseBasis { columns: columns?, centres: centres?, loadings: loadings? };
+        let fits = basis.columns.shape() == (3, dimensions)
+            && basis.centres.ncols() == dimensions
+            && basis.loadings.shape() == (basis.centres.nrows() + 1, self.factors.len())
+            && self.factors.iter().chain([&self.deviation]).all(|&value| is_positive(value));
+        ensure(fits, "the varying noise does not match x")?;
+        Ok(NoiseSurface::new(basis, self.deviation, self.factors.iter().copied()))
+    }
+}
+
+fn is_positive(value: f64) -> bool {
+    value > 0.0 && value.is_finite()
+}

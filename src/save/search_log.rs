@@ -1,0 +1,85 @@
+//! The record of a search in format 2, whose runs may be of different models.
+
+use serde::{Deserialize, Serialize};
+
+use super::checksum::Checksum;
+use super::format::ensure;
+use super::record::SavedRecord;
+use crate::error::Result;
+use crate::fit::{Gain, Record, Refinement};
+
+/// A refinement is saved as its place in the list of all.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SearchLog {
+    record: SavedRecord,
+    /// For each run, the labels of its free hyperparameters and the refinement that it tried.
+    names: Vec<Vec<String>>,
+    candidates: Vec<Option<usize>>,
+    gains: Vec<SavedGain>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedGain {
+    refinement: usize,
+    evidence: f64,
+}
+
+impl SearchLog {
+    pub fn new(record: &Record) -> Self {
+        let paths = record.runs.iter().map(|run| run.trajectory());
+        Self {
+            record: SavedRecord::new(record),
+            names: paths.clone().map(|path| path.names().to_vec()).collect(),
+            candidates: paths.map(|path| path.candidate().map(|it| it as usize)).collect(),
+            gains: record
+                .gains
+                .iter()
+                .map(|it| SavedGain { refinement: it.refinement as usize, evidence: it.evidence })
+                .collect(),
+        }
+    }
+
+    /// For runs that are all of one model, with these hyperparameters.
+    pub fn of_one_model(record: SavedRecord, names: &[String]) -> Self {
+        Self {
+            names: vec![names.to_vec(); record.runs()],
+            candidates: vec![None; record.runs()],
+            gains: Vec::new(),
+            record,
+        }
+    }
+
+    /// The model has `free` hyperparameters.
+    pub fn restore(&self, free: usize) -> Result<Record> {
+        let places =
+            self.candidates.iter().flatten().chain(self.gains.iter().map(|gain| &gain.refinement));
+        ensure(
+            places.max().is_none_or(|place| *place < Refinement::ALL.len()),
+            "a refinement is unknown",
+        )?;
+        let mut record = self.record.restore(&self.names, free)?;
+        for (run, candidate) in record.runs.iter_mut().zip(&self.candidates) {
+            run.trajectory
+                .evaluations
+                .iter_mut()
+                .for_each(|step| step.candidate = candidate.map(|place| Refinement::ALL[place]));
+        }
+        record.gains = self
+            .gains
+            .iter()
+            .map(|it| Gain { refinement: Refinement::ALL[it.refinement], evidence: it.evidence })
+            .collect();
+        Ok(record)
+    }
+
+    pub fn add_to(&self, checksum: &mut Checksum) {
+        self.record.add_to(checksum);
+        self.names.iter().flatten().for_each(|name| checksum.add_text(name));
+        self.candidates
+            .iter()
+            .for_each(|place| checksum.add_optional(place.map(|place| place as u64)));
+        checksum.add(self.gains.iter().flat_map(|gain| [gain.refinement as f64, gain.evidence]));
+    }
+}
