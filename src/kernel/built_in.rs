@@ -16,6 +16,7 @@ macro_rules! built_in_kernels {
                 Constant => Constant::new(1.0),
                 Cosine => Cosine::new(1.0),
                 Linear => Linear::new(1.0),
+                Oscillator => Oscillator::new(1.0, 1.0),
                 Periodic => Periodic::new(1.0, 1.0),
                 Polynomial => Polynomial::new(form.setting()? as u32, 1.0),
                 Power => Power::new(form.operand()?, form.setting()?),

@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use super::markov::MarkovForm;
 use super::operands::Operands;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Points, Variance};
@@ -41,6 +42,10 @@ impl Columns {
 impl Kernel for Columns {
     pairwise_from_tiles!();
     hyperparameters!(of operands);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        self.inner().markov_form().filter(|_| self.columns == [0])
+    }
 
     fn settings(&self) -> Vec<f64> {
         self.columns.iter().map(|&column| column as f64).collect()

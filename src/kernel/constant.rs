@@ -1,5 +1,6 @@
 //! The constant kernel.
 
+use super::markov::{MarkovForm, Primitive};
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
 use crate::numerics::simd;
@@ -22,6 +23,10 @@ impl Constant {
 impl Kernel for Constant {
     pairwise_from_tiles!();
     hyperparameters!(variance);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        Some(MarkovForm::of(Primitive::Constant { variance: self.variance.value() }))
+    }
 
     fn uniform_value(&self) -> Option<f64> {
         Some(self.variance.value())

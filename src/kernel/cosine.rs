@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use super::markov::{MarkovForm, Primitive};
 use super::pairs::sum_over_coordinates;
 use super::phases::phases;
 use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
@@ -67,6 +68,10 @@ impl Kernel for Cosine {
     pairwise_from_tiles!();
     unit_diagonal!();
     hyperparameters!(period);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        Some(MarkovForm::of(Primitive::Cosine { period: self.period.value() }))
+    }
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         let [a, b] = [a, b].map(|points| phases(points, self.period.value()));

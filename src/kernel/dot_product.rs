@@ -1,5 +1,6 @@
 //! Kernels that depend on the inner product a·b alone.
 
+use super::markov::{MarkovForm, Primitive};
 use super::pairs::sum_over_coordinates;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
@@ -130,6 +131,10 @@ impl Kernel for Linear {
     pairwise_from_tiles!();
     tiles_from_response!();
     hyperparameters!(variance);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        Some(MarkovForm::of(Primitive::Linear { variance: self.variance.value() }))
+    }
 }
 
 impl Kernel for Polynomial {

@@ -6,6 +6,7 @@ use std::fmt::Debug;
 use dyn_clone::DynClone;
 
 use super::differences::{difference_step, query_difference};
+use super::markov::MarkovForm;
 use super::{Columns, Hyperparameter, Points, Power, expression};
 use crate::error::{Result, require_positive, require_size};
 use crate::numerics::simd::add_scaled;
@@ -154,6 +155,12 @@ pub trait Kernel: DynClone + Upcast + Any + Debug + Send + Sync {
 
     /// The value, if it is the same for every pair. Sums and products then need no tile for it.
     fn uniform_value(&self) -> Option<f64> {
+        None
+    }
+
+    /// The kernel on one column as the state-space solver needs it, if it has such a form.
+    #[doc(hidden)]
+    fn markov_form(&self) -> Option<MarkovForm> {
         None
     }
 

@@ -8,7 +8,7 @@ use crate::error::{Result, require_positive};
 /// k = 2^(1−ν)/Γ(ν) · s^ν K_ν(s), with s = √(2ν) r and r the distance in length scales.
 ///
 /// Its functions have ⌈ν⌉ − 1 derivatives. The smoothness ν is any positive number and is not
-/// fitted; 0.5, 1.5 and 2.5 have closed forms and are the fastest.
+/// fitted; 0.5, 1.5, 2.5 and 3.5 have closed forms and are the fastest.
 pub type Matern = Radial<MaternProfile>;
 
 /// The profile of [`Matern`].
@@ -23,6 +23,7 @@ enum Formula {
     Half,
     ThreeHalves,
     FiveHalves,
+    SevenHalves,
     Bessel(BesselProfile),
 }
 
@@ -44,6 +45,7 @@ impl MaternProfile {
             0.5 => Formula::Half,
             1.5 => Formula::ThreeHalves,
             2.5 => Formula::FiveHalves,
+            3.5 => Formula::SevenHalves,
             _ => Formula::Bessel(BesselProfile::new(nu)),
         };
         Self { nu, formula }
@@ -56,6 +58,7 @@ impl Profile for MaternProfile {
             Formula::Half => Halves::<1>.at(squared_distance, math),
             Formula::ThreeHalves => Halves::<3>.at(squared_distance, math),
             Formula::FiveHalves => Halves::<5>.at(squared_distance, math),
+            Formula::SevenHalves => Halves::<7>.at(squared_distance, math),
             Formula::Bessel(profile) => profile.at(squared_distance, math),
         }
     }
@@ -72,11 +75,16 @@ impl Profile for MaternProfile {
         require_positive("the smoothness ν of Matern", self.nu)
     }
 
+    fn markov_derivatives(&self) -> Option<usize> {
+        (!matches!(self.formula, Formula::Bessel(_))).then_some(self.nu as usize)
+    }
+
     fn apply(&self, pass: Pass<'_>) {
         match &self.formula {
             Formula::Half => pass.run(&Halves::<1>),
             Formula::ThreeHalves => pass.run(&Halves::<3>),
             Formula::FiveHalves => pass.run(&Halves::<5>),
+            Formula::SevenHalves => pass.run(&Halves::<7>),
             Formula::Bessel(profile) => pass.run(profile),
         }
     }
@@ -94,9 +102,14 @@ impl<const TWICE_NU: u8> Profile for Halves<TWICE_NU> {
         match TWICE_NU {
             1 => Correlation::new(decay, if s > 0.0 { -0.5 * decay / s } else { 0.0 }),
             3 => Correlation::new((1.0 + s) * decay, -1.5 * decay),
-            _ => Correlation::new(
+            5 => Correlation::new(
                 (1.0 + s + s * s * (1.0 / 3.0)) * decay,
                 -5.0 / 6.0 * (1.0 + s) * decay,
+            ),
+            // The decay comes first, as the cube of a distance can overflow.
+            _ => Correlation::new(
+                decay + decay * s * (1.0 + s * (0.4 + s * (1.0 / 15.0))),
+                -0.7 * (1.0 + s + s * s * (1.0 / 3.0)) * decay,
             ),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::markov::MarkovForm;
 use super::{Hyperparameter, Kernel, Points, Variance, expression};
 use crate::error::{Error, Result};
 use crate::numerics::simd;
@@ -113,6 +114,17 @@ impl Operands {
             kernel.fill_diagonal(points, &mut other);
             out.iter_mut().zip(&other).for_each(|(entry, &other)| *entry = join(*entry, other));
         }
+    }
+
+    /// The same for the state-space form.
+    pub fn markov_form(
+        &self,
+        neutral: MarkovForm,
+        join: impl Fn(MarkovForm, MarkovForm) -> Option<MarkovForm>,
+    ) -> Option<MarkovForm> {
+        self.iter().try_fold(neutral, |form, operand| {
+            join(form, operand.kernel.markov_form()?.shifted(operand.span.start))
+        })
     }
 
     pub fn validate(&self, columns: usize) -> Result<()> {

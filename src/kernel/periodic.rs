@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use super::markov::{MarkovForm, Primitive};
 use super::pairs::{sum_over_coordinates, sum_over_pairs};
 use super::phases::phases;
 use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
@@ -103,6 +104,11 @@ impl Kernel for Periodic {
     pairwise_from_tiles!();
     unit_diagonal!();
     hyperparameters!(length_scale, period);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        let (length_scale, period) = (self.length_scale.value(), self.period.value());
+        Some(MarkovForm::of(Primitive::Periodic { length_scale, period }))
+    }
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         let [a, b] = [a, b].map(|points| phases(points, self.period.value()));

@@ -12,9 +12,15 @@ use crate::numerics::simd;
 pub fn phases(points: Points<'_>, period: f64) -> DMatrix<f64> {
     let values = Vec::from_iter((0..points.dimensions()).map(|k| points.coordinate(k))).concat();
     let mut phases = DMatrix::from_vec(points.len(), points.dimensions(), values);
+    remove_whole_periods(phases.as_mut_slice(), period);
+    phases
+}
+
+/// The same for plain numbers, in place.
+pub fn remove_whole_periods(values: &mut [f64], period: f64) {
     let frequency = 1.0 / period;
     simd::update(
-        phases.as_mut_slice(),
+        values,
         #[inline(always)]
         |x, _| {
             // Fused even where that is slow, as only then is it exact.
@@ -22,5 +28,4 @@ pub fn phases(points: Points<'_>, period: f64) -> DMatrix<f64> {
             if phase.is_finite() { phase } else { x }
         },
     );
-    phases
 }

@@ -1,5 +1,6 @@
 //! Products of kernels.
 
+use super::markov::MarkovForm;
 use super::operands::{Operand, Operands};
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Points, Variance, expression};
@@ -73,6 +74,10 @@ impl Product {
 impl Kernel for Product {
     pairwise_from_tiles!();
     hyperparameters!(of operands);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        self.operands.markov_form(MarkovForm::one(), MarkovForm::times)
+    }
 
     fn validate(&self, columns: usize) -> Result<()> {
         self.operands.validate(columns)

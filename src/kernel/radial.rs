@@ -4,6 +4,7 @@ use std::any::type_name;
 use std::fmt::Debug;
 
 use super::interface::short_name;
+use super::markov::{MarkovForm, Primitive};
 use super::pairs::{sum_over_coordinates, sum_over_pairs};
 use super::shorthand::{pairwise_from_tiles, unit_diagonal};
 use super::{Hyperparameter, Kernel, Kind, Math, Points, Variance};
@@ -63,6 +64,12 @@ pub trait Profile: Clone + Debug + Send + Sync + 'static {
     /// Whatever is wrong with them.
     fn validate(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// ν − ½, if this is a Matérn profile that the state-space solver knows.
+    #[doc(hidden)]
+    fn markov_derivatives(&self) -> Option<usize> {
+        None
     }
 
     /// Runs `pass` with this profile. One that chooses between formulas does so here, once a tile.
@@ -196,6 +203,12 @@ impl<P: Profile> Radial<P> {
 impl<P: Profile> Kernel for Radial<P> {
     pairwise_from_tiles!();
     unit_diagonal!();
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        let [length] = &self.length_scales[..] else { return None };
+        let derivatives = self.profile.markov_derivatives()?;
+        Some(MarkovForm::of(Primitive::Matern { derivatives, length_scale: length.value() }))
+    }
 
     fn hyperparameters(&self) -> Vec<&Hyperparameter> {
         self.length_scales.iter().chain(self.profile.shape()).collect()

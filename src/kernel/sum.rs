@@ -1,5 +1,6 @@
 //! Sums of kernels.
 
+use super::markov::MarkovForm;
 use super::operands::Operands;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Points, Variance, expression};
@@ -27,6 +28,10 @@ impl Sum {
 impl Kernel for Sum {
     pairwise_from_tiles!();
     hyperparameters!(of operands);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        self.operands.markov_form(MarkovForm::default(), MarkovForm::plus)
+    }
 
     fn validate(&self, columns: usize) -> Result<()> {
         self.operands.validate(columns)

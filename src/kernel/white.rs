@@ -1,5 +1,6 @@
 //! White noise.
 
+use super::markov::MarkovForm;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
 
@@ -22,6 +23,10 @@ impl White {
 impl Kernel for White {
     pairwise_from_tiles!();
     hyperparameters!(variance);
+
+    fn markov_form(&self) -> Option<MarkovForm> {
+        Some(MarkovForm::default())
+    }
 
     fn uniform_value(&self) -> Option<f64> {
         Some(0.0)

@@ -6,12 +6,13 @@ use super::dense::DenseMethod;
 use super::factor::{Factor, Workspace};
 use super::low_rank::{self, ExactLowRank};
 use super::method::{Cost, Method, Request, Shape, Shortcut, Stage};
+use super::state_space::StateSpace;
 use super::system::System;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 
 /// Tried in this order, before the dense solver.
-const SHORTCUTS: &[&dyn Shortcut] = &[&ExactLowRank];
+const SHORTCUTS: &[&dyn Shortcut] = &[&StateSpace, &ExactLowRank];
 
 #[derive(Debug, Default)]
 pub struct Automatic {

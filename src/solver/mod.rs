@@ -14,6 +14,7 @@ mod method;
 mod projection;
 mod route;
 mod screening;
+mod state_space;
 mod summary;
 mod system;
 #[cfg(test)]

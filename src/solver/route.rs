@@ -13,6 +13,11 @@ pub enum Route {
         /// That rank.
         rank: usize,
     },
+    /// Exactly, by a Kalman filter along the one column of x.
+    StateSpace {
+        /// The size of the filter's state.
+        states: usize,
+    },
     /// Approximately, through inducing points.
     Sparse {
         /// How many are in use. Those that the kernel cannot tell from the others are not.
@@ -24,6 +29,7 @@ impl Display for Route {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Dense => write!(f, "exact, dense"),
+            Self::StateSpace { states } => write!(f, "exact, state space of size {states}"),
             Self::LowRank { rank } => write!(f, "exact, rank {rank}"),
             Self::Sparse { inducing_points } => {
                 write!(f, "approximate, {inducing_points} inducing points")

@@ -30,7 +30,7 @@ impl Case {
         let length = self.length * (self.columns * self.columns) as f64;
         let shape = match self.family {
             0 => Rbf::new(length).boxed(),
-            1 => Matern::new(2.5, 30.0 * length).boxed(),
+            1 => Matern::new(2.4, 30.0 * length).boxed(),
             2 => Matern::new(6.3, 3.0 * length).boxed(),
             3 => RationalQuadratic::new(2.0 * length, 1.5).boxed(),
             4 => Periodic::new(length, 3.7).boxed(),

@@ -21,7 +21,7 @@ fn repeated_inputs_have_the_rank_of_the_distinct_ones() {
     for (seed, levels) in [(0, 50), (1, 100), (2, 200), (3, 700)] {
         let Data { x, y } = waves(ROWS, 1, 1.0, seed);
         let x = x.map(|x| (x * levels as f64 / 10.0).floor());
-        let builder = GaussianProcessRegressor::builder(Matern::new(2.5, 2.0) + White::new(1.0));
+        let builder = GaussianProcessRegressor::builder(Matern::new(2.4, 2.0) + White::new(1.0));
         assert_eq!(rank(&builder.condition(&x, &y).unwrap()), levels);
     }
 }

@@ -1,0 +1,129 @@
+//! Long time series: `cargo bench --bench series -- [KERNEL…] [ROWS…] [WORK…]`.
+//!
+//! It prints a line for each kernel, size and kind of work, with the least time and a value to check
+//! it by. `benches/peers/series.py` runs it beside celerite2 and tinygp, on the same data.
+
+use std::env;
+use std::time::Instant;
+
+use gaussian_process::kernel::{Constant, Kernel, Matern, Oscillator, Periodic, White};
+use gaussian_process::{GaussianProcessRegressor, Mean, Result};
+
+const KERNELS: [&str; 4] = ["matern12", "matern32", "matern52", "oscillators"];
+const ROWS: [usize; 3] = [1_000, 100_000, 1_000_000];
+const WORK: [&str; 4] = ["likelihood", "gradient", "predict", "fit"];
+
+/// These run only if they are named.
+const OTHER_KERNELS: [&str; 2] = ["rough", "seasonal"];
+const OTHER_WORK: [&str; 3] = ["leave_one_out", "append", "default_fit"];
+
+fn kernel(name: &str) -> Box<dyn Kernel> {
+    let matern = |nu, length| Constant::new(1.0) * Matern::new(nu, length);
+    let signal = match name {
+        "matern12" => matern(0.5, 3.0).boxed(),
+        "matern32" => matern(1.5, 3.0).boxed(),
+        "matern52" => matern(2.5, 3.0).boxed(),
+        "rough" => (matern(2.5, 3.0) + matern(0.5, 1.0)).boxed(),
+        "seasonal" => (matern(2.5, 3.0) + matern(1.5, 50.0) * Periodic::new(1.0, 6.0)).boxed(),
+        _ => {
+            let slow = Constant::new(1.0) * Oscillator::new(6.0, 3.0);
+            (slow + Constant::new(0.3) * Oscillator::new(2.0, 1.0)).boxed()
+        }
+    };
+    (signal + White::new(0.1)).boxed()
+}
+
+/// Uniform in [0, 1): the finaliser of SplitMix64, which NumPy can repeat bit for bit.
+fn uniform(index: usize) -> f64 {
+    let mut bits = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    (bits >> 11) as f64 / (1u64 << 53) as f64
+}
+
+struct Series {
+    times: Vec<f64>,
+    y: Vec<f64>,
+    queries: Vec<f64>,
+}
+
+impl Series {
+    /// Two waves whose phases wander, at irregular times, with noise.
+    fn new(rows: usize) -> Self {
+        let jittered =
+            |stream| Vec::from_iter((0..rows).map(|i| 0.1 * (i as f64 + uniform(5 * i + stream))));
+        let (times, mut phases) = (jittered(0), [0.0; 2]);
+        let y = times.iter().enumerate().map(|(i, time)| {
+            phases = [0, 1].map(|k| phases[k] + 0.4 * (uniform(5 * i + 2 + k) - 0.5));
+            (time + phases[0]).sin() + 0.5 * (3.0 * time + phases[1]).sin() + uniform(5 * i + 4)
+                - 0.5
+        });
+        Self { y: y.collect(), queries: jittered(1), times }
+    }
+
+    /// One plain sine with noise.
+    fn sine(&self) -> Vec<f64> {
+        Vec::from_iter(
+            self.times.iter().enumerate().map(|(i, time)| time.sin() + uniform(5 * i + 4) - 0.5),
+        )
+    }
+}
+
+/// The least time of as many calls as fit in a third of a second, and the last result.
+fn time(mut work: impl FnMut() -> Result<f64>) -> Result<(f64, f64)> {
+    let (begun, mut least) = (Instant::now(), f64::INFINITY);
+    loop {
+        let start = Instant::now();
+        let value = work()?;
+        least = least.min(start.elapsed().as_secs_f64());
+        if begun.elapsed().as_secs_f64() > 0.33 {
+            return Ok((least, value));
+        }
+    }
+}
+
+fn measure(name: &str, series: &Series, work: &str) -> Result<(f64, f64)> {
+    let Series { times, y, queries } = series;
+    // The peers have no mean to estimate, and make one run from the given values.
+    let builder = || GaussianProcessRegressor::builder(kernel(name)).mean(Mean::Zero).restarts(0);
+    let mut gp = builder().condition(times, y)?;
+    match work {
+        "likelihood" => time(|| Ok(builder().condition(times, y)?.log_marginal_likelihood())),
+        "gradient" => time(|| Ok(gp.log_marginal_likelihood_at(&gp.kernel().theta())?.1[0])),
+        // A new model each time, so that nothing is left from the call before.
+        "predict" => {
+            time(|| Ok(builder().condition(times, y)?.predict(queries)?.latent_variance().mean()))
+        }
+        "fit" => time(|| Ok(builder().fit(times, y)?.log_marginal_likelihood())),
+        "leave_one_out" => time(|| Ok(gp.leave_one_out()?.latent_variance().mean())),
+        "append" => time(|| {
+            let next = gp.x()[gp.x().len() - 1] + 0.1;
+            gp.add_observations(&[next], &[next.sin()])?;
+            Ok(gp.predict_one(&[next + 0.1])?.latent_variance())
+        }),
+        _ => {
+            let y = series.sine();
+            time(|| Ok(GaussianProcessRegressor::fit(times, &y)?.log_marginal_likelihood()))
+        }
+    }
+}
+
+/// The arguments that are among the choices, or else the usual ones.
+fn chosen<T: Copy + ToString>(usual: &[T], others: &[T]) -> Vec<T> {
+    let is_named = |choice: &T| env::args().any(|argument| argument == choice.to_string());
+    let named = Vec::from_iter([usual, others].concat().into_iter().filter(is_named));
+    if named.is_empty() { usual.to_vec() } else { named }
+}
+
+fn main() -> Result<()> {
+    for rows in chosen(&ROWS, &[3_000]) {
+        let series = Series::new(rows);
+        for name in chosen(&KERNELS, &OTHER_KERNELS) {
+            for work in chosen(&WORK, &OTHER_WORK) {
+                let (seconds, value) = measure(name, &series, work)?;
+                println!("{name:<12} {rows:>8} {work:<14} {seconds:>10.3e} s  {value}");
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! What the recursions read and write for one block of rows.
+
+use super::dynamics::Tables;
+use super::lanes::{BLOCK, Lanes};
+
+/// A symmetric matrix and then a vector for each column, as a layout arranges them.
+///
+/// Going forwards they are the state's covariance P and means, given the rows so far. Going
+/// backwards they are N = UᵀK⁻¹U and UᵀK⁻¹B, where U takes the state to the rows still to come.
+pub type State = Vec<f64>;
+
+#[derive(Debug, Clone)]
+pub struct Block {
+    /// The rows in use. The other lanes hold harmless numbers.
+    pub len: usize,
+    pub tables: Tables,
+    /// The variance of each row's noise.
+    pub noise: Lanes,
+    /// B at first, the errors of its one-step forecasts after the filter, and K⁻¹B in the end.
+    pub columns: Vec<Lanes>,
+    /// The variances of those errors, which are the pivots of K.
+    pub pivots: Lanes,
+    /// The diagonal of K⁻¹.
+    pub inverse_diagonal: Lanes,
+    /// For each row, the Kalman gain. Empty unless the block is to be smoothed.
+    pub gains: Vec<f64>,
+    /// For each row, the state after the previous one, with the explained covariance S = Π − P in
+    /// place of P. Empty unless it is wanted.
+    pub past: Vec<f64>,
+    /// For each row, the backward state from it on. Empty unless it is wanted.
+    pub future: Vec<f64>,
+    /// For each row, its column of UᵀK⁻¹ for the state after the previous row. Goes with `future`.
+    pub responses: Vec<f64>,
+}
+
+/// The derivatives of the likelihood with respect to a block's tables, where the covariance of rows
+/// i > j is uᵢᵀAᵢ⋯Aⱼ₊₁vⱼ and v = Πu.
+pub struct Adjoints {
+    pub transitions: Vec<Lanes>,
+    /// For each state, by v.
+    pub as_earlier: Vec<Lanes>,
+    /// For each feature, by u. Filled only if there are features.
+    pub as_later: Vec<Lanes>,
+}
+
+/// One row's share of a record that has an equal one for each lane.
+#[inline(always)]
+pub fn share(record: &[f64], lane: usize) -> &[f64] {
+    let length = record.len() / BLOCK;
+    &record[lane * length..][..length]
+}
+
+#[inline(always)]
+pub fn share_mut(record: &mut [f64], lane: usize) -> &mut [f64] {
+    let length = record.len() / BLOCK;
+    &mut record[lane * length..][..length]
+}

@@ -1,0 +1,186 @@
+//! A kernel as one linear system: f(t) = u(t)·x(t), for a state x that is Markov and stationary.
+//!
+//! Each term of the kernel has an independent copy of its process for each of its features, and u
+//! holds the feature at the first state of that copy.
+
+use std::ops::Range;
+
+use super::features::{Features, Fourier};
+use super::lanes::{BLOCK, Lanes, table};
+use super::layout::{Link, Pattern};
+use super::matern::Matern;
+use super::process::{Cell, Process};
+use crate::kernel::Kernel;
+use crate::kernel::damping::Damping;
+use crate::kernel::markov::{Part, Primitive};
+
+/// A row takes time as the square of the states. Beyond this many, a long series would take hours.
+const MOST_STATES: usize = 320;
+
+/// variance × features × process.
+#[derive(Debug, Clone)]
+pub struct Term {
+    pub parts: Vec<Part>,
+    pub variance: f64,
+    pub process: Process,
+    pub features: Features,
+    pub spans: Spans,
+}
+
+/// Where a term lies in the state and in each table.
+#[derive(Debug, Clone, Default)]
+pub struct Spans {
+    pub states: Range<usize>,
+    pub transitions: Range<usize>,
+    pub noise: Range<usize>,
+    pub features: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Dynamics {
+    pub terms: Vec<Term>,
+    pub pattern: Pattern,
+}
+
+/// The system at some times, each a gap after another.
+#[derive(Debug, Clone)]
+pub struct Tables {
+    pub times: Lanes,
+    pub gaps: Lanes,
+    pub transitions: Vec<Lanes>,
+    pub noise: Vec<Lanes>,
+    pub features: Vec<Lanes>,
+}
+
+impl Term {
+    fn new(parts: Vec<Part>, negligible: f64) -> Option<Self> {
+        let (mut scale, mut process, mut features) = (1.0, Process::Constant, Features::One);
+        for &Part { primitive, first } in &parts {
+            match primitive {
+                Primitive::Constant { variance } => scale *= variance,
+                Primitive::Linear { variance } => {
+                    (scale, features) = (scale * variance, features.times(Features::Time));
+                }
+                Primitive::Cosine { period } => {
+                    features = features.times(Features::Fourier(Fourier::cosine(period, first)));
+                }
+                Primitive::Periodic { length_scale, period } => {
+                    let fourier = Fourier::periodic(length_scale, period, first, negligible)?;
+                    features = features.times(Features::Fourier(fourier));
+                }
+                Primitive::Matern { derivatives, length_scale } => {
+                    let matern = Matern::new(derivatives, length_scale);
+                    process = process.times(Process::Matern { matern, first });
+                }
+                Primitive::Oscillator { period, quality } => {
+                    let damping = Damping::new(period, quality);
+                    process = process.times(Process::Oscillator { damping, first });
+                }
+            }
+            if process.states() * features.count() > MOST_STATES {
+                return None;
+            }
+        }
+        Some(Self { parts, variance: scale, process, features, spans: Spans::default() })
+    }
+
+    /// Takes its place after another term, and adds itself to the pattern.
+    fn place(&mut self, previous: &Spans, pattern: &mut Pattern) {
+        let (size, copies) = (self.process.states(), self.features.count());
+        let (transitions, noise) = (self.process.transition_cells(), self.process.noise_cells());
+        let after = |span: &Range<usize>, length| span.end..span.end + length;
+        self.spans = Spans {
+            states: after(&previous.states, size * copies),
+            transitions: after(&previous.transitions, transitions.len()),
+            noise: after(&previous.noise, noise.len()),
+            features: after(&previous.features, copies),
+        };
+        for start in self.spans.states.clone().step_by(size) {
+            let link = |(cell, entry): (&Cell, usize)| Link {
+                row: start + cell.row,
+                column: start + cell.column,
+                entry,
+            };
+            pattern
+                .transitions
+                .extend(transitions.iter().zip(previous.transitions.end..).map(link));
+            pattern.noise.extend(noise.iter().zip(previous.noise.end..).map(link));
+            pattern
+                .stationary
+                .extend(noise.iter().map(|&it| self.variance * self.process.covariance(it)));
+            pattern.observed.push(start);
+        }
+        pattern.states = self.spans.states.end;
+        pattern.has_features |= !matches!(self.features, Features::One);
+    }
+
+    fn is_made_of(&self, parts: &[Part]) -> bool {
+        self.parts.iter().map(|part| part.primitive).eq(parts.iter().map(|part| part.primitive))
+    }
+}
+
+impl Dynamics {
+    /// Harmonics below the `negligible` share of their kernel's variance are left out.
+    pub fn new(kernel: &dyn Kernel, negligible: f64) -> Option<Self> {
+        let mut dynamics = Self { terms: Vec::new(), pattern: Pattern::default() };
+        for parts in kernel.markov_form()?.terms {
+            let mut term = Term::new(parts, negligible)?;
+            term.place(&dynamics.last_spans(), &mut dynamics.pattern);
+            dynamics.terms.push(term);
+            if dynamics.pattern.states > MOST_STATES {
+                return None;
+            }
+        }
+        Some(dynamics)
+    }
+
+    /// Whether the state never changes, so that the kernel has a finite rank.
+    pub fn is_static(&self) -> bool {
+        self.terms.iter().all(|term| matches!(term.process, Process::Constant))
+    }
+
+    fn last_spans(&self) -> Spans {
+        self.terms.last().map(|term| term.spans.clone()).unwrap_or_default()
+    }
+
+    pub fn tables(&self) -> Tables {
+        let Spans { transitions, noise, features, .. } = self.last_spans();
+        Tables {
+            times: [0.0; BLOCK],
+            gaps: [0.0; BLOCK],
+            transitions: table(transitions.end),
+            noise: table(noise.end),
+            features: table(features.end),
+        }
+    }
+
+    /// Completes the transitions and their noise from the gaps.
+    pub fn fill_moves(&self, tables: &mut Tables) {
+        for Term { process, variance, spans, .. } in &self.terms {
+            let transitions = &mut tables.transitions[spans.transitions.clone()];
+            process.fill(
+                &tables.gaps,
+                *variance,
+                transitions,
+                &mut tables.noise[spans.noise.clone()],
+            );
+        }
+    }
+
+    /// Completes the features from the times.
+    pub fn fill_features(&self, tables: &mut Tables) {
+        for Term { features, spans, .. } in &self.terms {
+            features.fill(&tables.times, &mut tables.features[spans.features.clone()]);
+        }
+    }
+
+    /// The terms that are not in `part`, if that is a sum of some of them. Of equal terms, any
+    /// has the same posterior as another.
+    pub fn terms_outside(&self, part: &dyn Kernel) -> Option<Vec<&Term>> {
+        let mut others = Vec::from_iter(&self.terms);
+        for parts in part.markov_form()?.terms {
+            others.remove(others.iter().position(|term| term.is_made_of(&parts))?);
+        }
+        Some(others)
+    }
+}

@@ -1,0 +1,72 @@
+//! The state-space solver: exact, in linear time, for one column and kernels with a finite state.
+//!
+//! `dynamics` turns the kernel into a linear stochastic differential equation. In order of time, a
+//! Kalman filter then gives the likelihood, and one backward pass gives the gradient and all that
+//! predictions need. Rows go in blocks: vector code tabulates a block's transitions, the recursions
+//! run over it, and only the state between blocks is stored.
+
+mod algebra;
+mod backward;
+mod block;
+mod cost;
+mod coupling;
+mod dynamics;
+mod factor;
+mod features;
+mod forward;
+mod gradient;
+mod interpolate;
+mod lanes;
+mod layout;
+mod matern;
+mod order;
+mod oscillator;
+mod predict;
+mod process;
+mod recursion;
+mod series;
+mod smoother;
+mod sweep;
+
+use self::cost::Size;
+use self::dynamics::Dynamics;
+use self::factor::Kalman;
+use self::series::Series;
+use super::dense::DenseMethod;
+use super::factor::Factor;
+use super::method::{Cost, Method, Request, Shape, Shortcut, Stage};
+use super::system::System;
+use crate::kernel::Kernel;
+
+/// A harmonic with less than this share of a periodic kernel's variance is lost in rounding.
+const ROUNDING: f64 = 0.5 * f64::EPSILON;
+
+pub struct StateSpace;
+
+/// The kernel's dynamics, if it has some. Those of finite rank are for the low-rank solver, whose
+/// matrix products are faster than a filter.
+fn dynamics(kernel: &dyn Kernel, shape: Shape) -> Option<Dynamics> {
+    (shape.columns == 1).then(|| Dynamics::new(kernel, ROUNDING))?.filter(|it| !it.is_static())
+}
+
+impl Shortcut for StateSpace {
+    fn factorize(&self, system: &System<'_>, request: Request) -> Option<Box<dyn Factor>> {
+        let shape = Shape { rows: system.len(), columns: system.x.ncols() };
+        let dynamics = dynamics(system.kernel, shape)?;
+        let cost = Size::new(&dynamics, shape.rows, system.columns.ncols()).cost();
+        let (dense, limit) = (DenseMethod.cost(system.kernel, shape), request.limit.0 as f64);
+        let dense_fits = dense.bytes <= limit;
+        if cost.bytes > limit || (dense_fits && dense.flops <= cost.flops) {
+            return None;
+        }
+        let factor = Kalman::new(Series::new(dynamics, system), system, request.limit)?;
+        let must_succeed = request.stage == Stage::Restore && !dense_fits;
+        (must_succeed || factor.has_margin(system)).then(|| Box::new(factor) as _)
+    }
+
+    fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
+        // One target and a constant mean.
+        let cost = Size::new(&dynamics(kernel, shape)?, shape.rows, 2).cost();
+        (cost.flops < DenseMethod.cost(kernel, shape).flops).then_some(cost)
+    }
+}

@@ -1,0 +1,93 @@
+//! The rows in order of time. A row's place in that order is its position.
+
+#[derive(Debug, Clone)]
+pub enum Order {
+    /// The rows are in order as they are.
+    Given,
+    /// The row and the time at each position.
+    Sorted { rows: Vec<usize>, times: Vec<f64> },
+}
+
+impl Order {
+    /// Equal times keep their order.
+    pub fn of(times: &[f64]) -> Self {
+        if is_ascending(times) {
+            return Self::Given;
+        }
+        let mut pairs = Vec::from_iter(times.iter().map(|time| time + 0.0).zip(0..));
+        pairs.sort_unstable_by(|a: &(f64, usize), b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let (times, rows) = pairs.into_iter().unzip();
+        Self::Sorted { rows, times }
+    }
+
+    /// The times by position, given those by row.
+    pub fn times<'a>(&'a self, by_row: &'a [f64]) -> &'a [f64] {
+        match self {
+            Self::Given => by_row,
+            Self::Sorted { times, .. } => times,
+        }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, position: usize) -> usize {
+        match self {
+            Self::Given => position,
+            Self::Sorted { rows, .. } => rows[position],
+        }
+    }
+
+    pub fn position(&self, row: usize, by_row: &[f64]) -> usize {
+        let Self::Sorted { rows, times } = self else { return row };
+        let first = times.partition_point(|&time| time < by_row[row]);
+        let equal = times[first..].partition_point(|&time| time == by_row[row]);
+        first + rows[first..first + equal].partition_point(|&other| other < row)
+    }
+
+    /// Reads the values of the rows from position `first` on.
+    #[inline(always)]
+    pub fn gather<T>(
+        &self,
+        by_row: &[T],
+        first: usize,
+        out: &mut [f64],
+        value: impl Fn(&T) -> f64,
+    ) {
+        match self {
+            Self::Given => {
+                out.iter_mut().zip(&by_row[first..]).for_each(|(out, it)| *out = value(it))
+            }
+            Self::Sorted { rows, .. } => {
+                out.iter_mut()
+                    .zip(&rows[first..])
+                    .for_each(|(out, &row)| *out = value(&by_row[row]));
+            }
+        }
+    }
+
+    /// Takes in the rows after the `known` ones, if they carry on in order, and says whether it did.
+    pub fn extend(&mut self, by_row: &[f64], known: usize) -> bool {
+        let more = &by_row[known..];
+        let carries_on = more.first() >= self.times(by_row).get(known - 1) && is_ascending(more);
+        if carries_on && let Self::Sorted { rows, times } = self {
+            rows.extend(known..by_row.len());
+            times.extend(more);
+        }
+        carries_on
+    }
+
+    /// Undoes that.
+    pub fn truncate(&mut self, known: usize) {
+        if let Self::Sorted { rows, times } = self {
+            rows.truncate(known);
+            times.truncate(known);
+        }
+    }
+}
+
+/// As `is_sorted`, but it stops only between chunks, so that it vectorises.
+fn is_ascending(times: &[f64]) -> bool {
+    const CHUNK: usize = 256;
+    let mut chunks = times.chunks(CHUNK).zip(times.get(1..).unwrap_or_default().chunks(CHUNK));
+    chunks
+        .all(|(earlier, later)| earlier.iter().zip(later).fold(true, |all, (a, b)| all & (a <= b)))
+}

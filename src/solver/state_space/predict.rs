@@ -1,0 +1,239 @@
+//! Predictions at any times, and forecasts of the rows from those before them.
+
+use faer::Mat;
+
+use super::algebra::Transition;
+use super::block::share;
+use super::coupling::Bundle;
+use super::dynamics::Term;
+use super::interpolate::{Queries, Sides};
+use super::lanes::{BLOCK, table};
+use super::order::Order;
+use super::series::{Keep, Series};
+use super::smoother::Smoother;
+use super::sweep::States;
+use crate::kernel::{Kernel, Points, tiles};
+use crate::numerics::matrix::column_mut;
+use crate::numerics::threads::pieces;
+use crate::solver::factor::Forecast;
+use crate::solver::projection::{Covariance, Projection};
+use crate::solver::summary::Gram;
+use crate::solver::system::System;
+
+impl Queries {
+    fn new(series: &Series, columns: usize, covariance: Covariance) -> Self {
+        let vectors = if covariance == Covariance::Full { 2 * BLOCK } else { 0 };
+        Self {
+            before: series.dynamics.tables(),
+            after: series.dynamics.tables(),
+            weighted: table(columns),
+            reduction: [0.0; BLOCK],
+            couplings: vec![0.0; vectors * series.recursion.vector_length()],
+        }
+    }
+
+    /// Completes the tables from their times and gaps, for a kernel without these terms.
+    fn fill(&mut self, series: &Series, without: &[&Term]) {
+        series.dynamics.fill_moves(&mut self.before);
+        series.dynamics.fill_moves(&mut self.after);
+        series.dynamics.fill_features(&mut self.before);
+        for term in without {
+            self.before.features[term.spans.features.clone()].fill([0.0; BLOCK]);
+        }
+    }
+
+    /// Copies the answers from lane `first` on to these rows.
+    fn write(&self, first: usize, rows: impl Iterator<Item = usize> + Clone, out: &mut Projection) {
+        let copy = |from: &[f64], to: &mut [f64]| {
+            rows.clone().zip(&from[first..]).for_each(|(row, &value)| to[row] = value);
+        };
+        for (j, weighted) in self.weighted.iter().enumerate() {
+            copy(weighted, column_mut(out.weighted.as_mut(), j));
+        }
+        if out.reduction.ncols() == 1 {
+            copy(&self.reduction, column_mut(out.reduction.as_mut(), 0));
+        }
+    }
+}
+
+/// The number of `times` up to `time`, which is known to be at least `from` and likely near it.
+fn count_up_to(times: &[f64], time: f64, from: usize) -> usize {
+    const NEAR: usize = 8;
+    match times.get(from..from + NEAR) {
+        Some(near) if near[NEAR - 1] > time => from + near.iter().filter(|&&t| t <= time).count(),
+        _ => times.partition_point(|&t| t <= time),
+    }
+}
+
+/// See [`Factor::project`](crate::solver::Factor::project). `end` is the filter's last state, which
+/// alone answers queries after the last row.
+pub fn project(
+    smoother: Smoother<'_>,
+    end: &[f64],
+    kernel: &dyn Kernel,
+    points: Points<'_>,
+    covariance: Covariance,
+) -> Projection {
+    let Smoother { series, system, .. } = smoother;
+    let (columns, times) = (system.columns.ncols(), series.times(system));
+    let mut projection = Projection::zeros(points.len(), columns, covariance);
+    let Some(without) = series.dynamics.terms_outside(kernel) else {
+        // No caller asks for a kernel that is not made of the system's terms.
+        projection.weighted.fill(f64::NAN);
+        return projection;
+    };
+    if without.len() == series.dynamics.terms.len() {
+        return projection;
+    }
+    let (mut past, future) = (end.to_vec(), series.zero_state(columns));
+    past.iter_mut().zip(&series.stationary).for_each(|(entry, prior)| *entry = prior - *entry);
+    let at_end = Sides { past: &past, future: &future };
+
+    let order = Order::of(points.coordinate(0));
+    let wanted = order.times(points.coordinate(0));
+    let mut queries = Queries::new(series, columns, covariance);
+    let mut chain = Chain::default();
+    let (mut reader, mut next) = (smoother.reader(), 0);
+    for piece in pieces(0..wanted.len(), BLOCK) {
+        // For each query, the position of the first row after it.
+        let mut nexts = [0; BLOCK];
+        for (lane, &time) in wanted[piece.clone()].iter().enumerate() {
+            next = count_up_to(times, time, next);
+            nexts[lane] = next;
+            queries.before.times[lane] = time;
+            queries.before.gaps[lane] = if next > 0 { time - times[next - 1] } else { 0.0 };
+            queries.after.gaps[lane] = times.get(next).map_or(0.0, |later| later - time);
+        }
+        queries.fill(series, &without);
+        let block_of = |next: usize| (next < times.len()).then_some(next / BLOCK);
+        let mut first = 0;
+        for run in nexts[..piece.len()].chunk_by(|&a, &b| block_of(a) == block_of(b)) {
+            let mut sides = [at_end; BLOCK];
+            if let Some(index) = block_of(run[0]) {
+                let blocks = (nexts[piece.len() - 1] - nexts[0]) / BLOCK + 1;
+                let block = reader.block(index, piece.len() / blocks);
+                for (sides, lane) in sides.iter_mut().zip(run.iter().map(|next| next % BLOCK)) {
+                    *sides = Sides {
+                        past: share(&block.past, lane),
+                        future: share(&block.future, lane),
+                    };
+                }
+            }
+            series.recursion.interpolate(
+                &series.stationary,
+                &mut queries,
+                first,
+                &sides[..run.len()],
+            );
+            first += run.len();
+        }
+        queries.write(0, piece.clone().map(|i| order.row(i)), &mut projection);
+        if covariance == Covariance::Full {
+            chain.nexts.extend(&nexts[..piece.len()]);
+            chain.couplings.extend(&queries.couplings);
+        }
+    }
+    if covariance == Covariance::Full {
+        tiles::fill_matrix(kernel, points, points, 0.0, projection.reduction.as_mut());
+        chain.subtract_covariances(smoother, wanted, &order, &mut projection.reduction);
+    }
+    projection
+}
+
+/// Joint queries in order of time.
+#[derive(Default)]
+struct Chain {
+    /// The position of the first row after each.
+    nexts: Vec<usize>,
+    /// As in [`Queries`].
+    couplings: Vec<f64>,
+}
+
+impl Chain {
+    /// Takes the posterior covariances from the lower triangle of `out`.
+    fn subtract_covariances(
+        &self,
+        smoother: Smoother<'_>,
+        wanted: &[f64],
+        order: &Order,
+        out: &mut Mat<f64>,
+    ) {
+        let Smoother { series, system, .. } = smoother;
+        let (times, width) = (series.times(system), series.recursion.vector_length());
+        let mut bundle = Bundle::with_room_for(wanted.len(), &series.dynamics.pattern);
+        let (mut reader, mut tables) = (smoother.reader(), series.dynamics.tables());
+        for (i, &next) in self.nexts.iter().enumerate() {
+            let (previous, from) = (wanted[i.saturating_sub(1)], self.nexts[i.saturating_sub(1)]);
+            let has_rows_between = from < next;
+            tables.gaps[0] = if has_rows_between { times[from] } else { wanted[i] } - previous;
+            tables.gaps[1] = if has_rows_between { wanted[i] - times[next - 1] } else { 0.0 };
+            series.dynamics.fill_moves(&mut tables);
+            bundle.advance(Transition::new(&tables.transitions, 0));
+            if has_rows_between {
+                bundle.update(reader.block(from / BLOCK, 1), from % BLOCK);
+                bundle.carry(&mut reader, from + 1..next);
+                bundle.advance(Transition::new(&tables.transitions, 1));
+            }
+            let (source, sink) = self.couplings[2 * i * width..].split_at(width);
+            bundle.push(source);
+            for (j, covariance) in bundle.products(sink).iter().enumerate() {
+                let (a, b) = (order.row(i), order.row(j));
+                out[(a.max(b), a.min(b))] -= covariance;
+            }
+        }
+    }
+}
+
+/// See [`Factor::forecast`](crate::solver::Factor::forecast). The rows must be in order of time.
+pub fn forecast(
+    series: &Series,
+    system: &System<'_>,
+    filtered: &States,
+    first: usize,
+    horizon: usize,
+    visit: &mut dyn FnMut(Forecast<'_>),
+) {
+    let (columns, times) = (system.columns.ncols(), series.times(system));
+    let mut queries = Queries::new(series, columns, Covariance::Diagonal);
+    let (mut block, future) = (series.block(columns, Keep::Past), series.zero_state(columns));
+    let mut past = Gram::zeros(columns, system.targets);
+    let (mut counted, mut loaded, mut tabulated) = (0, None, None);
+    for rows in pieces(first..system.len(), horizon) {
+        // Brings the Gram matrix up to the origin, and leaves the origin's block filtered.
+        for index in counted / BLOCK..=rows.start / BLOCK {
+            if loaded.replace(index) != Some(index) {
+                series.filter(system, index, &mut filtered.get(index).to_vec(), &mut block);
+            }
+            let lanes = counted - index * BLOCK..BLOCK.min(rows.start - index * BLOCK);
+            let whitened = Mat::from_fn(lanes.len(), columns, |i, j| {
+                block.columns[j][lanes.start + i] / block.pivots[lanes.start + i].sqrt()
+            });
+            past.add_scaled(1.0, &Gram::of(whitened.as_ref(), system.targets));
+            counted += lanes.len();
+        }
+        let sides =
+            [Sides { past: share(&block.past, rows.start % BLOCK), future: &future }; BLOCK];
+        let mut projection = Projection::zeros(rows.len(), columns, Covariance::Diagonal);
+        for index in rows.start / BLOCK..rows.end.div_ceil(BLOCK) {
+            let start = index * BLOCK;
+            if tabulated.replace(index) != Some(index) {
+                for row in start.max(first)..system.len().min(start + BLOCK) {
+                    let origin = row - (row - first) % horizon;
+                    queries.before.times[row - start] = times[row];
+                    queries.before.gaps[row - start] = times[row] - times[origin - 1];
+                }
+                queries.fill(series, &[]);
+            }
+            let own = rows.start.max(start)..rows.end.min(start + BLOCK);
+            let lane = own.start - start;
+            series.recursion.interpolate(
+                &series.stationary,
+                &mut queries,
+                lane,
+                &sides[..own.len()],
+            );
+            queries.write(lane, own.map(|row| row - rows.start), &mut projection);
+        }
+        visit(Forecast { rows, past: &past, projection });
+    }
+}

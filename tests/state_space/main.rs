@@ -1,0 +1,4 @@
+//! The state-space solver against the dense one and against formulas, and on long series.
+
+mod agreement;
+mod cases;
