@@ -42,6 +42,10 @@ impl Kernel for Constant {
         total
     }
 
+    fn has_uniform_diagonal(&self) -> bool {
+        true
+    }
+
     fn fill_diagonal(&self, _: Points<'_>, out: &mut [Variance]) {
         out.fill(Variance { signal: self.variance.value(), noise: 0.0 });
     }

@@ -158,6 +158,12 @@ pub trait Kernel: DynClone + Upcast + Any + Debug + Send + Sync {
         None
     }
 
+    /// Whether the signal and the noise are the same at every point, so that one can stand for all.
+    #[doc(hidden)]
+    fn has_uniform_diagonal(&self) -> bool {
+        false
+    }
+
     /// The kernel on one column as the state-space solver needs it, if it has such a form.
     #[doc(hidden)]
     fn markov_form(&self) -> Option<MarkovForm> {

@@ -108,6 +108,11 @@ impl Operands {
         neutral: Variance,
         join: impl Fn(Variance, Variance) -> Variance,
     ) {
+        if out.len() > 1 && self.have_uniform_diagonals() {
+            self.fill_combined_diagonal(points.rows(0..1), &mut out[..1], neutral, join);
+            let first = out[0];
+            return out.fill(first);
+        }
         out.fill(neutral);
         let mut other = out.to_vec();
         for kernel in &self.kernels {
@@ -116,7 +121,11 @@ impl Operands {
         }
     }
 
-    /// The same for the state-space form.
+    pub fn have_uniform_diagonals(&self) -> bool {
+        self.kernels.iter().all(|kernel| kernel.has_uniform_diagonal())
+    }
+
+    /// Joins the kernels' state-space forms.
     pub fn markov_form(
         &self,
         neutral: MarkovForm,
@@ -130,6 +139,20 @@ impl Operands {
     pub fn validate(&self, columns: usize) -> Result<()> {
         self.kernels.iter().try_for_each(|kernel| kernel.validate(columns))
     }
+}
+
+/// The sum of some weights, in several chains so that no addition waits for the last.
+pub fn total(weights: &[Variance]) -> Variance {
+    let (chunks, rest) = weights.as_chunks::<4>();
+    let mut sums = [Variance::default(); 4];
+    for chunk in chunks {
+        sums.iter_mut().zip(chunk).for_each(|(sum, &weight)| *sum = plus(*sum, weight));
+    }
+    sums.iter().chain(rest).copied().fold(Variance::default(), plus)
+}
+
+pub fn plus(a: Variance, b: Variance) -> Variance {
+    Variance { signal: a.signal + b.signal, noise: a.noise + b.noise }
 }
 
 /// Stands for the part of an expression beyond [`MAX_DEPTH`], and fails validation.

@@ -1,7 +1,7 @@
 //! Products of kernels.
 
 use super::markov::MarkovForm;
-use super::operands::{Operand, Operands};
+use super::operands::{Operand, Operands, total};
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Points, Variance, expression};
 use crate::error::Result;
@@ -118,11 +118,18 @@ impl Kernel for Product {
         scale * total
     }
 
+    fn has_uniform_diagonal(&self) -> bool {
+        self.operands.have_uniform_diagonals()
+    }
+
     fn fill_diagonal(&self, points: Points<'_>, out: &mut [Variance]) {
         self.operands.fill_combined_diagonal(points, out, ONE, times);
     }
 
     fn contract_diagonal(&self, points: Points<'_>, weights: &[Variance], sums: &mut [f64]) {
+        if points.len() > 1 && self.has_uniform_diagonal() {
+            return self.contract_diagonal(points.rows(0..1), &[total(weights)], sums);
+        }
         let mut diagonals = vec![weights.to_vec(); self.factors().len()];
         self.factors()
             .iter()

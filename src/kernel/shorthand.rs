@@ -31,6 +31,10 @@ macro_rules! pairwise_from_tiles {
 /// Writes the diagonal methods of a kernel whose variance is 1 everywhere.
 macro_rules! unit_diagonal {
     () => {
+        fn has_uniform_diagonal(&self) -> bool {
+            true
+        }
+
         fn fill_diagonal(&self, _: Points<'_>, out: &mut [Variance]) {
             out.fill(Variance { signal: 1.0, noise: 0.0 });
         }

@@ -1,7 +1,7 @@
 //! Sums of kernels.
 
 use super::markov::MarkovForm;
-use super::operands::Operands;
+use super::operands::{Operands, plus, total};
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Hyperparameter, Kernel, Points, Variance, expression};
 use crate::error::Result;
@@ -52,14 +52,18 @@ impl Kernel for Sum {
             .sum()
     }
 
+    fn has_uniform_diagonal(&self) -> bool {
+        self.operands.have_uniform_diagonals()
+    }
+
     fn fill_diagonal(&self, points: Points<'_>, out: &mut [Variance]) {
-        self.operands.fill_combined_diagonal(points, out, Variance::default(), |a, b| Variance {
-            signal: a.signal + b.signal,
-            noise: a.noise + b.noise,
-        });
+        self.operands.fill_combined_diagonal(points, out, Variance::default(), plus);
     }
 
     fn contract_diagonal(&self, points: Points<'_>, weights: &[Variance], sums: &mut [f64]) {
+        if points.len() > 1 && self.has_uniform_diagonal() {
+            return self.contract_diagonal(points.rows(0..1), &[total(weights)], sums);
+        }
         for term in self.operands.iter() {
             term.kernel.contract_diagonal(points, weights, &mut sums[term.span]);
         }

@@ -40,6 +40,10 @@ impl Kernel for White {
         0.0
     }
 
+    fn has_uniform_diagonal(&self) -> bool {
+        true
+    }
+
     fn fill_diagonal(&self, _: Points<'_>, out: &mut [Variance]) {
         out.fill(Variance { signal: 0.0, noise: self.variance.value() });
     }

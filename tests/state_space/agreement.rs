@@ -24,7 +24,7 @@ impl Pair {
         }
     }
 
-    fn compare_predictions(
+    pub fn compare_predictions(
         &self,
         what: &str,
         predict: impl Fn(&GaussianProcessRegressor) -> Prediction,

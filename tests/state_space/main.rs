@@ -2,3 +2,4 @@
 
 mod agreement;
 mod cases;
+mod long;

@@ -11,114 +11,184 @@
 //! separates, the earlier rows enter only through their explained covariance S and their mean m, so
 //! the weight of that gap's transition is g(m − SAᵀg)ᵀ + tNAS.
 
-use super::algebra::{Transition, multiply, row, row_mut};
-use super::block::{Adjoints, Block, share, share_mut};
-use super::lanes::BLOCK;
-use super::layout::{Layout, Link};
+use pulp::Simd;
+
+use super::block::{Adjoints, Block};
+use super::lanes::Lanes;
+use super::layout::{Layout, Number, Transition};
+use super::pattern::Link;
 
 /// Takes `state` from after the block to before it. For `adjoints`, which must be 0, the columns
 /// must be residuals and the block must have its past.
 #[inline(always)]
-pub fn smooth(
-    layout: &impl Layout,
+pub fn smooth<L: Layout>(
+    layout: &L,
     state: &mut [f64],
     block: &mut Block,
-    mut adjoints: Option<&mut Adjoints>,
+    adjoints: Option<&mut Adjoints>,
 ) {
-    let Block { len, tables, columns, pivots, inverse_diagonal, .. } = block;
-    let (gains, past) = (&block.gains[..], &block.past[..]);
-    let (future, responses) = (&mut block.future[..], &mut block.responses[..]);
-    let (mut information, mut half) = (layout.matrix(), layout.matrix());
-    let (information, half) = (information.as_mut(), half.as_mut());
-    let (mut u, mut pull, mut response) = (layout.vector(), layout.vector(), layout.vector());
-    let (u, pull, response) = (u.as_mut(), pull.as_mut(), response.as_mut());
-    let (mut moved, mut mean) = (layout.vector(), layout.vector());
-    let (mut by_v, mut by_u) = (layout.vector(), layout.vector());
-    let (moved, mean, by_v, by_u) = (moved.as_mut(), mean.as_mut(), by_v.as_mut(), by_u.as_mut());
-    let (stored, scores) = state.split_at_mut(information.len());
-    let (transitions, features) = (&tables.transitions[..], &tables.features[..]);
-    let (columns, size) = (&mut columns[..], information.len());
-    let targets = columns.len() as f64;
-    information.copy_from_slice(stored);
-    layout.mirror(information);
+    let (ways, size) = (layout.ways(), layout.states() * layout.width());
+    let Block { tables, columns, pivots, inverse_diagonal, gains, past, future, responses, .. } =
+        block;
+    let (transitions, features, columns) =
+        (&tables.transitions[..], &tables.features[..], &mut columns[..]);
+    let (gains, past) = (layout.numbers(gains), layout.numbers(past));
+    let (future, responses) = (layout.numbers_mut(future), layout.numbers_mut(responses));
+    let (stored, scores) = layout.numbers_mut(state).split_at_mut(size);
+    let record = size + scores.len();
 
-    for lane in (0..BLOCK.min(*len)).rev() {
-        let (gain, precision) = (row(layout, gains, lane), 1.0 / pivots[lane]);
-        let back = Transition::new(transitions, lane).transposed();
-        layout.load_features(u, features, lane);
-        multiply(layout, information, gain, pull);
-        let diagonal = precision + layout.dot(gain, pull);
-        inverse_diagonal[lane] = diagonal;
-        response.fill(-0.0);
-        layout.add_scaled(response, -1.0, pull);
+    let (mut information, mut scratch) = (layout.matrix(), layout.scratch());
+    let (mut u, mut pull) = (layout.vector(), layout.vector());
+    let (mut response, mut moved) = (layout.vector(), layout.vector());
+    let (u, pull, response, moved) = (u.as_mut(), pull.as_mut(), response.as_mut(), moved.as_mut());
+    let mut weights = adjoints.map(
+        #[inline(always)]
+        |adjoints| Weights::new(layout, adjoints, columns.len()),
+    );
+    information.as_mut().copy_from_slice(stored);
+    layout.mirror(information.as_mut());
+
+    for step in (0..L::STEPS).rev() {
+        let (gain, back) =
+            (layout.row(gains, step), Transition::new(transitions, step).transposed());
+        let precision = ways.div_f64s(ways.splat_f64s(1.0), layout.numbers(pivots)[step]);
+        let matrix = information.as_mut();
+        layout.load_features(u, features, step);
+        layout.multiply(matrix, gain, pull);
+        let diagonal = ways.add_f64s(precision, layout.dot(gain, pull));
+        layout.numbers_mut(inverse_diagonal)[step] = diagonal;
+        layout.clear(response);
+        layout.add_scaled(response, ways.splat_f64s(-1.0), pull);
         layout.add_observed(response, diagonal, u);
         for (i, &pull) in pull[..layout.states()].iter().enumerate() {
-            layout.add_observed(row_mut(layout, information, i), -pull, u);
+            layout.add_observed(layout.row_mut(matrix, i), ways.neg_f64s(pull), u);
         }
         for &state in layout.observed() {
-            layout.add_scaled(row_mut(layout, information, state), u[state], response);
+            layout.add_scaled(layout.row_mut(matrix, state), u[state], response);
         }
-        layout.mirror(information);
+        layout.mirror(matrix);
         if !future.is_empty() {
-            share_mut(future, lane)[..size].copy_from_slice(information);
-            back.apply(layout, response, moved);
-            row_mut(layout, responses, lane).copy_from_slice(moved);
+            future[step * record..][..size].copy_from_slice(matrix);
+            layout.apply(back, response, moved);
+            layout.row_mut(responses, step).copy_from_slice(moved);
         }
-        back.transform(layout, information, half);
-        layout.mirror(information);
-
-        if let Some(adjoints) = &mut adjoints {
-            let explained = &share(past, lane)[..size];
-            for &Link { row: to, column: from, entry } in layout.transitions() {
-                let weight = layout.dot(row(layout, half, to), row(layout, explained, from));
-                adjoints.transitions[entry][lane] += targets * weight;
-            }
-            by_v.fill(-0.0);
-            layout.add_scaled(by_v, targets, pull);
-            if layout.has_features() {
-                back.apply(layout, response, moved);
-                multiply(layout, explained, moved, by_u);
-                by_u.iter_mut().for_each(|entry| *entry *= targets);
-            }
+        let half = layout.transform(back, &mut information, &mut scratch);
+        layout.mirror(information.as_mut());
+        if let Some(weights) = &mut weights {
+            weights.start(back, &past[step * record..][..size], half, pull, response);
         }
 
-        let scores = scores.chunks_exact_mut(layout.width());
-        for (j, (score, column)) in scores.zip(&mut *columns).enumerate() {
-            let alpha = column[lane] * precision - layout.dot(gain, score);
-            column[lane] = alpha;
-            layout.add_scaled(by_v, alpha, score);
+        for (j, (score, column)) in
+            scores.chunks_exact_mut(layout.width()).zip(&mut *columns).enumerate()
+        {
+            let entry = &mut layout.numbers_mut(column)[step];
+            let alpha = ways.sub_f64s(ways.mul_f64s(*entry, precision), layout.dot(gain, score));
+            *entry = alpha;
+            if let Some(weights) = &mut weights {
+                layout.add_scaled(weights.by_v.as_mut(), alpha, score);
+            }
             layout.add_observed(score, alpha, u);
-            back.apply(layout, score, moved);
+            layout.apply(back, score, moved);
             if !future.is_empty() {
-                row_mut(layout, &mut share_mut(future, lane)[size..], j).copy_from_slice(score);
+                layout.row_mut(&mut future[step * record + size..], j).copy_from_slice(score);
             }
-            if let Some(adjoints) = &mut adjoints {
-                let (explained, means) = share(past, lane).split_at(size);
-                multiply(layout, explained, moved, mean);
-                for (mean, filtered) in mean.iter_mut().zip(row(layout, means, j)) {
-                    *mean = filtered - *mean;
-                }
-                for &Link { row, column, entry } in layout.transitions() {
-                    adjoints.transitions[entry][lane] += score[row] * mean[column];
-                }
-                if layout.has_features() {
-                    layout.add_scaled(by_u, alpha, mean);
-                }
+            if let Some(weights) = &mut weights {
+                let (explained, means) = past[step * record..].split_at(size);
+                weights.smooth_mean(explained, layout.row(means, j), moved);
+                weights.add_target(step, alpha, score);
             }
             score.copy_from_slice(moved);
         }
+        if let Some(weights) = &mut weights {
+            weights.finish(back.transposed());
+        }
+    }
+    stored.copy_from_slice(information.as_mut());
+}
 
-        if let Some(adjoints) = &mut adjoints {
-            for (i, &weight) in by_v[..layout.states()].iter().enumerate() {
-                adjoints.as_earlier[i][lane] = weight;
-            }
-            if layout.has_features() {
-                back.transposed().apply(layout, by_u, moved);
-                for (weights, &state) in adjoints.as_later.iter_mut().zip(layout.observed()) {
-                    weights[lane] = moved[state];
-                }
+/// Gathers one step's adjoints.
+struct Weights<'a, L: Layout> {
+    layout: &'a L,
+    transitions: &'a mut [Lanes],
+    as_earlier: &'a mut [Lanes],
+    as_later: &'a mut [Lanes],
+    targets: Number<L>,
+    /// t Nk + Σ αg.
+    by_v: L::Vector,
+    /// t SAᵀr + Σ α(m − SAᵀg), which A takes to the weight of u.
+    by_u: L::Vector,
+    vector: L::Vector,
+}
+
+impl<'a, L: Layout> Weights<'a, L> {
+    #[inline(always)]
+    fn new(layout: &'a L, adjoints: &'a mut Adjoints, targets: usize) -> Self {
+        let Adjoints { transitions, as_earlier, as_later } = adjoints;
+        let targets = layout.ways().splat_f64s(targets as f64);
+        let (by_v, by_u, vector) = (layout.vector(), layout.vector(), layout.vector());
+        Self { layout, transitions, as_earlier, as_later, targets, by_v, by_u, vector }
+    }
+
+    /// Takes in the part from K⁻¹. `half` is NA, and `pull` is Nk.
+    #[inline(always)]
+    fn start(
+        &mut self,
+        back: Transition<'_>,
+        explained: &[Number<L>],
+        half: &[Number<L>],
+        pull: &[Number<L>],
+        response: &[Number<L>],
+    ) {
+        let (layout, by_v, vector) = (self.layout, self.by_v.as_mut(), self.vector.as_mut());
+        for &Link { row, column, entry } in layout.transitions() {
+            let weight = layout.dot(layout.row(half, row), layout.row(explained, column));
+            let sum = &mut layout.numbers_mut(&mut self.transitions[entry])[back.step];
+            *sum = layout.ways().mul_add_e_f64s(self.targets, weight, *sum);
+        }
+        if layout.has_features() {
+            layout.clear(by_v);
+            layout.add_scaled(by_v, self.targets, response);
+            layout.apply(back, by_v, vector);
+            layout.multiply(explained, vector, self.by_u.as_mut());
+        }
+        layout.clear(by_v);
+        layout.add_scaled(by_v, self.targets, pull);
+    }
+
+    /// Finds m − SAᵀg for one target, given Aᵀg.
+    #[inline(always)]
+    fn smooth_mean(&mut self, explained: &[Number<L>], mean: &[Number<L>], score: &[Number<L>]) {
+        let (layout, vector) = (self.layout, self.vector.as_mut());
+        layout.multiply(explained, score, vector);
+        for (entry, &mean) in vector.iter_mut().zip(mean) {
+            *entry = layout.ways().sub_f64s(mean, *entry);
+        }
+    }
+
+    /// Takes in that target's part from ααᵀ.
+    #[inline(always)]
+    fn add_target(&mut self, step: usize, alpha: Number<L>, score: &[Number<L>]) {
+        let (layout, mean) = (self.layout, self.vector.as_mut());
+        for &Link { row, column, entry } in layout.transitions() {
+            let sum = &mut layout.numbers_mut(&mut self.transitions[entry])[step];
+            *sum = layout.ways().mul_add_e_f64s(score[row], mean[column], *sum);
+        }
+        if layout.has_features() {
+            layout.add_scaled(self.by_u.as_mut(), alpha, mean);
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, transition: Transition<'_>) {
+        let (layout, vector) = (self.layout, self.vector.as_mut());
+        for (i, &weight) in self.by_v.as_mut()[..layout.states()].iter().enumerate() {
+            layout.numbers_mut(&mut self.as_earlier[i])[transition.step] = weight;
+        }
+        if layout.has_features() {
+            layout.apply(transition, self.by_u.as_mut(), vector);
+            for (weights, &state) in self.as_later.iter_mut().zip(layout.observed()) {
+                layout.numbers_mut(weights)[transition.step] = vector[state];
             }
         }
     }
-    stored.copy_from_slice(information);
 }

@@ -9,10 +9,9 @@ use super::lanes::{BLOCK, Lanes};
 /// backwards they are N = UᵀK⁻¹U and UᵀK⁻¹B, where U takes the state to the rows still to come.
 pub type State = Vec<f64>;
 
+/// Lanes past the end of the series have no gap and infinite noise, so they change nothing.
 #[derive(Debug, Clone)]
 pub struct Block {
-    /// The rows in use. The other lanes hold harmless numbers.
-    pub len: usize,
     pub tables: Tables,
     /// The variance of each row's noise.
     pub noise: Lanes,
@@ -48,10 +47,4 @@ pub struct Adjoints {
 pub fn share(record: &[f64], lane: usize) -> &[f64] {
     let length = record.len() / BLOCK;
     &record[lane * length..][..length]
-}
-
-#[inline(always)]
-pub fn share_mut(record: &mut [f64], lane: usize) -> &mut [f64] {
-    let length = record.len() / BLOCK;
-    &mut record[lane * length..][..length]
 }

@@ -1,8 +1,8 @@
 //! The time and the memory that a filter takes.
 
+use super::banded;
 use super::dynamics::Dynamics;
 use super::lanes::BLOCK;
-use super::layout::Layout;
 use super::recursion::unrolled;
 use crate::memory::MemoryLimit;
 use crate::solver::method::Cost;
@@ -30,7 +30,7 @@ impl Size {
         let (width, row_flops) = match unrolled(pattern) {
             Some(_) => (states, 1000.0 + 250.0 * states * states),
             None => {
-                let width = pattern.width() as f64;
+                let width = banded::width(pattern) as f64;
                 (width, 5000.0 + (states + links) * (500.0 + 25.0 * width))
             }
         };

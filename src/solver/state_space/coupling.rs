@@ -9,12 +9,13 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::algebra::Transition;
 use super::block::{Block, share};
 use super::lanes::BLOCK;
-use super::layout::Pattern;
+use super::layout::Transition;
+use super::pattern::{Link, Pattern};
 use super::series::Keep;
 use super::smoother::{Reader, Smoother};
+use super::tile::Tile;
 use crate::numerics::matrix::{column, column_mut, product, set_product};
 use crate::numerics::simd;
 
@@ -60,14 +61,13 @@ impl<'a> Bundle<'a> {
             #[inline(always)]
             || {
                 (0..pattern.states).for_each(|i| column_mut(spare.as_mut(), i)[..*len].fill(0.0));
-                transition.for_each(
-                    *pattern,
-                    #[inline(always)]
-                    |to, from, value| {
-                        let from = &column(vectors.as_ref(), from)[..*len];
-                        simd::add_scaled(column_mut(spare.as_mut(), to), value, from);
-                    },
-                );
+                for &Link { row, column: from, entry } in &pattern.transitions {
+                    let (value, from) = (
+                        transition.entries[entry][transition.step],
+                        column(vectors.as_ref(), from),
+                    );
+                    simd::add_scaled(&mut column_mut(spare.as_mut(), row)[..*len], value, from);
+                }
             },
         );
         mem::swap(vectors, spare);
@@ -125,8 +125,9 @@ fn transitions(smoother: Smoother<'_>) -> &[Vec<Mat<f64>>] {
     cache.transitions.get_or_init(|| {
         let (states, mut block) = (series.states(), series.block(0, Keep::Gains));
         let across_block = |index| {
-            let mut covariance = filtered.get(index)[..series.stationary.len()].to_vec();
-            series.filter(system, index, &mut covariance, &mut block);
+            let mut covariance =
+                filtered.checkpoints.get(index)[..series.stationary.len()].to_vec();
+            series.filter(system, Tile::block(index), &mut covariance, &mut block);
             let mut bundle = Bundle::with_room_for(states, &series.dynamics.pattern);
             (bundle.vectors, bundle.len) = (Mat::identity(states, states), states);
             bundle.pass(&block, 0..BLOCK);

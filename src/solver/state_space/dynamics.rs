@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::features::{Features, Fourier};
 use super::lanes::{BLOCK, Lanes, table};
-use super::layout::{Link, Pattern};
 use super::matern::Matern;
+use super::pattern::{Link, Pattern};
 use super::process::{Cell, Process};
 use crate::kernel::Kernel;
 use crate::kernel::damping::Damping;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use faer::{Mat, MatRef};
 
 use super::cost::Size;
+use super::filtered::Filtered;
 use super::order::Order;
 use super::series::Series;
 use super::smoother::{Cache, Smoother};
-use super::sweep::{self, Filtered, Progress};
 use super::{coupling, gradient, predict};
 use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance};
@@ -32,14 +32,23 @@ pub struct Kalman {
 }
 
 fn has_enough_noise(diagonal: &[Variance]) -> bool {
-    diagonal.iter().fold(true, |all, v| all & (v.noise >= MARGIN * v.signal))
+    diagonal
+        .iter()
+        .fold(true, |all, v| all & (v.noise >= MARGIN * v.signal) & (v.noise < f64::INFINITY))
+}
+
+/// Whether further rows clearly keep the margin, which would take a whole pass to check. They do if
+/// they have noise, or if the product of their pivots, as shares of their variances, is far above it.
+fn keeps_margin(more: &[Variance], log_determinant: f64) -> bool {
+    let of_prior: f64 = more.iter().map(|v| (v.signal + v.noise).ln()).sum();
+    has_enough_noise(more) || log_determinant - of_prior >= 0.5 * MARGIN.ln()
 }
 
 impl Kalman {
     /// `None` if K is not positive definite.
     pub fn new(series: Series, system: &System<'_>, limit: MemoryLimit) -> Option<Self> {
-        let filtered = Progress::start(&series, system).filter_to_end(&series, system);
-        let is_definite = filtered.least_pivot > 0.0;
+        let filtered = Filtered::new(&series, system);
+        let is_definite = filtered.summary.log_determinant.is_finite();
         is_definite.then(|| Self {
             series,
             rows: system.len(),
@@ -52,9 +61,7 @@ impl Kalman {
     /// Whether the least eigenvalue of the correlation matrix is above [`MARGIN`], as the dense
     /// solver demands. Both then choose the same jitter.
     pub fn has_margin(&self, system: &System<'_>) -> bool {
-        if self.filtered.least_pivot < 0.5 * MARGIN {
-            return false;
-        } else if has_enough_noise(system.diagonal) {
+        if has_enough_noise(system.diagonal) {
             return true;
         }
         // The Rayleigh quotient after one step of inverse iteration, from a vector without pattern.
@@ -71,8 +78,7 @@ impl Kalman {
     }
 
     fn smoother<'a>(&'a self, system: &'a System<'a>) -> Smoother<'a> {
-        let (filtered, room) =
-            (&self.filtered.checkpoints, self.size(system).blocks_within(self.limit));
+        let (filtered, room) = (&self.filtered, self.size(system).blocks_within(self.limit));
         Smoother { series: &self.series, system, filtered, cache: &self.cache, room }
     }
 }
@@ -83,17 +89,16 @@ impl Factor for Kalman {
     }
 
     fn summary(&self) -> &Summary {
-        &self.filtered.end.summary
+        &self.filtered.summary
     }
 
     fn solve(&self, system: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64> {
         let system = System { columns, targets: columns.ncols(), ..*system };
-        let filtered = Progress::start(&self.series, &system).filter_to_end(&self.series, &system);
-        sweep::solve(&self.series, &system, &filtered.checkpoints)
+        Filtered::new(&self.series, &system).solved(&self.series, &system)
     }
 
     fn solved(&self, system: &System<'_>) -> Mat<f64> {
-        sweep::solve(&self.series, system, &self.filtered.checkpoints)
+        self.filtered.solved(&self.series, system)
     }
 
     fn into_gradient(
@@ -103,7 +108,7 @@ impl Factor for Kalman {
         sums: &mut [f64],
         _: &mut Workspace,
     ) -> Vec<Variance> {
-        gradient::gradient(&self.series, system, &self.filtered.checkpoints, beta, sums)
+        gradient::gradient(&self.series, system, &self.filtered, beta, sums)
     }
 
     fn support(&self, system: &System<'_>) -> usize {
@@ -117,13 +122,7 @@ impl Factor for Kalman {
         queries: Points<'_>,
         covariance: Covariance,
     ) -> Projection {
-        predict::project(
-            self.smoother(system),
-            &self.filtered.end.state,
-            kernel,
-            queries,
-            covariance,
-        )
+        predict::project(self.smoother(system), kernel, queries, covariance)
     }
 
     fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
@@ -160,18 +159,14 @@ impl Factor for Kalman {
         {
             return;
         }
-        let start = self.filtered.last_block.clone();
-        let (index, more) = (start.index, start.filter_to_end(&self.series, &system));
-        // Rows with enough noise keep the margin. Without it the margin takes a whole pass to check,
-        // which only a pivot that is no longer far above it calls for.
-        let least_pivot = more.least_pivot.min(self.filtered.least_pivot);
-        let is_safe = least_pivot >= MARGIN.sqrt()
-            || (least_pivot >= 0.5 * MARGIN && has_enough_noise(&system.diagonal[known..]));
-        if is_safe && accept(&more.end.summary) {
-            self.filtered.checkpoints.replace_from(index, &more.checkpoints);
-            (self.filtered.last_block, self.filtered.end) = (more.last_block, more.end);
-            (self.filtered.least_pivot, self.rows) = (least_pivot, system.len());
-            self.cache = Arc::default();
+        let more = self.filtered.continuation(&self.series, &system);
+        let gained = more.0.summary.log_determinant - self.filtered.summary.log_determinant;
+        if gained.is_finite()
+            && keeps_margin(&system.diagonal[known..], gained)
+            && accept(&more.0.summary)
+        {
+            self.filtered.extend(more);
+            (self.rows, self.cache) = (system.len(), Arc::default());
         } else {
             self.series.order.truncate(known);
         }

@@ -1,68 +1,74 @@
 //! The Kalman filter over one block.
 
-use super::algebra::{Transition, multiply_observed, row_mut};
-use super::block::{Block, share_mut};
-use super::lanes::BLOCK;
-use super::layout::{Layout, Link};
+use pulp::Simd;
+
+use super::block::Block;
+use super::layout::{Layout, Transition};
+use super::pattern::Link;
 
 /// Takes `state` from before the block to after it. `stationary` is Π.
 #[inline(always)]
-pub fn filter(layout: &impl Layout, stationary: &[f64], state: &mut [f64], block: &mut Block) {
-    let Block { len, tables, noise, columns, pivots, gains, past, .. } = block;
-    let (mut covariance, mut half) = (layout.matrix(), layout.matrix());
-    let (covariance, half) = (covariance.as_mut(), half.as_mut());
+pub fn filter<L: Layout>(layout: &L, stationary: &[f64], state: &mut [f64], block: &mut Block) {
+    let (ways, size) = (layout.ways(), layout.states() * layout.width());
+    let Block { tables, noise, columns, pivots, gains, past, .. } = block;
+    let (transitions, added) = (&tables.transitions[..], &tables.noise[..]);
+    let (features, columns, stationary) =
+        (&tables.features[..], &mut columns[..], &stationary[..size]);
+    let (gains, past) = (layout.numbers_mut(gains), layout.numbers_mut(past));
+    let (stored, means) = layout.numbers_mut(state).split_at_mut(size);
+
+    let (mut covariance, mut scratch) = (layout.matrix(), layout.scratch());
     let (mut u, mut cross) = (layout.vector(), layout.vector());
     let (mut gain, mut moved) = (layout.vector(), layout.vector());
     let (u, cross, gain, moved) = (u.as_mut(), cross.as_mut(), gain.as_mut(), moved.as_mut());
-    let (stored, means) = state.split_at_mut(covariance.len());
-    let stationary = &stationary[..covariance.len()];
-    let (transitions, added, features) =
-        (&tables.transitions[..], &tables.noise[..], &tables.features[..]);
-    let (columns, gains, past) = (&mut columns[..], &mut gains[..], &mut past[..]);
-    covariance.copy_from_slice(stored);
-    layout.mirror(covariance);
+    covariance.as_mut().copy_from_slice(stored);
+    layout.mirror(covariance.as_mut());
 
-    for lane in 0..BLOCK.min(*len) {
+    for step in 0..L::STEPS {
         if !past.is_empty() {
-            let (explained, earlier_means) = share_mut(past, lane).split_at_mut(covariance.len());
-            for i in 0..covariance.len() {
-                explained[i] = stationary[i] - covariance[i];
+            let (explained, earlier) = past[step * (size + means.len())..].split_at_mut(size);
+            for ((out, &left), &prior) in
+                explained.iter_mut().zip(&*covariance.as_mut()).zip(stationary)
+            {
+                *out = ways.sub_f64s(ways.splat_f64s(prior), left);
             }
             for j in 0..columns.len() {
-                row_mut(layout, earlier_means, j).copy_from_slice(row_mut(layout, means, j));
+                layout.row_mut(earlier, j).copy_from_slice(layout.row(means, j));
             }
         }
 
         // Predict: P ← APAᵀ + Q.
-        let transition = Transition::new(transitions, lane);
-        transition.transform(layout, covariance, half);
+        let transition = Transition::new(transitions, step);
+        layout.transform(transition, &mut covariance, &mut scratch);
+        let covariance = covariance.as_mut();
         for &Link { row, column, entry } in layout.noise() {
-            covariance[row * layout.width() + column] += added[entry][lane];
+            let cell = &mut covariance[row * layout.width() + column];
+            *cell = ways.add_f64s(*cell, layout.numbers(&added[entry])[step]);
         }
         layout.mirror(covariance);
 
         // Update: the pivot is d = uᵀPu + noise, the gain is k = Pu/d, and P ← P − k(Pu)ᵀ.
-        layout.load_features(u, features, lane);
-        multiply_observed(layout, covariance, u, cross);
-        let pivot = layout.observe(u, cross) + noise[lane];
-        pivots[lane] = pivot;
-        gain.fill(-0.0);
-        layout.add_scaled(gain, 1.0 / pivot, cross);
+        layout.load_features(u, features, step);
+        layout.multiply_observed(covariance, u, cross);
+        let pivot = ways.add_f64s(layout.observe(u, cross), layout.numbers(noise)[step]);
+        layout.numbers_mut(pivots)[step] = pivot;
+        layout.clear(gain);
+        layout.add_scaled(gain, ways.div_f64s(ways.splat_f64s(1.0), pivot), cross);
         for (i, &gain) in gain[..layout.states()].iter().enumerate() {
-            layout.add_scaled(row_mut(layout, covariance, i), -gain, cross);
+            layout.add_scaled(layout.row_mut(covariance, i), ways.neg_f64s(gain), cross);
         }
         layout.mirror(covariance);
         if !gains.is_empty() {
-            row_mut(layout, gains, lane).copy_from_slice(gain);
+            layout.row_mut(gains, step).copy_from_slice(gain);
         }
 
         for (mean, column) in means.chunks_exact_mut(layout.width()).zip(&mut *columns) {
-            transition.apply(layout, mean, moved);
-            let error = column[lane] - layout.observe(u, moved);
-            layout.add_scaled(moved, error, gain);
+            let error = &mut layout.numbers_mut(column)[step];
+            layout.apply(transition, mean, moved);
+            *error = ways.sub_f64s(*error, layout.observe(u, moved));
+            layout.add_scaled(moved, *error, gain);
             mean.copy_from_slice(moved);
-            column[lane] = error;
         }
     }
-    stored.copy_from_slice(covariance);
+    stored.copy_from_slice(covariance.as_mut());
 }

@@ -5,13 +5,13 @@ use faer::MatRef;
 use super::block::{Adjoints, Block};
 use super::dynamics::{Tables, Term};
 use super::features::Features;
+use super::filtered::Filtered;
 use super::lanes::{BLOCK, Lanes, add_product, table};
 use super::process::Cell;
-use super::series::{Keep, Series, positions};
-use super::sweep::States;
+use super::series::{Keep, Series};
+use super::tile::Tile;
 use crate::kernel::Variance;
 use crate::kernel::markov::Primitive;
-use crate::numerics::matrix::column;
 use crate::numerics::simd;
 use crate::solver::system::System;
 
@@ -22,47 +22,66 @@ const DECAY_TIMES: f64 = 100.0;
 pub fn gradient(
     series: &Series,
     system: &System<'_>,
-    filtered: &States,
+    filtered: &Filtered,
     beta: MatRef<'_, f64>,
     sums: &mut [f64],
 ) -> Vec<Variance> {
-    let (targets, terms) = (system.targets, &series.dynamics.terms);
-    let (size, width) = (series.stationary.len(), series.recursion.vector_length());
-    let mut block = series.block(targets, Keep::Past);
-    let mut basis = [0.0; BLOCK];
-    let (mut forward, mut backward) = (series.zero_state(targets), series.zero_state(targets));
-    let mut adjoints = Adjoints {
-        transitions: block.tables.transitions.clone(),
-        as_earlier: table(series.states()),
-        as_later: block.tables.features.clone(),
-    };
-    let mut shares = Vec::from_iter(terms.iter().map(Share::new));
+    let (targets, start) = (system.targets, series.zero_state(system.targets));
+    let mut blocks = vec![series.block(targets, Keep::Past); filtered.ways];
+    let mut forward = series.zero_state(system.columns.ncols()).repeat(filtered.ways);
+    let Tables { transitions, features, .. } = series.dynamics.tables();
+    let mut adjoints =
+        Adjoints { transitions, as_earlier: table(series.states()), as_later: features };
+    let mut shares = Vec::from_iter(series.dynamics.terms.iter().map(Share::new));
     let mut weights = vec![Variance::default(); system.len()];
-    for index in (0..system.len().div_ceil(BLOCK)).rev() {
+    let mut band_sums = vec![0.0; system.len().div_ceil(BLOCK) * sums.len()];
+    filtered.backward(series).run(start, &mut |band, backward| {
         // The filter is linear, so the residuals' state follows from that of B.
-        let (of_targets, of_basis) = filtered.get(index).split_at(forward.len());
-        forward.copy_from_slice(of_targets);
-        series.load(system, index, &mut block);
-        series.load_columns(system.columns, index, &mut block);
-        for (i, of_basis) in of_basis.chunks_exact(width).enumerate() {
-            let values = column(system.columns, targets + i);
-            series.order.gather(values, index * BLOCK, &mut basis, |&value| value);
-            for (j, mean) in forward[size..].chunks_exact_mut(width).enumerate() {
-                simd::add_scaled(mean, -beta[(i, j)], of_basis);
-                simd::add_scaled(&mut block.columns[j][..block.len], -beta[(i, j)], &basis);
-            }
+        filtered.checkpoints.load(band, &mut forward[..band.ways * filtered.end.len()]);
+        let (forward, of_basis) = forward.split_at_mut(backward.len());
+        let length = band.ways * series.recursion.width();
+        let means = forward[band.ways * series.stationary.len()..].chunks_exact_mut(length);
+        for (mean, beta) in means.zip(beta.col_iter()) {
+            beta.iter()
+                .zip(of_basis.chunks(length))
+                .for_each(|(beta, it)| simd::add_scaled(mean, -beta, it));
         }
-        series.recursion.filter(&series.stationary, &mut forward, &mut block);
-
-        // Only the last block is short, and it comes first, so the unused lanes are still 0.
-        adjoints.transitions.fill([0.0; BLOCK]);
-        series.recursion.smooth(&mut backward, &mut block, Some(&mut adjoints));
-        shares.iter_mut().for_each(|share| share.add(&block.tables, &mut adjoints, sums));
-        for (position, weight) in positions(index, system.len()).zip(diagonal_weights(&block)) {
-            weights[series.order.row(position)] = Variance { signal: weight, noise: weight };
+        for (tile, block) in band.tiles().zip(&mut blocks) {
+            series.load(system, tile, block);
+            load_residuals(series, system, tile, beta, &mut block.columns);
+            series.recursion.filter(band.ways, &series.stationary, forward, block);
         }
-    }
+        let sums = &mut band_sums[band.first * sums.len()..][..sums.len()];
+        sums.fill(0.0);
+        for (tile, block) in band.tiles().zip(&mut blocks).rev() {
+            adjoints.transitions.fill([0.0; BLOCK]);
+            series.recursion.smooth(band.ways, backward, block, Some(&mut adjoints));
+            shares.iter_mut().for_each(|share| share.add(&block.tables, &mut adjoints, sums));
+            let own = diagonal_weights(block);
+            tile.for_each_row(&series.order, system.len(), |lane, row| {
+                weights[row] = Variance { signal: own[lane], noise: own[lane] };
+            });
+        }
+    });
+    band_sums.chunks(sums.len()).for_each(|part| simd::add_scaled(sums, 1.0, part));
     weights
+}
+
+/// Reads a tile of Y − Hβ.
+fn load_residuals(
+    series: &Series,
+    system: &System<'_>,
+    tile: Tile,
+    beta: MatRef<'_, f64>,
+    out: &mut [Lanes],
+) {
+    out.iter_mut().enumerate().for_each(|(j, out)| *out = series.column(system, tile, j));
+    for (i, beta) in beta.row_iter().enumerate() {
+        let basis = series.column(system, tile, system.targets + i);
+        out.iter_mut()
+            .zip(beta.iter())
+            .for_each(|(out, beta)| simd::add_scaled(out, -beta, &basis));
+    }
 }
 
 /// ½(α² − K⁻¹ᵢᵢ), summed over the targets.

@@ -4,10 +4,11 @@
 //! z = (Π − S)u is what the earlier rows leave of its covariance with the state. Then
 //! CᵀK⁻¹B = uᵀm + zᵀg and CᵀK⁻¹C = uᵀSu + zᵀNz.
 
-use super::algebra::{Transition, multiply, multiply_observed, row};
+use pulp::Scalar;
+
 use super::dynamics::Tables;
 use super::lanes::{BLOCK, Lanes};
-use super::layout::Layout;
+use super::layout::{Layout, Transition};
 
 /// The queries of one block, and room for the answers.
 pub struct Queries {
@@ -30,51 +31,56 @@ pub struct Sides<'a> {
     pub future: &'a [f64],
 }
 
-/// Answers the queries from lane `first` on, one for each of `sides`.
-#[inline(always)]
-pub fn interpolate(
-    layout: &impl Layout,
-    stationary: &[f64],
-    queries: &mut Queries,
-    first: usize,
-    sides: &[Sides<'_>],
-) {
-    let Queries { before, after, weighted, reduction, couplings } = queries;
-    let (mut u, mut earlier, mut z) = (layout.vector(), layout.vector(), layout.vector());
-    let (mut later, mut product, mut moved) = (layout.vector(), layout.vector(), layout.vector());
-    let (u, earlier, z) = (u.as_mut(), earlier.as_mut(), z.as_mut());
-    let (later, product, moved) = (later.as_mut(), product.as_mut(), moved.as_mut());
-    let size = layout.states() * layout.width();
+/// The queries from lane `first` on, one for each of `sides`.
+pub struct Interpolation<'a> {
+    pub stationary: &'a [f64],
+    pub queries: &'a mut Queries,
+    pub first: usize,
+    pub sides: &'a [Sides<'a>],
+}
 
-    for (lane, Sides { past, future }) in (first..BLOCK).zip(sides) {
-        let ((explained, means), (information, scores)) =
-            (past.split_at(size), future.split_at(size));
-        let from_previous = Transition::new(&before.transitions, lane);
-        let to_next = Transition::new(&after.transitions, lane);
-        // A term of the kernel has features of 0 in place of the others', so none can be assumed.
-        for (features, &state) in before.features.iter().zip(layout.observed()) {
-            u[state] = features[lane];
-        }
-        from_previous.transposed().apply(layout, u, earlier);
-        multiply(layout, explained, earlier, product);
-        let by_earlier_rows = layout.dot(earlier, product);
-        from_previous.apply(layout, product, moved);
-        multiply_observed(layout, stationary, u, z);
-        layout.add_scaled(z, -1.0, moved);
-        to_next.apply(layout, z, later);
-        multiply(layout, information, later, product);
-        reduction[lane] = by_earlier_rows + layout.dot(later, product);
-        for (j, weighted) in weighted.iter_mut().enumerate() {
-            weighted[lane] = layout.dot(earlier, row(layout, means, j))
-                + layout.dot(later, row(layout, scores, j));
-        }
-        if !couplings.is_empty() {
-            to_next.transposed().apply(layout, product, moved);
-            product.copy_from_slice(u);
-            layout.add_scaled(product, -1.0, moved);
-            let (source, sink) = couplings[2 * lane * z.len()..].split_at_mut(z.len());
-            source.copy_from_slice(z);
-            sink[..z.len()].copy_from_slice(product);
+impl Interpolation<'_> {
+    #[inline(always)]
+    pub fn run(self, layout: &impl Layout<Ways = Scalar>) {
+        let Self { stationary, queries, first, sides } = self;
+        let Queries { before, after, weighted, reduction, couplings } = queries;
+        let (mut u, mut earlier, mut z) = (layout.vector(), layout.vector(), layout.vector());
+        let (mut later, mut product, mut moved) =
+            (layout.vector(), layout.vector(), layout.vector());
+        let (u, earlier, z) = (u.as_mut(), earlier.as_mut(), z.as_mut());
+        let (later, product, moved) = (later.as_mut(), product.as_mut(), moved.as_mut());
+        let size = layout.states() * layout.width();
+
+        for (lane, Sides { past, future }) in (first..BLOCK).zip(sides) {
+            let ((explained, means), (information, scores)) =
+                (past.split_at(size), future.split_at(size));
+            let from_previous = Transition::new(&before.transitions, lane);
+            let to_next = Transition::new(&after.transitions, lane);
+            // A term of the kernel has features of 0 in place of the others', so none can be assumed.
+            for (features, &state) in before.features.iter().zip(layout.observed()) {
+                u[state] = features[lane];
+            }
+            layout.apply(from_previous.transposed(), u, earlier);
+            layout.multiply(explained, earlier, product);
+            let by_earlier_rows = layout.dot(earlier, product);
+            layout.apply(from_previous, product, moved);
+            layout.multiply_observed(stationary, u, z);
+            layout.add_scaled(z, -1.0, moved);
+            layout.apply(to_next, z, later);
+            layout.multiply(information, later, product);
+            reduction[lane] = by_earlier_rows + layout.dot(later, product);
+            for (j, weighted) in weighted.iter_mut().enumerate() {
+                weighted[lane] = layout.dot(earlier, layout.row(means, j))
+                    + layout.dot(later, layout.row(scores, j));
+            }
+            if !couplings.is_empty() {
+                layout.apply(to_next.transposed(), product, moved);
+                product.copy_from_slice(u);
+                layout.add_scaled(product, -1.0, moved);
+                let (source, sink) = couplings[2 * lane * z.len()..].split_at_mut(z.len());
+                source.copy_from_slice(z);
+                sink[..z.len()].copy_from_slice(product);
+            }
         }
     }
 }

@@ -1,42 +1,54 @@
-//! Where the entries of the system's matrices lie, known at run time or at compile time.
-//!
-//! The recursions are written once for any [`Layout`]. For the commonest kernels it is a constant,
-//! so that their loops unroll and the state stays in registers.
+//! The small linear algebra that the recursions are written in.
 
-use std::marker::PhantomData;
+use pulp::Simd;
 
-use super::lanes::Lanes;
+use super::lanes::{BLOCK, Lanes};
+use super::pattern::Link;
 
-/// An entry of a table, and its place in a matrix.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Link {
-    pub row: usize,
-    pub column: usize,
-    pub entry: usize,
+/// One number from each of the stretches of a series that are run side by side.
+pub type Number<L> = <<L as Layout>::Ways as Simd>::f64s;
+
+/// The transition A at one step of a block, or its transpose.
+#[derive(Clone, Copy)]
+pub struct Transition<'a> {
+    pub entries: &'a [Lanes],
+    pub step: usize,
+    is_transposed: bool,
 }
 
-/// The layout of any kernel.
-#[derive(Debug, Clone, Default)]
-pub struct Pattern {
-    pub states: usize,
-    pub transitions: Vec<Link>,
-    pub noise: Vec<Link>,
-    /// The stationary covariance at each link of the noise.
-    pub stationary: Vec<f64>,
-    /// For each feature, its state.
-    pub observed: Vec<usize>,
-    /// Whether any feature differs from 1.
-    pub has_features: bool,
+impl<'a> Transition<'a> {
+    #[inline(always)]
+    pub fn new(entries: &'a [Lanes], step: usize) -> Self {
+        Self { entries, step, is_transposed: false }
+    }
+
+    #[inline(always)]
+    pub fn transposed(self) -> Self {
+        Self { is_transposed: !self.is_transposed, ..self }
+    }
+
+    /// A link of A as one of this matrix.
+    #[inline(always)]
+    pub fn orient(self, link: Link) -> Link {
+        if self.is_transposed { Link { row: link.column, column: link.row, ..link } } else { link }
+    }
 }
 
 /// Vectors have `width` entries, of which those after the states are 0. A matrix is a vector for
-/// each state, one after another.
-pub trait Layout {
-    type Vector: AsRef<[f64]> + AsMut<[f64]>;
-    type Matrix: AsRef<[f64]> + AsMut<[f64]>;
+/// each state, one after another. The features u are a vector that is 0 outside the observed states.
+pub trait Layout: Sized {
+    type Ways: Simd;
+    type Vector: AsMut<[Number<Self>]>;
+    type Matrix: AsMut<[Number<Self>]>;
+    type Scratch;
 
+    /// The steps that a block takes.
+    const STEPS: usize = BLOCK / Self::Ways::F64_LANES;
+
+    fn ways(&self) -> Self::Ways;
     fn vector(&self) -> Self::Vector;
     fn matrix(&self) -> Self::Matrix;
+    fn scratch(&self) -> Self::Scratch;
     fn states(&self) -> usize;
     fn width(&self) -> usize;
     fn transitions(&self) -> &[Link];
@@ -47,221 +59,96 @@ pub trait Layout {
     fn has_features(&self) -> bool;
 
     /// y ← y + scale · x.
-    fn add_scaled(&self, y: &mut [f64], scale: f64, x: &[f64]);
+    fn add_scaled(&self, y: &mut [Number<Self>], scale: Number<Self>, x: &[Number<Self>]);
 
-    fn dot(&self, a: &[f64], b: &[f64]) -> f64;
+    /// y ← y + scale · u.
+    fn add_observed(&self, y: &mut [Number<Self>], scale: Number<Self>, u: &[Number<Self>]);
+
+    fn dot(&self, a: &[Number<Self>], b: &[Number<Self>]) -> Number<Self>;
+
+    /// u·x.
+    fn observe(&self, u: &[Number<Self>], x: &[Number<Self>]) -> Number<Self>;
+
+    /// M ← AMAᵀ for a symmetric M. Returns MAᵀ.
+    fn transform<'a>(
+        &self,
+        transition: Transition<'_>,
+        matrix: &mut Self::Matrix,
+        scratch: &'a mut Self::Scratch,
+    ) -> &'a [Number<Self>];
 
     /// Says that a matrix is symmetric, which may spare the work on half of it.
-    fn mirror(&self, _matrix: &mut [f64]) {}
+    fn mirror(&self, _matrix: &mut [Number<Self>]) {}
 
-    /// Writes the features of one row into u, whose other entries stay 0.
     #[inline(always)]
-    fn load_features(&self, u: &mut [f64], features: &[Lanes], lane: usize) {
+    fn numbers<'a>(&self, values: &'a [f64]) -> &'a [Number<Self>] {
+        Self::Ways::as_simd_f64s(values).0
+    }
+
+    #[inline(always)]
+    fn numbers_mut<'a>(&self, values: &'a mut [f64]) -> &'a mut [Number<Self>] {
+        Self::Ways::as_mut_simd_f64s(values).0
+    }
+
+    /// One of several vectors that lie one after another.
+    #[inline(always)]
+    fn row<'a, T>(&self, vectors: &'a [T], i: usize) -> &'a [T] {
+        &vectors[i * self.width()..][..self.width()]
+    }
+
+    #[inline(always)]
+    fn row_mut<'a, T>(&self, vectors: &'a mut [T], i: usize) -> &'a mut [T] {
+        &mut vectors[i * self.width()..][..self.width()]
+    }
+
+    /// Starts sums. They start from −0, because only that addition can be compiled away.
+    #[inline(always)]
+    fn clear(&self, sums: &mut [Number<Self>]) {
+        sums.fill(self.ways().splat_f64s(-0.0));
+    }
+
+    /// Writes the features of one step into u.
+    #[inline(always)]
+    fn load_features(&self, u: &mut [Number<Self>], features: &[Lanes], step: usize) {
         for (feature, &state) in self.observed().iter().enumerate() {
-            u[state] = if self.has_features() { features[feature][lane] } else { 1.0 };
+            u[state] = match self.has_features() {
+                true => self.numbers(&features[feature])[step],
+                false => self.ways().splat_f64s(1.0),
+            };
         }
     }
 
-    /// u·x, for such a u.
+    /// out ← Ax.
     #[inline(always)]
-    fn observe(&self, u: &[f64], x: &[f64]) -> f64 {
-        self.dot(u, x)
-    }
-
-    /// y ← y + scale · u, for such a u.
-    #[inline(always)]
-    fn add_observed(&self, y: &mut [f64], scale: f64, u: &[f64]) {
-        self.add_scaled(y, scale, u);
-    }
-}
-
-/// The entries that a vector instruction takes at most.
-const CHUNK: usize = 8;
-
-impl Layout for Pattern {
-    type Vector = Vec<f64>;
-    type Matrix = Vec<f64>;
-
-    fn vector(&self) -> Vec<f64> {
-        vec![0.0; self.width()]
-    }
-
-    fn matrix(&self) -> Vec<f64> {
-        vec![0.0; self.states * self.width()]
-    }
-
-    #[inline(always)]
-    fn states(&self) -> usize {
-        self.states
-    }
-
-    #[inline(always)]
-    fn width(&self) -> usize {
-        self.states.next_multiple_of(CHUNK)
-    }
-
-    #[inline(always)]
-    fn transitions(&self) -> &[Link] {
-        &self.transitions
-    }
-
-    #[inline(always)]
-    fn noise(&self) -> &[Link] {
-        &self.noise
-    }
-
-    #[inline(always)]
-    fn observed(&self) -> &[usize] {
-        &self.observed
-    }
-
-    #[inline(always)]
-    fn has_features(&self) -> bool {
-        self.has_features
-    }
-
-    #[inline(always)]
-    fn add_scaled(&self, y: &mut [f64], scale: f64, x: &[f64]) {
-        for (y, x) in y.as_chunks_mut::<CHUNK>().0.iter_mut().zip(x.as_chunks::<CHUNK>().0) {
-            let mut sum = *y;
-            for i in 0..CHUNK {
-                sum[i] += scale * x[i];
-            }
-            *y = sum;
+    fn apply(&self, transition: Transition<'_>, x: &[Number<Self>], out: &mut [Number<Self>]) {
+        self.clear(out);
+        for &link in self.transitions() {
+            let Link { row, column, entry } = transition.orient(link);
+            let value = self.numbers(&transition.entries[entry])[transition.step];
+            out[row] = self.ways().mul_add_e_f64s(value, x[column], out[row]);
         }
     }
 
+    /// out ← Mx, for a symmetric M.
     #[inline(always)]
-    fn dot(&self, a: &[f64], b: &[f64]) -> f64 {
-        let mut sums = [0.0; CHUNK];
-        for (a, b) in a.as_chunks::<CHUNK>().0.iter().zip(b.as_chunks::<CHUNK>().0) {
-            for i in 0..CHUNK {
-                sums[i] += a[i] * b[i];
-            }
-        }
-        crate::numerics::simd::total(sums)
-    }
-}
-
-/// The constants of a layout of `N` states without features.
-pub trait Constants<const N: usize> {
-    const TRANSITIONS: &[Link];
-    const NOISE: &[Link];
-    const OBSERVED: &[usize];
-}
-
-pub struct Fixed<C, const N: usize>(PhantomData<fn() -> C>);
-
-impl<C: Constants<N>, const N: usize> Fixed<C, N> {
-    /// If the pattern is this one.
-    pub fn of(pattern: &Pattern) -> Option<Self> {
-        let is_same = pattern.transitions == C::TRANSITIONS && pattern.noise == C::NOISE;
-        (is_same && !pattern.has_features).then_some(Self(PhantomData))
-    }
-}
-
-/// An array of arrays, seen as one slice.
-pub struct Rows<const N: usize>([[f64; N]; N]);
-
-impl<const N: usize> AsRef<[f64]> for Rows<N> {
-    #[inline(always)]
-    fn as_ref(&self) -> &[f64] {
-        self.0.as_flattened()
-    }
-}
-
-impl<const N: usize> AsMut<[f64]> for Rows<N> {
-    #[inline(always)]
-    fn as_mut(&mut self) -> &mut [f64] {
-        self.0.as_flattened_mut()
-    }
-}
-
-/// Sums start from −0, because only that addition can be compiled away.
-impl<C: Constants<N>, const N: usize> Layout for Fixed<C, N> {
-    type Vector = [f64; N];
-    type Matrix = Rows<N>;
-
-    #[inline(always)]
-    fn vector(&self) -> [f64; N] {
-        [0.0; N]
-    }
-
-    #[inline(always)]
-    fn matrix(&self) -> Rows<N> {
-        Rows([[0.0; N]; N])
-    }
-
-    #[inline(always)]
-    fn states(&self) -> usize {
-        N
-    }
-
-    #[inline(always)]
-    fn width(&self) -> usize {
-        N
-    }
-
-    #[inline(always)]
-    fn transitions(&self) -> &[Link] {
-        C::TRANSITIONS
-    }
-
-    #[inline(always)]
-    fn noise(&self) -> &[Link] {
-        C::NOISE
-    }
-
-    #[inline(always)]
-    fn observed(&self) -> &[usize] {
-        C::OBSERVED
-    }
-
-    #[inline(always)]
-    fn has_features(&self) -> bool {
-        false
-    }
-
-    #[inline(always)]
-    fn add_scaled(&self, y: &mut [f64], scale: f64, x: &[f64]) {
-        for i in 0..N {
-            y[i] += scale * x[i];
+    fn multiply(&self, matrix: &[Number<Self>], x: &[Number<Self>], out: &mut [Number<Self>]) {
+        self.clear(out);
+        for (i, &x) in x[..self.states()].iter().enumerate() {
+            self.add_scaled(out, x, self.row(matrix, i));
         }
     }
 
+    /// out ← Mu, for a symmetric M.
     #[inline(always)]
-    fn dot(&self, a: &[f64], b: &[f64]) -> f64 {
-        let mut sum = -0.0;
-        for i in 0..N {
-            sum += a[i] * b[i];
-        }
-        sum
-    }
-
-    #[inline(always)]
-    fn mirror(&self, matrix: &mut [f64]) {
-        for i in 0..N {
-            for j in 0..N {
-                if j < i {
-                    matrix[i * N + j] = matrix[j * N + i];
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn observe(&self, u: &[f64], x: &[f64]) -> f64 {
-        let mut sum = -0.0;
-        for &state in C::OBSERVED {
-            sum += u[state] * x[state];
-        }
-        sum
-    }
-
-    #[inline(always)]
-    fn add_observed(&self, y: &mut [f64], scale: f64, u: &[f64]) {
-        for &state in C::OBSERVED {
-            y[state] += scale * u[state];
+    fn multiply_observed(
+        &self,
+        matrix: &[Number<Self>],
+        u: &[Number<Self>],
+        out: &mut [Number<Self>],
+    ) {
+        self.clear(out);
+        for &state in self.observed() {
+            self.add_scaled(out, u[state], self.row(matrix, state));
         }
     }
 }

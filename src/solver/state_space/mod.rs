@@ -5,14 +5,16 @@
 //! predictions need. Rows go in blocks: vector code tabulates a block's transitions, the recursions
 //! run over it, and only the state between blocks is stored.
 
-mod algebra;
 mod backward;
+mod banded;
 mod block;
 mod cost;
 mod coupling;
 mod dynamics;
 mod factor;
 mod features;
+mod filtered;
+mod fixed;
 mod forward;
 mod gradient;
 mod interpolate;
@@ -21,12 +23,14 @@ mod layout;
 mod matern;
 mod order;
 mod oscillator;
+mod pattern;
 mod predict;
 mod process;
 mod recursion;
 mod series;
 mod smoother;
 mod sweep;
+mod tile;
 
 use self::cost::Size;
 use self::dynamics::Dynamics;

@@ -43,27 +43,6 @@ impl Order {
         first + rows[first..first + equal].partition_point(|&other| other < row)
     }
 
-    /// Reads the values of the rows from position `first` on.
-    #[inline(always)]
-    pub fn gather<T>(
-        &self,
-        by_row: &[T],
-        first: usize,
-        out: &mut [f64],
-        value: impl Fn(&T) -> f64,
-    ) {
-        match self {
-            Self::Given => {
-                out.iter_mut().zip(&by_row[first..]).for_each(|(out, it)| *out = value(it))
-            }
-            Self::Sorted { rows, .. } => {
-                out.iter_mut()
-                    .zip(&rows[first..])
-                    .for_each(|(out, &row)| *out = value(&by_row[row]));
-            }
-        }
-    }
-
     /// Takes in the rows after the `known` ones, if they carry on in order, and says whether it did.
     pub fn extend(&mut self, by_row: &[f64], known: usize) -> bool {
         let more = &by_row[known..];

@@ -2,16 +2,17 @@
 
 use faer::Mat;
 
-use super::algebra::Transition;
 use super::block::share;
 use super::coupling::Bundle;
 use super::dynamics::Term;
-use super::interpolate::{Queries, Sides};
+use super::interpolate::{Interpolation, Queries, Sides};
 use super::lanes::{BLOCK, table};
+use super::layout::Transition;
 use super::order::Order;
 use super::series::{Keep, Series};
 use super::smoother::Smoother;
 use super::sweep::States;
+use super::tile::Tile;
 use crate::kernel::{Kernel, Points, tiles};
 use crate::numerics::matrix::column_mut;
 use crate::numerics::threads::pieces;
@@ -28,7 +29,7 @@ impl Queries {
             after: series.dynamics.tables(),
             weighted: table(columns),
             reduction: [0.0; BLOCK],
-            couplings: vec![0.0; vectors * series.recursion.vector_length()],
+            couplings: vec![0.0; vectors * series.recursion.width()],
         }
     }
 
@@ -40,6 +41,12 @@ impl Queries {
         for term in without {
             self.before.features[term.spans.features.clone()].fill([0.0; BLOCK]);
         }
+    }
+
+    /// Answers those from lane `first` on, one for each of `sides`.
+    fn answer(&mut self, series: &Series, first: usize, sides: &[Sides<'_>]) {
+        let stationary = &series.stationary;
+        series.recursion.interpolate(Interpolation { stationary, queries: self, first, sides });
     }
 
     /// Copies the answers from lane `first` on to these rows.
@@ -65,11 +72,10 @@ fn count_up_to(times: &[f64], time: f64, from: usize) -> usize {
     }
 }
 
-/// See [`Factor::project`](crate::solver::Factor::project). `end` is the filter's last state, which
-/// alone answers queries after the last row.
+/// See [`Factor::project`](crate::solver::Factor::project). The filter's last state alone
+/// answers queries after the last row.
 pub fn project(
     smoother: Smoother<'_>,
-    end: &[f64],
     kernel: &dyn Kernel,
     points: Points<'_>,
     covariance: Covariance,
@@ -85,7 +91,7 @@ pub fn project(
     if without.len() == series.dynamics.terms.len() {
         return projection;
     }
-    let (mut past, future) = (end.to_vec(), series.zero_state(columns));
+    let (mut past, future) = (smoother.filtered.end.clone(), series.zero_state(columns));
     past.iter_mut().zip(&series.stationary).for_each(|(entry, prior)| *entry = prior - *entry);
     let at_end = Sides { past: &past, future: &future };
 
@@ -119,12 +125,7 @@ pub fn project(
                     };
                 }
             }
-            series.recursion.interpolate(
-                &series.stationary,
-                &mut queries,
-                first,
-                &sides[..run.len()],
-            );
+            queries.answer(series, first, &sides[..run.len()]);
             first += run.len();
         }
         queries.write(0, piece.clone().map(|i| order.row(i)), &mut projection);
@@ -159,7 +160,7 @@ impl Chain {
         out: &mut Mat<f64>,
     ) {
         let Smoother { series, system, .. } = smoother;
-        let (times, width) = (series.times(system), series.recursion.vector_length());
+        let (times, width) = (series.times(system), series.recursion.width());
         let mut bundle = Bundle::with_room_for(wanted.len(), &series.dynamics.pattern);
         let (mut reader, mut tables) = (smoother.reader(), series.dynamics.tables());
         for (i, &next) in self.nexts.iter().enumerate() {
@@ -202,7 +203,12 @@ pub fn forecast(
         // Brings the Gram matrix up to the origin, and leaves the origin's block filtered.
         for index in counted / BLOCK..=rows.start / BLOCK {
             if loaded.replace(index) != Some(index) {
-                series.filter(system, index, &mut filtered.get(index).to_vec(), &mut block);
+                series.filter(
+                    system,
+                    Tile::block(index),
+                    &mut filtered.get(index).to_vec(),
+                    &mut block,
+                );
             }
             let lanes = counted - index * BLOCK..BLOCK.min(rows.start - index * BLOCK);
             let whitened = Mat::from_fn(lanes.len(), columns, |i, j| {
@@ -226,12 +232,7 @@ pub fn forecast(
             }
             let own = rows.start.max(start)..rows.end.min(start + BLOCK);
             let lane = own.start - start;
-            series.recursion.interpolate(
-                &series.stationary,
-                &mut queries,
-                lane,
-                &sides[..own.len()],
-            );
+            queries.answer(series, lane, &sides[..own.len()]);
             queries.write(lane, own.map(|row| row - rows.start), &mut projection);
         }
         visit(Forecast { rows, past: &past, projection });

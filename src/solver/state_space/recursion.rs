@@ -1,97 +1,155 @@
-//! The recursions behind one interface, compiled for the layouts that are worth it.
+//! The recursions behind one interface, compiled for each layout.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use self::Square::{Full, Triangular};
+use pulp::{Scalar, Simd, WithSimd};
+
+use super::banded::{self, Banded};
 use super::block::{Adjoints, Block};
-use super::interpolate::{Queries, Sides, interpolate};
-use super::layout::{Constants, Fixed, Layout, Link, Pattern};
+use super::fixed::Square::{Full, Triangular};
+use super::fixed::{Constants, Fixed, Links};
+use super::interpolate::Interpolation;
+use super::layout::Layout;
+use super::pattern::{Link, Pattern};
 use super::{backward, forward};
 use crate::numerics::simd;
 
+/// `ways` is 1 or [`most_ways`](Self::most_ways), and a state has that many of each number.
 pub trait Recursion: Send + Sync {
     /// The length of a vector.
-    fn vector_length(&self) -> usize;
-    fn filter(&self, stationary: &[f64], state: &mut [f64], block: &mut Block);
-    fn smooth(&self, state: &mut [f64], block: &mut Block, adjoints: Option<&mut Adjoints>);
-    fn interpolate(
-        &self,
-        stationary: &[f64],
-        queries: &mut Queries,
-        first: usize,
-        sides: &[Sides<'_>],
-    );
+    fn width(&self) -> usize;
+
+    /// How many stretches of a series it can run side by side.
+    fn most_ways(&self) -> usize;
+
+    fn run(&self, ways: usize, pass: Pass<'_>);
+
+    fn interpolate(&self, interpolation: Interpolation<'_>);
 }
 
-impl<L: Layout + Send + Sync> Recursion for L {
-    fn vector_length(&self) -> usize {
-        self.width()
-    }
-
-    fn filter(&self, stationary: &[f64], state: &mut [f64], block: &mut Block) {
-        simd::run(
-            #[inline(always)]
-            || forward::filter(self, stationary, state, block),
-        );
-    }
-
-    fn smooth(&self, state: &mut [f64], block: &mut Block, adjoints: Option<&mut Adjoints>) {
-        simd::run(
-            #[inline(always)]
-            || backward::smooth(self, state, block, adjoints),
-        );
-    }
-
-    fn interpolate(
-        &self,
-        stationary: &[f64],
-        queries: &mut Queries,
-        first: usize,
-        sides: &[Sides<'_>],
-    ) {
-        simd::run(
-            #[inline(always)]
-            || interpolate(self, stationary, queries, first, sides),
-        );
-    }
+/// One pass over a block, which takes the state to its other end.
+pub enum Pass<'a> {
+    Forward { stationary: &'a [f64], state: &'a mut [f64], block: &'a mut Block },
+    Backward { state: &'a mut [f64], block: &'a mut Block, adjoints: Option<&'a mut Adjoints> },
 }
 
-/// A process among the blocks on the diagonal of a layout.
-#[derive(Clone, Copy)]
-enum Square {
-    Triangular(usize),
-    Full(usize),
-}
-
-/// The links of a small matrix, as a constant can hold them.
-struct Links {
-    room: [Link; 16],
-    len: usize,
-}
-
-impl Links {
-    /// Those of these blocks, row by row.
-    const fn of(squares: &[Square]) -> Self {
-        let mut room = [Link { row: 0, column: 0, entry: 0 }; 16];
-        let (mut square, mut start, mut len) = (0, 0, 0);
-        while square < squares.len() {
-            let (Triangular(size) | Full(size)) = squares[square];
-            let mut cell = 0;
-            while cell < size * size {
-                let (row, column) = (start + cell / size, start + cell % size);
-                if row <= column || matches!(squares[square], Full(_)) {
-                    room[len] = Link { row, column, entry: len };
-                    len += 1;
-                }
-                cell += 1;
+impl Pass<'_> {
+    #[inline(always)]
+    fn run(self, layout: &impl Layout) {
+        match self {
+            Self::Forward { stationary, state, block } => {
+                forward::filter(layout, stationary, state, block)
             }
-            (square, start) = (square + 1, start + size);
+            Self::Backward { state, block, adjoints } => {
+                backward::smooth(layout, state, block, adjoints)
+            }
         }
-        Self { room, len }
+    }
+}
+
+impl dyn Recursion {
+    pub fn filter(&self, ways: usize, stationary: &[f64], state: &mut [f64], block: &mut Block) {
+        self.run(ways, Pass::Forward { stationary, state, block });
     }
 
-    const fn as_slice(&self) -> &[Link] {
-        self.room.split_at(self.len).0
+    pub fn smooth(
+        &self,
+        ways: usize,
+        state: &mut [f64],
+        block: &mut Block,
+        adjoints: Option<&mut Adjoints>,
+    ) {
+        self.run(ways, Pass::Backward { state, block, adjoints });
+    }
+}
+
+/// A pass with vectors along the state.
+struct AlongState<'a>(&'a Pattern, Pass<'a>);
+
+impl WithSimd for AlongState<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.1.run(&Banded::new(simd, self.0));
+    }
+}
+
+/// The same for queries.
+struct QueriesAlongState<'a>(&'a Pattern, Interpolation<'a>);
+
+impl WithSimd for QueriesAlongState<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.1.run(&Banded::new(simd, self.0));
+    }
+}
+
+/// A pass with vectors across the stretches.
+struct AcrossStretches<'a, C, const N: usize>(Pass<'a>, PhantomData<C>);
+
+impl<C: Constants<N>, const N: usize> WithSimd for AcrossStretches<'_, C, N> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        // Without vectors there is only one stretch, so that copy need not be compiled.
+        if const { S::F64_LANES > 1 } {
+            self.0.run(&Fixed::<C, N, S>::new(simd));
+        }
+    }
+}
+
+impl Recursion for Pattern {
+    fn width(&self) -> usize {
+        banded::width(self)
+    }
+
+    fn most_ways(&self) -> usize {
+        1
+    }
+
+    fn run(&self, _: usize, pass: Pass<'_>) {
+        simd::run_explicit(AlongState(self, pass));
+    }
+
+    fn interpolate(&self, interpolation: Interpolation<'_>) {
+        simd::run_explicit(QueriesAlongState(self, interpolation));
+    }
+}
+
+/// The numbers in a vector of this processor.
+struct VectorLength;
+
+impl WithSimd for VectorLength {
+    type Output = usize;
+
+    fn with_simd<S: Simd>(self, _: S) -> usize {
+        S::F64_LANES
+    }
+}
+
+impl<C: Constants<N>, const N: usize> Recursion for Fixed<C, N, Scalar> {
+    fn width(&self) -> usize {
+        N
+    }
+
+    fn most_ways(&self) -> usize {
+        simd::run_explicit(VectorLength)
+    }
+
+    fn run(&self, ways: usize, pass: Pass<'_>) {
+        if ways == 1 {
+            return pass.run(self);
+        }
+        simd::run_explicit(AcrossStretches::<C, N>(pass, PhantomData));
+    }
+
+    fn interpolate(&self, interpolation: Interpolation<'_>) {
+        interpolation.run(self);
     }
 }
 
@@ -107,8 +165,8 @@ macro_rules! fixed_layouts {
 
         /// The recursions with constant sizes, if the pattern has them.
         pub fn unrolled(pattern: &Pattern) -> Option<Arc<dyn Recursion>> {
-            $(if let Some(layout) = Fixed::<$name, $states>::of(pattern) {
-                return Some(Arc::new(layout));
+            $(if $name::describe(pattern) {
+                return Some(Arc::new(Fixed::<$name, $states, _>::new(Scalar)));
             })+
             None
         }
@@ -124,4 +182,8 @@ fixed_layouts! {
     SmoothAndRough: 4 states, [Triangular(3), Triangular(1)], observed [0, 3];
     OneOscillator: 2 states, [Full(2)], observed [0];
     TwoOscillators: 4 states, [Full(2), Full(2)], observed [0, 2];
+}
+
+pub fn recursion(pattern: &Pattern) -> Arc<dyn Recursion> {
+    unrolled(pattern).unwrap_or_else(|| Arc::new(pattern.clone()))
 }

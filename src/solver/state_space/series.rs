@@ -1,16 +1,14 @@
 //! A system in order of time, cut into blocks that the recursions can run over.
 
 use std::fmt::{self, Debug, Formatter};
-use std::ops::Range;
 use std::sync::Arc;
-
-use faer::MatRef;
 
 use super::block::{Block, State};
 use super::dynamics::Dynamics;
-use super::lanes::{BLOCK, table};
+use super::lanes::{BLOCK, Lanes, table};
 use super::order::Order;
-use super::recursion::{Recursion, unrolled};
+use super::recursion::{Recursion, recursion};
+use super::tile::Tile;
 use crate::numerics::matrix::column;
 use crate::solver::system::System;
 
@@ -38,16 +36,11 @@ impl Debug for Series {
     }
 }
 
-/// The positions in one block of a series of this length.
-pub fn positions(index: usize, len: usize) -> Range<usize> {
-    index * BLOCK..len.min((index + 1) * BLOCK)
-}
-
 impl Series {
     pub fn new(dynamics: Dynamics, system: &System<'_>) -> Self {
         let pattern = &dynamics.pattern;
-        let recursion = unrolled(pattern).unwrap_or_else(|| Arc::new(pattern.clone()));
-        let width = recursion.vector_length();
+        let recursion = recursion(pattern);
+        let width = recursion.width();
         let mut stationary = vec![0.0; pattern.states * width];
         for (link, &value) in pattern.noise.iter().zip(&pattern.stationary) {
             stationary[link.row * width + link.column] = value;
@@ -65,7 +58,7 @@ impl Series {
 
     /// The backward state after the last row.
     pub fn zero_state(&self, columns: usize) -> State {
-        vec![0.0; self.stationary.len() + columns * self.recursion.vector_length()]
+        vec![0.0; self.stationary.len() + columns * self.recursion.width()]
     }
 
     /// The forward state before the first row.
@@ -76,11 +69,10 @@ impl Series {
     }
 
     pub fn block(&self, columns: usize, keep: Keep) -> Block {
-        let vector = self.recursion.vector_length();
+        let vector = self.recursion.width();
         let state = self.stationary.len() + columns * vector;
         let record = |from: Keep, length| vec![0.0; if keep >= from { BLOCK * length } else { 0 }];
         Block {
-            len: 0,
             tables: self.dynamics.tables(),
             noise: [0.0; BLOCK],
             columns: table(columns),
@@ -93,36 +85,35 @@ impl Series {
         }
     }
 
-    /// Reads the times and the noise of a block.
-    pub fn load(&self, system: &System<'_>, index: usize, block: &mut Block) {
-        let (own, times) = (positions(index, system.len()), self.times(system));
-        let (len, tables) = (own.len(), &mut block.tables);
-        block.len = len;
-        tables.times[..len].copy_from_slice(&times[own.clone()]);
-        tables.times[len..].fill(times[own.start]);
-        for i in 1..len {
-            tables.gaps[i] = tables.times[i] - tables.times[i - 1];
+    /// Reads all but the columns of a tile.
+    pub fn load(&self, system: &System<'_>, tile: Tile, block: &mut Block) {
+        let (times, tables) = (self.times(system), &mut block.tables);
+        let last = times.len() - 1;
+        tables.times = tile.gather(&Order::Given, times, times[last], |&time| time);
+        for (lane, gap) in tables.gaps[..tile.ways].iter_mut().enumerate() {
+            *gap = tables.times[lane] - times[tile.position(lane).saturating_sub(1)];
         }
-        tables.gaps[0] = times[own.start] - times[own.start.saturating_sub(1)];
-        tables.gaps[len..].fill(0.0);
+        let pairs = tables.times[tile.ways..].iter().zip(&tables.times);
+        tables.gaps[tile.ways..]
+            .iter_mut()
+            .zip(pairs)
+            .for_each(|(gap, (to, from))| *gap = to - from);
         self.dynamics.fill_moves(tables);
         self.dynamics.fill_features(tables);
-        self.order.gather(system.diagonal, own.start, &mut block.noise, |it| it.noise);
-        block.pivots[len..].fill(1.0);
+        block.noise = tile.gather(&self.order, system.diagonal, f64::INFINITY, |it| it.noise);
     }
 
-    /// Reads that block's rows of some columns.
-    pub fn load_columns(&self, columns: MatRef<'_, f64>, index: usize, block: &mut Block) {
+    /// A tile of one column of B.
+    pub fn column(&self, system: &System<'_>, tile: Tile, j: usize) -> Lanes {
+        tile.gather(&self.order, column(system.columns, j), 0.0, |&value| value)
+    }
+
+    /// Reads a tile of the system and filters it.
+    pub fn filter(&self, system: &System<'_>, tile: Tile, state: &mut [f64], block: &mut Block) {
+        self.load(system, tile, block);
         for (j, lanes) in block.columns.iter_mut().enumerate() {
-            self.order.gather(column(columns, j), index * BLOCK, lanes, |&value| value);
-            lanes[block.len..].fill(0.0);
+            *lanes = self.column(system, tile, j);
         }
-    }
-
-    /// Reads a block of the system and filters it.
-    pub fn filter(&self, system: &System<'_>, index: usize, state: &mut [f64], block: &mut Block) {
-        self.load(system, index, block);
-        self.load_columns(system.columns, index, block);
-        self.recursion.filter(&self.stationary, state, block);
+        self.recursion.filter(tile.ways, &self.stationary, state, block);
     }
 }

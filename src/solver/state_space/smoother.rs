@@ -6,9 +6,11 @@ use std::sync::OnceLock;
 use faer::Mat;
 
 use super::block::Block;
+use super::filtered::Filtered;
 use super::lanes::BLOCK;
 use super::series::{Keep, Series};
-use super::sweep::{self, States};
+use super::sweep::States;
+use super::tile::Tile;
 use crate::solver::system::System;
 
 /// A block that serves fewer rows or queries than this at a time is worth keeping, as requests that
@@ -28,7 +30,7 @@ pub struct Cache {
 pub struct Smoother<'a> {
     pub series: &'a Series,
     pub system: &'a System<'a>,
-    pub filtered: &'a States,
+    pub filtered: &'a Filtered,
     pub cache: &'a Cache,
     /// How many blocks, from the last, the memory limit lets it keep.
     pub room: usize,
@@ -52,9 +54,14 @@ impl<'a> Smoother<'a> {
     fn compute(self, index: usize, mut block: Block) -> Block {
         let Self { series, system, filtered, cache, .. } = self;
         let backward =
-            cache.backward.get_or_init(|| sweep::smooth(series, system, filtered, |_, _| {}));
-        series.filter(system, index, &mut filtered.get(index).to_vec(), &mut block);
-        series.recursion.smooth(&mut backward.get(index).to_vec(), &mut block, None);
+            cache.backward.get_or_init(|| filtered.smooth(series, system, &mut |_, _| {}));
+        series.filter(
+            system,
+            Tile::block(index),
+            &mut filtered.checkpoints.get(index).to_vec(),
+            &mut block,
+        );
+        series.recursion.smooth(1, &mut backward.get(index).to_vec(), &mut block, None);
         block
     }
 

@@ -1,14 +1,21 @@
-//! Passes over a whole series. They keep one state for each block, and recompute the rest.
+//! A recursion over many blocks, with the state between each two.
+//!
+//! Each row waits for the one before, which leaves most of a processor idle. But a filter forgets
+//! its start. So a long series is cut into stretches that run side by side in the lanes of a vector,
+//! each from a guess. Then each runs again from the end of its neighbour, until its state agrees
+//! with that of the first run to rounding. If one never does, the series runs in a single stretch.
 
-use faer::Mat;
+use std::ops::Range;
 
-use super::block::{Block, State};
-use super::lanes::{BLOCK, Lanes, lanes};
-use super::series::{Keep, Series, positions};
-use crate::numerics::matrix::column_mut;
-use crate::numerics::simd;
-use crate::solver::summary::{Gram, Summary};
-use crate::solver::system::System;
+use super::series::Series;
+use super::tile::Band;
+
+/// With fewer blocks in each stretch, a filter seldom forgets early enough for this to pay.
+const SHORTEST_STRETCH: usize = 8;
+
+/// States agree if they differ by this share, which is about the rounding error that builds up in a
+/// filter that remembers thousands of rows.
+const AGREEMENT: f64 = 1e-12;
 
 /// States of one length, one after another.
 #[derive(Debug, Clone)]
@@ -27,120 +34,132 @@ impl States {
         self.values.truncate(index * self.length);
         self.values.extend(&more.values);
     }
+
+    /// Writes the first numbers of the states of a band's blocks side by side.
+    pub fn load(&self, band: Band, out: &mut [f64]) {
+        band.blocks()
+            .enumerate()
+            .for_each(|(way, index)| insert(self.get(index), way, band.ways, out));
+    }
 }
 
-/// The filter's progress at the start of a block.
-#[derive(Debug, Clone)]
-pub struct Progress {
-    pub index: usize,
-    pub state: State,
-    pub summary: Summary,
+/// Writes one of some states that lie side by side.
+fn insert(state: &[f64], way: usize, ways: usize, out: &mut [f64]) {
+    out.chunks_exact_mut(ways).zip(state).for_each(|(out, &value)| out[way] = value);
 }
 
-/// The result of filtering to the end.
-#[derive(Debug, Clone)]
-pub struct Filtered {
-    /// The state before each block.
+fn extract(states: &[f64], way: usize, ways: usize, out: &mut [f64]) {
+    states.chunks_exact(ways).zip(out).for_each(|(values, out)| *out = values[way]);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+/// Takes the states of a band's stretches through it. It may see a band again, and then only the
+/// last visit to each row counts, as does the last with each first block.
+pub type Visit<'a> = dyn FnMut(Band, &mut [f64]) + 'a;
+
+pub struct Sweep<'a> {
+    pub series: &'a Series,
+    pub direction: Direction,
+    pub blocks: Range<usize>,
+    /// The most stretches to try.
+    pub ways: usize,
+}
+
+pub struct Swept {
+    /// The state on entering each block.
     pub checkpoints: States,
-    /// From here, further rows can be filtered with the same rounding as if they had been there.
-    pub last_block: Progress,
-    pub end: Progress,
-    /// The least pivot, as a share of its row's prior variance.
-    pub least_pivot: f64,
+    pub end: Vec<f64>,
+    /// The stretches that worked.
+    pub ways: usize,
 }
 
-impl Progress {
-    pub fn start(series: &Series, system: &System<'_>) -> Self {
-        let columns = system.columns.ncols();
-        let gram = Gram::zeros(columns, system.targets);
-        let summary = Summary { gram, log_determinant: 0.0, trace_residual: 0.0 };
-        Self { index: 0, state: series.prior_state(columns), summary }
-    }
-
-    pub fn filter_to_end(mut self, series: &Series, system: &System<'_>) -> Filtered {
-        let (blocks, length) = (system.len().div_ceil(BLOCK), self.state.len());
-        let mut values = Vec::with_capacity((blocks - self.index) * length);
-        let mut block = series.block(system.columns.ncols(), Keep::Nothing);
-        let (mut last_block, mut least, mut priors) = (self.clone(), [1.0; BLOCK], [1.0; BLOCK]);
-        while self.index < blocks {
-            if self.index + 1 == blocks {
-                last_block = self.clone();
-            }
-            values.extend(&self.state);
-            series.filter(system, self.index, &mut self.state, &mut block);
-            let first = self.index * BLOCK;
-            series.order.gather(system.diagonal, first, &mut priors, |it| it.signal + it.noise);
-            priors[block.len..].fill(1.0);
-            add_to_summary(&mut self.summary, &block, &priors, &mut least);
-            self.index += 1;
+impl Sweep<'_> {
+    /// The last block always runs alone, as it may be short and may grow.
+    pub fn run(&self, start: Vec<f64>, visit: &mut Visit<'_>) -> Swept {
+        let (length, Range { start: first, end }) = (start.len(), self.blocks.clone());
+        let checkpoints = States { values: vec![0.0; self.blocks.len() * length], length };
+        let mut swept = Swept { checkpoints, end: start, ways: self.ways };
+        let split = first + (self.blocks.len() - 1) / self.ways * self.ways;
+        if self.direction == Direction::Backward {
+            self.run_stretches(split..end, 1, &mut swept, visit);
         }
-        let least_pivot = least.into_iter().fold(1.0, f64::min);
-        Filtered { checkpoints: States { values, length }, last_block, end: self, least_pivot }
-    }
-}
-
-/// Also lowers `least` to each pivot's share of its prior variance, or to 0 if it has no logarithm.
-fn add_to_summary(summary: &mut Summary, block: &Block, priors: &Lanes, least: &mut Lanes) {
-    let Summary { gram, log_determinant, .. } = summary;
-    simd::run_with_math(
-        #[inline(always)]
-        |math| {
-            let pivots = &block.pivots;
-            for i in 0..BLOCK {
-                let is_normal = (pivots[i] >= f64::MIN_POSITIVE) & (pivots[i] <= f64::MAX);
-                let share = if is_normal { pivots[i] / priors[i] } else { 0.0 };
-                least[i] = if share < least[i] { share } else { least[i] };
-            }
-            *log_determinant += simd::sum(&lanes(
-                #[inline(always)]
-                |i| math.ln(pivots[i]),
-            ));
-            let targets = gram.targets.len();
-            for (j, errors) in block.columns.iter().enumerate() {
-                let weighted = lanes(|i| errors[i] / pivots[i]);
-                if j < targets {
-                    gram.targets[j] += simd::dot(&weighted, errors);
-                }
-                for (i, basis) in block.columns[targets..].iter().enumerate() {
-                    gram.basis[(i, j)] += simd::dot(&weighted, basis);
-                }
-            }
-        },
-    );
-}
-
-/// Smooths back to the start, and returns the backward state after each block. `visit` sees each
-/// smoothed block with its index.
-pub fn smooth(
-    series: &Series,
-    system: &System<'_>,
-    filtered: &States,
-    mut visit: impl FnMut(usize, &Block),
-) -> States {
-    let (columns, length) = (system.columns.ncols(), filtered.length);
-    let mut block = series.block(columns, Keep::Gains);
-    let (mut forward, mut backward) = (series.zero_state(columns), series.zero_state(columns));
-    let mut values = vec![0.0; filtered.values.len()];
-    for (index, checkpoint) in values.chunks_exact_mut(length).enumerate().rev() {
-        checkpoint.copy_from_slice(&backward);
-        forward.copy_from_slice(filtered.get(index));
-        series.filter(system, index, &mut forward, &mut block);
-        series.recursion.smooth(&mut backward, &mut block, None);
-        visit(index, &block);
-    }
-    States { values, length }
-}
-
-/// K⁻¹ times the system's columns, for which these are the filter's checkpoints.
-pub fn solve(series: &Series, system: &System<'_>, filtered: &States) -> Mat<f64> {
-    let mut solved = Mat::zeros(system.len(), system.columns.ncols());
-    smooth(series, system, filtered, |index, block| {
-        for (j, values) in block.columns.iter().enumerate() {
-            let out = column_mut(solved.as_mut(), j);
-            for (position, &value) in positions(index, system.len()).zip(values) {
-                out[series.order.row(position)] = value;
-            }
+        let is_long = split - first >= SHORTEST_STRETCH * self.ways;
+        if !(is_long && self.run_stretches(first..split, self.ways, &mut swept, visit)) {
+            swept.ways = 1;
+            self.run_stretches(first..split, 1, &mut swept, visit);
         }
-    });
-    solved
+        if self.direction == Direction::Forward {
+            self.run_stretches(split..end, 1, &mut swept, visit);
+        }
+        swept
+    }
+
+    /// Takes `swept.end` through these blocks and says so, unless the stretches do not join up.
+    fn run_stretches(
+        &self,
+        blocks: Range<usize>,
+        ways: usize,
+        swept: &mut Swept,
+        visit: &mut Visit<'_>,
+    ) -> bool {
+        let (spacing, length) = (blocks.len() / ways, swept.end.len());
+        // The ith of some places in the direction of travel.
+        let nth =
+            |i, count: usize| if self.direction == Direction::Forward { i } else { count - 1 - i };
+        let band = |i| Band { first: blocks.start + nth(i, spacing), spacing, ways };
+        let place = |index: usize| {
+            (index - self.blocks.start) * length..(index - self.blocks.start + 1) * length
+        };
+        let (mut states, mut one) = (vec![0.0; ways * length], vec![0.0; length]);
+        let stored = &mut swept.checkpoints.values;
+
+        (0..ways).for_each(|way| insert(&swept.end, way, ways, &mut states));
+        for band in (0..spacing).map(band) {
+            for (way, index) in band.blocks().enumerate() {
+                extract(&states, way, ways, &mut stored[place(index)]);
+            }
+            visit(band, &mut states);
+        }
+
+        let ends = states.clone();
+        insert(&swept.end, nth(0, ways), ways, &mut states);
+        for i in 1..ways {
+            extract(&ends, nth(i - 1, ways), ways, &mut one);
+            insert(&one, nth(i, ways), ways, &mut states);
+        }
+        let has_joined = ways == 1
+            || (0..spacing).map(band).any(|band| {
+                let mut all_agree = true;
+                for (way, index) in band.blocks().enumerate() {
+                    extract(&states, way, ways, &mut one);
+                    all_agree &= self.agree(&one, &stored[place(index)]);
+                    stored[place(index)].copy_from_slice(&one);
+                }
+                if !all_agree {
+                    visit(band, &mut states);
+                }
+                all_agree
+            });
+        if has_joined {
+            extract(&ends, nth(ways - 1, ways), ways, &mut swept.end);
+        }
+        has_joined
+    }
+
+    fn agree(&self, a: &[f64], b: &[f64]) -> bool {
+        let (width, size) = (self.series.recursion.width(), self.series.stationary.len());
+        let scale = |i: usize| a[i * (width + 1)].abs().sqrt();
+        let matrices_agree = (0..size)
+            .all(|k| (a[k] - b[k]).abs() <= AGREEMENT * scale(k / width) * scale(k % width));
+        matrices_agree
+            && a[size..].chunks(width).zip(b[size..].chunks(width)).all(|(a, b)| {
+                let largest = a.iter().fold(0.0, |largest, a| a.abs().max(largest));
+                a.iter().zip(b).all(|(a, b)| (a - b).abs() <= AGREEMENT * largest)
+            })
+    }
 }

@@ -1,0 +1,163 @@
+//! The filter over a whole series, and the smoother back over it.
+
+use faer::Mat;
+
+use super::block::{Block, State};
+use super::lanes::{BLOCK, lanes};
+use super::series::{Keep, Series};
+use super::sweep::{Direction, States, Sweep, Swept};
+use super::tile::Tile;
+use crate::numerics::matrix::column_mut;
+use crate::numerics::simd;
+use crate::solver::summary::{Gram, Summary};
+use crate::solver::system::System;
+
+#[derive(Debug, Clone)]
+pub struct Filtered {
+    /// The state before each block.
+    pub checkpoints: States,
+    pub end: State,
+    pub summary: Summary,
+    /// The stretches that could run side by side.
+    pub ways: usize,
+    /// The index of the last block, to which further rows are added, and the summary before it.
+    last: usize,
+    before_last: Summary,
+}
+
+/// The filter from the last block on, once there are further rows.
+pub struct Continuation(pub Filtered);
+
+impl Filtered {
+    pub fn new(series: &Series, system: &System<'_>) -> Self {
+        let columns = system.columns.ncols();
+        let gram = Gram::zeros(columns, system.targets);
+        let summary = Summary { gram, log_determinant: 0.0, trace_residual: 0.0 };
+        Self::from_block(series, system, 0, series.prior_state(columns), summary)
+    }
+
+    fn from_block(
+        series: &Series,
+        system: &System<'_>,
+        first: usize,
+        state: State,
+        mut summary: Summary,
+    ) -> Self {
+        let (columns, blocks) = (system.columns.ncols(), first..system.len().div_ceil(BLOCK));
+        let count = 1 + system.targets + (columns - system.targets) * columns;
+        let (mut sums, last) = (vec![0.0; blocks.len() * count], blocks.end - 1);
+        let mut block = series.block(columns, Keep::Nothing);
+        let sweep = Sweep {
+            series,
+            direction: Direction::Forward,
+            blocks,
+            ways: series.recursion.most_ways(),
+        };
+        let Swept { checkpoints, end, ways } = sweep.run(state, &mut |band, state| {
+            let sums = &mut sums[(band.first - first) * count..][..count];
+            sums.fill(0.0);
+            for tile in band.tiles() {
+                series.filter(system, tile, state, &mut block);
+                add_sums(&block, system.targets, sums);
+            }
+        });
+        let (earlier, of_last) = sums.split_at(sums.len() - count);
+        earlier.chunks(count).for_each(|sums| add_to_summary(sums, &mut summary));
+        let before_last = summary.clone();
+        add_to_summary(of_last, &mut summary);
+        Self { checkpoints, end, summary, ways, last, before_last }
+    }
+
+    pub fn continuation(&self, series: &Series, system: &System<'_>) -> Continuation {
+        let state = self.checkpoints.get(self.last).to_vec();
+        Continuation(Self::from_block(series, system, self.last, state, self.before_last.clone()))
+    }
+
+    pub fn extend(&mut self, Continuation(mut more): Continuation) {
+        self.checkpoints.replace_from(self.last, &more.checkpoints);
+        std::mem::swap(&mut self.checkpoints, &mut more.checkpoints);
+        *self = Self { ways: self.ways, ..more };
+    }
+
+    /// The sweep from the last row to the first.
+    pub fn backward<'a>(&self, series: &'a Series) -> Sweep<'a> {
+        Sweep { series, direction: Direction::Backward, blocks: 0..self.last + 1, ways: self.ways }
+    }
+
+    /// The backward state after each block. `visit` sees each smoothed tile, the last time exactly.
+    pub fn smooth(
+        &self,
+        series: &Series,
+        system: &System<'_>,
+        visit: &mut dyn FnMut(Tile, &Block),
+    ) -> States {
+        let start = series.zero_state(system.columns.ncols());
+        let mut blocks = vec![series.block(system.columns.ncols(), Keep::Gains); self.ways];
+        let mut forward = start.repeat(self.ways);
+        let swept = self.backward(series).run(start, &mut |band, backward| {
+            let forward = &mut forward[..backward.len()];
+            self.checkpoints.load(band, forward);
+            for (tile, block) in band.tiles().zip(&mut blocks) {
+                series.filter(system, tile, forward, block);
+            }
+            for (tile, block) in band.tiles().zip(&mut blocks).rev() {
+                series.recursion.smooth(band.ways, backward, block, None);
+                visit(tile, block);
+            }
+        });
+        swept.checkpoints
+    }
+
+    /// K⁻¹B.
+    pub fn solved(&self, series: &Series, system: &System<'_>) -> Mat<f64> {
+        let mut solved = Mat::zeros(system.len(), system.columns.ncols());
+        self.smooth(series, system, &mut |tile, block| {
+            for (j, values) in block.columns.iter().enumerate() {
+                let out = column_mut(solved.as_mut(), j);
+                tile.for_each_row(&series.order, out.len(), |lane, row| out[row] = values[lane]);
+            }
+        });
+        solved
+    }
+}
+
+/// Adds a filtered block's share of ln det K, of each target's form, and of the basis's products.
+/// A pivot without a logarithm gives NaN.
+fn add_sums(block: &Block, targets: usize, sums: &mut [f64]) {
+    let Block { pivots, noise, columns, .. } = block;
+    simd::run_with_math(
+        #[inline(always)]
+        |math| {
+            sums[0] += simd::sum(&lanes(
+                #[inline(always)]
+                |i| {
+                    let is_normal = (pivots[i] >= f64::MIN_POSITIVE) & (pivots[i] <= f64::MAX);
+                    let ln = if is_normal { math.ln(pivots[i]) } else { f64::NAN };
+                    if noise[i] == f64::INFINITY { 0.0 } else { ln }
+                },
+            ));
+            let (forms, products) = sums[1..].split_at_mut(targets);
+            let mut products = products.iter_mut();
+            for (j, errors) in columns.iter().enumerate() {
+                let weighted = lanes(|i| errors[i] / pivots[i]);
+                if j < targets {
+                    forms[j] += simd::dot(&weighted, errors);
+                }
+                for (basis, product) in columns[targets..].iter().zip(&mut products) {
+                    *product += simd::dot(&weighted, basis);
+                }
+            }
+        },
+    );
+}
+
+fn add_to_summary(sums: &[f64], Summary { gram, log_determinant, .. }: &mut Summary) {
+    let (forms, products) = sums[1..].split_at(gram.targets.len());
+    *log_determinant += sums[0];
+    simd::add_scaled(&mut gram.targets, 1.0, forms);
+    let basis = gram.basis.nrows();
+    products
+        .iter()
+        .enumerate()
+        .for_each(|(k, product)| gram.basis[(k % basis, k / basis)] += product);
+}

@@ -1,0 +1,22 @@
+//! Where the entries of a system's matrices lie.
+
+/// An entry of a table, and its place in a matrix.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Link {
+    pub row: usize,
+    pub column: usize,
+    pub entry: usize,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Pattern {
+    pub states: usize,
+    pub transitions: Vec<Link>,
+    pub noise: Vec<Link>,
+    /// The stationary covariance at each link of the noise.
+    pub stationary: Vec<f64>,
+    /// For each feature, its state.
+    pub observed: Vec<usize>,
+    /// Whether any feature differs from 1.
+    pub has_features: bool,
+}
