@@ -1,9 +1,12 @@
 //! Likely periods, from the Lomb–Scargle periodogram, which needs no even spacing.
 
+mod spectrum;
+
 use std::collections::HashMap;
 
-use nalgebra::DMatrix;
+use nalgebra::{Complex, DMatrix};
 
+use self::spectrum::fourier_sums;
 use super::objective::Objective;
 use super::scales::{Detail, Span};
 use super::space::Axis;
@@ -12,10 +15,11 @@ use crate::model::Basis;
 use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::{matrix, simd, statistics};
 
-const MOST_ROWS: usize = 2048;
+/// The most frequencies in a scan of few rows. A longer series gets one cycle for each row.
+const MOST_FREQUENCIES: usize = 1 << 17;
 
-/// The most frequencies times rows in one scan.
-const MOST_WORK: usize = 1 << 26;
+/// The frequencies of one transform, whose grid then takes 8 MiB.
+const BAND: usize = 1 << 18;
 
 /// Frequencies within the width of one peak.
 const OVERSAMPLING: f64 = 5.0;
@@ -56,8 +60,7 @@ pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
 
 /// The peaks of `y` against `times` with a period within `scan`.
 pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: Span) -> Vec<Peak> {
-    let rows = statistics::spread_indices(times.len(), MOST_ROWS);
-    let [mut times, mut y] = [times, y].map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
+    let (rows, mut times, mut y) = (times.len(), times.to_vec(), y.to_vec());
     // On a regular grid, every period below two steps has a longer alias.
     let is_grid = statistics::gaps(&times).iter().all(|&step| step > 0.8 * gap);
     let shortest =
@@ -69,18 +72,20 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: Span) -> Vec<Peak> {
 
     let index_of = |period: f64| (OVERSAMPLING * span / period) as usize;
     let slowest = index_of(scan.upper);
-    let count =
-        (index_of(shortest) - slowest).saturating_add(2).min(MOST_WORK / rows.len().max(128));
+    let most = MOST_FREQUENCIES.max(OVERSAMPLING as usize * rows);
+    let count = (index_of(shortest) - slowest).saturating_add(2).min(most);
     let frequency = |k: f64| (slowest as f64 + k) / OVERSAMPLING;
-    let powers = Threads::for_flops(100.0 * (count * rows.len()) as f64).map(
-        pieces(0..count, 256),
-        |piece| {
-            let mut times = times.clone();
-            Vec::from_iter(piece.map(|k| power(&mut times, &y, frequency(k as f64))))
-        },
-    );
+    let powers = Threads::for_flops(1e3 * count as f64).map(pieces(0..count, BAND), |band| {
+        let first = slowest.saturating_add(band.start);
+        let turns = || times.iter().map(|time| time / OVERSAMPLING);
+        let of_y = fourier_sums(turns().zip(y.iter().copied()), first, band.len());
+        let doubled = fourier_sums(turns().map(|turn| (2.0 * turn, 1.0)), first, band.len());
+        Vec::from_iter(
+            of_y.into_iter().zip(doubled).map(|(of_y, doubled)| power(of_y, doubled, rows as f64)),
+        )
+    });
     // How many of the frequencies noise would take as high. The trend and the sinusoid take five rows.
-    let (total, freedom) = (simd::dot(&y, &y), rows.len() as f64 - 5.0);
+    let (total, freedom) = (simd::dot(&y, &y), rows as f64 - 5.0);
     let false_alarms =
         |power: f64| count as f64 * (1.0 - power / total).max(0.0).powf(freedom / 2.0);
     let (mut found, mut strongest) = (Vec::new(), 0.0);
@@ -121,21 +126,27 @@ fn remove_trend(times: &[f64], y: &mut [f64]) {
     }
 }
 
-/// The sum of squares that the best sinusoid of this frequency explains.
-fn power(times: &mut [f64], y: &[f64], frequency: f64) -> f64 {
-    let [y_cos, y_sin, cos_cos, cos_sin] = simd::update_and_sum(
-        times,
-        y,
-        #[inline(always)]
-        |&mut time, y, math| {
-            let angle = math.half_angle(time * frequency);
-            let (cos, sin) = (angle.whole_cos(), angle.whole_sin());
-            [y * cos, y * sin, cos * cos, cos * sin]
-        },
-    );
+/// The sum of squares that the best sinusoid explains, from Σ y e^(iωt) and Σ e^(2iωt).
+fn power(of_y: Complex<f64>, doubled: Complex<f64>, rows: f64) -> f64 {
+    let (y_cos, y_sin, cos_sin) = (of_y.re, of_y.im, 0.5 * doubled.im);
     // The ridge matters only where the sine and the cosine cannot be told apart.
-    let (rows, ridge) = (y.len() as f64, 1e-3 * y.len() as f64);
-    let (cos_cos, sin_sin) = (cos_cos + ridge, rows - cos_cos + ridge);
+    let half = (0.5 + 1e-3) * rows;
+    let (cos_cos, sin_sin) = (half + 0.5 * doubled.re, half - 0.5 * doubled.re);
     (y_cos * y_cos * sin_sin - 2.0 * y_cos * y_sin * cos_sin + y_sin * y_sin * cos_cos)
         / (cos_cos * sin_sin - cos_sin * cos_sin)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::TAU;
+
+    use super::*;
+
+    #[test]
+    fn a_faint_short_period_is_found_in_a_long_series() {
+        let times = Vec::from_iter((0..150_000).map(f64::from));
+        let y = Vec::from_iter(times.iter().map(|t| 0.05 * (TAU * t / 2.37).sin() + (t * t).sin()));
+        let found = peaks(&times, &y, 1.0, Span { lower: 2.0, upper: 1e5 });
+        assert!(found[0].is_significant && (found[0].period - 2.37).abs() < 1e-5, "{found:?}");
+    }
 }
