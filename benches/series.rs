@@ -6,7 +6,7 @@
 use std::env;
 use std::time::Instant;
 
-use gaussian_process::kernel::{Constant, Kernel, Matern, Oscillator, Periodic, White};
+use gaussian_process::kernel::{Constant, Kernel, Linear, Matern, Oscillator, Periodic, White};
 use gaussian_process::{GaussianProcessRegressor, Mean, Result};
 
 const KERNELS: [&str; 4] = ["matern12", "matern32", "matern52", "oscillators"];
@@ -14,8 +14,8 @@ const ROWS: [usize; 3] = [1_000, 100_000, 1_000_000];
 const WORK: [&str; 4] = ["likelihood", "gradient", "predict", "fit"];
 
 /// These run only if they are named.
-const OTHER_KERNELS: [&str; 2] = ["rough", "seasonal"];
-const OTHER_WORK: [&str; 3] = ["leave_one_out", "append", "default_fit"];
+const OTHER_KERNELS: [&str; 3] = ["rough", "trend", "seasonal"];
+const OTHER_WORK: [&str; 4] = ["shuffled_gradient", "leave_one_out", "append", "default_fit"];
 
 fn kernel(name: &str) -> Box<dyn Kernel> {
     let matern = |nu, length| Constant::new(1.0) * Matern::new(nu, length);
@@ -24,6 +24,7 @@ fn kernel(name: &str) -> Box<dyn Kernel> {
         "matern32" => matern(1.5, 3.0).boxed(),
         "matern52" => matern(2.5, 3.0).boxed(),
         "rough" => (matern(2.5, 3.0) + matern(0.5, 1.0)).boxed(),
+        "trend" => (matern(2.5, 3.0) + Linear::new(1e-6)).boxed(),
         "seasonal" => (matern(2.5, 3.0) + matern(1.5, 50.0) * Periodic::new(1.0, 6.0)).boxed(),
         _ => {
             let slow = Constant::new(1.0) * Oscillator::new(6.0, 3.0);
@@ -95,6 +96,13 @@ fn measure(name: &str, series: &Series, work: &str) -> Result<(f64, f64)> {
             time(|| Ok(builder().condition(times, y)?.predict(queries)?.latent_variance().mean()))
         }
         "fit" => time(|| Ok(builder().fit(times, y)?.log_marginal_likelihood())),
+        "shuffled_gradient" => {
+            let mut rows = Vec::from_iter(0..times.len());
+            rows.sort_by_key(|&row| uniform(row).to_bits());
+            let [times, y] = [times, y].map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
+            let gp = builder().condition(&times, &y)?;
+            time(|| Ok(gp.log_marginal_likelihood_at(&gp.kernel().theta())?.1[0]))
+        }
         "leave_one_out" => time(|| Ok(gp.leave_one_out()?.latent_variance().mean())),
         "append" => time(|| {
             let next = gp.x()[gp.x().len() - 1] + 0.1;

@@ -45,6 +45,10 @@ pub struct Damping {
     pub ratio: f64,
     /// |η|.
     root: f64,
+    /// The sign of η².
+    sign: f64,
+    /// The rate at which the slowest part of the motion decays with x.
+    slowest: f64,
 }
 
 /// The motion after some time.
@@ -60,7 +64,6 @@ pub struct Motion {
     pub speed: f64,
     /// ∂position/∂ζ.
     pub sensitivity: f64,
-    pub series: Series,
 }
 
 /// Functions of y = (ηx)², which hold only for |y| < 1.
@@ -77,35 +80,40 @@ impl Damping {
     pub fn new(period: f64, quality: f64) -> Self {
         let ratio = (0.5 / quality).min(MOST_DAMPING);
         let root = ((1.0 - ratio) * (1.0 + ratio)).abs().sqrt();
-        Self { frequency: (TAU / period).min(f64::MAX), ratio, root }
+        let (sign, slowest) = if ratio < 1.0 { (1.0, ratio) } else { (-1.0, 1.0 / (ratio + root)) };
+        Self { frequency: (TAU / period).min(f64::MAX), ratio, root, sign, slowest }
     }
 
     /// The rate at which the slowest part of the motion decays, for each unit of time.
     pub fn decay_rate(self) -> f64 {
-        self.frequency * if self.ratio < 1.0 { self.ratio } else { 1.0 / (self.ratio + self.root) }
+        self.frequency * self.slowest
     }
 
-    /// `lag` must not be negative.
+    /// x, for a lag that is not negative.
+    #[inline(always)]
+    pub fn time(self, lag: f64) -> f64 {
+        if lag * self.frequency > LONGEST_TIME { LONGEST_TIME } else { lag * self.frequency }
+    }
+
+    #[inline(always)]
+    pub fn series(self, time: f64) -> Series {
+        let y = self.sign * (self.root * time) * (self.root * time);
+        let cos_deficit = power_series(&const { alternating(2) }, y);
+        Series { y, cos_deficit, sinc_deficit: power_series(&const { alternating(3) }, y) }
+    }
+
     #[inline(always)]
     pub fn motion(self, lag: f64, math: Math) -> Motion {
-        let Self { frequency, ratio, root } = self;
-        let time = if lag * frequency > LONGEST_TIME { LONGEST_TIME } else { lag * frequency };
+        let (Self { ratio, root, sign, slowest, .. }, time) = (self, self.time(lag));
         let (angle, inverse_root) = (root * time, 1.0 / root);
-        // The parts e^(−ζx) cos ηx and e^(−ζx) sin(ηx)/η, which are hyperbolic where η² < 0.
-        let (sign, decay, cos, sin);
-        if ratio < 1.0 {
-            let half = math.half_angle(angle * (1.0 / TAU));
-            (sign, decay) = (1.0, math.exp(-ratio * time));
-            (cos, sin) = (decay * half.whole_cos(), decay * half.whole_sin() * inverse_root);
-        } else {
-            let (slow, apart) = (math.exp(-time * (1.0 / (ratio + root))), math.exp(-angle));
-            let fast = slow * apart * apart;
-            (sign, decay) = (-1.0, slow * apart);
-            (cos, sin) = (0.5 * (slow + fast), 0.5 * (slow - fast) * inverse_root);
-        }
-        let y = sign * angle * angle;
-        let cos_deficit = power_series(&const { alternating(2) }, y);
-        let sinc_deficit = power_series(&const { alternating(3) }, y);
+        // The parts e^(−ζx) cos ηx and e^(−ζx) sin(ηx)/η, which are hyperbolic where η² < 0. One of
+        // the two angles is 0, which serves both cases without a branch.
+        let half = math.half_angle(angle * (0.5 + 0.5 * sign) * (1.0 / TAU));
+        let (slow, apart) = (math.exp(-time * slowest), math.exp(angle * (0.5 * sign - 0.5)));
+        let (decay, fast) = (slow * apart, slow * apart * apart);
+        let cos = 0.5 * (slow + fast) * half.whole_cos();
+        let sin = (decay * half.whole_sin() + 0.5 * (slow - fast)) * inverse_root;
+        let Series { y, cos_deficit, sinc_deficit } = self.series(time);
         let is_near = angle < 1.0;
         let response = if is_near { decay * time * (1.0 - y * sinc_deficit) } else { sin };
         let near = decay * time * time * time * (cos_deficit - sinc_deficit);
@@ -116,7 +124,6 @@ impl Damping {
             response,
             speed: cos - ratio * response,
             sensitivity: if is_near { near } else { far },
-            series: Series { y, cos_deficit, sinc_deficit },
         }
     }
 }

@@ -73,7 +73,8 @@ impl Periodic {
         )
     }
 
-    /// Σ weight × ∂k/∂b × lever(a − b) along one coordinate, from the weighted values.
+    /// Σ weight × ∂k/∂b × lever(a − b) along one coordinate, from the weighted values. Both a and b
+    /// count in periods, so that no product underflows in extreme units.
     fn pull(
         &self,
         a: &[f64],
@@ -91,12 +92,14 @@ impl Periodic {
                     weighted,
                     #[inline(always)]
                     |weighted, gap| {
-                        weighted * math.half_angle(gap * frequency).whole_sin() * lever(gap)
+                        weighted
+                            * math.half_angle(gap * frequency).whole_sin()
+                            * lever(gap * frequency)
                     },
                 )
             },
         );
-        sum * frequency * self.sharpness() * (TAU / 2.0)
+        sum * self.sharpness() * (TAU / 2.0)
     }
 }
 
@@ -126,7 +129,7 @@ impl Kernel for Periodic {
         let [total, total_times_exponent] = Self::weigh(&mut tile, weights);
         sums[0] += 2.0 * total_times_exponent;
         for k in 0..a.dimensions().min(b.dimensions()) {
-            sums[1] += self.pull(a.coordinate(k), b.coordinate(k), &tile, |gap| gap);
+            sums[1] += self.pull(a.coordinate(k), b.coordinate(k), &tile, |turns| turns);
         }
         total
     }
@@ -136,7 +139,7 @@ impl Kernel for Periodic {
         self.fill_exponents(a, Points::single(query), &mut tile);
         Self::weigh(&mut tile, weights);
         for (k, sum) in sums.iter_mut().enumerate() {
-            *sum += self.pull(a.coordinate(k), &query[k..=k], &tile, |_| 1.0);
+            *sum += self.pull(a.coordinate(k), &query[k..=k], &tile, |_| 1.0) * self.frequency();
         }
     }
 }

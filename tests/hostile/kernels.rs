@@ -3,8 +3,8 @@
 use gaussian_process::JointPrediction;
 use gaussian_process::kernel::{
     Constant, Cosine, Hyperparameter, Kernel, Kind, Linear, LogDensity, MAX_DEPTH, Matern,
-    Periodic, Polynomial, Prior, Product, RationalQuadratic, Rbf, SpectralComponent, Sum, White,
-    check, free, spectral_mixture,
+    Oscillator, Periodic, Polynomial, Prior, Product, RationalQuadratic, Rbf, SpectralComponent,
+    Sum, White, check, free, spectral_mixture,
 };
 
 use crate::dice::Dice;
@@ -107,9 +107,9 @@ fn parameter(dice: &mut Dice) -> Hyperparameter {
 fn leaf(dice: &mut Dice, columns: usize) -> Box<dyn Kernel> {
     let each = |dice: &mut Dice| Vec::from_iter((0..dice.size(columns)).map(|_| parameter(dice)));
     let nu = |dice: &mut Dice| {
-        if dice.chance(0.7) { dice.pick(&[0.5, 1.5, 2.5]) } else { dice.positive() }
+        if dice.chance(0.7) { dice.pick(&[0.5, 1.5, 2.5, 3.5]) } else { dice.positive() }
     };
-    match dice.below(15) {
+    match dice.below(16) {
         0 => Rbf::new(parameter(dice)).into(),
         1 => Rbf::ard(each(dice)).into(),
         2 => Matern::new(nu(dice), parameter(dice)).into(),
@@ -124,6 +124,7 @@ fn leaf(dice: &mut Dice, columns: usize) -> Box<dyn Kernel> {
         11 => Polynomial::new(dice.count_to(4) as u32, parameter(dice)).into(),
         12 => spectral_mixture([SpectralComponent::ard(parameter(dice), each(dice), each(dice))])
             .into(),
+        13 => Oscillator::new(parameter(dice), parameter(dice)).into(),
         _ => faulty(dice).into(),
     }
 }

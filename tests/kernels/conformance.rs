@@ -2,8 +2,9 @@
 
 use gaussian_process::Error;
 use gaussian_process::kernel::{
-    Constant, Cosine, Hyperparameter, Kernel, Linear, Matern, Periodic, Points, Polynomial,
-    RationalQuadratic, Rbf, SpectralComponent, Variance, White, check, spectral_mixture,
+    Constant, Cosine, Hyperparameter, Kernel, Linear, Matern, Oscillator, Periodic, Points,
+    Polynomial, RationalQuadratic, Rbf, SpectralComponent, Variance, White, check,
+    spectral_mixture,
 };
 
 use crate::common::assert_mentions;
@@ -191,7 +192,10 @@ fn every_built_in_kernel_passes_in_any_units() {
             Rbf::new(unit).pow(0.5).on_columns(&[1]).boxed(),
             spectral_mixture([SpectralComponent::ard(2.0, [unit; 2], [0.7 * unit; 2])]).boxed(),
         ];
-        kernels.extend([0.1, 0.5, 1.0, 1.5, 2.5, 7.0, 2e3].map(|nu| Matern::new(nu, unit).boxed()));
+        kernels.extend(
+            [0.1, 0.5, 1.0, 1.5, 2.5, 3.5, 7.0, 2e3].map(|nu| Matern::new(nu, unit).boxed()),
+        );
+        kernels.extend([0.01, 0.4, 0.5, 0.6, 50.0].map(|q| Oscillator::new(4.0 * unit, q).boxed()));
         for kernel in kernels {
             let points = POINTS.map(|point| point.map(|x| x * unit));
             assert_eq!(check(&*kernel, &points), Ok(()), "{kernel}");

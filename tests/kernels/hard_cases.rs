@@ -1,7 +1,8 @@
 //! Small inputs on which kernels tend to go wrong.
 
 use gaussian_process::kernel::{
-    Constant, Cosine, Kernel, Matern, Periodic, Polynomial, RationalQuadratic, Rbf, White,
+    Constant, Cosine, Kernel, Matern, Oscillator, Periodic, Polynomial, RationalQuadratic, Rbf,
+    White,
 };
 
 use crate::common::{assert_all_relative, assert_near};
@@ -97,4 +98,36 @@ fn polynomials_of_every_degree_are_exact_on_powers_of_two() {
             (-2f64).powf(degree.into())
         );
     }
+}
+
+#[test]
+fn the_oscillator_is_smooth_through_critical_damping() {
+    let period = std::f64::consts::TAU / 3f64.sqrt();
+    for lag in [0.0, 1e-9, 0.3, 4.0, 30.0] {
+        let (a, b) = ([0.0], [lag]);
+        let critical = Oscillator::new(period, 0.5).gradient(&a, &b);
+        for quality in [0.5 - 1e-15, 0.5, 0.5 + 1e-15] {
+            let kernel = Oscillator::new(period, quality);
+            assert_near(
+                "the value",
+                kernel.value(&a, &b),
+                Matern::new(1.5, 1.0).value(&a, &b),
+                1e-14,
+            );
+            assert_all_relative("the gradient", &kernel.gradient(&a, &b), &critical, 1e-11);
+        }
+    }
+}
+
+#[test]
+fn the_oscillator_tends_to_the_exponential_and_to_the_cosine() {
+    let (a, b) = ([0.0], [0.7]);
+    let heavy = Oscillator::new(std::f64::consts::TAU * 1e-9, 1e-9);
+    assert_near("heavy damping", heavy.value(&a, &b), (-0.7f64).exp(), 1e-14);
+    assert_near(
+        "none",
+        Oscillator::new(2.0, 1e300).value(&a, &b),
+        Cosine::new(2.0).value(&a, &b),
+        1e-14,
+    );
 }

@@ -3,8 +3,8 @@
 use std::f64::consts::{PI, TAU};
 
 use gaussian_process::kernel::{
-    Columns, Constant, Cosine, Hyperparameter, Kernel, Linear, Matern, Periodic, Polynomial, Power,
-    Product, Radial, RationalQuadratic, Rbf, Sum, White, fixed, free,
+    Columns, Constant, Cosine, Hyperparameter, Kernel, Linear, Matern, Oscillator, Periodic,
+    Polynomial, Power, Product, Radial, RationalQuadratic, Rbf, Sum, White, fixed, free,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -15,12 +15,13 @@ use crate::user::{Cauchy, Pairwise};
 #[derive(Clone, Copy, Debug)]
 pub enum Family {
     Rbf,
-    /// ν is this and a half. From 3 on, the library uses its formula for any ν.
+    /// ν is this and a half. From 4 on, the library uses its formula for any ν.
     Matern(i32),
     RationalQuadratic,
     Cauchy,
     Periodic,
     Cosine,
+    Oscillator,
     Constant,
     White,
     Linear,
@@ -65,6 +66,7 @@ impl Family {
             (Self::Cauchy, _) => Radial::per_column(Cauchy::new(last), but_last).into(),
             (Self::Periodic, _) => Periodic::new(first, last).into(),
             (Self::Cosine, _) => Cosine::new(first).into(),
+            (Self::Oscillator, _) => Oscillator::new(first, last).into(),
             (Self::Constant, _) => Constant::new(first).into(),
             (Self::White, _) => White::new(first).into(),
             (Self::Linear, _) => Linear::new(first).into(),
@@ -90,6 +92,7 @@ impl Family {
                 gaps().map(|gap| (-2.0 * ((PI * gap / last).sin() / p[0]).powi(2)).exp()).product()
             }
             Self::Cosine => (TAU * gaps().sum::<f64>() / last).cos(),
+            Self::Oscillator => oscillator(TAU * gaps().sum::<f64>().abs() / p[0], last),
             Self::Constant => last,
             Self::White => noise,
             Self::Linear => last * dot,
@@ -99,6 +102,17 @@ impl Family {
             }
         }
     }
+}
+
+/// Foreman-Mackey et al. (2017), with its three cases.
+fn oscillator(x: f64, quality: f64) -> f64 {
+    let (damping, eta) = (0.5 / quality, (1.0 - 0.25 / quality.powi(2)).abs().sqrt());
+    let motion = match quality {
+        0.5 => 1.0 + x,
+        ..0.5 => (eta * x).cosh() + damping * (eta * x).sinh() / eta,
+        _ => (eta * x).cos() + damping * (eta * x).sin() / eta,
+    };
+    (-damping * x).exp() * motion
 }
 
 /// Rasmussen and Williams, equation 4.16.
@@ -161,7 +175,7 @@ fn leaf(family: Family, columns: usize) -> BoxedStrategy<Expression> {
     let counts = match family {
         Family::Rbf | Family::Matern(_) => vec![1, columns],
         Family::RationalQuadratic | Family::Cauchy => vec![2, columns + 1],
-        Family::Periodic => vec![2],
+        Family::Periodic | Family::Oscillator => vec![2],
         Family::Pairwise => vec![3],
         _ => vec![1],
     };
@@ -176,9 +190,10 @@ fn leaf(family: Family, columns: usize) -> BoxedStrategy<Expression> {
 /// Valid kernels on this many columns, nested at most `depth` deep.
 pub fn expressions(columns: usize, depth: usize) -> BoxedStrategy<Expression> {
     let families = prop_oneof![
-        9 => select(vec![
+        10 => select(vec![
             Family::Rbf, Family::RationalQuadratic, Family::Cauchy, Family::Periodic,
             Family::Cosine, Family::Constant, Family::White, Family::Linear, Family::Pairwise,
+            Family::Oscillator,
         ]),
         2 => Just(Family::White),
         3 => (0..5).prop_map(Family::Matern),

@@ -62,7 +62,7 @@ impl<'a, S: Simd> Banded<'a, S> {
         let (simd, strips) = (self.simd, self.width() / S::F64_LANES);
         let (padded, out) = (column(matrix.storage.as_ref(), 0), S::as_mut_simd_f64s(out).0);
         let shifted =
-            |diagonal| &S::as_simd_f64s(&padded[matrix.margin + diagonal - self.reach..]).0[..];
+            |diagonal| S::as_simd_f64s(&padded[matrix.margin + diagonal - self.reach..]).0;
         for strip in 0..strips {
             let scales =
                 |diagonal| &self.row(diagonals, diagonal)[strip * S::F64_LANES..][..S::F64_LANES];

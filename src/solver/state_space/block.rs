@@ -13,6 +13,8 @@ pub type State = Vec<f64>;
 #[derive(Debug, Clone)]
 pub struct Block {
     pub tables: Tables,
+    /// Q for each transition.
+    pub process_noise: Vec<Lanes>,
     /// The variance of each row's noise.
     pub noise: Lanes,
     /// B at first, the errors of its one-step forecasts after the filter, and K⁻¹B in the end.

@@ -10,6 +10,9 @@ use crate::solver::method::Cost;
 /// The blocks that a smoother keeps may take this share of the memory limit.
 const CACHE_SHARE: f64 = 0.125;
 
+/// The time to set up the tables, which is that of about 40 dense rows.
+const SETUP_FLOPS: f64 = 7e5;
+
 #[derive(Clone, Copy)]
 pub struct Size {
     rows: f64,
@@ -28,10 +31,10 @@ impl Size {
         // Both formulas are fitted to timings. They are far above the count of operations, because
         // each row waits for the one before.
         let (width, row_flops) = match unrolled(pattern) {
-            Some(_) => (states, 1000.0 + 250.0 * states * states),
+            Some(_) => (states, 2000.0 + 200.0 * states * states),
             None => {
                 let width = banded::width(pattern) as f64;
-                (width, 5000.0 + (states + links) * (500.0 + 25.0 * width))
+                (width, 8000.0 + (states + links) * (800.0 + 50.0 * width))
             }
         };
         let state = (states + columns as f64) * width;
@@ -47,9 +50,9 @@ impl Size {
         // A row has its place in the order, and its diagonal entry with a weight. A block has two
         // checkpoints, and on average two products of transitions.
         let row_bytes = 64.0 + 8.0 * 4.0 * self.state / BLOCK as f64;
-        // The extra rows stand for setting up, and for a last block that is not full.
+        // The extra rows stand for a last block that is not full.
         Cost {
-            flops: (self.rows + 4.0 * BLOCK as f64) * self.row_flops,
+            flops: SETUP_FLOPS + (self.rows + BLOCK as f64) * self.row_flops,
             bytes: self.rows * row_bytes + self.block_bytes(),
         }
     }

@@ -48,12 +48,11 @@ pub struct Tables {
     pub times: Lanes,
     pub gaps: Lanes,
     pub transitions: Vec<Lanes>,
-    pub noise: Vec<Lanes>,
     pub features: Vec<Lanes>,
 }
 
 impl Term {
-    fn new(parts: Vec<Part>, negligible: f64) -> Option<Self> {
+    fn new(parts: Vec<Part>, negligible: &dyn Fn() -> f64) -> Option<Self> {
         let (mut scale, mut process, mut features) = (1.0, Process::Constant, Features::One);
         for &Part { primitive, first } in &parts {
             match primitive {
@@ -65,7 +64,7 @@ impl Term {
                     features = features.times(Features::Fourier(Fourier::cosine(period, first)));
                 }
                 Primitive::Periodic { length_scale, period } => {
-                    let fourier = Fourier::periodic(length_scale, period, first, negligible)?;
+                    let fourier = Fourier::periodic(length_scale, period, first, negligible())?;
                     features = features.times(Features::Fourier(fourier));
                 }
                 Primitive::Matern { derivatives, length_scale } => {
@@ -121,7 +120,7 @@ impl Term {
 
 impl Dynamics {
     /// Harmonics below the `negligible` share of their kernel's variance are left out.
-    pub fn new(kernel: &dyn Kernel, negligible: f64) -> Option<Self> {
+    pub fn new(kernel: &dyn Kernel, negligible: &dyn Fn() -> f64) -> Option<Self> {
         let mut dynamics = Self { terms: Vec::new(), pattern: Pattern::default() };
         for parts in kernel.markov_form()?.terms {
             let mut term = Term::new(parts, negligible)?;
@@ -144,27 +143,33 @@ impl Dynamics {
     }
 
     pub fn tables(&self) -> Tables {
-        let Spans { transitions, noise, features, .. } = self.last_spans();
+        let Spans { transitions, features, .. } = self.last_spans();
         Tables {
             times: [0.0; BLOCK],
             gaps: [0.0; BLOCK],
             transitions: table(transitions.end),
-            noise: table(noise.end),
             features: table(features.end),
         }
     }
 
-    /// Completes the transitions and their noise from the gaps.
-    pub fn fill_moves(&self, tables: &mut Tables) {
-        for Term { process, variance, spans, .. } in &self.terms {
-            let transitions = &mut tables.transitions[spans.transitions.clone()];
-            process.fill(
-                &tables.gaps,
-                *variance,
-                transitions,
-                &mut tables.noise[spans.noise.clone()],
-            );
+    /// Completes the transitions from the gaps.
+    pub fn fill_transitions(&self, tables: &mut Tables) {
+        for Term { process, spans, .. } in &self.terms {
+            process
+                .fill_transitions(&tables.gaps, &mut tables.transitions[spans.transitions.clone()]);
         }
+    }
+
+    /// Writes the covariance that each of those transitions adds.
+    pub fn fill_noise(&self, tables: &Tables, out: &mut [Lanes]) {
+        for Term { process, variance, spans, .. } in &self.terms {
+            let transitions = &tables.transitions[spans.transitions.clone()];
+            process.fill_noise(&tables.gaps, transitions, *variance, &mut out[spans.noise.clone()]);
+        }
+    }
+
+    pub fn noise_table(&self) -> Vec<Lanes> {
+        table(self.last_spans().noise.end)
     }
 
     /// Completes the features from the times.

@@ -10,8 +10,8 @@ use super::pattern::Link;
 #[inline(always)]
 pub fn filter<L: Layout>(layout: &L, stationary: &[f64], state: &mut [f64], block: &mut Block) {
     let (ways, size) = (layout.ways(), layout.states() * layout.width());
-    let Block { tables, noise, columns, pivots, gains, past, .. } = block;
-    let (transitions, added) = (&tables.transitions[..], &tables.noise[..]);
+    let Block { tables, process_noise, noise, columns, pivots, gains, past, .. } = block;
+    let (transitions, added) = (&tables.transitions[..], &process_noise[..]);
     let (features, columns, stationary) =
         (&tables.features[..], &mut columns[..], &stationary[..size]);
     let (gains, past) = (layout.numbers_mut(gains), layout.numbers_mut(past));

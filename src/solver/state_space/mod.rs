@@ -45,18 +45,31 @@ use crate::kernel::Kernel;
 /// A harmonic with less than this share of a periodic kernel's variance is lost in rounding.
 const ROUNDING: f64 = 0.5 * f64::EPSILON;
 
+/// In a search it may have this share of the least noise, which moves the likelihood by less than
+/// the gain that the search ignores.
+const SEARCH_ERROR: f64 = 1e-9;
+
 pub struct StateSpace;
 
 /// The kernel's dynamics, if it has some. Those of finite rank are for the low-rank solver, whose
 /// matrix products are faster than a filter.
-fn dynamics(kernel: &dyn Kernel, shape: Shape) -> Option<Dynamics> {
-    (shape.columns == 1).then(|| Dynamics::new(kernel, ROUNDING))?.filter(|it| !it.is_static())
+fn dynamics(kernel: &dyn Kernel, shape: Shape, negligible: &dyn Fn() -> f64) -> Option<Dynamics> {
+    (shape.columns == 1).then(|| Dynamics::new(kernel, negligible))?.filter(|it| !it.is_static())
+}
+
+/// The share of a periodic kernel's variance that a harmonic needs to be kept.
+fn negligible_share(system: &System<'_>, stage: Stage) -> f64 {
+    if stage != Stage::Search {
+        return ROUNDING;
+    }
+    let least_noise = system.diagonal.iter().map(|v| v.noise / v.signal).fold(1.0, f64::min);
+    (SEARCH_ERROR * least_noise).max(ROUNDING)
 }
 
 impl Shortcut for StateSpace {
     fn factorize(&self, system: &System<'_>, request: Request) -> Option<Box<dyn Factor>> {
         let shape = Shape { rows: system.len(), columns: system.x.ncols() };
-        let dynamics = dynamics(system.kernel, shape)?;
+        let dynamics = dynamics(system.kernel, shape, &|| negligible_share(system, request.stage))?;
         let cost = Size::new(&dynamics, shape.rows, system.columns.ncols()).cost();
         let (dense, limit) = (DenseMethod.cost(system.kernel, shape), request.limit.0 as f64);
         let dense_fits = dense.bytes <= limit;
@@ -70,7 +83,7 @@ impl Shortcut for StateSpace {
 
     fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
         // One target and a constant mean.
-        let cost = Size::new(&dynamics(kernel, shape)?, shape.rows, 2).cost();
+        let cost = Size::new(&dynamics(kernel, shape, &|| ROUNDING)?, shape.rows, 2).cost();
         (cost.flops < DenseMethod.cost(kernel, shape).flops).then_some(cost)
     }
 }

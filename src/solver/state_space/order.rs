@@ -14,8 +14,31 @@ impl Order {
         if is_ascending(times) {
             return Self::Given;
         }
-        let mut pairs = Vec::from_iter(times.iter().map(|time| time + 0.0).zip(0..));
-        pairs.sort_unstable_by(|a: &(f64, usize), b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        // Each evaluation of a search sorts anew. Dealing the rows into even intervals first leaves
+        // little to compare, unless the times are very uneven.
+        const ROWS_IN_A_BUCKET: usize = 4;
+        let (least, most) = times.iter().fold((times[0], times[0]), |(a, b), &t| {
+            (if t < a { t } else { a }, if t > b { t } else { b })
+        });
+        let last = times.len() / ROWS_IN_A_BUCKET;
+        // Halves keep the differences finite.
+        let scale = (last as f64 / (0.5 * most - 0.5 * least)).min(f64::MAX);
+        let bucket = |time: f64| last.min(((0.5 * time - 0.5 * least) * scale) as usize);
+        let mut places = vec![0; last + 2];
+        times.iter().for_each(|&time| places[bucket(time) + 1] += 1);
+        (0..=last).for_each(|i| places[i + 1] += places[i]);
+        let mut pairs = vec![(0.0, 0); times.len()];
+        for (row, &time) in times.iter().enumerate() {
+            let place = &mut places[bucket(time)];
+            // Adding 0 makes −0 equal to 0 in the order too.
+            pairs[*place] = (time + 0.0, row);
+            *place += 1;
+        }
+        let mut start = 0;
+        for end in places {
+            pairs[start..end].sort_by(|a, b| a.0.total_cmp(&b.0));
+            start = end;
+        }
         let (times, rows) = pairs.into_iter().unzip();
         Self::Sorted { rows, times }
     }

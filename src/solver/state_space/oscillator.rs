@@ -1,60 +1,68 @@
 //! The oscillator as a process of two states, position and speed, each of variance 1.
 
-use super::lanes::{BLOCK, Lanes};
+use super::lanes::{BLOCK, Lanes, lanes};
 use super::matern::gamma_series;
 use crate::kernel::damping::{Damping, Motion, Series};
 use crate::numerics::simd;
 
-/// Writes the 2 × 2 transitions and the covariances that the gaps add, each row by row.
-pub fn fill(
-    damping: Damping,
-    gaps: &Lanes,
-    variance: f64,
-    transitions: &mut [Lanes],
-    noise: &mut [Lanes],
-) {
-    let ratio = damping.ratio;
-    let [mut positions, mut responses, mut speeds, mut gains] = [[0.0; BLOCK]; 4];
+/// Writes the 2 × 2 transitions, row by row.
+pub fn fill_transitions(damping: Damping, gaps: &Lanes, out: &mut [Lanes]) {
     simd::run_with_math(
         #[inline(always)]
-        |math| {
+        move |math| {
+            let [mut positions, mut responses, mut speeds] = [[0.0; BLOCK]; 3];
             for i in 0..BLOCK {
-                let Motion { time, position, response, speed, series, .. } =
-                    damping.motion(gaps[i], math);
-                // The variance that the position gains is 1 − position² − response². Over a short
-                // gap that cancels, so the series takes its place.
-                let Series { y, cos_deficit, sinc_deficit } = series;
-                let (x, sinc) = (2.0 * ratio * time, 1.0 - y * sinc_deficit);
-                let short = x * x * (1.0 / 6.0) * gamma_series::<3>(x)
-                    + y * (sinc_deficit + cos_deficit * sinc)
-                    + 0.5 * x * y * sinc_deficit * (1.0 + sinc);
-                let short = math.exp(-x) * x * short;
-                let long = 1.0 - position * position - response * response;
-                gains[i] = if (x < 1.0) & (y < 1.0) { short } else { long };
+                let Motion { position, response, speed, .. } = damping.motion(gaps[i], math);
                 (positions[i], responses[i], speeds[i]) = (position, response, speed);
             }
-            let (transitions, noise) = (&mut transitions[..4], &mut noise[..4]);
-            for i in 0..BLOCK {
-                let (position, response, speed) = (positions[i], responses[i], speeds[i]);
-                (transitions[0][i], transitions[1][i]) = (position, response);
-                (transitions[2][i], transitions[3][i]) = (-response, speed);
-                let drag = 2.0 * ratio * response;
-                noise[0][i] = variance * gains[i];
-                noise[1][i] = variance * (drag * response);
-                noise[2][i] = noise[1][i];
-                noise[3][i] = variance * (gains[i] + drag * (position + speed));
-            }
+            (out[0], out[1], out[2], out[3]) =
+                (positions, responses, lanes(|i| -responses[i]), speeds);
+        },
+    );
+}
+
+/// Writes the covariances that the gaps add, row by row.
+pub fn fill_noise(
+    damping: Damping,
+    gaps: &Lanes,
+    transitions: &[Lanes],
+    variance: f64,
+    out: &mut [Lanes],
+) {
+    let (positions, responses, speeds) = (&transitions[0], &transitions[1], &transitions[3]);
+    simd::run_with_math(
+        #[inline(always)]
+        move |math| {
+            // The variance that the position gains is 1 − position² − response². Over a short gap
+            // that cancels, so a series takes its place.
+            let gains = lanes(
+                #[inline(always)]
+                |i| {
+                    let time = damping.time(gaps[i]);
+                    let Series { y, cos_deficit, sinc_deficit } = damping.series(time);
+                    let (x, sinc) = (2.0 * damping.ratio * time, 1.0 - y * sinc_deficit);
+                    let short = x * x * (1.0 / 6.0) * gamma_series::<3>(x)
+                        + y * (sinc_deficit + cos_deficit * sinc)
+                        + 0.5 * x * y * sinc_deficit * (1.0 + sinc);
+                    let short = math.exp(-x) * x * short;
+                    let long = 1.0 - positions[i] * positions[i] - responses[i] * responses[i];
+                    variance * if (x < 1.0) & (y < 1.0) { short } else { long }
+                },
+            );
+            let drag = lanes(|i| variance * (2.0 * damping.ratio * responses[i]));
+            (out[0], out[1]) = (gains, lanes(|i| drag[i] * responses[i]));
+            (out[2], out[3]) = (out[1], lanes(|i| gains[i] + drag[i] * (positions[i] + speeds[i])));
         },
     );
 }
 
 /// Adds the weighted derivatives of the transitions by ln period and by ln quality to `sums`.
 pub fn contract(damping: Damping, gaps: &Lanes, weights: &[Lanes], sums: &mut [f64]) {
-    let (ratio, weights) = (damping.ratio, &weights[..4]);
-    let [mut by_period, mut by_ratio] = [[0.0; BLOCK]; 2];
     simd::run_with_math(
         #[inline(always)]
-        |math| {
+        move |math| {
+            let (ratio, weights) = (damping.ratio, &weights[..4]);
+            let [mut by_period, mut by_ratio] = [[0.0; BLOCK]; 2];
             for i in 0..BLOCK {
                 let Motion { time, response, speed, sensitivity, .. } =
                     damping.motion(gaps[i], math);

@@ -35,8 +35,8 @@ impl Queries {
 
     /// Completes the tables from their times and gaps, for a kernel without these terms.
     fn fill(&mut self, series: &Series, without: &[&Term]) {
-        series.dynamics.fill_moves(&mut self.before);
-        series.dynamics.fill_moves(&mut self.after);
+        series.dynamics.fill_transitions(&mut self.before);
+        series.dynamics.fill_transitions(&mut self.after);
         series.dynamics.fill_features(&mut self.before);
         for term in without {
             self.before.features[term.spans.features.clone()].fill([0.0; BLOCK]);
@@ -168,7 +168,7 @@ impl Chain {
             let has_rows_between = from < next;
             tables.gaps[0] = if has_rows_between { times[from] } else { wanted[i] } - previous;
             tables.gaps[1] = if has_rows_between { wanted[i] - times[next - 1] } else { 0.0 };
-            series.dynamics.fill_moves(&mut tables);
+            series.dynamics.fill_transitions(&mut tables);
             bundle.advance(Transition::new(&tables.transitions, 0));
             if has_rows_between {
                 bundle.update(reader.block(from / BLOCK, 1), from % BLOCK);

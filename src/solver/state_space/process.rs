@@ -33,12 +33,6 @@ pub struct Cell {
     pub column: usize,
 }
 
-/// A and Q for each gap of a block.
-struct Moves {
-    transitions: Vec<Lanes>,
-    noise: Vec<Lanes>,
-}
-
 impl Process {
     pub fn times(self, other: Self) -> Self {
         match self {
@@ -107,46 +101,59 @@ impl Process {
         }
     }
 
-    /// Writes A, and Q for a function of this variance.
-    pub fn fill(
-        &self,
-        gaps: &Lanes,
-        variance: f64,
-        transitions: &mut [Lanes],
-        noise: &mut [Lanes],
-    ) {
+    /// Writes A.
+    pub fn fill_transitions(&self, gaps: &Lanes, out: &mut [Lanes]) {
         match self {
-            Self::Constant => (transitions[0], noise[0]) = ([1.0; BLOCK], [0.0; BLOCK]),
-            Self::Matern { matern, .. } => {
-                matern.fill_transitions(gaps, transitions);
-                matern.fill_noise(gaps, &transitions[0], variance, noise);
-            }
-            Self::Oscillator { damping, .. } => {
-                oscillator::fill(*damping, gaps, variance, transitions, noise);
-            }
+            Self::Constant => out[0] = [1.0; BLOCK],
+            Self::Matern { matern, .. } => matern.fill_transitions(gaps, out),
+            Self::Oscillator { damping, .. } => oscillator::fill_transitions(*damping, gaps, out),
             Self::Product(pair) => {
-                let (mut left, right) = (pair[0].moves(gaps, variance), pair[1].moves(gaps, 1.0));
-                transitions.fill([0.0; BLOCK]);
-                add_outer_product(transitions, &left.transitions, &right.transitions);
-                // Q = Q₁ ⊗ Π₂ + (Π₁ − Q₁) ⊗ Q₂, in which nothing cancels.
-                let cells = pair[1].noise_cells().into_iter();
-                let stationary = Vec::from_iter(cells.map(|it| [pair[1].covariance(it); BLOCK]));
-                noise.fill([0.0; BLOCK]);
-                add_outer_product(noise, &left.noise, &stationary);
-                for (entry, cell) in left.noise.iter_mut().zip(pair[0].noise_cells()) {
-                    let stationary = variance * pair[0].covariance(cell);
-                    *entry = lanes(|i| stationary - entry[i]);
-                }
-                add_outer_product(noise, &left.noise, &right.noise);
+                out.fill([0.0; BLOCK]);
+                add_outer_product(out, &pair[0].transitions(gaps), &pair[1].transitions(gaps));
             }
         }
     }
 
-    fn moves(&self, gaps: &Lanes, variance: f64) -> Moves {
+    /// Writes Q for a function of this variance.
+    pub fn fill_noise(
+        &self,
+        gaps: &Lanes,
+        transitions: &[Lanes],
+        variance: f64,
+        out: &mut [Lanes],
+    ) {
+        match self {
+            Self::Constant => out[0] = [0.0; BLOCK],
+            Self::Matern { matern, .. } => matern.fill_noise(gaps, &transitions[0], variance, out),
+            Self::Oscillator { damping, .. } => {
+                oscillator::fill_noise(*damping, gaps, transitions, variance, out)
+            }
+            // Q = Q₁ ⊗ Π₂ + (Π₁ − Q₁) ⊗ Q₂, in which nothing cancels.
+            Self::Product(pair) => {
+                let (mut left, right) = (pair[0].noise(gaps, variance), pair[1].noise(gaps, 1.0));
+                let cells = pair[1].noise_cells().into_iter();
+                let stationary = Vec::from_iter(cells.map(|it| [pair[1].covariance(it); BLOCK]));
+                out.fill([0.0; BLOCK]);
+                add_outer_product(out, &left, &stationary);
+                for (entry, cell) in left.iter_mut().zip(pair[0].noise_cells()) {
+                    let stationary = variance * pair[0].covariance(cell);
+                    *entry = lanes(|i| stationary - entry[i]);
+                }
+                add_outer_product(out, &left, &right);
+            }
+        }
+    }
+
+    fn transitions(&self, gaps: &Lanes) -> Vec<Lanes> {
         let mut transitions = table(self.transition_cells().len());
+        self.fill_transitions(gaps, &mut transitions);
+        transitions
+    }
+
+    fn noise(&self, gaps: &Lanes, variance: f64) -> Vec<Lanes> {
         let mut noise = table(self.states().pow(2));
-        self.fill(gaps, variance, &mut transitions, &mut noise);
-        Moves { transitions, noise }
+        self.fill_noise(gaps, &self.transitions(gaps), variance, &mut noise);
+        noise
     }
 
     /// Adds the weighted derivatives of A to each hyperparameter's sum.
@@ -166,7 +173,7 @@ impl Process {
                 oscillator::contract(*damping, gaps, weights, &mut sums[*first..]);
             }
             Self::Product(pair) => {
-                let values = pair.each_ref().map(|factor| factor.moves(gaps, 1.0).transitions);
+                let values = pair.each_ref().map(|factor| factor.transitions(gaps));
                 let weights = factor_weights(weights, &values[0], &values[1]);
                 (0..2).for_each(|i| pair[i].contract(gaps, &values[i], &weights[i], sums));
             }

@@ -74,6 +74,7 @@ impl Series {
         let record = |from: Keep, length| vec![0.0; if keep >= from { BLOCK * length } else { 0 }];
         Block {
             tables: self.dynamics.tables(),
+            process_noise: self.dynamics.noise_table(),
             noise: [0.0; BLOCK],
             columns: table(columns),
             pivots: [1.0; BLOCK],
@@ -98,7 +99,8 @@ impl Series {
             .iter_mut()
             .zip(pairs)
             .for_each(|(gap, (to, from))| *gap = to - from);
-        self.dynamics.fill_moves(tables);
+        self.dynamics.fill_transitions(tables);
+        self.dynamics.fill_noise(tables, &mut block.process_noise);
         self.dynamics.fill_features(tables);
         block.noise = tile.gather(&self.order, system.diagonal, f64::INFINITY, |it| it.noise);
     }
