@@ -15,7 +15,6 @@ use super::layout::Transition;
 use super::pattern::{Link, Pattern};
 use super::series::Keep;
 use super::smoother::{Reader, Smoother};
-use super::tile::Tile;
 use crate::numerics::matrix::{column, column_mut, product, set_product};
 use crate::numerics::simd;
 
@@ -125,9 +124,8 @@ fn transitions(smoother: Smoother<'_>) -> &[Vec<Mat<f64>>] {
     cache.transitions.get_or_init(|| {
         let (states, mut block) = (series.states(), series.block(0, Keep::Gains));
         let across_block = |index| {
-            let mut covariance =
-                filtered.checkpoints.get(index)[..series.stationary.len()].to_vec();
-            series.filter(system, Tile::block(index), &mut covariance, &mut block);
+            let covariance = &filtered.checkpoints.get(index)[..series.stationary.len()];
+            series.refilter(system, index, covariance, &mut block);
             let mut bundle = Bundle::with_room_for(states, &series.dynamics.pattern);
             (bundle.vectors, bundle.len) = (Mat::identity(states, states), states);
             bundle.pass(&block, 0..BLOCK);

@@ -2,11 +2,12 @@
 
 use faer::Mat;
 
+use super::band::Band;
 use super::block::{Block, State};
 use super::lanes::{BLOCK, lanes};
+use super::recursion::Pass;
 use super::series::{Keep, Series};
 use super::sweep::{Direction, States, Sweep, Swept};
-use super::tile::Tile;
 use crate::numerics::matrix::column_mut;
 use crate::numerics::simd;
 use crate::solver::summary::{Gram, Summary};
@@ -46,20 +47,13 @@ impl Filtered {
         let (columns, blocks) = (system.columns.ncols(), first..system.len().div_ceil(BLOCK));
         let count = 1 + system.targets + (columns - system.targets) * columns;
         let (mut sums, last) = (vec![0.0; blocks.len() * count], blocks.end - 1);
-        let mut block = series.block(columns, Keep::Nothing);
-        let sweep = Sweep {
-            series,
-            direction: Direction::Forward,
-            blocks,
-            ways: series.recursion.most_ways(),
-        };
+        let sweep = Sweep::forward(series, blocks);
+        let mut blocks = vec![series.block(columns, Keep::Nothing); sweep.ways];
         let Swept { checkpoints, end, ways } = sweep.run(state, &mut |band, state| {
             let sums = &mut sums[(band.first - first) * count..][..count];
             sums.fill(0.0);
-            for tile in band.tiles() {
-                series.filter(system, tile, state, &mut block);
-                add_sums(&block, system.targets, sums);
-            }
+            series.filter(system, band, state, &mut blocks);
+            blocks[..band.ways].iter().for_each(|block| add_sums(block, system.targets, sums));
         });
         let (earlier, of_last) = sums.split_at(sums.len() - count);
         earlier.chunks(count).for_each(|sums| add_to_summary(sums, &mut summary));
@@ -84,26 +78,24 @@ impl Filtered {
         Sweep { series, direction: Direction::Backward, blocks: 0..self.last + 1, ways: self.ways }
     }
 
-    /// The backward state after each block. `visit` sees each smoothed tile, the last time exactly.
+    /// The backward state after each block. `visit` sees each smoothed band, the last time exactly.
     pub fn smooth(
         &self,
         series: &Series,
         system: &System<'_>,
-        visit: &mut dyn FnMut(Tile, &Block),
+        visit: &mut dyn FnMut(Band, &[Block]),
     ) -> States {
         let start = series.zero_state(system.columns.ncols());
         let mut blocks = vec![series.block(system.columns.ncols(), Keep::Gains); self.ways];
         let mut forward = start.repeat(self.ways);
-        let swept = self.backward(series).run(start, &mut |band, backward| {
-            let forward = &mut forward[..backward.len()];
+        let swept = self.backward(series).run(start, &mut |band, state| {
+            let forward = &mut forward[..state.len()];
             self.checkpoints.load(band, forward);
-            for (tile, block) in band.tiles().zip(&mut blocks) {
-                series.filter(system, tile, forward, block);
+            series.filter(system, band, forward, &mut blocks);
+            for block in blocks[..band.ways].iter_mut().rev() {
+                series.recursion.run(band.ways, Pass::Backward { state, block, adjoints: None });
             }
-            for (tile, block) in band.tiles().zip(&mut blocks).rev() {
-                series.recursion.smooth(band.ways, backward, block, None);
-                visit(tile, block);
-            }
+            visit(band, &blocks);
         });
         swept.checkpoints
     }
@@ -111,10 +103,16 @@ impl Filtered {
     /// K⁻¹B.
     pub fn solved(&self, series: &Series, system: &System<'_>) -> Mat<f64> {
         let mut solved = Mat::zeros(system.len(), system.columns.ncols());
-        self.smooth(series, system, &mut |tile, block| {
-            for (j, values) in block.columns.iter().enumerate() {
+        self.smooth(series, system, &mut |band, blocks| {
+            for j in 0..solved.ncols() {
                 let out = column_mut(solved.as_mut(), j);
-                tile.for_each_row(&series.order, out.len(), |lane, row| out[row] = values[lane]);
+                band.scatter(
+                    &series.order,
+                    out.len(),
+                    blocks,
+                    |block| &block.columns[j],
+                    |row, value| out[row] = value,
+                );
             }
         });
         solved

@@ -8,8 +8,8 @@ use super::features::Features;
 use super::filtered::Filtered;
 use super::lanes::{BLOCK, Lanes, add_product, table};
 use super::process::Cell;
+use super::recursion::Pass;
 use super::series::{Keep, Series};
-use super::tile::Tile;
 use crate::kernel::Variance;
 use crate::kernel::markov::Primitive;
 use crate::numerics::simd;
@@ -34,6 +34,7 @@ pub fn gradient(
         Adjoints { transitions, as_earlier: table(series.states()), as_later: features };
     let mut shares = Vec::from_iter(series.dynamics.terms.iter().map(Share::new));
     let mut weights = vec![Variance::default(); system.len()];
+    let mut band_weights = table(filtered.ways);
     let mut band_sums = vec![0.0; system.len().div_ceil(BLOCK) * sums.len()];
     filtered.backward(series).run(start, &mut |band, backward| {
         // The filter is linear, so the residuals' state follows from that of B.
@@ -46,42 +47,34 @@ pub fn gradient(
                 .zip(of_basis.chunks(length))
                 .for_each(|(beta, it)| simd::add_scaled(mean, -beta, it));
         }
-        for (tile, block) in band.tiles().zip(&mut blocks) {
-            series.load(system, tile, block);
-            load_residuals(series, system, tile, beta, &mut block.columns);
-            series.recursion.filter(band.ways, &series.stationary, forward, block);
-        }
+        series.load(system, band, &mut blocks, |j, positions| {
+            let mut residuals = series.column(system, j, positions.clone());
+            for (i, beta) in beta.col(j).iter().enumerate() {
+                simd::add_scaled(
+                    &mut residuals,
+                    -beta,
+                    &series.column(system, targets + i, positions.clone()),
+                );
+            }
+            residuals
+        });
+        series.filter_loaded(band, forward, &mut blocks);
         let sums = &mut band_sums[band.first * sums.len()..][..sums.len()];
         sums.fill(0.0);
-        for (tile, block) in band.tiles().zip(&mut blocks).rev() {
+        for (block, own) in blocks[..band.ways].iter_mut().zip(&mut band_weights).rev() {
             adjoints.transitions.fill([0.0; BLOCK]);
-            series.recursion.smooth(band.ways, backward, block, Some(&mut adjoints));
+            series.recursion.run(
+                band.ways,
+                Pass::Backward { state: backward, block, adjoints: Some(&mut adjoints) },
+            );
             shares.iter_mut().for_each(|share| share.add(&block.tables, &mut adjoints, sums));
-            let own = diagonal_weights(block);
-            tile.for_each_row(&series.order, system.len(), |lane, row| {
-                weights[row] = Variance { signal: own[lane], noise: own[lane] };
-            });
+            *own = diagonal_weights(block);
         }
+        let write = |row: usize, weight| weights[row] = Variance { signal: weight, noise: weight };
+        band.scatter(&series.order, system.len(), &band_weights, |own| own, write);
     });
     band_sums.chunks(sums.len()).for_each(|part| simd::add_scaled(sums, 1.0, part));
     weights
-}
-
-/// Reads a tile of Y − Hβ.
-fn load_residuals(
-    series: &Series,
-    system: &System<'_>,
-    tile: Tile,
-    beta: MatRef<'_, f64>,
-    out: &mut [Lanes],
-) {
-    out.iter_mut().enumerate().for_each(|(j, out)| *out = series.column(system, tile, j));
-    for (i, beta) in beta.row_iter().enumerate() {
-        let basis = series.column(system, tile, system.targets + i);
-        out.iter_mut()
-            .zip(beta.iter())
-            .for_each(|(out, beta)| simd::add_scaled(out, -beta, &basis));
-    }
 }
 
 /// ½(α² − K⁻¹ᵢᵢ), summed over the targets.

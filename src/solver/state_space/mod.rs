@@ -6,6 +6,7 @@
 //! run over it, and only the state between blocks is stored.
 
 mod backward;
+mod band;
 mod banded;
 mod block;
 mod cost;
@@ -30,7 +31,6 @@ mod recursion;
 mod series;
 mod smoother;
 mod sweep;
-mod tile;
 
 use self::cost::Size;
 use self::dynamics::Dynamics;

@@ -1,5 +1,9 @@
 //! The rows in order of time. A row's place in that order is its position.
 
+use std::ops::Range;
+
+use super::lanes::{BLOCK, Lanes};
+
 #[derive(Debug, Clone)]
 pub enum Order {
     /// The rows are in order as they are.
@@ -64,6 +68,30 @@ impl Order {
         let first = times.partition_point(|&time| time < by_row[row]);
         let equal = times[first..].partition_point(|&time| time == by_row[row]);
         first + rows[first..first + equal].partition_point(|&other| other < row)
+    }
+
+    /// A value for each of some positions, and then `padding`.
+    #[inline(always)]
+    pub fn gather<T>(
+        &self,
+        by_row: &[T],
+        positions: Range<usize>,
+        padding: f64,
+        value: impl Fn(&T) -> f64,
+    ) -> Lanes {
+        let mut lanes = [padding; BLOCK];
+        match self {
+            Self::Given => {
+                lanes.iter_mut().zip(&by_row[positions]).for_each(|(out, it)| *out = value(it))
+            }
+            Self::Sorted { rows, .. } => {
+                lanes
+                    .iter_mut()
+                    .zip(&rows[positions])
+                    .for_each(|(out, &row)| *out = value(&by_row[row]));
+            }
+        }
+        lanes
     }
 
     /// Takes in the rows after the `known` ones, if they carry on in order, and says whether it did.

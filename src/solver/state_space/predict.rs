@@ -12,7 +12,6 @@ use super::order::Order;
 use super::series::{Keep, Series};
 use super::smoother::Smoother;
 use super::sweep::States;
-use super::tile::Tile;
 use crate::kernel::{Kernel, Points, tiles};
 use crate::numerics::matrix::column_mut;
 use crate::numerics::threads::pieces;
@@ -203,12 +202,7 @@ pub fn forecast(
         // Brings the Gram matrix up to the origin, and leaves the origin's block filtered.
         for index in counted / BLOCK..=rows.start / BLOCK {
             if loaded.replace(index) != Some(index) {
-                series.filter(
-                    system,
-                    Tile::block(index),
-                    &mut filtered.get(index).to_vec(),
-                    &mut block,
-                );
+                series.refilter(system, index, filtered.get(index), &mut block);
             }
             let lanes = counted - index * BLOCK..BLOCK.min(rows.start - index * BLOCK);
             let whitened = Mat::from_fn(lanes.len(), columns, |i, j| {

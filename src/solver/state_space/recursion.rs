@@ -48,22 +48,6 @@ impl Pass<'_> {
     }
 }
 
-impl dyn Recursion {
-    pub fn filter(&self, ways: usize, stationary: &[f64], state: &mut [f64], block: &mut Block) {
-        self.run(ways, Pass::Forward { stationary, state, block });
-    }
-
-    pub fn smooth(
-        &self,
-        ways: usize,
-        state: &mut [f64],
-        block: &mut Block,
-        adjoints: Option<&mut Adjoints>,
-    ) {
-        self.run(ways, Pass::Backward { state, block, adjoints });
-    }
-}
-
 /// A pass with vectors along the state.
 struct AlongState<'a>(&'a Pattern, Pass<'a>);
 

@@ -1,14 +1,16 @@
 //! A system in order of time, cut into blocks that the recursions can run over.
 
 use std::fmt::{self, Debug, Formatter};
+use std::ops::Range;
+use std::slice;
 use std::sync::Arc;
 
+use super::band::Band;
 use super::block::{Block, State};
 use super::dynamics::Dynamics;
 use super::lanes::{BLOCK, Lanes, table};
 use super::order::Order;
-use super::recursion::{Recursion, recursion};
-use super::tile::Tile;
+use super::recursion::{Pass, Recursion, recursion};
 use crate::numerics::matrix::column;
 use crate::solver::system::System;
 
@@ -86,36 +88,57 @@ impl Series {
         }
     }
 
-    /// Reads all but the columns of a tile.
-    pub fn load(&self, system: &System<'_>, tile: Tile, block: &mut Block) {
-        let (times, tables) = (self.times(system), &mut block.tables);
-        let last = times.len() - 1;
-        tables.times = tile.gather(&Order::Given, times, times[last], |&time| time);
-        for (lane, gap) in tables.gaps[..tile.ways].iter_mut().enumerate() {
-            *gap = tables.times[lane] - times[tile.position(lane).saturating_sub(1)];
+    /// Reads a band into its blocks. `column` gives each of their columns at some positions.
+    pub fn load(
+        &self,
+        system: &System<'_>,
+        band: Band,
+        blocks: &mut [Block],
+        column: impl Fn(usize, Range<usize>) -> Lanes,
+    ) {
+        let times = self.times(system);
+        for (way, run) in band.runs(system.len()).enumerate() {
+            let own = Order::Given.gather(times, run.clone(), times[run.end - 1], |&time| time);
+            let mut gaps = [own[0] - times[run.start.saturating_sub(1)]; BLOCK];
+            (1..BLOCK).for_each(|i| gaps[i] = own[i] - own[i - 1]);
+            band.deal(way, &gaps, blocks, |block| &mut block.tables.gaps);
+            if self.dynamics.pattern.has_features {
+                band.deal(way, &own, blocks, |block| &mut block.tables.times);
+            }
+            let noise =
+                self.order.gather(system.diagonal, run.clone(), f64::INFINITY, |it| it.noise);
+            band.deal(way, &noise, blocks, |block| &mut block.noise);
+            for j in 0..blocks[0].columns.len() {
+                band.deal(way, &column(j, run.clone()), blocks, |block| &mut block.columns[j]);
+            }
         }
-        let pairs = tables.times[tile.ways..].iter().zip(&tables.times);
-        tables.gaps[tile.ways..]
-            .iter_mut()
-            .zip(pairs)
-            .for_each(|(gap, (to, from))| *gap = to - from);
-        self.dynamics.fill_transitions(tables);
-        self.dynamics.fill_noise(tables, &mut block.process_noise);
-        self.dynamics.fill_features(tables);
-        block.noise = tile.gather(&self.order, system.diagonal, f64::INFINITY, |it| it.noise);
     }
 
-    /// A tile of one column of B.
-    pub fn column(&self, system: &System<'_>, tile: Tile, j: usize) -> Lanes {
-        tile.gather(&self.order, column(system.columns, j), 0.0, |&value| value)
+    /// A column of B at some positions.
+    #[inline(always)]
+    pub fn column(&self, system: &System<'_>, j: usize, positions: Range<usize>) -> Lanes {
+        self.order.gather(column(system.columns, j), positions, 0.0, |&value| value)
     }
 
-    /// Reads a tile of the system and filters it.
-    pub fn filter(&self, system: &System<'_>, tile: Tile, state: &mut [f64], block: &mut Block) {
-        self.load(system, tile, block);
-        for (j, lanes) in block.columns.iter_mut().enumerate() {
-            *lanes = self.column(system, tile, j);
+    /// Takes the state through the blocks of a band that is loaded.
+    pub fn filter_loaded(&self, band: Band, state: &mut [f64], blocks: &mut [Block]) {
+        for block in &mut blocks[..band.ways] {
+            self.dynamics.fill_transitions(&mut block.tables);
+            self.dynamics.fill_noise(&block.tables, &mut block.process_noise);
+            self.dynamics.fill_features(&mut block.tables);
+            let stationary = &self.stationary;
+            self.recursion.run(band.ways, Pass::Forward { stationary, state, block });
         }
-        self.recursion.filter(tile.ways, &self.stationary, state, block);
+    }
+
+    /// Reads a band of the system and filters it.
+    pub fn filter(&self, system: &System<'_>, band: Band, state: &mut [f64], blocks: &mut [Block]) {
+        self.load(system, band, blocks, |j, positions| self.column(system, j, positions));
+        self.filter_loaded(band, state, blocks);
+    }
+
+    /// Filters the block of this index from the state before it, or from just its covariance.
+    pub fn refilter(&self, system: &System<'_>, index: usize, before: &[f64], block: &mut Block) {
+        self.filter(system, Band::single(index), &mut before.to_vec(), slice::from_mut(block));
     }
 }

@@ -8,9 +8,9 @@ use faer::Mat;
 use super::block::Block;
 use super::filtered::Filtered;
 use super::lanes::BLOCK;
+use super::recursion::Pass;
 use super::series::{Keep, Series};
 use super::sweep::States;
-use super::tile::Tile;
 use crate::solver::system::System;
 
 /// A block that serves fewer rows or queries than this at a time is worth keeping, as requests that
@@ -55,13 +55,9 @@ impl<'a> Smoother<'a> {
         let Self { series, system, filtered, cache, .. } = self;
         let backward =
             cache.backward.get_or_init(|| filtered.smooth(series, system, &mut |_, _| {}));
-        series.filter(
-            system,
-            Tile::block(index),
-            &mut filtered.checkpoints.get(index).to_vec(),
-            &mut block,
-        );
-        series.recursion.smooth(1, &mut backward.get(index).to_vec(), &mut block, None);
+        series.refilter(system, index, filtered.checkpoints.get(index), &mut block);
+        let state = &mut backward.get(index).to_vec();
+        series.recursion.run(1, Pass::Backward { state, block: &mut block, adjoints: None });
         block
     }
 

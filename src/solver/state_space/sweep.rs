@@ -7,8 +7,8 @@
 
 use std::ops::Range;
 
+use super::band::Band;
 use super::series::Series;
-use super::tile::Band;
 
 /// With fewer blocks in each stretch, a filter seldom forgets early enough for this to pay.
 const SHORTEST_STRETCH: usize = 8;
@@ -37,7 +37,7 @@ impl States {
 
     /// Writes the first numbers of the states of a band's blocks side by side.
     pub fn load(&self, band: Band, out: &mut [f64]) {
-        band.blocks()
+        band.indices()
             .enumerate()
             .for_each(|(way, index)| insert(self.get(index), way, band.ways, out));
     }
@@ -78,7 +78,13 @@ pub struct Swept {
     pub ways: usize,
 }
 
-impl Sweep<'_> {
+impl<'a> Sweep<'a> {
+    pub fn forward(series: &'a Series, blocks: Range<usize>) -> Self {
+        let most = series.recursion.most_ways();
+        let ways = if blocks.len() > SHORTEST_STRETCH * most { most } else { 1 };
+        Self { series, direction: Direction::Forward, blocks, ways }
+    }
+
     /// The last block always runs alone, as it may be short and may grow.
     pub fn run(&self, start: Vec<f64>, visit: &mut Visit<'_>) -> Swept {
         let (length, Range { start: first, end }) = (start.len(), self.blocks.clone());
@@ -88,8 +94,7 @@ impl Sweep<'_> {
         if self.direction == Direction::Backward {
             self.run_stretches(split..end, 1, &mut swept, visit);
         }
-        let is_long = split - first >= SHORTEST_STRETCH * self.ways;
-        if !(is_long && self.run_stretches(first..split, self.ways, &mut swept, visit)) {
+        if !self.run_stretches(first..split, self.ways, &mut swept, visit) {
             swept.ways = 1;
             self.run_stretches(first..split, 1, &mut swept, visit);
         }
@@ -120,7 +125,7 @@ impl Sweep<'_> {
 
         (0..ways).for_each(|way| insert(&swept.end, way, ways, &mut states));
         for band in (0..spacing).map(band) {
-            for (way, index) in band.blocks().enumerate() {
+            for (way, index) in band.indices().enumerate() {
                 extract(&states, way, ways, &mut stored[place(index)]);
             }
             visit(band, &mut states);
@@ -135,7 +140,7 @@ impl Sweep<'_> {
         let has_joined = ways == 1
             || (0..spacing).map(band).any(|band| {
                 let mut all_agree = true;
-                for (way, index) in band.blocks().enumerate() {
+                for (way, index) in band.indices().enumerate() {
                     extract(&states, way, ways, &mut one);
                     all_agree &= self.agree(&one, &stored[place(index)]);
                     stored[place(index)].copy_from_slice(&one);
