@@ -9,6 +9,7 @@ macro_rules! page {
             "[method]: crate::guide::method\n",
             "[optimizer]: crate::guide::optimizer\n",
             "[performance]: crate::guide::performance\n",
+            "[time series]: crate::guide::time_series\n",
             "[using]: crate::guide::using\n\n",
             include_str!(concat!("../docs/", $file)),
             $("\n\n<style>img[src^='images/'] { display: none } .docblock svg { max-width: 100%; height: auto }</style>\n\n<div>",
@@ -27,4 +28,5 @@ page!(optimizer, "optimizer.md");
 page!(performance, "performance.md");
 page!(report, "report.md");
 page!(scikit_learn, "scikit-learn.md");
+page!(time_series, "time-series.md", "time_series.svg");
 page!(using, "using.md");
