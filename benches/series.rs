@@ -2,8 +2,12 @@
 //!
 //! It prints a line for each kernel, size and kind of work, with the least time and a value to check
 //! it by. `benches/peers/series.py` runs it beside celerite2 and tinygp, on the same data.
+//!
+//! `-- default [ROWS…] [sine] [shuffled_sine] [fast_sine]` times the default fit of noisy sines, and
+//! `-- FILE.csv` that of a series with a header, a time and a value.
 
 use std::env;
+use std::error::Error;
 use std::time::Instant;
 
 use gaussian_process::kernel::{Constant, Kernel, Linear, Matern, Oscillator, Periodic, White};
@@ -15,7 +19,7 @@ const WORK: [&str; 4] = ["likelihood", "gradient", "predict", "fit"];
 
 /// These run only if they are named.
 const OTHER_KERNELS: [&str; 3] = ["rough", "trend", "seasonal"];
-const OTHER_WORK: [&str; 4] = ["shuffled_gradient", "leave_one_out", "append", "default_fit"];
+const OTHER_WORK: [&str; 3] = ["shuffled_gradient", "leave_one_out", "append"];
 
 fn kernel(name: &str) -> Box<dyn Kernel> {
     let matern = |nu, length| Constant::new(1.0) * Matern::new(nu, length);
@@ -61,13 +65,6 @@ impl Series {
         });
         Self { y: y.collect(), queries: jittered(1), times }
     }
-
-    /// One plain sine with noise.
-    fn sine(&self) -> Vec<f64> {
-        Vec::from_iter(
-            self.times.iter().enumerate().map(|(i, time)| time.sin() + uniform(5 * i + 4) - 0.5),
-        )
-    }
 }
 
 /// The least time of as many calls as fit in a third of a second, and the last result.
@@ -104,15 +101,11 @@ fn measure(name: &str, series: &Series, work: &str) -> Result<(f64, f64)> {
             time(|| Ok(gp.log_marginal_likelihood_at(&gp.kernel().theta())?.1[0]))
         }
         "leave_one_out" => time(|| Ok(gp.leave_one_out()?.latent_variance().mean())),
-        "append" => time(|| {
+        _ => time(|| {
             let next = gp.x()[gp.x().len() - 1] + 0.1;
             gp.add_observations(&[next], &[next.sin()])?;
             Ok(gp.predict_one(&[next + 0.1])?.latent_variance())
         }),
-        _ => {
-            let y = series.sine();
-            time(|| Ok(GaussianProcessRegressor::fit(times, &y)?.log_marginal_likelihood()))
-        }
     }
 }
 
@@ -123,8 +116,46 @@ fn chosen<T: Copy + ToString>(usual: &[T], others: &[T]) -> Vec<T> {
     if named.is_empty() { usual.to_vec() } else { named }
 }
 
-fn main() -> Result<()> {
+fn default_fit(name: &str, times: &[f64], y: &[f64]) -> Result<()> {
+    let start = Instant::now();
+    let gp = GaussianProcessRegressor::fit(times, y)?;
+    let (seconds, likelihood) = (start.elapsed().as_secs_f64(), gp.log_marginal_likelihood());
+    println!(
+        "{name}, {} rows: {seconds:.2} s, {} evaluations, LML {likelihood:.1}",
+        y.len(),
+        gp.evaluations()
+    );
+    println!("  {}; {}", gp.route(), gp.kernel());
+    Ok(())
+}
+
+/// A few cycles in all, in order or not, or a cycle to every 63 rows.
+fn default_fit_of_sine(name: &str, rows: usize) -> Result<()> {
+    let time = |i: usize| match name {
+        "sine" => 30.0 * (i as f64 + uniform(2 * i)) / rows as f64,
+        "shuffled_sine" => 30.0 * uniform(2 * i),
+        _ => 0.1 * (i as f64 + uniform(2 * i)),
+    };
+    let times = Vec::from_iter((0..rows).map(time));
+    // The sum of three uniform numbers is close to normal.
+    let noise = |i| (1..=3).map(|k| uniform(2 * (3 * i + k) + 1) - 0.5).sum::<f64>();
+    let y = Vec::from_iter((0..rows).map(|i| times[i].sin() + 0.4 * noise(i)));
+    default_fit(name, &times, &y)
+}
+
+fn main() -> std::result::Result<(), Box<dyn Error>> {
+    if let Some(path) = env::args().find(|argument| argument.ends_with(".csv")) {
+        let rows: csv::Result<Vec<(f64, f64)>> =
+            csv::Reader::from_path(&path)?.deserialize().collect();
+        let (times, y): (Vec<_>, Vec<_>) = rows?.into_iter().unzip();
+        return Ok(default_fit(&path, &times, &y)?);
+    }
     for rows in chosen(&ROWS, &[3_000]) {
+        if env::args().any(|argument| argument == "default") {
+            let sines = chosen(&["sine", "shuffled_sine", "fast_sine"], &[]);
+            sines.into_iter().try_for_each(|name| default_fit_of_sine(name, rows))?;
+            continue;
+        }
         let series = Series::new(rows);
         for name in chosen(&KERNELS, &OTHER_KERNELS) {
             for work in chosen(&WORK, &OTHER_WORK) {

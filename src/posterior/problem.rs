@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::estimate::Estimate;
 use crate::data::{Dataset, require_filled};
-use crate::error::{Result, require_computed};
+use crate::error::{Error, Result, require_computed};
 use crate::kernel::free_entries;
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Transformed, Trend};
@@ -79,6 +79,9 @@ impl Problem {
     ) -> Result<Factorization> {
         let diagonal = Diagonal::new(model.variances(self.seen())?, backend.jitter);
         let factor = backend.factorize(&self.system(model, &diagonal), workspace)?;
+        if factor.summary().log_determinant == f64::NEG_INFINITY {
+            return Err(Error::NotPositiveDefinite { jitter: backend.jitter });
+        }
         match Estimate::checked(&self.trend, factor.summary()) {
             Ok(estimate) => Ok(Factorization { diagonal, factor, estimate }),
             Err(error) => {

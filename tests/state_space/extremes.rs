@@ -39,6 +39,16 @@ fn without_noise_the_jitter_is_that_of_the_dense_solver() {
 }
 
 #[test]
+fn a_series_without_noise_gets_jitter_where_the_dense_solver_does_not_fit() {
+    let times = Vec::from_iter((0..50_000).map(|i| 1e-3 * f64::from(i)));
+    let y = Vec::from_iter(times.iter().map(|time| time.sin()));
+    let gp =
+        GaussianProcessRegressor::builder(Matern::new(2.5, 5.0)).condition(&times, &y).unwrap();
+    assert!(gp.route() == Route::StateSpace { states: 3 } && gp.jitter() > 0.0);
+    assert_relative_eq!(gp.predict_one(&[7.0005]).unwrap().mean(), 7.0005f64.sin(), epsilon = 1e-8);
+}
+
+#[test]
 fn extreme_scales_give_what_the_dense_solver_gives() {
     const SCALES: [f64; 9] = [1e-300, 1e-150, 1e-20, 1e-3, 1.0, 1e3, 1e20, 1e150, 1e300];
     let mut filtered = 0;

@@ -1,11 +1,15 @@
 //! A cycle that may drift, Periodic × Matérn 3/2, where x has one column.
+//!
+//! Its harmonics make it far slower than the rest of the model. A series that is too long for them
+//! gets a cosine, and one that is too long even for that gets no season.
 
 use super::base::{LENGTH_SCALE, Parts, SIGNAL_SCALE, around, starting_at};
 use super::trial::{Context, Proposal};
 use crate::data::column;
 use crate::fit::periodogram::peaks;
 use crate::fit::scales::Span;
-use crate::kernel::{Constant, Kernel, Matern, Periodic};
+use crate::kernel::{Constant, Cosine, Kernel, Matern, Periodic};
+use crate::model::Model;
 
 /// High, as the period is the best of very many.
 const PRICE: f64 = 8.0;
@@ -13,71 +17,117 @@ const PRICE: f64 = 8.0;
 /// Fewer cycles than this are no sign that there will be more.
 const FEWEST_CYCLES: f64 = 3.0;
 
+/// A season is tried first only if this many evaluations of it are affordable as one, since every
+/// later refinement must then carry it.
+const LATER_RUNS: f64 = 10.0;
+
+/// The one column that varies.
+#[derive(Clone, Copy)]
+struct Time {
+    column: usize,
+    gap: f64,
+    extent: f64,
+}
+
+impl Time {
+    fn of(Context { residuals, scales, .. }: Context<'_>) -> Option<Self> {
+        let mut varying =
+            scales.columns.iter().enumerate().filter_map(|(j, layout)| Some((j, (*layout)?)));
+        let (Some((column, layout)), None) = (varying.next(), varying.next()) else { return None };
+        let times = residuals.posterior.data().x.column(column);
+        Some(Self { column, gap: layout.gap, extent: times.max() - times.min() })
+    }
+}
+
 /// The periods that stand out in the data about a quadratic, and in what the model leaves of them.
 pub struct Periods {
-    column: usize,
-    extent: f64,
     pub in_data: Option<f64>,
     pub in_residuals: Option<f64>,
 }
 
 impl Periods {
     /// `None` unless exactly one column varies.
-    pub fn find(Context { residuals, scales, .. }: Context<'_>) -> Option<Self> {
-        let mut varying =
-            scales.columns.iter().enumerate().filter_map(|(j, layout)| Some((j, (*layout)?)));
-        let (Some((j, layout)), None) = (varying.next(), varying.next()) else { return None };
+    pub fn find(context: Context<'_>) -> Option<Self> {
+        let (Time { column: j, gap, extent }, residuals) = (Time::of(context)?, context.residuals);
         let x = &residuals.posterior.data().x;
-        let extent = x.column(j).max() - x.column(j).min();
-        let scan = Some(Span::new(2.0 * layout.gap, extent / FEWEST_CYCLES))
+        let scan = Some(Span::new(2.0 * gap, extent / FEWEST_CYCLES))
             .filter(|scan| scan.lower < scan.upper)?;
         let strongest = |y: &[f64]| {
-            peaks(column(x, j), y, layout.gap, scan)
+            peaks(column(x, j), y, gap, scan)
                 .into_iter()
                 .find(|peak| peak.is_significant)
                 .map(|peak| peak.period)
         };
         let errors = Vec::from_iter(residuals.of_trusted().map(|it| it.standardized()));
         let in_data = strongest(residuals.posterior.seen().y.as_slice());
-        Some(Self { column: j, extent, in_data, in_residuals: strongest(&errors) })
+        Some(Self { in_data, in_residuals: strongest(&errors) })
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Any,
+    Sinusoid,
+}
+
+/// The model with a season that has this share of the signal, and with a new length for the rest.
+fn with_season(
+    context: Context<'_>,
+    time: Time,
+    shape: Shape,
+    period: f64,
+    share: f64,
+    length: f64,
+) -> Model {
+    let (mut parts, signal) = (Parts::of(context.model()), context.scales.share.magnitude);
+    let variance = starting_at(share * signal, around(0.3 * signal, SIGNAL_SCALE));
+    let period = around(period, LENGTH_SCALE).with_bounds(0.8 * period, 1.25 * period);
+    let cycle = match shape {
+        Shape::Any => Periodic::new(around(1.0, LENGTH_SCALE), period).boxed(),
+        Shape::Sinusoid => Cosine::new(period).boxed(),
+    };
+    let drift = Matern::new(1.5, around(2.0 * time.extent, LENGTH_SCALE));
+    let term = Constant::new(variance) * cycle * drift;
+    parts.added.push(if parts.lengths.len() == 1 {
+        term.into()
+    } else {
+        term.on_columns(&[time.column]).into()
+    });
+    parts.lengths[time.column].set_value(length);
+    parts.into_model(context.model())
+}
+
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let (parts, signal) = (Parts::of(context.model()), context.scales.share.magnitude);
-    if parts.has("Periodic", &[]) {
+    let (parts, time) = (Parts::of(context.model()), Time::of(context)?);
+    if parts.has("Periodic", &[]) || parts.has("Cosine", &[]) {
         return None;
     }
-    let Periods { column, extent, in_data, in_residuals } = Periods::find(context)?;
-    let start = |period: f64, share: f64, length: f64| {
-        let variance = starting_at(share * signal, around(0.3 * signal, SIGNAL_SCALE));
-        let cycle = Periodic::new(
-            around(1.0, LENGTH_SCALE),
-            around(period, LENGTH_SCALE).with_bounds(0.8 * period, 1.25 * period),
-        );
-        let term =
-            Constant::new(variance) * cycle * Matern::new(1.5, around(2.0 * extent, LENGTH_SCALE));
-        let mut parts = parts.clone();
-        parts.added.push(if parts.lengths.len() == 1 {
-            term.into()
-        } else {
-            term.on_columns(&[column]).into()
-        });
-        parts.lengths[column].set_value(length);
-        parts.into_model(context.model())
+    let (posterior, length) = (&context.residuals.posterior, parts.lengths[time.column].value());
+    let cost = |model: &Model| posterior.backend.cost(&*model.kernel, &posterior.data().x);
+    let present = cost(context.model()).flops;
+    // The cost does not depend on the period, so this needs no periodogram.
+    let is_affordable = |shape, times: f64| {
+        let mut cost = cost(&with_season(context, time, shape, time.extent, 1.0, length));
+        let is_no_dearer = cost.flops <= present;
+        cost.flops *= times;
+        is_no_dearer || cost.is_affordable()
     };
+    let shape =
+        [Shape::Any, Shape::Sinusoid].into_iter().find(|&shape| is_affordable(shape, 1.0))?;
+
+    let Periods { in_data, in_residuals } = Periods::find(context)?;
     // The strongest peak may be an overtone. The smooth term may have been following the cycle.
+    let multiples: &[f64] = if shape == Shape::Any { &[1.0, 2.0] } else { &[1.0] };
+    let periods = [in_data, in_residuals].into_iter().flatten();
     let periods =
-        [in_data, in_residuals].into_iter().flatten().flat_map(|period| [period, 2.0 * period]);
-    let periods = periods.filter(|period| FEWEST_CYCLES * period <= extent);
-    let starts = periods.flat_map(|period| {
-        [
-            start(period, 0.3, (3.0 * period).max(parts.lengths[column].value())),
-            start(period, 0.02, parts.lengths[column].value()),
-        ]
-    });
-    let starts = Vec::from_iter(starts);
-    // A missed season spoils every other test, so it is tried early.
+        periods.flat_map(|period| multiples.iter().map(move |multiple| multiple * period));
+    let periods = periods.filter(|period| FEWEST_CYCLES * period <= time.extent);
+    let starts = Vec::from_iter(periods.flat_map(|period| {
+        [(0.3, length.max(3.0 * period)), (0.02, length)]
+            .map(|(share, length)| with_season(context, time, shape, period, share, length))
+    }));
+    // A missed season spoils every other test, so it is tried early if it can be.
+    let promise = if is_affordable(shape, LATER_RUNS) { 0.25 * context.rows() } else { f64::MIN };
     (!starts.is_empty())
-        .then(|| Proposal { price: PRICE, ..Proposal::new(context, 0.25 * context.rows(), starts) })
+        .then(|| Proposal { price: PRICE, ..Proposal::new(context, promise, starts) })
 }

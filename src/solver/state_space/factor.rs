@@ -45,17 +45,15 @@ fn keeps_margin(more: &[Variance], log_determinant: f64) -> bool {
 }
 
 impl Kalman {
-    /// `None` if K is not positive definite.
-    pub fn new(series: Series, system: &System<'_>, limit: MemoryLimit) -> Option<Self> {
+    pub fn new(series: Series, system: &System<'_>, limit: MemoryLimit) -> Self {
         let filtered = Filtered::new(&series, system);
-        let is_definite = filtered.summary.log_determinant.is_finite();
-        is_definite.then(|| Self {
-            series,
-            rows: system.len(),
-            filtered,
-            limit,
-            cache: Arc::default(),
-        })
+        Self { series, rows: system.len(), filtered, limit, cache: Arc::default() }
+    }
+
+    /// The same with a determinant of 0, which is refused and calls for jitter.
+    pub fn into_singular(mut self) -> Self {
+        self.filtered.summary.log_determinant = f64::NEG_INFINITY;
+        self
     }
 
     /// Whether the least eigenvalue of the correlation matrix is above [`MARGIN`], as the dense
@@ -63,6 +61,8 @@ impl Kalman {
     pub fn has_margin(&self, system: &System<'_>) -> bool {
         if has_enough_noise(system.diagonal) {
             return true;
+        } else if !self.filtered.summary.log_determinant.is_finite() {
+            return false;
         }
         // The Rayleigh quotient after one step of inverse iteration, from a vector without pattern.
         let scales = Vec::from_iter(system.diagonal.iter().map(|v| (v.signal + v.noise).sqrt()));

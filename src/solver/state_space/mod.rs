@@ -76,9 +76,16 @@ impl Shortcut for StateSpace {
         if cost.bytes > limit || (dense_fits && dense.flops <= cost.flops) {
             return None;
         }
-        let factor = Kalman::new(Series::new(dynamics, system), system, request.limit)?;
-        let must_succeed = request.stage == Stage::Restore && !dense_fits;
-        (must_succeed || factor.has_margin(system)).then(|| Box::new(factor) as _)
+        let factor = Kalman::new(Series::new(dynamics, system), system, request.limit);
+        let is_finite = factor.summary().log_determinant.is_finite();
+        let factor = match (factor.has_margin(system), request.stage) {
+            (true, _) => is_finite.then_some(factor),
+            // The model existed, so one of the solvers must take it without the margin.
+            (false, Stage::Restore) => (is_finite && !dense_fits).then_some(factor),
+            // No other solver would do better, and on a long series none could even try.
+            (false, _) => Some(factor.into_singular()),
+        };
+        Some(Box::new(factor?))
     }
 
     fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
