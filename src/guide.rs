@@ -3,24 +3,27 @@
 // The pages link to each other as files. Markdown takes the first definition of a link, so these
 // come before the page's own.
 macro_rules! page {
-    ($name:ident, $file:literal $(, $picture:literal)?) => {
+    ($name:ident, $file:literal $(, $picture:literal)*) => {
         #[doc = concat!(
+            "[default fit]: crate::guide::default_fit\n",
             "[large data]: crate::guide::large_data\n",
             "[method]: crate::guide::method\n",
             "[optimizer]: crate::guide::optimizer\n",
             "[performance]: crate::guide::performance\n",
+            "[report]: crate::guide::report\n",
+            "[surrogates]: crate::guide::surrogates\n",
             "[time series]: crate::guide::time_series\n",
             "[using]: crate::guide::using\n\n",
             include_str!(concat!("../docs/", $file)),
             $("\n\n<style>img[src^='images/'] { display: none } .docblock svg { max-width: 100%; height: auto }</style>\n\n<div>",
-            include_str!(concat!("../docs/images/", $picture)), "</div>")?
+            include_str!(concat!("../docs/images/", $picture)), "</div>",)*
         )]
         pub mod $name {}
     };
 }
 
 page!(architecture, "architecture.md");
-page!(default_fit, "default-fit.md", "default_fit.svg");
+page!(default_fit, "default-fit.md", "plain_fit.svg", "default_fit.svg");
 page!(kernels, "kernels.md", "kernels.svg");
 page!(large_data, "large-data.md");
 page!(method, "method.md");
@@ -28,5 +31,6 @@ page!(optimizer, "optimizer.md");
 page!(performance, "performance.md");
 page!(report, "report.md");
 page!(scikit_learn, "scikit-learn.md");
+page!(surrogates, "surrogates.md");
 page!(time_series, "time-series.md", "time_series.svg");
 page!(using, "using.md");

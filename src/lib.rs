@@ -20,6 +20,7 @@
 //! | [`Builder`] | your own kernel, mean, solver, limits and callback |
 //! | [`kernel`] | the kernels, and the traits for writing one |
 //! | [`Prediction`] | means, variances, intervals and scores |
+//! | [`surrogate`] | the next point to try, designs, and sensitivity |
 //! | [`optimize::Lbfgsb`] | the optimiser on its own |
 //! | [`guide`] | the manual |
 //!
@@ -59,6 +60,7 @@ pub mod report;
 #[cfg(feature = "serde")]
 pub mod save;
 mod solver;
+pub mod surrogate;
 mod text;
 
 pub use data::{AsRows, Row};
@@ -69,7 +71,7 @@ pub use nalgebra;
 pub use prediction::{
     Interval, JointPrediction, PointPrediction, Prediction, QueryGradient, Scores,
 };
-pub use regressor::{Builder, GaussianProcessRegressor, Term, Terms};
+pub use regressor::{Builder, DrawnFunction, GaussianProcessRegressor, Term, Terms};
 pub use solver::{Inducing, Route, Solver};
 
 #[cfg(doctest)]

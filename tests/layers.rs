@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// From the bottom up.
 const LAYERS: &str = "error text memory numerics data optimize parameter kernel model solver \
-                      posterior prediction fit regressor report save plot";
+                      posterior prediction fit regressor surrogate report save plot";
 
 fn code_in(path: &Path) -> String {
     match fs::read_dir(path) {

@@ -243,3 +243,16 @@ fn the_legend_promises_observations_only_where_their_noise_is_drawn() {
         [true, false, false]
     );
 }
+
+#[test]
+fn held_out_rows_are_drawn_beyond_the_data() {
+    let gp = sine_model(Constant::new(1.0) * Rbf::new(1.0) + White::new(0.1));
+    let picture = plot::fit(Slice::from(&gp).held_out(&[11.0, 12.0, 14.0], &[0.0; 3])).unwrap();
+    // The legend has a dot of its own.
+    assert_eq!(
+        elements(&picture, "circle").len(),
+        elements(&plot::fit(&gp).unwrap(), "circle").len() + 4
+    );
+    assert!(texts(&picture).contains(&"held out"));
+    assert!(plot::fit(Slice::from(&gp).held_out(&[11.0], &[0.0; 3])).is_err());
+}

@@ -24,11 +24,13 @@ pub enum Refinement {
     RoughTerm,
     /// Holding the length scales at typical values, where fitting them would only follow noise.
     HeldLengths,
+    /// Letting some levels of a categorical column be more alike than others.
+    SimilarLevels,
 }
 
 impl Refinement {
     /// Saved models rely on this order, so new ones go at the end.
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Outliers,
         Self::Transform,
         Self::VaryingNoise,
@@ -37,6 +39,7 @@ impl Refinement {
         Self::Smoother,
         Self::RoughTerm,
         Self::HeldLengths,
+        Self::SimilarLevels,
     ];
 }
 
@@ -50,6 +53,7 @@ impl Display for Refinement {
             Self::Trend => "a trend",
             Self::Smoother => "a smoother kernel",
             Self::HeldLengths => "held length scales",
+            Self::SimilarLevels => "similar levels",
             Self::RoughTerm => "a rough term",
         })
     }

@@ -87,7 +87,7 @@ impl Share {
 pub struct Scales {
     rows: f64,
     sample: DMatrix<f64>,
-    /// `None` for a column that is constant.
+    /// `None` for a column that is constant, or holds labels.
     pub columns: Vec<Option<Layout>>,
     /// If one value of the first target holds a large share of the rows, as with labels, small counts
     /// or many zeros: the median gap between its different values.
@@ -121,8 +121,11 @@ impl Scales {
     pub fn new(problem: &Problem, model: &Model) -> Result<Self> {
         let (trend, data) = (&problem.trend, problem.seen());
         let (x, residuals) = (&*data.x, trend.winsorized_residuals(data));
+        let labels = model.label_columns(x.ncols());
         let layout = |j| {
-            let _ = model;
+            if labels.contains(&j) {
+                return Ok(None);
+            }
             let Some(gap) = statistics::median_gap(column(x, j)) else { return Ok(None) };
             Ok(Some(Layout {
                 deviation: checked("x", j, statistics::deviation(column(x, j)))?,
@@ -240,13 +243,14 @@ impl Scales {
                         [2e-3 * variation, 0.4 * variation],
                     )
                 }
+                Kind::Coordinate => undetermined(p.value()),
                 Kind::Offset => {
                     let size = Some(sample.norm_squared() / sample.nrows() as f64)
                         .filter(|size| size.is_normal())
                         .unwrap_or(1.0);
                     suggestion([1e-8 * size, 1e6 * size], [0.1 * size, 10.0 * size])
                 }
-                Kind::Shape => suggestion([1e-3, 1e5], [0.3, 3.0]),
+                Kind::Shape | Kind::Level { .. } => suggestion([1e-3, 1e5], [0.3, 3.0]),
             }
         });
         let scalable = hyperparameters.iter().any(|p| is_scale(p));

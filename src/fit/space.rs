@@ -31,6 +31,13 @@ impl Axis {
             let shortest = range.bounds.clamp(scan.lower.min(0.01 * range.bounds.upper));
             *scan = Span::new(shortest, range.bounds.upper);
         }
+        // A term may be of another size than y as a whole, as that of one output among several is.
+        if let (Kind::Variance | Kind::Noise, Some(median)) =
+            (hyperparameter.kind(), hyperparameter.prior().and_then(Prior::median))
+        {
+            let factor = median / range.likely.theta_at(0.5).exp();
+            range.likely = Span::new(factor * range.likely.lower, factor * range.likely.upper);
+        }
         range.likely = Span::new(
             range.bounds.clamp(range.likely.lower),
             range.bounds.clamp(range.likely.upper),

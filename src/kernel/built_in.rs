@@ -12,8 +12,10 @@ macro_rules! built_in_kernels {
         $callback! {
             form;
             {
+                Categorical => Categorical::new(form.setting()? as usize).with_levels(&form.settings[1..]),
                 Columns => Columns::new(form.operand()?, &form.indices()),
                 Constant => Constant::new(1.0),
+                Coregion => Coregion::new(form.setting()? as usize, &form.pairs()),
                 Cosine => Cosine::new(1.0),
                 Linear => Linear::new(1.0),
                 Oscillator => Oscillator::new(1.0, 1.0),

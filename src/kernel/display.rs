@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::Kernel;
 use super::expression::{Node, node};
+use super::{Kernel, Kind};
 use crate::text::Number;
 
 /// The expression with its values, such as `Constant(variance=2) * Rbf(length_scale=0.5)`.
@@ -23,14 +23,18 @@ impl Display for dyn Kernel {
             Node::Leaf => {
                 let settings =
                     self.settings().into_iter().map(|setting| Number(setting).to_string());
-                let values = self.hyperparameters().into_iter().map(|p| {
-                    format!(
-                        "{}={}{}",
-                        p.name(),
-                        Number(p.value()),
-                        if p.is_free() { "" } else { " fixed" }
-                    )
-                });
+                let values = self
+                    .hyperparameters()
+                    .into_iter()
+                    .filter(|p| p.kind() != Kind::Coordinate)
+                    .map(|p| {
+                        format!(
+                            "{}={}{}",
+                            p.name(),
+                            Number(p.value()),
+                            if p.is_free() { "" } else { " fixed" }
+                        )
+                    });
                 format!("{}({})", self.name(), Vec::from_iter(settings.chain(values)).join(", "))
             }
         };

@@ -97,11 +97,35 @@ pub fn columns(kernel: &dyn Kernel, seen: &[usize]) -> Vec<Option<usize>> {
     }
     let along = |p: &Hyperparameter| match p.kind() {
         Kind::Length { column } | Kind::Period { column } => seen.get(column?).copied(),
+        Kind::Level { column } => seen.get(column).copied(),
         _ => None,
     };
     match operands(kernel) {
         Some(operands) => operands.kernels().iter().flat_map(|k| columns(&**k, seen)).collect(),
         None => kernel.hyperparameters().into_iter().map(along).collect(),
+    }
+}
+
+/// The columns that the kernel takes as labels. It sees `seen`.
+pub fn label_columns(kernel: &dyn Kernel, seen: &[usize]) -> Vec<usize> {
+    let along = kernel.hyperparameters().into_iter().zip(columns(kernel, seen));
+    along
+        .filter_map(|(p, column)| column.filter(|_| matches!(p.kind(), Kind::Level { .. })))
+        .collect()
+}
+
+/// A copy of a sum of products, in which each single kernel is what `replace` makes of it.
+pub fn map_leaves(
+    kernel: &dyn Kernel,
+    replace: &impl Fn(&dyn Kernel) -> Box<dyn Kernel>,
+) -> Box<dyn Kernel> {
+    let map = |parts: &[Box<dyn Kernel>]| {
+        Vec::from_iter(parts.iter().map(|part| map_leaves(&**part, replace)))
+    };
+    match node(kernel) {
+        Node::Sum(terms) => Sum::new(map(terms)).into(),
+        Node::Product(factors) => Product::new(map(factors)).into(),
+        _ => replace(kernel),
     }
 }
 

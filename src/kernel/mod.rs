@@ -14,15 +14,18 @@
 
 mod bessel;
 pub(crate) mod built_in;
+mod categorical;
 mod check;
 mod columns;
 mod constant;
+mod coregion;
 mod cosine;
 pub(crate) mod damping;
 mod differences;
 mod display;
 mod dot_product;
 pub(crate) mod expression;
+mod features;
 mod interface;
 pub(crate) mod markov;
 mod matern;
@@ -39,17 +42,22 @@ mod rational_quadratic;
 mod rbf;
 mod shorthand;
 mod spectral_mixture;
+mod spectrum;
 mod sum;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tiles;
 mod white;
 
+pub(crate) use categorical::AXES;
+pub use categorical::Categorical;
 pub use check::check;
 pub use columns::Columns;
 pub use constant::Constant;
+pub use coregion::Coregion;
 pub use cosine::Cosine;
 pub use dot_product::{Linear, Polynomial};
+pub(crate) use features::PriorFunction;
 pub(crate) use interface::free_entries;
 pub use interface::{Kernel, Variance};
 pub use matern::{Matern, MaternProfile};

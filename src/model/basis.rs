@@ -5,6 +5,7 @@ use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
 use crate::data;
+use crate::error::{Error, Result};
 use crate::kernel::Points;
 use crate::numerics::matrix::{column, column_mut};
 use crate::numerics::triangular::{backward, forward_rows};
@@ -25,14 +26,37 @@ struct Standardization {
 }
 
 #[derive(Debug, Clone)]
+pub struct Outputs {
+    pub column: usize,
+    /// In increasing order.
+    pub numbers: Vec<f64>,
+    /// What gives each indicator a mean square of 1.
+    heights: Vec<f64>,
+}
+
+#[derive(Debug, Clone)]
 pub struct Basis {
     columns: Vec<Standardization>,
     monomials: Vec<Monomial>,
+    /// In place of monomials, the indicators of the outputs.
+    outputs: Option<Outputs>,
     /// The monomials are this lower-triangular matrix times the basis functions.
     root: Mat<f64>,
 }
 
 impl Basis {
+    /// Refuses a point that names an output without a function.
+    pub fn require_known(&self, points: Points<'_>) -> Result<()> {
+        let Some(Outputs { column, numbers, .. }) = &self.outputs else { return Ok(()) };
+        match points.coordinate(*column).iter().enumerate().find(|(_, own)| !numbers.contains(own))
+        {
+            Some((row, &number)) => {
+                Err(Error::UnknownOutput { row, column: *column, number, known: numbers.clone() })
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The first `terms` of 1, x₀, x₁, …, x₀², x₁x₀, x₁², …, less those that are dependent on `x`.
     pub fn new(x: &DMatrix<f64>, terms: usize) -> Self {
         let standardize = |j| {
@@ -53,6 +77,7 @@ impl Basis {
         let mut basis = Self {
             columns: (0..used).map(standardize).collect(),
             monomials: Vec::new(),
+            outputs: None,
             root: Mat::zeros(terms, terms),
         };
         let mut orthonormal = Mat::zeros(x.nrows(), terms);
@@ -60,6 +85,20 @@ impl Basis {
             .for_each(|monomial| basis.try_to_add(monomial, x.into(), orthonormal.as_mut()));
         basis.root.truncate(basis.len(), basis.len());
         basis
+    }
+
+    /// A function for each distinct number in this column.
+    pub fn per_output(x: &DMatrix<f64>, column: usize) -> Self {
+        let mut sorted = data::column(x, column).to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let groups = sorted.chunk_by(|a, b| a == b);
+        let (numbers, heights) =
+            groups.map(|rows| (rows[0], (x.nrows() as f64 / rows.len() as f64).sqrt())).unzip();
+        Self { outputs: Some(Outputs { column, numbers, heights }), ..Self::new(x, 0) }
+    }
+
+    pub fn outputs(&self) -> Option<&Outputs> {
+        self.outputs.as_ref()
     }
 
     /// Gram–Schmidt in order, so that of two dependent monomials the one of lower degree stays.
@@ -96,11 +135,17 @@ impl Basis {
     }
 
     pub fn len(&self) -> usize {
-        self.monomials.len()
+        self.outputs.as_ref().map_or(self.monomials.len(), |outputs| outputs.numbers.len())
     }
 
     /// The basis functions at each point, in a row. Over the training inputs each has a mean square of 1.
     pub fn at(&self, points: Points<'_>) -> Mat<f64> {
+        if let Some(Outputs { column, numbers, heights }) = &self.outputs {
+            let own = points.coordinate(*column);
+            return Mat::from_fn(own.len(), numbers.len(), |i, j| {
+                if own[i] == numbers[j] { heights[j] } else { 0.0 }
+            });
+        }
         let mut values = Mat::zeros(points.len(), self.len());
         for (j, &monomial) in self.monomials.iter().enumerate() {
             self.fill(monomial, points, column_mut(values.rb_mut(), j));
@@ -111,8 +156,22 @@ impl Basis {
         values
     }
 
-    /// The coefficients of 1, x₀, x₁, …, x₀², x₁x₀, x₁², … for these coefficients of the basis.
-    pub fn in_data_units(&self, coefficients: MatRef<'_, f64>, terms: usize) -> Vec<f64> {
+    /// The coefficients of 1, x₀, x₁, …, x₀², x₁x₀, x₁², … for `offset` plus these coefficients of
+    /// the basis; or else the constant of each output.
+    pub fn in_data_units(
+        &self,
+        coefficients: MatRef<'_, f64>,
+        terms: usize,
+        offset: f64,
+    ) -> Vec<f64> {
+        if let Some(outputs) = &self.outputs {
+            return outputs
+                .heights
+                .iter()
+                .zip(coefficients.col(0).iter())
+                .map(|(height, it)| offset + height * it)
+                .collect();
+        }
         let mut standardized = coefficients.to_owned();
         backward(self.root.as_ref(), standardized.as_mut());
         // Each factor is a constant part plus a part in its column.
@@ -121,6 +180,7 @@ impl Basis {
             None => [(None, 1.0), (None, 0.0)],
         };
         let mut expanded = vec![0.0; terms];
+        expanded[0] = offset;
         for (&Monomial([first, second]), weight) in
             self.monomials.iter().zip(standardized.col(0).iter())
         {
@@ -151,7 +211,7 @@ impl Basis {
                 }
             }
         }
-        forward_rows(self.root.as_ref(), gradients.as_mut());
+        forward_rows(self.root.as_ref(), gradients.get_mut(.., ..self.monomials.len()));
         gradients
     }
 }

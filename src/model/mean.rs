@@ -19,14 +19,21 @@ pub enum Mean {
     Linear,
     /// An unknown quadratic with all cross terms: (d + 1)(d + 2)/2 coefficients.
     Quadratic,
+    /// An unknown constant for each output, where this column holds the number of a row's output.
+    /// A query must name an output that the data have.
+    PerOutput(usize),
 }
 
 impl Mean {
-    /// The number of coefficients for inputs with this many columns.
+    pub(crate) fn output_column(self) -> Option<usize> {
+        if let Self::PerOutput(column) = self { Some(column) } else { None }
+    }
+
+    /// The least number of coefficients for inputs with this many columns.
     pub(crate) fn terms(self, columns: usize) -> usize {
         match self {
             Self::Zero | Self::Fixed(_) => 0,
-            Self::Constant => 1,
+            Self::Constant | Self::PerOutput(_) => 1,
             Self::Linear => 1 + columns,
             Self::Quadratic => (columns + 1).saturating_mul(columns + 2) / 2,
         }

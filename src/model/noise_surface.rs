@@ -4,10 +4,9 @@
 use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 
-use crate::data::column;
 use crate::kernel::{Points, Rbf, tiles};
 use crate::numerics::matrix::{product, view};
-use crate::numerics::statistics::{self, spread_indices};
+use crate::numerics::statistics::spread_indices;
 use crate::parameter::{Hyperparameter, Kind, Prior};
 
 /// More components would have too little prior variance to matter.
@@ -27,17 +26,14 @@ pub struct NoiseBasis {
 }
 
 impl NoiseBasis {
-    /// `None` if the inputs do not vary.
-    pub fn new(x: &DMatrix<f64>) -> Option<Self> {
-        let varies = |j: &usize| statistics::varies(column(x, *j));
-        let dimensions = (0..x.ncols()).filter(varies).count();
+    /// `deviations` has one for each column that the noise may depend on. `None` if there is none.
+    pub fn new(x: &DMatrix<f64>, deviations: &[Option<f64>]) -> Option<Self> {
+        let dimensions = deviations.iter().flatten().count();
         let columns = DMatrix::from_fn(3, x.ncols(), |i, j| match i {
             0 => x.column(j).min(),
             1 => x.column(j).max(),
-            _ if varies(&j) => {
-                LENGTH * (dimensions as f64).sqrt() * statistics::deviation(column(x, j))
-            }
-            _ => f64::MAX,
+            _ => deviations[j]
+                .map_or(f64::MAX, |deviation| LENGTH * (dimensions as f64).sqrt() * deviation),
         });
         let count = (2 * COMPONENTS + 4 * dimensions).min(64);
         let centres = x.select_rows(&spread_indices(x.nrows(), count));

@@ -41,6 +41,13 @@ impl Model {
         }
     }
 
+    /// Of this many columns, those whose numbers name a level or an output and measure nothing.
+    pub fn label_columns(&self, columns: usize) -> Vec<usize> {
+        let mut labels = expression::label_columns(&*self.kernel, &Vec::from_iter(0..columns));
+        labels.extend(self.mean.output_column());
+        labels
+    }
+
     fn noise_factors(&self) -> impl Iterator<Item = &Hyperparameter> {
         self.observation.noise.iter().flat_map(|surface| &surface.factors)
     }

@@ -10,7 +10,7 @@ use super::basis::Basis;
 use super::mean::Mean;
 use super::winsorized::winsorized_targets;
 use crate::data::{Dataset, column};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, require, require_index};
 use crate::memory::MemoryLimit;
 use crate::numerics::matrix::{self, add_product, column_mut, product};
 use crate::numerics::statistics::{self, ROUNDING_ERROR, spread_about};
@@ -48,7 +48,15 @@ impl Trend {
             }
             _ => (0..targets).map(|j| statistics::mean(column(&winsorized, j))).collect(),
         };
-        let basis = Basis::new(&data.x, terms);
+        let basis = match mean {
+            Mean::PerOutput(column) => {
+                require_index("column", column, data.x.ncols())?;
+                Basis::per_output(&data.x, column)
+            }
+            _ => Basis::new(&data.x, terms),
+        };
+        let terms = terms.max(basis.len());
+        Self::allow(rows, terms + targets, limit)?;
         let least_squares = Mat::zeros(basis.len(), targets);
         let mut trend =
             Self { basis, offsets, least_squares, columns: Mat::new(), terms, largest: Vec::new() };
@@ -95,6 +103,7 @@ impl Trend {
         let total = known + more.len();
         let fits = self.basis.len() == self.terms
             && basis.norm_max() <= LARGEST_BASIS_VALUE
+            && (self.terms == 0 || basis.row_iter().all(|row| row.norm_max() > 0.0))
             && (self.terms == 0 || (0..self.targets()).all(is_centred))
             && Self::allow(total, rows.ncols(), limit).is_ok();
         if fits {

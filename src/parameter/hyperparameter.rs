@@ -28,6 +28,13 @@ pub enum Kind {
     Offset,
     /// A number without units, typically near 1.
     Shape,
+    /// A number without units that says how alike the levels of a categorical column are.
+    Level {
+        /// That column.
+        column: usize,
+    },
+    /// One of many numbers that mean something only together, so reports leave them out.
+    Coordinate,
 }
 
 /// A named positive number of a kernel, which a fit may adjust.

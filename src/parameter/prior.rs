@@ -111,13 +111,16 @@ impl Prior {
 
     /// How much less likely the value whose logarithm is `theta` is than the median, if that is known.
     pub(crate) fn log_ratio(&self, theta: f64) -> f64 {
-        let highest = match self.0 {
-            Family::LogNormal { median, .. } | Family::LogStudent { median, .. } => {
-                self.log_density(median.ln()).value
-            }
-            Family::Gamma { .. } | Family::Custom(_) => 0.0,
-        };
-        self.log_density(theta).value - highest
+        self.log_density(theta).value
+            - self.median().map_or(0.0, |median| self.log_density(median.ln()).value)
+    }
+
+    /// For the priors that are given by their median.
+    pub(crate) fn median(&self) -> Option<f64> {
+        match self.0 {
+            Family::LogNormal { median, .. } | Family::LogStudent { median, .. } => Some(median),
+            Family::Gamma { .. } | Family::Custom(_) => None,
+        }
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -25,7 +25,7 @@ pub fn posterior_draws<'a>(slice: impl Into<Slice<'a>>, count: usize, seed: u64)
     let joint = slice.gp.predict_joint(&sweep.queries)?.target(slice.target)?;
     let mut marks = vec![Mark::band(PALE_BLUE, &sweep.x, &band).labeled("95% for the function")];
     marks.extend(curves(&sweep.x, &joint, count, seed)?);
-    marks.push(slice.data(sweep.span));
+    marks.extend(slice.data(sweep.span));
     let panel = Panel::new(slice.x_axis(sweep.span), Axis::new("y"), marks);
     Svg::new(Figure::new("Draws from the posterior", vec![panel]))
 }

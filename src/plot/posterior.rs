@@ -32,8 +32,8 @@ pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
     marks.extend([
         function_band(&sweep.x, &prediction)?.labeled("95% for the function"),
         mean_line(&sweep.x, &prediction).labeled("mean"),
-        slice.data(sweep.span),
     ]);
+    marks.extend(slice.data(sweep.span));
     let panel = Panel::new(slice.x_axis(sweep.span), Axis::new("y"), marks);
     Svg::new(Figure::new("Gaussian process fit", vec![panel]))
 }

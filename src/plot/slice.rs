@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 
 use nalgebra::DMatrix;
-use plotters::style::Color;
+use plotters::style::{Color, RGBColor};
 
 use super::axis::Span;
 use super::cannot_draw;
-use super::figure::{Axis, INK, Mark, Point, Shape};
+use super::figure::{Axis, INK, Mark, ORANGE, Point, Shape};
 use super::svg::require_drawable;
-use crate::data::column;
+use crate::data::{AsRows, Dataset, column, matrix, with_columns};
 use crate::error::{require_index, require_size};
 use crate::numerics::statistics::{mean, spread_indices};
 use crate::text::Number;
@@ -27,7 +27,8 @@ const SMOOTH_CORRELATION: f64 = 0.995;
 /// A model along one column of its inputs, with the other columns held.
 ///
 /// A plain `&GaussianProcessRegressor` stands for its default slice: the first target along the
-/// first column, over the range of the data, with the other columns at their means.
+/// first column, over the range of the data, with the other columns at their means. A column
+/// of labels is held at its value in the last row.
 ///
 /// ```
 /// use gaussian_process::GaussianProcessRegressor;
@@ -47,6 +48,7 @@ pub struct Slice<'a> {
     column: usize,
     range: Option<RangeInclusive<f64>>,
     through: Option<Vec<f64>>,
+    held_out: Option<Result<Dataset>>,
 }
 
 /// Evenly spaced queries along a slice.
@@ -66,7 +68,7 @@ impl<'a> From<&'a GaussianProcessRegressor> for Slice<'a> {
 impl<'a> Slice<'a> {
     /// The default slice of a model.
     pub fn of(gp: &'a GaussianProcessRegressor) -> Self {
-        Self { gp, target: 0, column: 0, range: None, through: None }
+        Self { gp, target: 0, column: 0, range: None, through: None, held_out: None }
     }
 
     /// The column of x that varies.
@@ -82,6 +84,25 @@ impl<'a> Slice<'a> {
     /// Holds the other columns at those of this whole row. Its entry for the varying column is unused.
     pub fn through(self, point: &[f64]) -> Self {
         Self { through: Some(point.to_vec()), ..self }
+    }
+
+    /// Also shows these rows, which the model has not seen, in another colour. `y` has the same
+    /// columns as the model's. Unless you choose a range, it grows to hold them.
+    pub fn held_out(self, x: &(impl AsRows + ?Sized), y: &(impl AsRows + ?Sized)) -> Self {
+        let rows = || {
+            let x = with_columns(
+                "columns of the held-out x",
+                self.gp.x().ncols(),
+                matrix("the held-out x", x)?,
+            )?;
+            let y = with_columns(
+                "columns of the held-out y",
+                self.gp.y().ncols(),
+                matrix("the held-out y", y)?,
+            )?;
+            Dataset::new(x, y, None)
+        };
+        Self { held_out: Some(rows()), ..self }
     }
 
     /// The target to show, of a model with several.
@@ -105,11 +126,23 @@ impl<'a> Slice<'a> {
         let inputs = self.gp.x();
         require_index("column", self.column, inputs.ncols())?;
         require_index("target", self.target, self.gp.y().ncols())?;
+        let held_out = self.held_out.clone().transpose()?;
+        let further = held_out.iter().flat_map(|rows| column(&rows.x, self.column));
         let span = match &self.range {
             Some(range) => chosen_span(range)?,
-            None => Span::of(column(inputs, self.column).iter().copied()),
+            None => Span::of(column(inputs, self.column).iter().chain(further).copied()),
         };
-        let means = || (0..inputs.ncols()).map(|j| mean(column(inputs, j))).collect();
+        // The mean of some labels is no label, so those columns keep their values in the last row.
+        let labels =
+            [self.gp.categorical_columns(), Vec::from_iter(self.gp.output_column())].concat();
+        let typical = |j| {
+            if labels.contains(&j) {
+                inputs[(inputs.nrows() - 1, j)]
+            } else {
+                mean(column(inputs, j))
+            }
+        };
+        let means = || (0..inputs.ncols()).map(typical).collect();
         let held = self.through.clone().unwrap_or_else(means);
         require_size(
             "columns of the point that the slice goes through",
@@ -134,18 +167,30 @@ impl<'a> Slice<'a> {
         Axis::new(label).over(span)
     }
 
-    /// The observations within `span`.
-    pub(super) fn data(&self, span: Span) -> Mark {
-        let (x, y) = (column(self.gp.x(), self.column), column(self.gp.y(), self.target));
+    /// The observations within `span`, and any held-out ones.
+    pub(super) fn data(&self, span: Span) -> Vec<Mark> {
+        let held_out = self
+            .held_out
+            .iter()
+            .flatten()
+            .map(|rows| self.dots(span, [&rows.x, &rows.y], ORANGE, "held out"));
+        [self.dots(span, [self.gp.x(), self.gp.y()], INK, "data")]
+            .into_iter()
+            .chain(held_out)
+            .collect()
+    }
+
+    fn dots(&self, span: Span, [x, y]: [&DMatrix<f64>; 2], color: RGBColor, name: &str) -> Mark {
+        let (x, y) = (column(x, self.column), column(y, self.target));
         let visible = Vec::from_iter((0..x.len()).filter(|&row| span.contains(x[row])));
         let sample = Sample::of(visible.len());
         let dots = sample.rows.iter().map(|&i| Point { x: x[visible[i]], y: y[visible[i]] });
         // With other columns the rows lie off the slice, and need not fall within its bands.
         let (opacity, label) = match self.gp.x().ncols() {
-            1 => (0.8, sample.label("data")),
-            _ => (0.3, sample.label("data, projected")),
+            1 => (0.8, sample.label(name)),
+            _ => (0.3, sample.label(&format!("{name}, projected"))),
         };
-        Mark::new(sample.dots(), INK.mix(opacity), dots.collect()).labeled(label)
+        Mark::new(sample.dots(), color.mix(opacity), dots.collect()).labeled(label)
     }
 }
 

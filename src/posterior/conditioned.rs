@@ -91,8 +91,6 @@ impl Posterior {
             return Vec::new();
         }
         let first = estimate.coefficients.get(.., ..1);
-        let mut coefficients = trend.basis.in_data_units(first, terms.max(1));
-        coefficients[0] += trend.offsets[0];
-        coefficients
+        trend.basis.in_data_units(first, terms.max(1), trend.offsets[0])
     }
 }

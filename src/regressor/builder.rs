@@ -1,5 +1,6 @@
 //! The choices that make a model.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -100,6 +101,24 @@ impl<'a> Builder<'a> {
     pub fn mean(mut self, mean: Mean) -> Self {
         self.choices.mean = Some(mean);
         self
+    }
+
+    /// The columns of x whose numbers are labels. Each distinct number is a level, however they are
+    /// numbered, and a level that the data lack gets a wide prediction. A kernel of your own needs
+    /// a [`Categorical`](crate::kernel::Categorical) factor for each instead.
+    pub fn categorical(mut self, columns: &[usize]) -> Self {
+        self.choices.categorical =
+            BTreeSet::from_iter(columns.iter().copied()).into_iter().collect();
+        self
+    }
+
+    /// The column of x that says which output or fidelity a row measures. Number the cheapest lowest.
+    ///
+    /// Each output gets its own mean, scale and noise, and learns from the others as far as they are
+    /// correlated. This sets [`Mean::PerOutput`]; a kernel of your own needs
+    /// [`Coregion`](crate::kernel::Coregion) factors too.
+    pub fn outputs(self, column: usize) -> Self {
+        self.mean(Mean::PerOutput(column))
     }
 
     /// Which function of y to model. Unset, the default fit chooses, and your own kernel gets y itself.
@@ -229,6 +248,7 @@ impl<'a> Builder<'a> {
     ) -> Result<GaussianProcessRegressor> {
         let parts = || {
             let data = Dataset::new(x?, y?, self.known_noise.take().transpose()?.as_ref())?;
+            self.choices.validate(data.x.ncols())?;
             for earlier in &self.earlier {
                 earlier.kernel.validate(data.x.ncols())?;
             }

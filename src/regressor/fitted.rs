@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, expression};
 use crate::model::{FittedTransform, Mean};
 use crate::posterior::Posterior;
 use crate::solver::{Route, Solver, Stage, Workspace};
@@ -158,6 +158,22 @@ impl GaussianProcessRegressor {
     #[must_use]
     pub fn y(&self) -> &DMatrix<f64> {
         self.joined.as_ref().unwrap_or(&self.first().data().y)
+    }
+
+    /// The columns of x whose numbers are labels, in order.
+    #[must_use]
+    pub fn categorical_columns(&self) -> Vec<usize> {
+        let of_kernel =
+            expression::label_columns(self.kernel(), &Vec::from_iter(0..self.x().ncols()));
+        (0..self.x().ncols())
+            .filter(|j| of_kernel.contains(j) || self.choices.categorical.contains(j))
+            .collect()
+    }
+
+    /// The column of x that says which output a row measures, if there is one.
+    #[must_use]
+    pub fn output_column(&self) -> Option<usize> {
+        self.mean().output_column()
     }
 
     /// The names of the columns of x. It is empty if none were given.

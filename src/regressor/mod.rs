@@ -2,6 +2,7 @@
 
 mod builder;
 mod fitted;
+mod function;
 mod predict;
 mod terms;
 mod update;
@@ -9,4 +10,5 @@ mod validation;
 
 pub use builder::Builder;
 pub use fitted::GaussianProcessRegressor;
+pub use function::DrawnFunction;
 pub use terms::{Term, Terms};

@@ -98,13 +98,16 @@ impl GaussianProcessRegressor {
 
     pub(super) fn queries(&self, x: Result<DMatrix<f64>>) -> Result<DMatrix<f64>> {
         let x = x.map_err(|error| self.choices.column_names.in_error(error))?;
-        with_columns("columns of the query", self.x().ncols(), x)
+        let x = with_columns("columns of the query", self.x().ncols(), x)?;
+        self.first().problem.trend.basis.require_known((&x).into())?;
+        Ok(x)
     }
 
     fn query<'a>(&self, point: &'a [f64]) -> Result<Points<'a>> {
         require_size("columns of the query", self.x().ncols(), point.len())?;
         require_finite("the query", 1, point)
             .map_err(|error| self.choices.column_names.in_error(error))?;
+        self.first().problem.trend.basis.require_known(Points::single(point))?;
         Ok(Points::single(point))
     }
 }

@@ -52,6 +52,7 @@ impl GaussianProcessRegressor {
         if noise.is_none() && self.first().data().noise.is_some() {
             return Err(Error::MissingNoise);
         }
+        self.first().problem.trend.basis.require_known((&x).into())?;
         let more = Dataset::new(x, y, noise.as_ref())?;
         let append = |(first, part): (usize, &mut Fitted)| {
             let own = (part.posterior.targets() < more.y.ncols()).then(|| more.targets(first, 1));

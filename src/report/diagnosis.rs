@@ -1,7 +1,7 @@
 //! Examines a model to fill in its report.
 
 use super::curvature::{Curvature, curvature};
-use super::explanation::explain;
+use super::explanation::{explain, is_listed};
 use super::finding::{Bound, Finding};
 use super::relevance::{explains_only_noise, inputs_without_effect};
 use super::summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};
@@ -80,6 +80,16 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
         report.findings.extend(explains_only_noise(posterior).then_some(Finding::OnlyNoise));
     }
     describe_posterior(posterior, &mut report.findings);
+    let labels = model.label_columns(posterior.data().x.ncols());
+    let mut listed = model.kernel.hyperparameters().into_iter().map(|p| is_listed(p, &labels));
+    let unlisted =
+        Vec::from_iter(report.hyperparameters.extract_if(.., |_| !listed.next().unwrap_or(true)));
+    report.findings.retain(|finding| match finding {
+        Finding::Undetermined { name } | Finding::AtBound { name, .. } => {
+            unlisted.iter().all(|p| p.name != *name)
+        }
+        _ => true,
+    });
     report
 }
 

@@ -3,7 +3,7 @@
 use nalgebra::DVector;
 
 use crate::fit::{Choices, Record, Refinement};
-use crate::kernel::expression;
+use crate::kernel::{Hyperparameter, Kind, expression};
 use crate::model::{Mean, Tails};
 use crate::numerics::statistics::spread_indices;
 use crate::posterior::Posterior;
@@ -23,12 +23,17 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         Some(describe(refinement, posterior, choices, gain.is_some())? + &reason)
     };
     let mut sentences = Vec::from_iter(Refinement::ALL.into_iter().filter_map(with_reason));
-    if sentences.is_empty() && choices.kernel.is_none() && record.is_some() {
+    if sentences.is_empty()
+        && choices.kernel.is_none()
+        && choices.output_column().is_none()
+        && record.is_some()
+    {
         sentences.push(
             "The base model is kept: a smooth function with even noise, and no outliers."
                 .to_owned(),
         );
     }
+    sentences.extend(correlations(posterior));
     let tails = posterior.response().tails;
     if tails != Tails::default() {
         let factor = tails.exceeded_with(0.025) / Tails::default().exceeded_with(0.025);
@@ -38,6 +43,43 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         ));
     }
     sentences
+}
+
+/// A sentence for each pair of outputs, on the correlation of their functions at one point.
+fn correlations(posterior: &Posterior) -> Vec<String> {
+    let Some(outputs) = posterior.problem.trend.basis.outputs() else { return Vec::new() };
+    let covariance = |a: f64, b: f64| {
+        let [a, b] = [a, b].map(|number| {
+            let mut point = Vec::from_iter(posterior.data().x.row(0).iter().copied());
+            point[outputs.column] = number;
+            point
+        });
+        posterior.model.kernel.value(&a, &b)
+    };
+    let pairs = outputs
+        .numbers
+        .iter()
+        .enumerate()
+        .flat_map(|(i, &a)| outputs.numbers[i + 1..].iter().map(move |&b| (a, b)));
+    let sentence = |(a, b)| {
+        let correlation = covariance(a, b) / (covariance(a, a).sqrt() * covariance(b, b).sqrt());
+        correlation
+            .is_finite()
+            .then(|| format!("Outputs {a} and {b} have a correlation of {correlation:.4}."))
+    };
+    pairs.filter_map(sentence).collect()
+}
+
+/// Whether a report lists this hyperparameter. It leaves out the coordinates of levels, and the
+/// fixed lengths that the default kernel has for a column of labels.
+pub fn is_listed(p: &Hyperparameter, labels: &[usize]) -> bool {
+    match p.kind() {
+        Kind::Coordinate => false,
+        Kind::Length { column: Some(column) } | Kind::Level { column } => {
+            p.is_free() || !labels.contains(&column)
+        }
+        _ => true,
+    }
 }
 
 /// `None` if the model does not have the refinement.
@@ -66,6 +108,7 @@ fn describe(
         Refinement::Season => part("Periodic").map(|cycle| format!("There is a season with a period of {}.", Number(cycle.hyperparameters()[1].value()))),
         Refinement::Trend => (model.mean == Mean::Linear && choices.mean.is_none()).then(|| "There is a linear trend, which forecasts continue.".to_owned()),
         Refinement::HeldLengths => was_kept.then(|| "The length scales are held at typical values, as fitting them would only follow noise.".to_owned()),
+        Refinement::SimilarLevels => was_kept.then(|| "Some levels of a categorical column behave alike, and share their data.".to_owned()),
         Refinement::Smoother => part("Rbf").map(|_| "The function is very smooth, so its kernel is the RBF.".to_owned()),
         Refinement::RoughTerm => (is_ours && parts.iter().any(|part| part.name() == "Matern" && part.settings() == [0.5])).then(|| "The function has rough detail, which a Matérn 1/2 term follows.".to_owned()),
     }

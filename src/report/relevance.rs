@@ -65,7 +65,10 @@ pub fn explains_only_noise(posterior: &Posterior) -> bool {
 /// Columns that can all be left out together, whatever the kernel.
 pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
     let columns = posteriors[0].data().x.ncols();
-    let mut suspects = Vec::from_iter((0..columns).filter(|_| columns > 1));
+    let mut suspects = Vec::from_iter(
+        (0..columns)
+            .filter(|&j| columns > 1 && Some(j) != posteriors[0].model.mean.output_column()),
+    );
     posteriors.iter().for_each(|posterior| keep_those_that_barely_move(posterior, &mut suspects));
     let mut idle = Vec::new();
     add_dispensable(posteriors, &suspects, &mut idle);

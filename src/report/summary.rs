@@ -125,6 +125,13 @@ impl Display for Report {
 impl Report {
     /// Such as `, 2.5 - 0.1 speed`. It is empty unless the mean has coefficients to estimate.
     fn mean_formula(&self) -> String {
+        if let Mean::PerOutput(_) = self.mean {
+            return self
+                .mean_coefficients
+                .iter()
+                .map(|&constant| format!(", {}", Number(constant)))
+                .collect();
+        }
         let count = self.mean_coefficients.len();
         let Some(columns) = (0..=count).find(|&d| count > 0 && self.mean.terms(d) == count) else {
             return String::new();

@@ -24,6 +24,11 @@ impl Form<'_> {
         self.settings.iter().map(|&index| index as usize).collect()
     }
 
+    /// The settings after the first, two at a time.
+    fn pairs(&self) -> Vec<(f64, f64)> {
+        self.settings[1..].chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()
+    }
+
     fn operand(&mut self) -> Option<Box<dyn Kernel>> {
         self.operands.pop()
     }

@@ -45,6 +45,7 @@ pub enum SavedMean {
     Constant,
     Linear,
     Quadratic,
+    PerOutput(usize),
 }
 
 impl SavedMean {
@@ -55,6 +56,7 @@ impl SavedMean {
             Mean::Constant => Self::Constant,
             Mean::Linear => Self::Linear,
             Mean::Quadratic => Self::Quadratic,
+            Mean::PerOutput(column) => Self::PerOutput(column),
         }
     }
 
@@ -65,12 +67,14 @@ impl SavedMean {
             Self::Constant => Mean::Constant,
             Self::Linear => Mean::Linear,
             Self::Quadratic => Mean::Quadratic,
+            Self::PerOutput(column) => Mean::PerOutput(column),
         }
     }
 
     pub fn add_to(self, checksum: &mut Checksum) {
         checksum.add(match self {
             Self::Fixed(value) => [-1.0, value],
+            Self::PerOutput(column) => [-2.0, column as f64],
             other => [other.restore().terms(1) as f64, 0.0],
         });
     }

@@ -110,6 +110,7 @@ impl Contents {
             memory_limit: self.memory_limit.saturating_mul(scales.len() as u64),
             search: self.search,
             column_names: Vec::new(),
+            categorical: Vec::new(),
         };
         let parts = scales.iter().enumerate().map(part).collect();
         Ok(v2::Contents::sealed(choices, self.x.clone(), self.y.clone(), parts))

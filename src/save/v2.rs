@@ -43,6 +43,7 @@ pub struct SavedChoices {
     pub memory_limit: u64,
     pub search: SavedSearch,
     pub column_names: Vec<String>,
+    pub categorical: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -63,8 +64,16 @@ pub struct SavedPart {
 
 impl Contents {
     pub fn new(model: &GaussianProcessRegressor) -> Result<Self> {
-        let Choices { kernel, mean, refinements, solver, memory_limit, search, column_names } =
-            &model.choices;
+        let Choices {
+            kernel,
+            mean,
+            refinements,
+            solver,
+            memory_limit,
+            search,
+            column_names,
+            categorical,
+        } = &model.choices;
         let choices = SavedChoices {
             kernel: kernel.as_deref().map(Postfix::new).transpose()?,
             mean: mean.map(SavedMean::new),
@@ -73,6 +82,7 @@ impl Contents {
             memory_limit: memory_limit.0,
             search: SavedSearch::new(*search),
             column_names: column_names.0.clone(),
+            categorical: categorical.clone(),
         };
         let parts = model.parts.iter().map(SavedPart::new).collect::<Result<_>>()?;
         Ok(Self::sealed(choices, SavedMatrix::new(model.x()), SavedMatrix::new(model.y()), parts))
@@ -89,8 +99,16 @@ impl Contents {
     }
 
     fn add_to(&self, checksum: &mut Checksum) {
-        let SavedChoices { kernel, mean, refinements, solver, memory_limit, search, column_names } =
-            &self.choices;
+        let SavedChoices {
+            kernel,
+            mean,
+            refinements,
+            solver,
+            memory_limit,
+            search,
+            column_names,
+            categorical,
+        } = &self.choices;
         kernel.iter().for_each(|kernel| kernel.add_to(checksum));
         mean.iter().for_each(|mean| mean.add_to(checksum));
         refinements.add_to(checksum);
@@ -98,6 +116,7 @@ impl Contents {
         checksum.add_integers([*memory_limit]);
         search.add_to(checksum);
         column_names.iter().for_each(|name| checksum.add_text(name));
+        checksum.add_integers(categorical.iter().map(|&column| column as u64));
         self.x.add_to(checksum);
         self.y.add_to(checksum);
         self.parts.iter().for_each(|part| part.add_to(checksum));
@@ -117,9 +136,10 @@ impl Contents {
             memory_limit: limit.unwrap_or(MemoryLimit(saved.memory_limit)),
             search: saved.search.restore(),
             column_names: ColumnNames(saved.column_names.clone()),
+            categorical: saved.categorical.clone(),
         };
         let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;
-        choices.column_names.validate(data.x.ncols())?;
+        choices.validate(data.x.ncols())?;
         let count = self.parts.len();
         ensure([1, data.y.ncols()].contains(&count), "the models do not match the targets")?;
         let unpack = |(first, part): (usize, &SavedPart)| {

@@ -2,9 +2,9 @@
 
 use gaussian_process::JointPrediction;
 use gaussian_process::kernel::{
-    Constant, Cosine, Hyperparameter, Kernel, Kind, Linear, LogDensity, MAX_DEPTH, Matern,
-    Oscillator, Periodic, Polynomial, Prior, Product, RationalQuadratic, Rbf, SpectralComponent,
-    Sum, White, check, free, spectral_mixture,
+    Categorical, Constant, Coregion, Cosine, Hyperparameter, Kernel, Kind, Linear, LogDensity,
+    MAX_DEPTH, Matern, Oscillator, Periodic, Polynomial, Prior, Product, RationalQuadratic, Rbf,
+    SpectralComponent, Sum, White, check, free, spectral_mixture,
 };
 
 use crate::dice::Dice;
@@ -109,7 +109,7 @@ fn leaf(dice: &mut Dice, columns: usize) -> Box<dyn Kernel> {
     let nu = |dice: &mut Dice| {
         if dice.chance(0.7) { dice.pick(&[0.5, 1.5, 2.5, 3.5]) } else { dice.positive() }
     };
-    match dice.below(16) {
+    match dice.below(18) {
         0 => Rbf::new(parameter(dice)).into(),
         1 => Rbf::ard(each(dice)).into(),
         2 => Matern::new(nu(dice), parameter(dice)).into(),
@@ -125,6 +125,10 @@ fn leaf(dice: &mut Dice, columns: usize) -> Box<dyn Kernel> {
         12 => spectral_mixture([SpectralComponent::ard(parameter(dice), each(dice), each(dice))])
             .into(),
         13 => Oscillator::new(parameter(dice), parameter(dice)).into(),
+        14 => Categorical::new(dice.count(0)).with_levels(dice.matrix(2, 1).as_slice()).into(),
+        15 => {
+            Coregion::new(dice.count(0), &[(); 2].map(|()| (dice.number(), dice.number()))).into()
+        }
         _ => faulty(dice).into(),
     }
 }

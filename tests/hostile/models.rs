@@ -10,7 +10,9 @@ use gaussian_process::{
 
 use crate::dice::Dice;
 use crate::kernels::{kernel, smooth_kernel};
-use crate::queries::{check_predictions, check_queries, check_report, check_validation};
+use crate::queries::{
+    check_predictions, check_queries, check_report, check_surrogate, check_validation,
+};
 use crate::runner::{accepted, assert_finite, run};
 
 const LARGE: usize = 200;
@@ -43,6 +45,12 @@ fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
         if dice.chance(0.08) {
             builder = setter(builder, dice.chance(0.7));
         }
+    }
+    if dice.chance(0.1) {
+        builder = builder.categorical(&[dice.count_to(x.ncols()).wrapping_sub(1)]);
+    }
+    if dice.chance(0.05) {
+        builder = builder.outputs(dice.count_to(x.ncols()).wrapping_sub(1));
     }
     if dice.invalid() {
         builder = builder.memory_limit(dice.pick(&[0, 1, 500, 2000, 100_000, u64::MAX]));
@@ -122,6 +130,9 @@ fn models_from_building_to_saving() {
             check_predictions(dice, &gp);
         }
         check_validation(dice, &gp);
+        if dice.chance(0.2) {
+            check_surrogate(dice, &gp);
+        }
         if dice.chance(0.5) {
             check_report(&gp);
         }

@@ -2,6 +2,7 @@
 
 use gaussian_process::nalgebra::DMatrix;
 use gaussian_process::report::Finding;
+use gaussian_process::surrogate::{self, Goal};
 use gaussian_process::{GaussianProcessRegressor, JointPrediction, Prediction};
 
 use crate::dice::Dice;
@@ -107,6 +108,37 @@ pub fn check_validation(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     };
     if let Some(prediction) = accepted(result) {
         check_prediction(dice, prediction);
+    }
+}
+
+pub fn check_surrogate(dice: &mut Dice, gp: &GaussianProcessRegressor) {
+    let ends = dice.rows_like(gp.x(), 2);
+    let bounds = Vec::from_iter(ends.column_iter().map(|ends| match ends.as_slice() {
+        &[a, b] if dice.chance(0.9) => (a.min(b), a.max(b)),
+        _ => (dice.number(), dice.number()),
+    }));
+    let goal = dice.pick(&[Goal::Minimize, Goal::Maximize, Goal::Explore]);
+    let designs = [
+        surrogate::suggest_batch(gp, &bounds, goal, dice.count_to(2), 0),
+        surrogate::space_filling(&bounds, dice.count(3), 0),
+    ];
+    for point in designs.into_iter().filter_map(accepted).flatten() {
+        assert!(
+            point
+                .iter()
+                .zip(&bounds)
+                .all(|(value, (lower, upper))| (lower..=upper).contains(&value))
+        );
+    }
+    if dice.chance(0.1)
+        && let Some(indices) = accepted(surrogate::sensitivity(gp, &bounds, 0))
+    {
+        assert_variances(indices.total().iter().chain(indices.first_order_std()));
+    }
+    if let Some(function) = accepted(gp.draw_function(0)) {
+        let point = dice.rows_like(gp.x(), 1);
+        assert_finite(&accepted(function.value(point.as_slice())));
+        assert_finite(accepted(function.gradient(point.as_slice())).iter().flatten());
     }
 }
 

@@ -142,3 +142,22 @@ fn an_update_is_accepted_only_if_the_model_will_load() {
     });
     assert_eq!(accepted[..2], [true, true]);
 }
+
+#[test]
+fn models_of_levels_and_outputs_come_back_whole() {
+    let (mut x, mut y) = data(60, 1);
+    for i in 0..60 {
+        x[(i, 1)] = (i % 4) as f64;
+        y[i] *= [1.0, -1.0][i % 2];
+    }
+    let automatic = GaussianProcessRegressor::automatic;
+    for builder in [automatic().categorical(&[1]), automatic().outputs(1)] {
+        let gp = builder.fit(&x, &y).unwrap();
+        for format in FORMATS {
+            let loaded: GaussianProcessRegressor = format.round_trip(&gp);
+            assert_same(loaded.to_builder(), gp.to_builder());
+            assert_eq!(loaded.predict(&x), gp.predict(&x));
+            assert_eq!(loaded.report().to_string(), gp.report().to_string());
+        }
+    }
+}

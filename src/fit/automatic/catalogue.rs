@@ -1,7 +1,7 @@
 //! The test of each refinement, and how often it may be tried.
 
 use super::trial::{Context, Proposal};
-use super::{noise, outliers, rough, season, simpler, smooth, transform, trend};
+use super::{levels, noise, outliers, rough, season, simpler, smooth, transform, trend};
 use crate::fit::choices::Wish;
 use crate::fit::refinement::Refinement;
 
@@ -20,6 +20,7 @@ pub fn propose(refinement: Refinement, context: Context<'_>) -> Option<Proposal>
         Refinement::Trend => trend::propose(context),
         Refinement::Smoother => smooth::propose(context),
         Refinement::HeldLengths => simpler::propose(context),
+        Refinement::SimilarLevels => levels::propose(context),
         Refinement::RoughTerm => rough::propose(context),
     }
 }
@@ -28,7 +29,7 @@ pub fn propose(refinement: Refinement, context: Context<'_>) -> Option<Proposal>
 pub fn most_tries(refinement: Refinement) -> usize {
     match refinement {
         Refinement::Outliers => 5,
-        Refinement::Transform => 3,
+        Refinement::Transform | Refinement::SimilarLevels => 3,
         Refinement::VaryingNoise | Refinement::Season | Refinement::Trend => 2,
         Refinement::Smoother | Refinement::RoughTerm | Refinement::HeldLengths => 1,
     }

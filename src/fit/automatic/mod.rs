@@ -6,8 +6,11 @@
 pub mod base;
 mod catalogue;
 mod course;
+mod levels;
 mod noise;
 mod outliers;
+mod outputs;
+mod parts;
 mod refiner;
 mod residuals;
 mod rough;

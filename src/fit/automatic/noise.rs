@@ -105,7 +105,9 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     {
         return None;
     }
-    let basis = NoiseBasis::new(&residuals.posterior.data().x)?;
+    let deviations =
+        Vec::from_iter(context.scales.columns.iter().map(|layout| layout.map(|it| it.deviation)));
+    let basis = NoiseBasis::new(&residuals.posterior.data().x, &deviations)?;
     let (rows, functions) =
         (Vec::from_iter(residuals.of_trusted().copied()), functions(&basis, residuals));
     let fits =

@@ -1,28 +1,49 @@
 //! The RBF kernel in place of the Matérn 5/2, for functions as smooth as a simulator's.
 
-use super::base::Parts;
+use std::any::Any;
+
+use super::outputs;
 use super::trial::{Context, Proposal};
+use crate::kernel::{Constant, Kernel, Matern, Prior, Rbf, expression};
 
 const PRICE: f64 = 2.5;
 
 /// The RBF falls off more slowly at first, so it needs shorter lengths: these shares of the present ones.
 const SHORTENINGS: [f64; 3] = [0.7, 0.45, 0.25];
 
+/// It is not tried where an evaluation may take this many times as long, as on a long series.
+const MOST_SLOWDOWN: f64 = 10.0;
+
+fn smoother(kernel: &dyn Kernel, shortening: f64) -> Box<dyn Kernel> {
+    let mut own = Vec::from_iter(kernel.hyperparameters().into_iter().cloned());
+    if (kernel as &dyn Any).is::<Matern>() && kernel.settings() == [2.5] {
+        own.iter_mut().filter(|p| p.is_free()).for_each(|p| p.set_value(shortening * p.value()));
+        Rbf::ard(own).into()
+    } else if (kernel as &dyn Any).is::<Constant>() {
+        // A Matérn makes up for its roughness with a variance far above the usual.
+        let (value, usual) =
+            (own[0].value(), own[0].prior().and_then(Prior::median).unwrap_or(f64::MAX));
+        own[0].set_value((shortening * shortening * value).max(value.min(usual)));
+        Constant::new(own.remove(0)).into()
+    } else {
+        kernel.boxed()
+    }
+}
+
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let parts = Parts::of(context.model());
-    let start = |factor: f64| {
-        let mut parts = Parts { is_smooth: true, ..parts.clone() }.stretched(factor);
-        // A Matérn makes up for its roughness with a large variance.
-        parts.variance.set_value(
-            (factor * factor * parts.variance.value())
-                .max(parts.variance.value().min(context.scales.share.magnitude)),
-        );
-        parts.into_model(context.model())
-    };
+    let (model, posterior) = (context.model(), &context.residuals.posterior);
+    let starts = SHORTENINGS.map(|factor| {
+        outputs::restarted(
+            model.with_kernel(expression::map_leaves(&*model.kernel, &|leaf| {
+                smoother(leaf, factor)
+            })),
+            context,
+        )
+    });
+    let [present, smooth] = [model, &starts[0]]
+        .map(|model| posterior.backend.cost(&*model.kernel, &posterior.data().x).flops);
+    let is_new = starts[0].labels() != model.labels();
     // No test is cheaper than the starts themselves, so it is tried after all that have one.
-    let proposal = || Proposal {
-        price: PRICE,
-        ..Proposal::new(context, -PRICE, SHORTENINGS.map(start).into())
-    };
-    (!parts.is_smooth).then(proposal)
+    (is_new && smooth <= MOST_SLOWDOWN * present)
+        .then(|| Proposal { price: PRICE, ..Proposal::new(context, -PRICE, starts.into()) })
 }

@@ -5,6 +5,7 @@
 
 use faer::Mat;
 
+use super::outputs;
 use super::residuals::Residuals;
 use super::trial::{Context, Proposal};
 use crate::fit::choices::Wish;
@@ -14,7 +15,7 @@ use crate::numerics::matrix::{column, column_mut, product};
 use crate::numerics::statistics::mean;
 use crate::numerics::{simd, triangular};
 use crate::parameter::Kind;
-use crate::posterior::Normals;
+use crate::posterior::{Normals, Posterior};
 use crate::prediction::Prediction;
 
 /// The price of a logarithm, and what fitting a width adds to it.
@@ -105,33 +106,38 @@ pub fn evidence(Residuals { posterior, .. }: &Residuals) -> f64 {
 }
 
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let (posterior, present) = (&context.residuals.posterior, context.model().transform());
-    let values = Values::new(posterior.data().y.as_slice());
+    let present = context.model().transform();
     if context.is_tied() && context.wish != Wish::Always {
         return None;
     }
+    let tested = outputs::largest(&context.residuals.posterior)?;
+    let [values, all] =
+        [&*tested, &context.residuals.posterior].map(|it| Values::new(it.data().y.as_slice()));
     let is_forced = context.wish == Wish::Always;
     let identity = (!is_forced && !present.is_identity()).then(FittedTransform::default);
-    let family = Vec::from_iter([present].into_iter().chain(identity).chain(values.family()));
-    let forms = quadratic_forms(context, &family);
-    let score = |i: usize| values.score(family[i]) - 0.5 * context.rows() * forms[i].ln();
+    let family = Vec::from_iter([present].into_iter().chain(identity).chain(all.family()));
+    let forms = quadratic_forms(&tested, &family);
+    let score =
+        |i: usize| values.score(family[i]) - 0.5 * tested.data().len() as f64 * forms[i].ln();
     let scores = Vec::from_iter((0..family.len()).map(score));
     let best = (1..family.len())
         .filter(|&i| scores[i].is_finite())
         .max_by(|&a, &b| scores[a].total_cmp(&scores[b]))?;
     let mut model = context.model().clone();
     model.observation.response.transform = family[best];
-    scale_variances(&mut model, forms[best] / forms[0]);
+    if model.mean.output_column().is_none() || context.choices.kernel.is_some() {
+        scale_variances(&mut model, forms[best] / forms[0]);
+    }
     let promise = scores[best] - scores[0];
     // A small change of a transform that is already there is not worth a run.
     let is_worth_a_run =
         if present.is_identity() { is_forced || promise > -HOPE } else { promise > 0.5 };
-    is_worth_a_run.then(|| Proposal::new(context, promise, vec![model]))
+    is_worth_a_run
+        .then(|| Proposal::new(context, promise, vec![outputs::restarted(model, context)]))
 }
 
 /// rᵀK⁻¹r for the residuals r of each transform of y about its own mean function.
-fn quadratic_forms(context: Context<'_>, family: &[FittedTransform]) -> Vec<f64> {
-    let posterior = &context.residuals.posterior;
+fn quadratic_forms(posterior: &Posterior, family: &[FittedTransform]) -> Vec<f64> {
     let (y, system) = (&posterior.data().y, posterior.system());
     let mut columns = Mat::from_fn(y.len(), family.len(), |row, j| family[j].forward(y[row]));
     for (j, transform) in family.iter().enumerate() {
@@ -171,16 +177,20 @@ fn scale_variances(model: &mut Model, factor: f64) {
     }
 }
 
-/// Whether the new model's means are clearly worse in the units of y, as when they blow up.
+/// Whether the new model's means of any output are clearly worse in the units of y, as when they blow up.
 pub fn does_harm(new: &Residuals, old: &Residuals) -> bool {
-    let error = |residuals: &Residuals| {
+    let errors = |residuals: &Residuals| {
         let mut normals =
             Normals::zeros(residuals.trusted.len(), 1, residuals.posterior.response());
         for (i, residual) in residuals.of_trusted().enumerate() {
             (normals.means[(i, 0)], normals.variances[i]) = (residual.mean, residual.variance);
         }
-        Prediction::new([normals])
-            .map_or(f64::INFINITY, |it| (it.mean() - &residuals.posterior.data().y).norm())
+        Some(Prediction::new([normals]).ok()?.mean() - &residuals.posterior.data().y)
     };
-    error(new) > MOST_HARM * error(old)
+    let Some(after) = errors(new) else { return true };
+    errors(old).is_some_and(|before| {
+        outputs::rows(&old.posterior).iter().any(|rows| {
+            after.select_rows(rows).norm() > MOST_HARM * before.select_rows(rows).norm()
+        })
+    })
 }

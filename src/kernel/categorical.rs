@@ -1,0 +1,230 @@
+//! The kernel for a column whose numbers are labels.
+
+use super::shorthand::{pairwise_from_tiles, unit_diagonal};
+use super::{Hyperparameter, Kernel, Kind, Points, Variance};
+use crate::data::require_finite;
+use crate::error::{Result, require_index};
+
+/// The coordinates of each level, where levels have positions.
+pub(crate) const AXES: usize = 2;
+
+/// k = 1 where the two points have the same number in one column, and exp(−1/ℓ²) where they differ.
+///
+/// Each distinct number is a level, and their order and size mean nothing. Multiply a kernel of the
+/// other columns by it: a long length scale ℓ then says that the levels behave alike.
+///
+/// [`with_levels`](Self::with_levels) lets some levels be more alike than others.
+///
+/// ```
+/// use gaussian_process::kernel::{Categorical, Constant, Kernel, Matern, White};
+///
+/// // Column 0 is a dose, and column 1 the number of a drug.
+/// let signal = Constant::new(1.0) * Matern::new(2.5, 1.0).on_columns(&[0]) * Categorical::new(1);
+/// assert_eq!(signal.value(&[0.0, 1.0], &[0.0, 2.0]), signal.value(&[0.0, 1.0], &[0.0, 70.0]));
+/// let kernel = signal + White::new(0.1);
+/// ```
+#[derive(Debug, Clone)]
+pub struct Categorical {
+    column: usize,
+    length_scale: Hyperparameter,
+    levels: Vec<f64>,
+    /// The exponentials of each level's coordinates, so that the coordinates are entries of θ.
+    positions: Vec<Hyperparameter>,
+}
+
+impl Categorical {
+    /// The kernel on this column, counted from 0, with a length scale of 2 to start from.
+    #[must_use]
+    pub fn new(column: usize) -> Self {
+        Self { column, length_scale: 2.0.into(), levels: Vec::new(), positions: Vec::new() }
+            .with_length_scale(2.0)
+    }
+
+    /// Replaces the length scale.
+    #[must_use]
+    pub fn with_length_scale(self, length_scale: impl Into<Hyperparameter>) -> Self {
+        let (name, column) = (format!("length_scale[{}]", self.column), self.column);
+        Self { length_scale: length_scale.into().named(name, Kind::Level { column }), ..self }
+    }
+
+    /// Gives each of these levels a position in a plane, which a fit adjusts. Their correlation is
+    /// multiplied by exp(−distance²/2). Any other level behaves like one of them, picked at random.
+    #[must_use]
+    pub fn with_levels(self, levels: &[f64]) -> Self {
+        // They start on a small circle, as levels at one point would have no reason to part.
+        let angle = |level: usize| std::f64::consts::TAU * level as f64 / levels.len() as f64;
+        let positions =
+            (0..levels.len()).flat_map(|level| [angle(level).cos(), angle(level).sin()]);
+        self.with_positions(levels, positions.map(|coordinate| 0.2 * coordinate))
+    }
+
+    pub(crate) fn with_positions(
+        self,
+        levels: &[f64],
+        coordinates: impl Iterator<Item = f64>,
+    ) -> Self {
+        let position = |(i, coordinate): (usize, f64)| {
+            Hyperparameter::new(format!("position[{i}]"), coordinate.exp(), Kind::Coordinate)
+                .with_bounds(1e-3, 1e3)
+                .with_prior(super::Prior::log_normal(1.0, 1.0))
+        };
+        Self {
+            levels: levels.to_vec(),
+            positions: coordinates.enumerate().map(position).collect(),
+            ..self
+        }
+    }
+
+    pub(crate) fn column(&self) -> usize {
+        self.column
+    }
+
+    /// Those that have positions.
+    pub(crate) fn levels(&self) -> &[f64] {
+        &self.levels
+    }
+
+    fn exponent(&self) -> f64 {
+        self.length_scale.value().powi(-2).min(1e300)
+    }
+
+    fn labels<'a>(&self, points: Points<'a>) -> &'a [f64] {
+        if self.column < points.dimensions() { points.coordinate(self.column) } else { &[] }
+    }
+
+    fn coordinates(&self) -> Vec<[f64; AXES]> {
+        self.positions
+            .as_chunks::<AXES>()
+            .0
+            .iter()
+            .map(|it| it.each_ref().map(|p| p.value().ln()))
+            .collect()
+    }
+
+    /// Each label's place among the levels. Any other label gets the place after them.
+    fn places(&self, labels: &[f64]) -> Vec<usize> {
+        let place = |label| self.levels.iter().position(|level| level == label);
+        labels.iter().map(|label| place(label).unwrap_or(self.levels.len())).collect()
+    }
+
+    /// The levels that a place stands for, each with an equal share.
+    fn behind(&self, place: usize) -> std::ops::Range<usize> {
+        if place < self.levels.len() { place..place + 1 } else { 0..self.levels.len() }
+    }
+
+    /// The correlation of different labels, between one place and each of the places.
+    fn correlations(&self, coordinates: &[[f64; AXES]], place: usize) -> Vec<f64> {
+        let (shared, count) = ((-self.exponent()).exp(), self.levels.len());
+        let mut row = vec![0.0; count];
+        for own in self.behind(place) {
+            let share = shared / self.behind(place).len() as f64;
+            row.iter_mut()
+                .zip(coordinates)
+                .for_each(|(sum, other)| *sum += share * closeness(&coordinates[own], other));
+        }
+        row.push(row.iter().sum::<f64>() / count as f64);
+        row
+    }
+}
+
+fn closeness(a: &[f64; AXES], b: &[f64; AXES]) -> f64 {
+    (-0.5 * a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f64>()).exp()
+}
+
+impl Kernel for Categorical {
+    pairwise_from_tiles!();
+    unit_diagonal!();
+
+    fn hyperparameters(&self) -> Vec<&Hyperparameter> {
+        [&self.length_scale].into_iter().chain(&self.positions).collect()
+    }
+
+    fn hyperparameters_mut(&mut self) -> Vec<&mut Hyperparameter> {
+        [&mut self.length_scale].into_iter().chain(&mut self.positions).collect()
+    }
+
+    fn settings(&self) -> Vec<f64> {
+        [&[self.column as f64], &self.levels[..]].concat()
+    }
+
+    fn validate(&self, columns: usize) -> Result<()> {
+        require_finite("the levels of Categorical", 1, &self.levels)?;
+        require_index("column", self.column, columns)
+    }
+
+    fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
+        tile.fill(f64::NAN);
+        let ([a, b], coordinates) = ([a, b].map(|points| self.labels(points)), self.coordinates());
+        if self.levels.is_empty() {
+            let shared = (-self.exponent()).exp();
+            for (entries, label) in tile.chunks_mut(a.len().max(1)).zip(b) {
+                entries
+                    .iter_mut()
+                    .zip(a)
+                    .for_each(|(entry, other)| *entry = if other == label { 1.0 } else { shared });
+            }
+            return;
+        }
+        let (places, mut rows) = (self.places(a), vec![None; self.levels.len() + 1]);
+        for ((entries, label), place) in tile.chunks_mut(a.len().max(1)).zip(b).zip(self.places(b))
+        {
+            let row: &Vec<f64> =
+                rows[place].get_or_insert_with(|| self.correlations(&coordinates, place));
+            for ((entry, other), &place) in entries.iter_mut().zip(a).zip(&places) {
+                *entry = if other == label { 1.0 } else { row[place] };
+            }
+        }
+    }
+
+    fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
+        let ([a, b], coordinates) = ([a, b].map(|points| self.labels(points)), self.coordinates());
+        let shared = (-self.exponent()).exp();
+        if self.levels.is_empty() {
+            // Sums down the rows have no chain of additions, so they vectorise.
+            let (mut equal, mut different) = (vec![0.0; a.len()], vec![0.0; a.len()]);
+            for (weights, label) in weights.chunks(a.len().max(1)).zip(b) {
+                for (((weight, other), equal), different) in
+                    weights.iter().zip(a).zip(&mut equal).zip(&mut different)
+                {
+                    let of_equal = if other == label { *weight } else { 0.0 };
+                    (*equal, *different) = (*equal + of_equal, *different + (weight - of_equal));
+                }
+            }
+            let of_different = shared * different.iter().sum::<f64>();
+            sums[0] += 2.0 * self.exponent() * of_different;
+            return equal.iter().sum::<f64>() + of_different;
+        }
+        let (places, count) = (self.places(a), self.levels.len());
+        // Pairs of the same two places have the same value, so their weights are added up first.
+        let (mut of_equal, mut by_place) = (0.0, vec![Vec::new(); count + 1]);
+        for ((weights, label), place) in weights.chunks(a.len().max(1)).zip(b).zip(self.places(b)) {
+            by_place[place].resize(count + 1, 0.0);
+            for ((weight, other), &other_place) in weights.iter().zip(a).zip(&places) {
+                *if other == label { &mut of_equal } else { &mut by_place[place][other_place] } +=
+                    weight;
+            }
+        }
+        let mut of_different = 0.0;
+        for (place, weights) in
+            by_place.iter().enumerate().filter(|(_, weights)| !weights.is_empty())
+        {
+            for (own, other) in
+                self.behind(place).flat_map(|own| (0..count).map(move |other| (own, other)))
+            {
+                let weight = (weights[other] + weights[count] / count as f64)
+                    / self.behind(place).len() as f64;
+                let term = weight * shared * closeness(&coordinates[own], &coordinates[other]);
+                of_different += term;
+                for axis in 0..AXES {
+                    let slope = term * (coordinates[other][axis] - coordinates[own][axis]);
+                    sums[1 + AXES * own + axis] += slope;
+                    sums[1 + AXES * other + axis] -= slope;
+                }
+            }
+        }
+        sums[0] += 2.0 * self.exponent() * of_different;
+        of_equal + of_different
+    }
+
+    fn contract_query(&self, _: Points<'_>, _: &[f64], _: &[f64], _: &mut [f64]) {}
+}

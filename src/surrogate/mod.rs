@@ -1,0 +1,19 @@
+//! A model as a stand-in for something costly: where to try next, and which inputs matter.
+//!
+//! The [manual](crate::guide::surrogates) has a whole loop.
+//!
+//! Bounds are a `(lower, upper)` for each column. Equal bounds hold a column at that value. Those of a
+//! categorical column select among the levels that the data have, and those of the column of outputs
+//! must be equal. Everything describes the first target; use
+//! [`target`](crate::GaussianProcessRegressor::target) for another.
+
+mod acquisition;
+mod design;
+mod domain;
+mod indices;
+mod next;
+
+pub use acquisition::Goal;
+pub use design::space_filling;
+pub use indices::{Sensitivity, sensitivity};
+pub use next::{suggest, suggest_batch};

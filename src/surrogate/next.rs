@@ -1,0 +1,221 @@
+//! The search for the next point.
+
+use std::borrow::Cow;
+
+use nalgebra::DMatrix;
+use rand::rngs::Xoshiro256PlusPlus as Random;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+
+use super::acquisition::{Acquisition, Goal};
+use super::design::latin_hypercube;
+use super::domain::{Domain, Range};
+use crate::data::Dataset;
+use crate::error::{Result, require};
+use crate::optimize::Lbfgsb;
+use crate::posterior::{Component, Posterior};
+use crate::regressor::GaussianProcessRegressor;
+use crate::solver::Covariance;
+
+/// The worth has many peaks. It is looked at in this many points all over, and as many near the best
+/// rows, and the optimiser runs from the best few of each kind.
+const CANDIDATES: usize = 512;
+const RUNS: usize = 5;
+const BEST_ROWS: usize = 4;
+
+/// Points are the same if they differ by less than this share of each range.
+const SAME: f64 = 1e-6;
+
+/// A follow-up lies this share of the way to the nearest trusted row.
+const FOLLOW_UP_STEP: f64 = 0.1;
+
+/// A model has no noise to speak of if it is below this share of the signal.
+const NEGLIGIBLE_NOISE: f64 = 1e-6;
+
+/// A batch takes a search for each point, and an update of the model.
+const MOST_IN_BATCH: usize = 1000;
+
+/// The point within the bounds that is most worth trying next.
+///
+/// It maximises the logarithm of the expected improvement on the best posterior mean at a row of the
+/// data, on the transformed scale. A point is proposed a second time only if the model has noise
+/// and every column is held or categorical.
+///
+/// # Errors
+/// If the bounds do not suit the model, or hold no point that is left to try.
+pub fn suggest(
+    gp: &GaussianProcessRegressor,
+    bounds: &[(f64, f64)],
+    goal: Goal,
+    seed: u64,
+) -> Result<Vec<f64>> {
+    Ok(suggest_batch(gp, bounds, goal, 1, seed)?.remove(0))
+}
+
+/// `count` points to try side by side. Each is chosen as if the earlier ones had come out as predicted.
+///
+/// # Errors
+/// As for [`suggest`], or if `count` is above 1,000.
+pub fn suggest_batch(
+    gp: &GaussianProcessRegressor,
+    bounds: &[(f64, f64)],
+    goal: Goal,
+    count: usize,
+    seed: u64,
+) -> Result<Vec<Vec<f64>>> {
+    require(count <= MOST_IN_BATCH, "the size of a batch", count as f64, "at most 1,000")?;
+    let (domain, mut random) = (Domain::of(gp, bounds)?, Random::seed_from_u64(seed));
+    let mut posterior = Cow::Borrowed(gp.first());
+    let mut points = Vec::from_iter(
+        follow_up(posterior.data(), &domain, goal, &mut random).filter(|_| count > 0),
+    );
+    while points.len() < count {
+        if let Some(last) = points.last() {
+            let x = DMatrix::from_row_slice(1, last.len(), last);
+            let means = posterior.predict(Component::Whole, (&x).into(), Covariance::None).means;
+            let y =
+                DMatrix::from_fn(1, means.ncols(), |_, j| gp.transform().inverse(means[(0, j)]));
+            posterior.to_mut().append(&Dataset::new(x, y, None)?)?;
+        }
+        points.push(best_point(&posterior, &domain, goal, &points, &mut random)?);
+    }
+    Ok(points)
+}
+
+/// A discounted row that beats all the trusted ones may be a narrow optimum that was hit once, which
+/// the model cannot see. This is a point beside it, unless one was tried and came out as usual.
+fn follow_up(data: &Dataset, domain: &Domain, goal: Goal, random: &mut Random) -> Option<Vec<f64>> {
+    let (mut promising, trusted) = (data.outliers(), data.rows_except(data.outliers()));
+    let gain = |row: usize| goal.gain(data.y[row]);
+    let best = trusted.iter().map(|&row| gain(row)).fold(f64::NEG_INFINITY, f64::max);
+    promising
+        .retain(|&row| goal != Goal::Explore && gain(row) > best && domain.allows(&data.x, row));
+    promising.sort_by(|&a, &b| gain(b).total_cmp(&gain(a)));
+    promising.into_iter().find_map(|row| {
+        let own = domain.shares_of(&data.x, row);
+        let mut distances =
+            Vec::from_iter(trusted.iter().map(|&other| domain.distance(&own, &data.x, other)));
+        distances.sort_by(f64::total_cmp);
+        let step = FOLLOW_UP_STEP
+            * distances.first().filter(|&&nearest| {
+                distances.get(1).is_some_and(|next| nearest > 1.5 * FOLLOW_UP_STEP * next)
+            })?;
+        let free = domain.0.iter().filter(|range| range.width() > 0.0).count() as f64;
+        let moved = domain.0.iter().zip(own).map(|(range, share)| {
+            let step = if range.width() > 0.0 { (step / free.sqrt()).min(0.5) } else { 0.0 };
+            if share + step > 1.0 || share >= step && random.random() {
+                share - step
+            } else {
+                share + step
+            }
+        });
+        Some(domain.point(&Vec::from_iter(moved)))
+    })
+}
+
+/// The allowed rows, best first, and the best gain. If none is allowed, the nearest allowed points serve.
+fn incumbents(posterior: &Posterior, domain: &Domain, goal: Goal) -> (Vec<Vec<f64>>, f64) {
+    let x = &posterior.data().x;
+    let mut rows = Vec::from_iter((0..x.nrows()).filter(|&row| domain.allows(x, row)));
+    if rows.is_empty() {
+        rows.extend(0..x.nrows());
+    }
+    let shares = Vec::from_iter(rows.into_iter().map(|row| domain.shares_of(x, row)));
+    let means = posterior
+        .predict(Component::Whole, (&domain.points(&shares)).into(), Covariance::None)
+        .means;
+    let gains = Vec::from_iter(means.col(0).iter().map(|&mean| goal.gain(mean)));
+    let best = gains.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    (best_first(shares, &gains), best)
+}
+
+fn best_first(points: Vec<Vec<f64>>, values: &[f64]) -> Vec<Vec<f64>> {
+    let mut valued = Vec::from_iter(values.iter().zip(points));
+    valued.sort_by(|a, b| b.0.total_cmp(a.0));
+    valued.into_iter().map(|(_, point)| point).collect()
+}
+
+fn best_point(
+    posterior: &Posterior,
+    domain: &Domain,
+    goal: Goal,
+    batch: &[Vec<f64>],
+    random: &mut Random,
+) -> Result<Vec<f64>> {
+    let (rows, best) = incumbents(posterior, domain, goal);
+    let acquisition = Acquisition { posterior, goal, best };
+    let ranked = |shares: Vec<Vec<f64>>| {
+        let values = acquisition.values(&domain.points(&shares));
+        best_first(shares, &values)
+    };
+    let all_over = ranked(latin_hypercube(CANDIDATES, domain.0.len(), random));
+    let near = |i: usize| {
+        // From a thousandth of each range to a third of it.
+        let reach = 10f64.powf(random.random_range(-3.0..-0.5));
+        let moved =
+            |share: &f64| (share + reach * random.sample::<f64, _>(StandardNormal)).clamp(0.0, 1.0);
+        rows[i % BEST_ROWS.min(rows.len())].iter().map(moved).collect()
+    };
+    let nearby = ranked((0..CANDIDATES).map(near).collect());
+    let peaks = all_over[..RUNS].iter().chain(&nearby[..RUNS]).map(|start| {
+        let peak = optimized(&acquisition, domain, start);
+        optimized(&acquisition, domain, &ranked(with_other_levels(domain, peak))[0])
+    });
+    let candidates =
+        ranked(peaks.collect::<Vec<_>>().into_iter().chain(all_over).chain(nearby).collect());
+
+    let (x, variances) = (&posterior.data().x, &posterior.factorization.diagonal.entries);
+    let is_known = |point: &Vec<f64>| {
+        let is_at = |row: usize| {
+            domain
+                .0
+                .iter()
+                .zip(point)
+                .zip(&x.row(row))
+                .all(|((range, a), b)| (a - b).abs() <= SAME * range.width())
+        };
+        // Few rows cannot show that there is no noise, and a point nearby tells as much as a repeat.
+        let is_final = |row: usize| {
+            domain.0.iter().any(|range| range.width() > 0.0)
+                || row >= x.nrows() - batch.len()
+                || variances[row].noise <= NEGLIGIBLE_NOISE * variances[row].signal
+        };
+        (0..x.nrows()).any(|row| is_final(row) && is_at(row))
+    };
+    let point = candidates.iter().map(|shares| domain.point(shares)).find(|point| !is_known(point));
+    require(point.is_some(), "the number of untried points within the bounds", 0.0, "at least 1")?;
+    Ok(point.unwrap_or_default())
+}
+
+/// The point, and all that differ from it in the level of one column.
+fn with_other_levels(domain: &Domain, shares: Vec<f64>) -> Vec<Vec<f64>> {
+    let mut all = vec![shares.clone()];
+    for (j, range) in domain.0.iter().enumerate() {
+        let Range::Levels(levels) = range else { continue };
+        all.extend(
+            levels
+                .iter()
+                .map(|&level| [&shares[..j], &[range.share_of(level)], &shares[j + 1..]].concat()),
+        );
+    }
+    all
+}
+
+/// The peak of the worth that the optimiser reaches from these shares, with the levels held.
+fn optimized(acquisition: &Acquisition<'_>, domain: &Domain, start: &[f64]) -> Vec<f64> {
+    let free_to = |(range, &share): (&Range, _)| {
+        if range.width() > 0.0 { (0.0, 1.0) } else { (share, share) }
+    };
+    let bounds = Vec::from_iter(domain.0.iter().zip(start).map(free_to));
+    let mut optimizer = Lbfgsb::new()
+        .bounds(&bounds)
+        .max_first_step(0.05)
+        .value_tolerance(1e-4)
+        .max_evaluations(60);
+    let peak = optimizer.minimize(start, |shares, gradient| {
+        let value = acquisition.value_and_gradient(&domain.point(shares), gradient);
+        gradient.iter_mut().zip(&domain.0).for_each(|(entry, range)| *entry *= -range.width());
+        -value
+    });
+    peak.map_or_else(|_| start.to_vec(), |peak| peak.x().to_vec())
+}

@@ -1,0 +1,13 @@
+//! Categories, outputs, drawn functions, the next point and sensitivity, through the public interface.
+
+mod categories;
+#[path = "../kernels/common.rs"]
+#[allow(dead_code, reason = "shared with other tests")]
+mod common;
+#[path = "../fitting/data.rs"]
+#[allow(dead_code, reason = "shared with other tests")]
+mod data;
+mod functions;
+mod next;
+mod outputs;
+mod sensitivity;
