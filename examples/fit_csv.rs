@@ -7,7 +7,7 @@
 //! and the last of them is the target. A column of text is a category. A first column without a name
 //! is an index, and is ignored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
@@ -21,7 +21,8 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 struct Table {
     inputs: Vec<String>,
     target: String,
-    categorical: Vec<usize>,
+    /// The levels of each categorical input, by its column.
+    levels: BTreeMap<usize, Vec<String>>,
     x: Vec<Vec<f64>>,
     y: Vec<f64>,
     queries: Vec<Query>,
@@ -102,25 +103,30 @@ impl Column<'_> {
         number.ok_or_else(|| self.error(line, "is not a number like -1234.5"))
     }
 
+    /// Letter case and a final full stop do not make another level.
+    fn label(&self, line: &Line) -> String {
+        self.cell(line).trim_end_matches('.').to_lowercase()
+    }
+
     /// Its distinct texts in order, unless it is meant to hold numbers. A number that is written in
     /// another way, such as 1,5 or 12%, has digits and no letters, and must not become a category.
-    fn levels<'a>(&self, rows: &'a [Line]) -> Option<Vec<&'a str>> {
-        let texts = BTreeSet::from_iter(rows.iter().map(|row| self.cell(row)));
-        let is_numeric = |text: &&str| {
+    fn levels(&self, rows: &[Line]) -> Option<Vec<String>> {
+        let texts = BTreeSet::from_iter(rows.iter().map(|row| self.label(row)));
+        let is_numeric = |text: &String| {
             text.parse::<f64>().is_ok_and(f64::is_finite)
                 || text.contains(char::is_numeric) && !text.contains(char::is_alphabetic)
         };
         (!texts.iter().any(is_numeric)).then(|| Vec::from_iter(texts))
     }
 
-    fn value(&self, line: &Line, levels: Option<&[&str]>, rows: usize) -> Result<f64> {
+    fn value(&self, line: &Line, levels: Option<&[String]>, rows: usize) -> Result<f64> {
         match levels {
             None => self.number(line),
             Some(levels) if 2 * levels.len() > rows => Err(self.error(
                 line,
                 "is not a number, and the texts of this column repeat too rarely for a category",
             )),
-            Some(levels) => Ok(levels.partition_point(|level| *level < self.cell(line)) as f64),
+            Some(levels) => Ok(levels.partition_point(|level| *level < self.label(line)) as f64),
         }
     }
 }
@@ -138,7 +144,7 @@ fn read_table(text: &str) -> Result<Table> {
     let mut table = Table {
         inputs: inputs.iter().map(|column| column.name.to_owned()).collect(),
         target: target.name.to_owned(),
-        categorical: (0..inputs.len()).filter(|&j| levels[j].is_some()).collect(),
+        levels: (0..inputs.len()).filter_map(|j| Some((j, levels[j].clone()?))).collect(),
         ..Table::default()
     };
     for row in rows {
@@ -161,13 +167,15 @@ fn read_table(text: &str) -> Result<Table> {
 }
 
 fn fit_file(path: &Path) -> Result<()> {
-    let Table { inputs, target, categorical, x, y, queries } =
+    let Table { inputs, target, levels, x, y, queries } =
         read_table(&std::fs::read_to_string(path)?)?;
     let gp = GaussianProcessRegressor::automatic()
         .column_names(&inputs)
-        .categorical(&categorical)
+        .categorical(&Vec::from_iter(levels.keys().copied()))
         .fit(&x, &y)?;
-    println!("Predicting {target} from {}.\n\n{}", inputs.join(", "), gp.report());
+    println!("Predicting {target} from {}.", inputs.join(", "));
+    levels.iter().for_each(|(&j, levels)| println!("The levels of {} are {levels:?}.", inputs[j]));
+    println!("\n{}", gp.report());
     let folds = y.len().min(10);
     println!("{folds}-fold cross-validation, with the hyperparameters held:");
     print!("{}", gp.k_fold(folds, 0)?.score(&y)?);
@@ -212,8 +220,8 @@ fn harmless_variations_give_the_same_table() {
 
 #[test]
 fn text_is_a_category_and_an_empty_target_is_a_query() {
-    let table = read_table("a,wood,b\n1,oak,2\n3,ash,4\n5,oak,\n7,ash,8\n").unwrap();
-    assert_eq!(table.categorical, [1]);
+    let table = read_table("a,wood,b\n1,oak,2\n3,ash,4\n5,oak,\n7,Ash.,8\n").unwrap();
+    assert_eq!(table.levels, BTreeMap::from([(1, vec!["ash".into(), "oak".into()])]));
     assert_eq!(table.x, [[1.0, 1.0], [3.0, 0.0], [7.0, 0.0]]);
     assert_eq!(table.queries, [Query { line: 4, point: vec![5.0, 1.0] }]);
 }

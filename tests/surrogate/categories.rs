@@ -98,3 +98,13 @@ fn a_column_that_does_not_exist_is_named() {
         GaussianProcessRegressor::automatic().categorical(&[7]).fit(&[1.0, 2.0], &[1.0, 2.0]);
     assert_mentions(result.unwrap_err(), &["column", "7"]);
 }
+
+#[test]
+fn levels_with_three_rows_each_keep_honest_intervals() {
+    let mut random = Random::new(3);
+    let (x, queries) = (rows(100, 30, &mut random), rows(600, 30, &mut random));
+    let gp = fit(&x, &random.observe(&x, 0.1, two_families)).unwrap();
+    let fresh = random.observe(&queries, 0.1, two_families);
+    let scores = gp.predict(&queries).unwrap().score(&fresh).unwrap();
+    assert!(scores.coverage(0.95).unwrap() > 0.88, "{scores}");
+}

@@ -6,6 +6,7 @@ use std::any::Any;
 
 use nalgebra::DMatrix;
 
+use super::base::starting_at;
 use super::trial::{Context, Proposal};
 use crate::data::column;
 use crate::kernel::{AXES, Categorical, Kernel, expression};
@@ -21,8 +22,8 @@ const PRICE_OF_LEVEL: f64 = 1.0;
 /// Two levels have only one distance, and very many would make the search too slow.
 const LEVELS: std::ops::RangeInclusive<usize> = 3..=100;
 
-/// A position needs this many rows to say more than the level's height does.
-const ROWS_PER_LEVEL: f64 = 3.0;
+/// With fewer rows than this for each coordinate, the positions fit the noise and the intervals collapse.
+const ROWS_PER_COORDINATE: f64 = 4.5;
 
 /// The rows at which the levels' functions are compared.
 const PROBES: usize = 32;
@@ -90,9 +91,9 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
         .filter_map(|leaf| (leaf as &dyn Any).downcast_ref::<Categorical>());
     let open =
         leaves.filter(|leaf| is_open(leaf)).map(|leaf| (leaf, levels_of(column(x, leaf.column()))));
-    let suitable = open.filter(|(_, levels)| {
-        LEVELS.contains(&levels.len()) && context.rows() >= ROWS_PER_LEVEL * levels.len() as f64
-    });
+    let axes =
+        |levels: &[f64]| (context.rows() / (ROWS_PER_COORDINATE * levels.len() as f64)) as usize;
+    let suitable = open.filter(|(_, levels)| LEVELS.contains(&levels.len()) && axes(levels) > 0);
     let (chosen, levels) = suitable.min_by(|a, b| length(a.0).total_cmp(&length(b.0)))?;
     let coordinates = principal_coordinates(context, chosen.column(), &levels)?;
     // The positions take over most of the distance between the levels.
@@ -103,13 +104,21 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
                 let scale = 1.0 / length(leaf).max(0.7);
                 let mut leaf =
                     leaf.clone().with_positions(&levels, coordinates.iter().map(|it| scale * it));
-                leaf.hyperparameters_mut()[0].set_value(lengthening / scale);
+                let mut own = leaf.hyperparameters_mut();
+                own[0].set_value(lengthening / scale);
+                for unused in own[1..]
+                    .chunks_mut(AXES)
+                    .flat_map(|position| position.iter_mut().skip(axes(&levels)))
+                {
+                    **unused = starting_at(1.0, unused.clone()).fix();
+                }
                 leaf.boxed()
             }
             _ => leaf.boxed(),
         };
         model.with_kernel(expression::map_leaves(&*model.kernel, &positioned))
     };
+    // It goes first, as the other refinements would take unlike levels for skew or varying noise.
     let price = PRICE + PRICE_OF_LEVEL * levels.len() as f64;
-    Some(Proposal { price, ..Proposal::new(context, 0.0, vec![start(2.0), start(6.0)]) })
+    Some(Proposal { price, ..Proposal::new(context, f64::INFINITY, vec![start(2.0), start(6.0)]) })
 }
