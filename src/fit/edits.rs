@@ -5,7 +5,7 @@
 
 use super::objective::{Objective, Position};
 use super::periodogram::best_peaks;
-use super::scales::Detail;
+use super::scales::{Detail, Layout};
 use super::space::{Axis, Term};
 use crate::kernel::{Kind, expression};
 use crate::numerics::matrix::column;
@@ -14,6 +14,15 @@ use crate::solver::Workspace;
 
 /// Each length is tried at these multiples of its column's median gap.
 const GAPS: [f64; 4] = [4.0, 16.0, 64.0, 256.0];
+
+/// Each edit costs an evaluation, so only this many of a term's lengths are edited alone.
+const MOST_LENGTHS: usize = 16;
+
+/// An order among the residuals counts if it is this many standard errors beyond chance.
+const SIGNIFICANT: f64 = 3.5;
+
+/// A length of this many deviations leaves its column almost no effect.
+const IDLE: f64 = 300.0;
 
 /// Residuals are also taken at these multiples of the noise, which free a cycle that another term
 /// has absorbed.
@@ -36,6 +45,24 @@ struct Residuals {
     variance: f64,
 }
 
+impl Residuals {
+    /// The correlation of neighbours along a column, in standard errors.
+    fn order_along(&self, x: &[f64]) -> f64 {
+        let (mut rows, values) = (Vec::from_iter(0..x.len()), &self.standardized);
+        rows.sort_by(|&a, &b| x[a].total_cmp(&x[b]));
+        let products: f64 = rows.windows(2).map(|pair| values[pair[0]] * values[pair[1]]).sum();
+        let squares: f64 = values.iter().map(|value| value * value).sum();
+        (products / squares * (x.len() as f64).sqrt()).max(0.0)
+    }
+}
+
+/// An axis that is a length, and how orderly the residuals are along its column.
+struct Length {
+    axis: usize,
+    layout: Layout,
+    order: f64,
+}
+
 impl Edits<'_> {
     /// The most likely start with other lengths, and the most likely with another period.
     pub fn starts(&self, workspace: &mut Workspace) -> Vec<Vec<f64>> {
@@ -55,6 +82,11 @@ impl Edits<'_> {
     fn other_lengths(&self, residuals: &Residuals) -> Vec<Vec<f64>> {
         let mut starts = Vec::new();
         for term in self.objective.space.terms() {
+            let ranked = self.ranked_lengths(residuals, &term);
+            starts.extend(self.with_telling_columns_alone(&ranked));
+            let is_alone = |change: &&[(usize, f64)]| {
+                ranked.iter().take(MOST_LENGTHS).any(|it| it.axis == change[0].0)
+            };
             for gaps in GAPS {
                 let changes = Vec::from_iter(term.axes.clone().filter_map(|i| {
                     let Detail::Length(layout) = self.axes()[i].range.detail else { return None };
@@ -64,7 +96,7 @@ impl Edits<'_> {
                     (is_new && length < layout.deviation).then(|| (i, length.ln()))
                 }));
                 let together = (changes.len() > 1).then_some(&changes[..]);
-                for changes in changes.chunks(1).chain(together) {
+                for changes in changes.chunks(1).filter(is_alone).chain(together) {
                     let mut theta = self.optimum.theta.clone();
                     changes.iter().for_each(|&(i, length)| theta[i] = length);
                     starts.extend(self.taking_over_noise(residuals, theta, &term));
@@ -72,6 +104,40 @@ impl Edits<'_> {
             }
         }
         starts
+    }
+
+    /// The term's lengths, first those along whose columns the residuals are most orderly.
+    fn ranked_lengths(&self, residuals: &Residuals, term: &Term) -> Vec<Length> {
+        let length = |axis: usize| match self.axes()[axis].range.detail {
+            Detail::Length(layout) => Some(Length { axis, layout, order: 0.0 }),
+            _ => None,
+        };
+        let mut lengths = Vec::from_iter(term.axes.clone().filter_map(length));
+        let has_choice = lengths.len() > 1;
+        for length in lengths.iter_mut().filter(|_| has_choice) {
+            if let Kind::Length { column: Some(j) } = self.axes()[length.axis].kind {
+                length.order =
+                    residuals.order_along(self.objective.problem.data.x.column(j).as_slice());
+            }
+        }
+        lengths.sort_by(|a, b| b.order.total_cmp(&a.order));
+        lengths
+    }
+
+    /// Starts in which only the columns that order the residuals have an effect. Among many idle
+    /// columns no two rows are near, so changing one length alone gains nothing.
+    fn with_telling_columns_alone(&self, ranked: &[Length]) -> Vec<Vec<f64>> {
+        let telling = ranked.iter().take_while(|length| length.order > SIGNIFICANT).count();
+        let start = |gaps: f64| {
+            let mut theta = self.objective.space.start();
+            for (rank, Length { axis, layout, .. }) in ranked.iter().enumerate() {
+                let idle = IDLE * layout.deviation;
+                theta[*axis] =
+                    if rank < telling { (gaps * layout.gap).min(idle) } else { idle }.ln();
+            }
+            self.objective.space.within_bounds(&theta)
+        };
+        GAPS.into_iter().filter(|_| telling > 0).map(start).collect()
     }
 
     /// Each period at the residuals' peaks.

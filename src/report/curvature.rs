@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use super::relevance::is_too_wide;
 use crate::error::{Result, require_computed};
 use crate::kernel::Kind;
 use crate::numerics::threads::Threads;
@@ -24,7 +25,7 @@ pub enum Curvature {
 
 /// The curvature along these entries of θ, with the others held.
 pub fn curvature(posterior: &Posterior, entries: &[usize]) -> Result<Curvature> {
-    if entries.is_empty() {
+    if entries.is_empty() || is_too_wide(posterior, entries.len()) {
         return Ok(Curvature::Measured(Vec::new()));
     }
     let information = information(posterior, entries)?;

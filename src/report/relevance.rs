@@ -62,9 +62,18 @@ pub fn explains_only_noise(posterior: &Posterior) -> bool {
         && !predicts()
 }
 
+/// Whether there are too many columns or hyperparameters for the rows to judge each one. Trying would
+/// also take time as the square of their number.
+pub fn is_too_wide(posterior: &Posterior, count: usize) -> bool {
+    count > posterior.data().len().max(100)
+}
+
 /// Columns that can all be left out together, whatever the kernel.
 pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
     let columns = posteriors[0].data().x.ncols();
+    if is_too_wide(posteriors[0], columns) {
+        return Vec::new();
+    }
     let mut suspects = Vec::from_iter(
         (0..columns)
             .filter(|&j| columns > 1 && Some(j) != posteriors[0].model.mean.output_column()),

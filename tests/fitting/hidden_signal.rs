@@ -9,7 +9,7 @@ use gaussian_process::kernel::{
 use gaussian_process::{Builder, GaussianProcessRegressor};
 
 use crate::common::{assert_near, values};
-use crate::data::{Random, map};
+use crate::data::{Random, map, rmse};
 
 #[track_caller]
 fn assert_found(
@@ -109,4 +109,25 @@ fn a_stiff_period_does_not_hold_the_other_values_back() {
         || GaussianProcessRegressor::builder(cycle(1.3).boxed() + White::new(0.1)).restarts(0);
     let truth = cycle(fixed(1.3)).boxed() + White::new(0.01);
     assert_found(builder, &truth, times(150, 3000.0), |x| (TAU * x[0] / 1.3).sin());
+}
+
+#[test]
+fn two_columns_are_found_among_more_idle_ones_than_rows() {
+    let mut random = Random::new(0);
+    let (x, queries) = (random.points(120, 250), random.points(200, 250));
+    let f = |x: &Vec<f64>| (5.0 * x[7]).sin() + 2.0 * x[90];
+    let gp = GaussianProcessRegressor::fit(&x, &random.observe(&x, 0.05, f)).unwrap();
+    // The function's own deviation is 0.9.
+    let error = rmse(&gp.predict_mean(&queries).unwrap(), &map(&queries, f));
+    assert!(error < 0.25, "{error}");
+}
+
+#[test]
+fn a_lone_fast_column_is_found_among_ten_idle_ones() {
+    let mut random = Random::new(1);
+    let (x, queries) = (random.points(200, 11), random.points(200, 11));
+    let f = |x: &Vec<f64>| (120.0 * x[4]).sin();
+    let gp = GaussianProcessRegressor::fit(&x, &random.observe(&x, 0.1, f)).unwrap();
+    let error = rmse(&gp.predict_mean(&queries).unwrap(), &map(&queries, f));
+    assert!(error < 0.15, "{error}");
 }
