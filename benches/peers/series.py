@@ -170,11 +170,11 @@ def agrees(work: str, ours: Timing, theirs: Timing) -> bool:
     return math.isclose(ours.value, theirs.value, rel_tol=1e-5 if work == "fit" else 1e-4)
 
 
-def line(executable: str, name: str, series: Series, work: str) -> str:
+def line(executable: str, name: str, series: Series, work: str, peers: list[str]) -> str:
     ours = time_ours(executable, name, len(series.y), work)
     cells, rivals = [name, f"{len(series.y):,}", work, f"{1e3 * ours.seconds:.3g}"], []
     for peer in PEERS:
-        theirs = time_peer(peer, name, series, work)
+        theirs = time_peer(peer, name, series, work) if peer in peers else None
         cells.append("" if theirs is None else f"{1e3 * theirs.seconds:.3g}")
         if theirs is not None and agrees(work, ours, theirs):
             rivals.append(theirs.seconds)
@@ -190,6 +190,7 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", type=int, choices=sizes, default=sizes)
     parser.add_argument("--kernels", nargs="+", choices=STARTS, default=list(STARTS))
     parser.add_argument("--work", nargs="+", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     arguments = parser.parse_args()
     executable = build_ours()
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -199,7 +200,7 @@ def main() -> None:
         series = make_series(rows)
         for name in arguments.kernels:
             for work in arguments.work:
-                print(line(executable, name, series, work), flush=True)
+                print(line(executable, name, series, work, arguments.peers), flush=True)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,9 @@ use crate::numerics::threads::{Threads, column_bands, pieces};
 use crate::numerics::triangular::forward_rows;
 use crate::solver::{Covariance, MARGIN, Projection, QUERY_BLOCK, subtract_mean};
 
+/// Enough blocks of queries to share among many threads, and few enough that their memory is reused.
+const BLOCKS_AT_A_TIME: usize = 256;
+
 /// What to predict.
 #[derive(Clone, Copy)]
 pub enum Component<'a> {
@@ -132,11 +135,14 @@ impl Posterior {
         let per_pair =
             40 + 3 * queries.dimensions() + if wanted == Covariance::None { 0 } else { support };
         let threads = Threads::for_flops(queries.len() as f64 * support as f64 * per_pair as f64);
-        let blocks = threads.map(pieces(0..queries.len(), QUERY_BLOCK), block);
-        let mut normals = Normals::zeros(queries.len(), self.targets(), blocks[0].response);
-        pieces(0..queries.len(), QUERY_BLOCK)
-            .zip(&blocks)
-            .for_each(|(rows, block)| normals.place(rows, block));
+        let mut normals = Normals::zeros(queries.len(), self.targets(), self.response());
+        for round in pieces(0..queries.len(), BLOCKS_AT_A_TIME * QUERY_BLOCK) {
+            let blocks = threads.map(pieces(round.clone(), QUERY_BLOCK), block);
+            pieces(round, QUERY_BLOCK)
+                .zip(&blocks)
+                .for_each(|(rows, block)| normals.place(rows, block));
+            normals.response = blocks[0].response;
+        }
         normals
     }
 

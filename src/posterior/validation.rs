@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::kernel::Variance;
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{add_lower_product, select_rows};
-use crate::numerics::threads::{Threads, pieces};
+use crate::numerics::threads::Threads;
 use crate::numerics::triangular;
 use crate::solver::{Covariance, InverseBlock, subtract_mean};
 
@@ -35,8 +35,14 @@ struct Batch {
 
 impl Posterior {
     pub fn leave_one_out(&self) -> Result<Normals> {
-        let batches = pieces(0..self.data().len(), BATCH)
-            .map(|rows| Batch { sizes: vec![1; rows.len()], rows: rows.collect() });
+        let (x, mut rows) = (&self.data().x, Vec::from_iter(0..self.data().len()));
+        // A factor of a long series works along it, and is fastest for rows that are close together.
+        if x.ncols() == 1 && self.support() < rows.len() {
+            rows.sort_by(|&a, &b| x[a].total_cmp(&x[b]));
+        }
+        let batches = rows
+            .chunks(BATCH)
+            .map(|rows| Batch { sizes: vec![1; rows.len()], rows: rows.to_vec() });
         self.hold_out(batches.collect())
     }
 

@@ -18,7 +18,7 @@ struct Marginals {
     response: Response,
     /// On the transformed scale.
     locations: Vec<f64>,
-    variances: Arc<[Variance]>,
+    variances: Arc<Vec<Variance>>,
     /// In the units of y.
     mean: DVector<f64>,
     latent: DVector<f64>,
@@ -48,7 +48,7 @@ impl Prediction {
     pub(crate) fn new(parts: impl IntoIterator<Item = Normals>) -> Result<Self> {
         let mut targets = Vec::new();
         for Normals { means, variances, response } in parts {
-            let variances = Arc::<[Variance]>::from(variances);
+            let variances = Arc::new(variances);
             for j in 0..means.ncols() {
                 targets.push(Marginals::new(
                     response,
@@ -176,7 +176,7 @@ impl Prediction {
 }
 
 impl Marginals {
-    fn new(response: Response, locations: Vec<f64>, variances: Arc<[Variance]>) -> Result<Self> {
+    fn new(response: Response, locations: Vec<f64>, variances: Arc<Vec<Variance>>) -> Result<Self> {
         let [mean, latent, observation] = [(); 3].map(|()| DVector::zeros(locations.len()));
         let mut marginals = Self { response, locations, variances, mean, latent, observation };
         let Self { locations, variances, mean, latent, observation, .. } = &mut marginals;
@@ -207,6 +207,6 @@ impl Marginals {
                 Variance { noise: variance.noise + added, ..variance }
             },
         );
-        Self::new(self.response, self.locations.clone(), noisier.collect())
+        Self::new(self.response, self.locations.clone(), Arc::new(noisier.collect()))
     }
 }

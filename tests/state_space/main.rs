@@ -2,5 +2,6 @@
 
 mod agreement;
 mod cases;
+mod default_fit;
 mod extremes;
 mod long;

@@ -10,6 +10,7 @@ use crate::fit::periodogram::peaks;
 use crate::fit::scales::Span;
 use crate::kernel::{Constant, Cosine, Kernel, Matern, Periodic};
 use crate::model::Model;
+use crate::numerics::statistics::median;
 
 /// High, as the period is the best of very many.
 const PRICE: f64 = 8.0;
@@ -70,15 +71,19 @@ enum Shape {
     Sinusoid,
 }
 
-/// The model with a season that has this share of the signal, and with a new length for the rest.
-fn with_season(
-    context: Context<'_>,
-    time: Time,
-    shape: Shape,
+/// Where a search for a season starts.
+#[derive(Clone, Copy)]
+struct Start {
     period: f64,
+    /// The season's share of the signal.
     share: f64,
+    /// The length scale of the rest, and the least noise.
     length: f64,
-) -> Model {
+    noise: f64,
+}
+
+fn with_season(context: Context<'_>, time: Time, shape: Shape, start: Start) -> Model {
+    let Start { period, share, length, noise } = start;
     let (mut parts, signal) = (Parts::of(context.model()), context.scales.share.magnitude);
     let variance = starting_at(share * signal, around(0.3 * signal, SIGNAL_SCALE));
     let period = around(period, LENGTH_SCALE).with_bounds(0.8 * period, 1.25 * period);
@@ -94,6 +99,7 @@ fn with_season(
         term.on_columns(&[time.column]).into()
     });
     parts.lengths[time.column].set_value(length);
+    parts.noise.set_value(noise.max(parts.noise.value()));
     parts.into_model(context.model())
 }
 
@@ -105,9 +111,10 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let (posterior, length) = (&context.residuals.posterior, parts.lengths[time.column].value());
     let cost = |model: &Model| posterior.backend.cost(&*model.kernel, &posterior.data().x);
     let present = cost(context.model()).flops;
+    let faint = Start { period: time.extent, share: 0.02, length, noise: 0.0 };
     // The cost does not depend on the period, so this needs no periodogram.
     let is_affordable = |shape, times: f64| {
-        let mut cost = cost(&with_season(context, time, shape, time.extent, 1.0, length));
+        let mut cost = cost(&with_season(context, time, shape, faint));
         let is_no_dearer = cost.flops <= present;
         cost.flops *= times;
         is_no_dearer || cost.is_affordable()
@@ -116,15 +123,19 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
         [Shape::Any, Shape::Sinusoid].into_iter().find(|&shape| is_affordable(shape, 1.0))?;
 
     let Periods { in_data, in_residuals } = Periods::find(context)?;
-    // The strongest peak may be an overtone. The smooth term may have been following the cycle.
+    // The strongest peak may be an overtone.
     let multiples: &[f64] = if shape == Shape::Any { &[1.0, 2.0] } else { &[1.0] };
     let periods = [in_data, in_residuals].into_iter().flatten();
     let periods =
         periods.flat_map(|period| multiples.iter().map(move |multiple| multiple * period));
     let periods = periods.filter(|period| FEWEST_CYCLES * period <= time.extent);
+    // The smooth term may have been following the cycle, and may then have taken the noise for signal too.
+    let unexplained =
+        median(context.residuals.of_trusted().map(|it| it.total_variance()).collect());
     let starts = Vec::from_iter(periods.flat_map(|period| {
-        [(0.3, length.max(3.0 * period)), (0.02, length)]
-            .map(|(share, length)| with_season(context, time, shape, period, share, length))
+        let strong = Start { period, share: 0.3, length: length.max(3.0 * period), noise: 0.0 };
+        [strong, Start { noise: 0.25 * unexplained, ..strong }, Start { period, ..faint }]
+            .map(|start| with_season(context, time, shape, start))
     }));
     // A missed season spoils every other test, so it is tried early if it can be.
     let promise = if is_affordable(shape, LATER_RUNS) { 0.25 * context.rows() } else { f64::MIN };

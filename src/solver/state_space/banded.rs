@@ -15,7 +15,12 @@ pub fn width(pattern: &Pattern) -> usize {
     pattern.states.next_multiple_of(WIDEST)
 }
 
-pub struct Banded<'a, S> {
+/// Whether a vector is as short as can be. That is worth compiling apart, as its loops then vanish.
+pub fn is_narrow(pattern: &Pattern) -> bool {
+    width(pattern) == WIDEST
+}
+
+pub struct Banded<'a, S, const NARROW: bool> {
     simd: S,
     pattern: &'a Pattern,
     /// The diagonals on each side of the main one.
@@ -49,7 +54,7 @@ pub struct Scratch {
     diagonals: Buffer,
 }
 
-impl<'a, S: Simd> Banded<'a, S> {
+impl<'a, S: Simd, const NARROW: bool> Banded<'a, S, NARROW> {
     #[inline(always)]
     pub fn new(simd: S, pattern: &'a Pattern) -> Self {
         let reach = pattern.transitions.iter().map(|link| link.row.abs_diff(link.column)).max();
@@ -89,7 +94,7 @@ impl<'a, S: Simd> Banded<'a, S> {
     }
 }
 
-impl<S: Simd> Layout for Banded<'_, S> {
+impl<S: Simd, const NARROW: bool> Layout for Banded<'_, S, NARROW> {
     type Ways = Scalar;
     type Vector = Buffer;
     type Matrix = Buffer;
@@ -122,7 +127,7 @@ impl<S: Simd> Layout for Banded<'_, S> {
 
     #[inline(always)]
     fn width(&self) -> usize {
-        width(self.pattern)
+        if NARROW { WIDEST } else { width(self.pattern) }
     }
 
     #[inline(always)]
@@ -147,7 +152,7 @@ impl<S: Simd> Layout for Banded<'_, S> {
 
     #[inline(always)]
     fn add_scaled(&self, y: &mut [f64], scale: f64, x: &[f64]) {
-        let scale = self.simd.splat_f64s(scale);
+        let (scale, y, x) = (self.simd.splat_f64s(scale), self.row_mut(y, 0), self.row(x, 0));
         for (y, &x) in S::as_mut_simd_f64s(y).0.iter_mut().zip(S::as_simd_f64s(x).0) {
             *y = self.simd.mul_add_e_f64s(scale, x, *y);
         }
@@ -160,7 +165,7 @@ impl<S: Simd> Layout for Banded<'_, S> {
 
     #[inline(always)]
     fn dot(&self, a: &[f64], b: &[f64]) -> f64 {
-        let mut sums = self.simd.splat_f64s(0.0);
+        let (mut sums, a, b) = (self.simd.splat_f64s(0.0), self.row(a, 0), self.row(b, 0));
         for (&a, &b) in S::as_simd_f64s(a).0.iter().zip(S::as_simd_f64s(b).0) {
             sums = self.simd.mul_add_e_f64s(a, b, sums);
         }

@@ -177,7 +177,9 @@ impl<C: Constants<N>, const N: usize, S: Simd> Layout for Fixed<C, N, S> {
         for i in 0..N {
             self.apply(transition, &matrix[i], &mut half[i]);
         }
-        self.clear(matrix.as_flattened_mut());
+        for row in &mut *matrix {
+            self.clear(row);
+        }
         for &link in C::TRANSITIONS {
             let Link { row, column, entry } = transition.orient(link);
             let value = self.numbers(&transition.entries[entry])[transition.step];

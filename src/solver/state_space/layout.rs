@@ -101,10 +101,10 @@ pub trait Layout: Sized {
         &mut vectors[i * self.width()..][..self.width()]
     }
 
-    /// Starts sums. They start from −0, because only that addition can be compiled away.
+    /// Starts a vector of sums. They start from −0, because only that addition can be compiled away.
     #[inline(always)]
     fn clear(&self, sums: &mut [Number<Self>]) {
-        sums.fill(self.ways().splat_f64s(-0.0));
+        self.row_mut(sums, 0).fill(self.ways().splat_f64s(-0.0));
     }
 
     /// Writes the features of one step into u.

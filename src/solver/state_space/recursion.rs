@@ -56,7 +56,10 @@ impl WithSimd for AlongState<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.1.run(&Banded::new(simd, self.0));
+        match banded::is_narrow(self.0) {
+            true => self.1.run(&Banded::<S, true>::new(simd, self.0)),
+            false => self.1.run(&Banded::<S, false>::new(simd, self.0)),
+        }
     }
 }
 
@@ -68,7 +71,7 @@ impl WithSimd for QueriesAlongState<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.1.run(&Banded::new(simd, self.0));
+        self.1.run(&Banded::<S, false>::new(simd, self.0));
     }
 }
 
