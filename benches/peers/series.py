@@ -20,6 +20,7 @@ import jax.numpy as jnp
 import numpy as np
 import tinygp
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 from tinygp.kernels import quasisep
 
 from timing import Task, Unsupported, best_time
@@ -194,6 +195,8 @@ def main() -> None:
     arguments = parser.parse_args()
     executable = build_ours()
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    # Idle BLAS threads would spin on that one core, and slow the peers down.
+    threadpool_limits(1)
     print("| Kernel | Rows | Work | Ours, ms | celerite2 | tinygp | Ratio | Target |")
     print("|---" * 8 + "|")
     for rows in arguments.rows:
