@@ -2,6 +2,6 @@
 
 mod agreement;
 mod cases;
-mod default_fit;
 mod extremes;
+mod fitting;
 mod long;
