@@ -4,13 +4,11 @@ The data and the kernels are those of `benches/series.rs`. A peer counts only if
 """
 
 import argparse
-import json
 import math
 import os
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import celerite2
@@ -23,6 +21,7 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 from tinygp.kernels import quasisep
 
+from benches import build_bench
 from timing import Task, Unsupported, best_time
 
 # The kernels' hyperparameters in the order of θ, with the noise last.
@@ -155,13 +154,6 @@ def time_peer(peer: str, name: str, series: Series, work: str) -> Timing | None:
         return None
 
 
-def build_ours() -> str:
-    command = ["cargo", "bench", "--bench", "series", "--no-run", "--message-format=json"]
-    output = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
-    messages = map(json.loads, output.splitlines())
-    return str([it["executable"] for it in messages if it.get("executable")][-1])
-
-
 def time_ours(executable: str, name: str, rows: int, work: str) -> Timing:
     fields = subprocess.check_output([executable, name, str(rows), work], text=True).split()
     return Timing(float(fields[3]), float(fields[5]))
@@ -193,7 +185,7 @@ def main() -> None:
     parser.add_argument("--work", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     arguments = parser.parse_args()
-    executable = build_ours()
+    executable = build_bench("series")
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     # Idle BLAS threads would spin on that one core, and slow the peers down.
     threadpool_limits(1)

@@ -105,7 +105,7 @@ fn describe(
             let [least, most] = [deviations.min(), deviations.max()].map(Number);
             format!("The noise varies with x: its deviation runs from {least} to {most}.")
         }),
-        Refinement::Season => part("Periodic").map(|cycle| format!("There is a season with a period of {}.", Number(cycle.hyperparameters()[1].value()))),
+        Refinement::Season => part("Periodic").or(part("Cosine")).and_then(|cycle| cycle.hyperparameters().pop()).map(|period| format!("There is a season with a period of {}.", Number(period.value()))),
         Refinement::Trend => (model.mean == Mean::Linear && choices.mean.is_none()).then(|| "There is a linear trend, which forecasts continue.".to_owned()),
         Refinement::HeldLengths => was_kept.then(|| "The length scales are held at typical values, as fitting them would only follow noise.".to_owned()),
         Refinement::SimilarLevels => was_kept.then(|| "Some levels of a categorical column behave alike, and share their data.".to_owned()),
