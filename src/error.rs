@@ -101,7 +101,7 @@ pub enum Error {
     KernelCheck { what: String, found: f64, expected: f64 },
 
     /// No exact solver fits within the memory limit. Sizes are in bytes.
-    #[error("an exact model of {rows} rows needs {}, but the memory limit is {}; use `Solver::Sparse`, or raise `memory_limit`", Bytes(*needed), Bytes(*limit))]
+    #[error("an exact model of {rows} rows needs {}, but the memory limit is {}; use `Solver::Neighbors(30)`, which suits most data, or `Solver::Sparse` if they are smooth and noisy, or raise `memory_limit`", Bytes(*needed), Bytes(*limit))]
     ModelTooLarge { rows: usize, needed: u64, limit: u64 },
 
     /// A request does not fit within the memory limit. Sizes are in bytes.

@@ -116,6 +116,7 @@ impl Objective<'_> {
 
     /// The gain that is not worth another step.
     pub fn tolerance(&self) -> f64 {
-        self.backend.negligible_gain(self.problem.data.y.len()).max(self.least_tolerance)
+        let (kernel, data) = (&*self.space.model.kernel, &self.problem.data);
+        self.backend.negligible_gain(kernel, &data.x, data.y.ncols()).max(self.least_tolerance)
     }
 }

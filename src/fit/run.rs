@@ -69,10 +69,15 @@ impl Runner<'_, '_> {
     /// The optimum with the backend adapted to it, if that gains enough to matter.
     fn better_adapted(&mut self, optimum: &Optimum) -> Option<Position> {
         let objective = self.objective;
-        if !objective.backend.adapts() || !objective.budget.allows_more() {
+        let adapts =
+            objective.backend.adapts(&*objective.space.model.kernel, &objective.problem.data.x);
+        if !adapts || !objective.budget.allows_more() {
             return None;
         }
-        let position = objective.position(optimum.position.theta.clone()).ok()?;
+        // From its present choices, a backend can tell whether new ones are worth making.
+        let backend = &optimum.position.backend.with_jitter(objective.backend.jitter);
+        let position =
+            Objective { backend, ..objective }.position(optimum.position.theta.clone()).ok()?;
         let gain = objective.value(&position, self.workspace).ok()? - optimum.value;
         (gain > ADAPTATION_GAIN * objective.tolerance()).then_some(position)
     }

@@ -103,7 +103,11 @@ impl<'a, 'w> Search<'a, 'w> {
     }
 
     fn screening(&self, objective: Objective<'_>) -> Option<Screening> {
-        Screening::new(self.backend, &*objective.space.model.kernel, &objective.problem.data.x)
+        Screening::of_starts(
+            self.backend,
+            &*objective.space.model.kernel,
+            &objective.problem.data.x,
+        )
     }
 
     /// The same search on another backend, for the length of `work`.
@@ -145,17 +149,16 @@ impl<'a, 'w> Search<'a, 'w> {
         gather(results, optima)
     }
 
-    /// The optima of the whole schedule on the cheaper problem, best first. The watcher sees none.
+    /// The optima of the whole schedule on the cheaper problem, best first. They are not recorded.
     fn screen(&mut self, full: Objective<'_>, screening: &Screening) -> Vec<Vec<f64>> {
         let rows = full.problem.data.select(&screening.rows);
         let Ok(problem) = Problem::new(rows, &full.space.model, self.backend.limit) else {
             return Vec::new();
         };
         let cheap = Objective { problem: &problem, backend: &screening.backend, ..full };
-        let (watcher, starts, mut optima) = (self.watcher.take(), self.starts, Optima::default());
+        let mut optima = Optima::default();
         // If every start fails here, the run on all rows names the cause.
         _ = self.run_and_edit(cheap, &mut optima);
-        (self.watcher, self.starts) = (watcher, starts);
         optima.0.sort_by(|a, b| b.value.total_cmp(&a.value));
         optima.0.into_iter().map(|optimum| optimum.position.theta).collect()
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use nalgebra::DMatrix;
+
 use super::automatic::{self, base};
 use super::budget::Budget;
 use super::choices::Choices;
@@ -12,6 +14,7 @@ use super::schedule::{Author, Optima, Search};
 use crate::data::{Dataset, Discount};
 use crate::error::Result;
 use crate::kernel::{Constant, expression};
+use crate::memory::MemoryLimit;
 use crate::model::{Model, uninformative_rows};
 use crate::numerics::threads::Threads;
 use crate::posterior::{Posterior, Problem};
@@ -30,9 +33,24 @@ impl Choices {
         parts.into_iter().map(|data| self.task(data, count)).collect()
     }
 
+    /// The user's own kernel is approximated only by name. `points` and `neighbors` are those of a
+    /// factor to restore.
+    pub fn backend(
+        &self,
+        columns: usize,
+        limit: MemoryLimit,
+        points: Option<DMatrix<f64>>,
+        neighbors: Option<usize>,
+    ) -> Result<Backend> {
+        match self.kernel {
+            Some(_) => self.solver.backend(columns, limit, points),
+            None => self.solver.backend_at_any_size(columns, limit, points, neighbors),
+        }
+    }
+
     /// One of this many tasks, which share the memory limit equally.
     pub fn task(&self, data: Dataset, tasks: usize) -> Result<Task<'_>> {
-        let backend = self.solver.backend(data.x.ncols(), self.memory_limit.share(tasks), None)?;
+        let backend = self.backend(data.x.ncols(), self.memory_limit.share(tasks), None, None)?;
         if let Some(kernel) = &self.kernel {
             expression::validate(&**kernel, data.x.ncols())?;
         }

@@ -24,7 +24,8 @@ impl Posterior {
         backend: &Backend,
         workspace: &mut Workspace,
     ) -> Result<Self> {
-        let factorization = problem.condition(&model, backend, workspace)?;
+        let backend = problem.choose(&model, |system| backend.settled(system))?;
+        let factorization = problem.condition(&model, &backend, workspace)?;
         let backend = backend.at(Stage::Update).with_jitter(0.0);
         Ok(Self { model, problem, backend, factorization })
     }
@@ -74,8 +75,7 @@ impl Posterior {
 
     /// The likelihood of the same data under another model with the same mean.
     pub fn evaluate(&self, model: &Model, workspace: &mut Workspace) -> Result<Evaluation> {
-        let factorization = self.problem.condition(model, &self.backend_in_use(), workspace)?;
-        self.problem.differentiate(model, factorization, workspace)
+        self.problem.evaluate(model, &self.backend_in_use(), workspace)
     }
 
     /// The same model and jitter on other data.

@@ -1,8 +1,10 @@
 //! A model conditioned on data at one θ: its likelihood, predictions, validation and updates.
 
 mod conditioned;
+mod draws;
 mod estimate;
 mod gradient;
+mod left_out;
 mod predict;
 mod problem;
 mod rolling;

@@ -48,10 +48,12 @@ pub struct JointNormal {
 }
 
 /// The posterior at some queries, before the prior covariance comes in.
-struct Conditional {
-    means: Mat<f64>,
+pub(super) struct Conditional {
+    pub means: Mat<f64>,
     /// What to take from the prior covariance.
     reduction: Mat<f64>,
+    /// F, where FFᵀ is what the uncertainty of the mean's coefficients adds to the covariance.
+    pub of_mean: Mat<f64>,
 }
 
 /// Rounding can take a tiny variance below its floor. NaN stays, to be reported.
@@ -87,7 +89,12 @@ impl JointNormal {
         limit: MemoryLimit,
     ) -> Result<Self> {
         limit.allow("the covariance of this many queries", 2.0 * (x.nrows() as f64).powi(2))?;
-        Ok(Self::reduced(model, x, Conditional { means, reduction: Mat::new() }, 0.0))
+        Ok(Self::reduced(
+            model,
+            x,
+            Conditional { means, reduction: Mat::new(), of_mean: Mat::new() },
+            0.0,
+        ))
     }
 
     fn reduced(model: &Model, x: &DMatrix<f64>, given: Conditional, floor: f64) -> Self {
@@ -214,7 +221,7 @@ impl Posterior {
         Normals { means: given.means, variances, response }
     }
 
-    fn conditional(
+    pub(super) fn conditional(
         &self,
         Projection { mut weighted, mut reduction }: Projection,
         estimate: &Estimate,
@@ -240,6 +247,7 @@ impl Posterior {
             forward_rows(estimate.root.as_ref(), leftover.as_mut());
             wanted.add_squares(reduction.as_mut(), -1.0, leftover.as_ref());
         }
-        Conditional { means, reduction }
+        let of_mean = if wanted == Covariance::None { Mat::new() } else { leftover.to_owned() };
+        Conditional { means, reduction, of_mean }
     }
 }

@@ -64,10 +64,19 @@ impl Problem {
 
     /// The backend with its choices, if it has any, made for this model.
     pub fn adapt(&self, model: &Model, backend: &Backend) -> Result<Backend> {
-        if !backend.adapts() {
+        if !backend.adapts(&*model.kernel, &self.data.x) {
             return Ok(backend.clone());
         }
-        backend.adapted(&self.system(model, &Diagonal::new(model.variances(self.seen())?, 0.0)))
+        self.choose(model, |system| backend.adapted(system))
+    }
+
+    /// The result of a backend's choice for this model, which needs no jitter.
+    pub fn choose<T>(
+        &self,
+        model: &Model,
+        choice: impl FnOnce(&System<'_>) -> Result<T>,
+    ) -> Result<T> {
+        choice(&self.system(model, &Diagonal::new(model.variances(self.seen())?, 0.0)))
     }
 
     /// Factorises with exactly the backend's jitter.
@@ -112,6 +121,16 @@ impl Problem {
     pub fn alpha(&self, model: &Model, factorization: &Factorization) -> Mat<f64> {
         let solved = factorization.factor.solved(&self.system(model, &factorization.diagonal));
         subtract_mean(solved.as_ref(), factorization.estimate.beta.as_ref())
+    }
+
+    /// With the least jitter that works.
+    pub fn evaluate(
+        &self,
+        model: &Model,
+        backend: &Backend,
+        workspace: &mut Workspace,
+    ) -> Result<Evaluation> {
+        self.differentiate(model, self.condition(model, backend, workspace)?, workspace)
     }
 
     /// Uses up the factorisation, whose memory may become the inverse.

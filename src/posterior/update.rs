@@ -93,7 +93,8 @@ impl Posterior {
         // Starting anew each time the rows double costs little, and lets the route suit the size.
         let known = self.data().len() - more.len();
         let has_doubled = self.data().len().ilog2() > known.ilog2();
-        if has_doubled || !self.extend_factor(more, variances)? {
+        let keeps_route = self.backend.keeps(self.factor().route(), self.data().len());
+        if has_doubled || !keeps_route || !self.extend_factor(more, variances)? {
             *self = self.anew(self.data().clone())?;
         }
         Ok(())

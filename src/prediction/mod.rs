@@ -6,7 +6,7 @@ mod joint;
 mod marginal;
 mod moments;
 mod point;
-mod sampling;
+pub(crate) mod sampling;
 mod scores;
 
 pub use gradient::QueryGradient;

@@ -3,6 +3,8 @@
 //! A draw must move only a little when the covariance does. So a draw takes the same normal numbers
 //! whatever the numerical rank, and no choice of pivot hangs on a last digit.
 
+use std::iter::repeat_with;
+
 use faer::Mat;
 use nalgebra::DMatrix;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -19,6 +21,12 @@ use crate::numerics::threads::{Threads, row_bands};
 
 /// A pivot with this share of its scale is far above rounding error, so it needs no reordering.
 const SAFE_PIVOT: f64 = 1e-10;
+
+/// A source of independent standard normal numbers.
+pub fn normal_numbers(seed: u64) -> impl FnMut() -> f64 {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    move || StandardNormal.sample(&mut random)
+}
 
 /// `count` draws with mean zero, one in each column. The covariance is `off_diagonal` with these
 /// `variances` on its diagonal, and its rounding error is in proportion to `scales`.
@@ -60,8 +68,7 @@ pub fn draw(
         root = pivoted.factor().to_owned();
     }
 
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let normals = (0..points * count).map(|_| StandardNormal.sample(&mut random));
+    let normals = repeat_with(normal_numbers(seed)).take(points * count);
     let mut draws = DMatrix::from_vec(points, count, normals.collect());
     let mut scattered = Mat::zeros(points, count);
     threads.map(row_bands(scattered.as_mut(), 96), |band| {

@@ -8,7 +8,7 @@ use crate::error::{Result, require_computed, require_size};
 use crate::kernel::Points;
 use crate::numerics::matrix::column;
 use crate::posterior::{Component, Posterior};
-use crate::prediction::{JointPrediction, PointPrediction, Prediction, QueryGradient};
+use crate::prediction::{JointPrediction, PointPrediction, Prediction, QueryGradient, sampling};
 use crate::solver::Covariance;
 
 impl GaussianProcessRegressor {
@@ -62,6 +62,33 @@ impl GaussianProcessRegressor {
         let x = self.queries(matrix("the query", x))?;
         let parts: Result<_> = self.posteriors().map(|part| part.predict_joint(&x)).collect();
         JointPrediction::new(parts?, self.choices.memory_limit)
+    }
+
+    /// `count` draws of the first target's function at the rows of `x`, one in each column. The same
+    /// seed gives the same draws.
+    ///
+    /// On the route of neighbours this needs no covariance matrix, so time and memory are linear in
+    /// the number of queries. Otherwise these are the draws of [`predict_joint`](Self::predict_joint).
+    ///
+    /// # Errors
+    /// As for [`predict`](Self::predict), or if the draws, or a covariance matrix that they need,
+    /// would exceed the memory limit.
+    pub fn draws(
+        &self,
+        x: &(impl AsRows + ?Sized),
+        count: usize,
+        seed: u64,
+    ) -> Result<DMatrix<f64>> {
+        let (x, posterior) = (self.queries(matrix("the query", x))?, self.first());
+        match posterior.draws(&x, count, sampling::normal_numbers(seed))? {
+            Some(draws) => {
+                sampling::in_units_of_y(draws.errors, &draws.means, posterior.response(), seed)
+            }
+            None => {
+                JointPrediction::new(vec![posterior.predict_joint(&x)?], self.choices.memory_limit)?
+                    .draws(count, seed)
+            }
+        }
     }
 
     /// The prior at the rows of `x`: the fitted kernel around the estimated mean function.

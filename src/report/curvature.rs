@@ -59,6 +59,7 @@ fn information(posterior: &Posterior, entries: &[usize]) -> Result<Option<DMatri
     let theta = Vec::from_iter(free.iter().map(|p| p.value().ln()));
     // The tolerance for each value is ten times the error of the low-rank route.
     let roughness = 1e-4 + 1e-7 * posterior.data().y.len() as f64;
+    let searched = posterior.backend_in_use().searched(&posterior.system())?;
     let column = |&entry: &usize| -> Result<Option<Vec<f64>>> {
         // Moving a period shifts the phase of every cycle, so its step must be far finer.
         let step =
@@ -68,7 +69,7 @@ fn information(posterior: &Posterior, entries: &[usize]) -> Result<Option<DMatri
         let mut at = |value: f64| {
             let mut moved = posterior.model.clone();
             moved.free_mut().skip(entry).take(1).for_each(|p| p.set_theta(value));
-            posterior.evaluate(&moved, &mut workspace)
+            posterior.problem.evaluate(&moved, &searched.solver, &mut workspace)
         };
         let (below, mut above) = (at(low)?, at(high)?);
         let (first, last) = (step * below.gradient[entry], step * above.gradient[entry]);
@@ -99,7 +100,7 @@ fn information(posterior: &Posterior, entries: &[usize]) -> Result<Option<DMatri
             columns[j][i]
         }
     };
-    let information = DMatrix::from_fn(entries.len(), entries.len(), entry);
+    let information = DMatrix::from_fn(entries.len(), entries.len(), entry) * searched.share;
     require_computed("the curvature", information.as_slice())?;
     Ok(Some(information))
 }

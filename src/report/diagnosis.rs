@@ -10,6 +10,7 @@ use crate::numerics::statistics;
 use crate::optimize::StopReason;
 use crate::posterior::{Estimate, Posterior};
 use crate::regressor::GaussianProcessRegressor;
+use crate::solver::{Route, Summary};
 
 impl GaussianProcessRegressor {
     /// A summary with standard errors, and what you should know about the model.
@@ -175,15 +176,20 @@ fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
     findings.extend(
         (posterior.jitter() > 0.0).then(|| Finding::Jitter { variance: posterior.jitter() }),
     );
+    let likelihood = |summary: &Summary| {
+        let trend = &posterior.problem.trend;
+        let estimate = Estimate::checked(trend, summary).ok()?;
+        Some(estimate.log_likelihood(trend, summary) + posterior.problem.log_jacobian())
+    };
     if let Some(summary) = posterior.factor().upper_bound() {
-        let (trend, lower) = (&posterior.problem.trend, posterior.log_likelihood());
-        let upper = Estimate::checked(trend, &summary)
-            .map(|estimate| {
-                estimate.log_likelihood(trend, &summary) + posterior.problem.log_jacobian()
-            })
-            .map(|upper| upper.max(lower))
-            .unwrap_or(f64::MAX);
+        let lower = posterior.log_likelihood();
+        let upper = likelihood(&summary).map_or(f64::MAX, |upper| upper.max(lower));
         findings.push(Finding::Approximate { lower, upper });
+    }
+    if let Route::Neighbors { neighbors } = posterior.factor().route() {
+        let doubling = posterior.factor().with_more_neighbors(&posterior.system());
+        let change = doubling.and_then(|it| Some(likelihood(&it.after)? - likelihood(&it.before)?));
+        findings.push(Finding::Neighbors { neighbors, change, rows: posterior.data().len() });
     }
 }
 

@@ -85,6 +85,16 @@ pub enum Finding {
         /// An upper bound on it.
         upper: f64,
     },
+    /// The model conditions each row on its neighbours, and so is approximate.
+    Neighbors {
+        /// How many the likelihood uses.
+        neighbors: usize,
+        /// An estimate of what twice as many would add to the log marginal likelihood at these
+        /// hyperparameters. `None` if it could not be computed.
+        change: Option<f64>,
+        /// The rows of the model, against which to judge that change.
+        rows: usize,
+    },
 }
 
 impl Display for Finding {
@@ -163,7 +173,7 @@ impl Finding {
             Self::StartsDisagree => f.write_str("Only one start reached this optimum, so a better one may exist. Raise `restarts`."),
             Self::ShortOfMemory => f.write_str(
                 "The search could not go on within the memory limit, so these hyperparameters are not \
-                 the best. Use `Solver::Sparse`, or raise `memory_limit`.",
+                 the best. Use `Solver::Neighbors`, or raise `memory_limit`.",
             ),
             Self::DataChanged => f.write_str("The data changed after the search. `refit` updates the hyperparameters."),
             Self::Approximate { lower, upper } => write!(
@@ -171,6 +181,16 @@ impl Finding {
                 "This sparse model is approximate: the exact log marginal likelihood is between \
                  {lower:.2} and {upper:.2}. More inducing points narrow the gap."
             ),
+            Self::Neighbors { neighbors, change, rows } => {
+                write!(f, "This model is approximate: it conditions each row on {neighbors} neighbours.")?;
+                let Some(change) = change else { return Ok(()) };
+                write!(
+                    f,
+                    " Twice as many would change the log marginal likelihood by about {change:+.1}, \
+                     or {:+.4} for each row. `Solver::Neighbors` sets their number.",
+                    change / *rows as f64
+                )
+            }
         }
     }
 }

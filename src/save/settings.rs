@@ -86,6 +86,7 @@ pub enum SavedSolver {
     Dense,
     InducingCount(usize),
     InducingPoints(SavedMatrix),
+    Neighbors(usize),
 }
 
 impl SavedSolver {
@@ -97,6 +98,7 @@ impl SavedSolver {
             Solver::Sparse(Inducing::Points(points)) => {
                 Self::InducingPoints(SavedMatrix::new(points))
             }
+            Solver::Neighbors(count) => Self::Neighbors(*count),
         }
     }
 
@@ -108,6 +110,7 @@ impl SavedSolver {
             Self::InducingPoints(points) => {
                 Solver::Sparse(Inducing::Points(points.restore("the inducing points")?))
             }
+            Self::Neighbors(count) => Solver::Neighbors(*count),
         })
     }
 
@@ -117,6 +120,7 @@ impl SavedSolver {
             Self::Dense => checksum.add([1.0]),
             Self::InducingCount(count) => checksum.add_integers([*count as u64]),
             Self::InducingPoints(points) => points.add_to(checksum),
+            Self::Neighbors(count) => checksum.add_integers([2, *count as u64]),
         }
     }
 }

@@ -90,6 +90,7 @@ impl Contents {
                 .map(|all| all.iter().map(|v| v * scale * scale).collect()),
             jitter: self.jitter,
             points: points.clone(),
+            neighbors: None,
             search: self
                 .record
                 .clone()

@@ -20,7 +20,7 @@ use crate::memory::MemoryLimit;
 use crate::model::Model;
 use crate::posterior::Posterior;
 use crate::regressor::GaussianProcessRegressor;
-use crate::solver::Stage;
+use crate::solver::{Route, Stage};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,6 +57,8 @@ pub struct SavedPart {
     pub jitter: f64,
     /// Those that the factor is built on.
     pub points: Option<SavedMatrix>,
+    /// How many each row is conditioned on, if not on all.
+    pub neighbors: Option<usize>,
     pub search: Option<SearchLog>,
     pub changed_since_search: usize,
     pub changed_since_full_search: usize,
@@ -167,6 +169,10 @@ impl SavedPart {
                 .points()
                 .filter(|points| !points.is_empty())
                 .map(SavedMatrix::new),
+            neighbors: match posterior.factor().route() {
+                Route::Neighbors { neighbors } => Some(neighbors),
+                _ => None,
+            },
             search: record.as_deref().map(SearchLog::new),
             changed_since_search: changes.since_search,
             changed_since_full_search: changes.since_full_search,
@@ -179,6 +185,7 @@ impl SavedPart {
         self.observation.add_to(checksum);
         checksum.add(self.known_noise.iter().flatten().copied().chain([self.jitter]));
         self.points.iter().for_each(|points| points.add_to(checksum));
+        checksum.add_optional(self.neighbors.map(|count| count as u64));
         self.search.iter().for_each(|log| log.add_to(checksum));
         checksum.add_integers([
             self.changed_since_search as u64,
@@ -211,7 +218,7 @@ impl SavedPart {
             points.iter().all(|points| points.ncols() == columns),
             "the inducing points do not match x",
         )?;
-        let backend = choices.solver.backend(columns, limit, points)?;
+        let backend = choices.backend(columns, limit, points, self.neighbors)?;
         let backend = backend.at(Stage::Restore).with_jitter(self.jitter);
         let record = self.search.as_ref().map(|log| log.restore(model.free().count()));
         let record = record.transpose()?.map(Arc::new);

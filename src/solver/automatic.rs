@@ -14,7 +14,7 @@ use crate::kernel::Kernel;
 /// Tried in this order, before the dense solver.
 const SHORTCUTS: &[&dyn Shortcut] = &[&StateSpace, &ExactLowRank];
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Automatic {
     /// The pivots of the model to restore. After updates, a new search may not find as few.
     pub pivots: Option<DMatrix<f64>>,
@@ -27,7 +27,7 @@ impl Method for Automatic {
         request: Request,
         workspace: &mut Workspace,
     ) -> Result<Box<dyn Factor>> {
-        let shortcut = SHORTCUTS.iter().find_map(|shortcut| shortcut.factorize(system, request));
+        let shortcut = shortcut(system, request);
         match shortcut.map_or_else(|| DenseMethod.factorize(system, request, workspace), Ok) {
             Err(error @ Error::ModelTooLarge { .. }) if request.stage == Stage::Restore => {
                 let on_pivots = |pivots| low_rank::on_pivots(system, pivots, request.limit);
@@ -38,7 +38,16 @@ impl Method for Automatic {
     }
 
     fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Cost {
-        let shortcut = SHORTCUTS.iter().find_map(|shortcut| shortcut.cost(kernel, shape));
-        shortcut.unwrap_or_else(|| DenseMethod.cost(kernel, shape))
+        shortcut_cost(kernel, shape).unwrap_or_else(|| DenseMethod.cost(kernel, shape))
     }
+}
+
+/// The factor of the first shortcut that applies.
+pub fn shortcut(system: &System<'_>, request: Request) -> Option<Box<dyn Factor>> {
+    SHORTCUTS.iter().find_map(|shortcut| shortcut.factorize(system, request))
+}
+
+/// The cost of the first shortcut that is known to apply.
+pub fn shortcut_cost(kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
+    SHORTCUTS.iter().find_map(|shortcut| shortcut.cost(kernel, shape))
 }

@@ -6,7 +6,8 @@ use nalgebra::DMatrix;
 
 use super::factor::{Factor, Workspace};
 use super::jitter;
-use super::method::{Cost, Method, Request, Shape, Stage};
+use super::method::{Cost, Method, Request, Searched, Shape, Stage};
+use super::route::Route;
 use super::system::System;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -37,8 +38,7 @@ impl Backend {
         system: &System<'_>,
         workspace: &mut Workspace,
     ) -> Result<Box<dyn Factor>> {
-        let request = Request { stage: self.stage, limit: self.limit };
-        self.method.factorize(system, request, workspace).map_err(|error| match error {
+        self.method.factorize(system, self.request(), workspace).map_err(|error| match error {
             Error::NotPositiveDefinite { .. } => Error::NotPositiveDefinite { jitter: self.jitter },
             other => other,
         })
@@ -51,24 +51,52 @@ impl Backend {
     }
 
     /// Whether it holds choices, such as inducing points, that depend on θ and on the rows.
-    pub fn adapts(&self) -> bool {
-        self.method.adapts()
+    pub fn adapts(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> bool {
+        self.method.adapts(kernel, Shape::of(x), self.limit)
     }
 
     /// The backend with those choices made for this system.
     pub fn adapted(&self, system: &System<'_>) -> Result<Self> {
-        let method = self.method.adapted(system, self.limit)?;
-        Ok(Self { method: method.unwrap_or_else(|| self.method.clone()), ..*self })
+        Ok(self.with_method(self.method.adapted(system, self.request())?))
+    }
+
+    /// The backend for a posterior of this system.
+    pub fn settled(&self, system: &System<'_>) -> Result<Self> {
+        Ok(self.with_method(self.method.settled(system, self.request())?))
+    }
+
+    /// The backend whose likelihood a search maximises, if this is a posterior's.
+    pub fn searched(&self, system: &System<'_>) -> Result<Searched<Self>> {
+        Ok(match self.method.searched(system, self.limit)? {
+            Some(Searched { solver, share }) => {
+                Searched { solver: self.with_method(Some(solver)), share }
+            }
+            None => Searched { solver: self.clone(), share: 1.0 },
+        })
+    }
+
+    /// Whether a factor on this route may grow to this many rows.
+    pub fn keeps(&self, route: Route, rows: usize) -> bool {
+        self.method.keeps(route, rows)
+    }
+
+    fn with_method(&self, method: Option<Arc<dyn Method>>) -> Self {
+        Self { method: method.unwrap_or_else(|| self.method.clone()), ..*self }
+    }
+
+    fn request(&self) -> Request {
+        Request { stage: self.stage, limit: self.limit }
     }
 
     pub fn cost(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Cost {
-        self.method.cost(kernel, Shape { rows: x.nrows(), columns: x.ncols() })
+        self.method.cost(kernel, Shape::of(x))
     }
 
-    /// The gain in the likelihood of this many values that is not worth another step.
-    pub fn negligible_gain(&self, values: usize) -> f64 {
+    /// The gain in the likelihood of this many targets that is not worth another step.
+    pub fn negligible_gain(&self, kernel: &dyn Kernel, x: &DMatrix<f64>, targets: usize) -> f64 {
         // Beyond this the sum would grow large enough to matter to the model.
         const MOST_VALUES: usize = 50_000;
-        self.method.negligible_gain() * values.min(MOST_VALUES) as f64
+        self.method.negligible_gain(kernel, Shape::of(x))
+            * (x.nrows() * targets).min(MOST_VALUES) as f64
     }
 }

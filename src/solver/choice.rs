@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+use super::any_size::AnySize;
 use super::automatic::Automatic;
 use super::backend::Backend;
 use super::dense::DenseMethod;
 use super::low_rank::Sparse;
 use super::method::{Method, Stage};
+use super::neighbors::Neighbors;
 use crate::error::Result;
 use crate::memory::MemoryLimit;
 
@@ -17,12 +19,16 @@ use crate::memory::MemoryLimit;
 #[non_exhaustive]
 pub enum Solver {
     /// The exact answer, by whichever of the dense and the low-rank route is cheaper at each θ.
+    /// Only where the library chooses the kernel too does it turn to neighbours for large data.
     #[default]
     Auto,
     /// The Cholesky factor of the whole matrix: n³ time and n² memory.
     Dense,
     /// Titsias's variational approximation with m inducing points: nm² time and n + m² memory.
     Sparse(Inducing),
+    /// Vecchia's approximation, which conditions each row on this many neighbours m: nm³ time and
+    /// nm memory. Predictions use at least five times as many. With m ≥ n it is [`Dense`](Self::Dense).
+    Neighbors(usize),
 }
 
 /// The inducing points of [`Solver::Sparse`].
@@ -49,7 +55,24 @@ impl Solver {
             Self::Dense => Arc::new(DenseMethod),
             Self::Sparse(Inducing::Count(count)) => Arc::new(Sparse::choosing(*count, points)?),
             Self::Sparse(Inducing::Points(points)) => Arc::new(Sparse::given(points, columns)?),
+            Self::Neighbors(count) => Arc::new(Neighbors::new(*count)?),
         };
         Ok(Backend { method, limit, stage: Stage::Build, jitter: 0.0 })
+    }
+
+    /// The same, except that `Auto` turns to neighbours where no exact solver is affordable.
+    /// `neighbors` is their number in a factor to restore.
+    pub(crate) fn backend_at_any_size(
+        &self,
+        columns: usize,
+        limit: MemoryLimit,
+        points: Option<DMatrix<f64>>,
+        neighbors: Option<usize>,
+    ) -> Result<Backend> {
+        let mut backend = self.backend(columns, limit, points.clone())?;
+        if *self == Self::Auto {
+            backend.method = Arc::new(AnySize::new(Automatic { pivots: points }, neighbors)?);
+        }
+        Ok(backend)
     }
 }

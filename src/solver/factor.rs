@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::ops::Range;
 
 use dyn_clone::DynClone;
-use faer::{Mat, MatRef};
+use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
 use super::projection::{Covariance, Projection};
@@ -37,6 +37,12 @@ pub(crate) struct Forecast<'a> {
     pub projection: Projection,
 }
 
+/// Two estimates of a summary from the same rows, so that their difference is accurate.
+pub(crate) struct Doubling {
+    pub before: Summary,
+    pub after: Summary,
+}
+
 /// Part of K⁻¹.
 pub(crate) struct InverseBlock {
     /// The lower triangle, for the rows asked for.
@@ -53,6 +59,13 @@ pub(crate) struct Extension<'a> {
     pub limit: MemoryLimit,
     /// Has the last word on the result.
     pub accept: &'a mut dyn FnMut(&Summary) -> bool,
+}
+
+/// The joint distribution of the function at some queries, given the mean's coefficients.
+pub(crate) trait Sampler {
+    /// Turns standard normal numbers, a column for each query, into draws of the function less its
+    /// prediction. Returns the projection, with [`Covariance::Diagonal`].
+    fn correlate(self: Box<Self>, normals: MatMut<'_, f64>) -> Projection;
 }
 
 /// Memory that outlives one evaluation, so that a search allocates its n × n matrix once.
@@ -98,6 +111,11 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
         None
     }
 
+    /// If it conditions on neighbours, how its summary changes with twice as many.
+    fn with_more_neighbors(&self, _system: &System<'_>) -> Option<Doubling> {
+        None
+    }
+
     /// K⁻¹B.
     fn solved(&self, system: &System<'_>) -> Mat<f64> {
         self.solve(system, system.columns)
@@ -122,6 +140,11 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
         Projection { weighted: product(solved.transpose(), system.columns), reduction }
     }
 
+    /// A way to draw at these queries without their covariance matrix, if it has one.
+    fn sampler(&self, _system: &System<'_>, _queries: Points<'_>) -> Option<Box<dyn Sampler>> {
+        None
+    }
+
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
         sensitivity_over_all_rows(self, system, query)
     }
@@ -130,6 +153,12 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
         let units = Mat::from_fn(system.len(), rows.len(), |i, j| f64::from(i == rows[j]));
         let entries = select_rows(self.solve(system, units.as_ref()).as_ref(), rows);
         InverseBlock { entries, residuals: vec![0.0; rows.len()] }
+    }
+
+    /// For each of these rows, its projection on the others, with [`Covariance::Diagonal`]. Only a
+    /// factor whose predictions use more rows than its inverse does has this.
+    fn project_left_out(&self, _system: &System<'_>, _rows: &[usize]) -> Option<Projection> {
+        None
     }
 
     /// Visits the rows from `first` on, in order, `block` at a time. If it visits none, the caller

@@ -4,6 +4,8 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::factor::{Factor, Workspace};
+use super::route::Route;
+pub use super::shape::Shape;
 use super::system::System;
 use crate::error::Result;
 use crate::kernel::Kernel;
@@ -45,11 +47,11 @@ impl Cost {
     }
 }
 
-/// The size of the inputs.
-#[derive(Debug, Clone, Copy)]
-pub struct Shape {
-    pub rows: usize,
-    pub columns: usize,
+/// The solver that a search maximised the likelihood of.
+pub struct Searched<S> {
+    pub solver: S,
+    /// The share of the rows' information that it uses, which sets how precise its optimum is.
+    pub share: f64,
 }
 
 /// A solver with the choices that it holds during a run, so that the likelihood stays smooth in θ.
@@ -63,19 +65,44 @@ pub trait Method: Debug + Send + Sync {
 
     fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Cost;
 
+    /// Whether a search with it is approximate in the way that screening is.
+    fn uses_neighbors(&self, _: &dyn Kernel, _: Shape) -> bool {
+        false
+    }
+
     /// Whether it holds choices that [`adapted`](Self::adapted) would make anew.
-    fn adapts(&self) -> bool {
+    fn adapts(&self, _: &dyn Kernel, _: Shape, _: MemoryLimit) -> bool {
         false
     }
 
     /// The method with its choices made for this system, if it has any.
-    fn adapted(&self, _: &System<'_>, _: MemoryLimit) -> Result<Option<Arc<dyn Method>>> {
+    fn adapted(&self, _: &System<'_>, _: Request) -> Result<Option<Arc<dyn Method>>> {
         Ok(None)
+    }
+
+    /// The method for a posterior of this system, if that is another. Unlike a step of a search, a
+    /// posterior needs every row, and only such choices as loading it would make again.
+    fn settled(&self, _: &System<'_>, _: Request) -> Result<Option<Arc<dyn Method>>> {
+        Ok(None)
+    }
+
+    /// What a search of this system uses in its place, if that is an approximation of it.
+    fn searched(
+        &self,
+        _: &System<'_>,
+        _: MemoryLimit,
+    ) -> Result<Option<Searched<Arc<dyn Method>>>> {
+        Ok(None)
+    }
+
+    /// Whether a factor on this route may grow to this many rows. If not, it is built anew.
+    fn keeps(&self, _: Route, _rows: usize) -> bool {
+        true
     }
 
     /// The gain in likelihood, for each observed value, that is not worth another step of a search.
     /// The default is a little above the rounding error of an exact solver.
-    fn negligible_gain(&self) -> f64 {
+    fn negligible_gain(&self, _: &dyn Kernel, _: Shape) -> f64 {
         2e-9
     }
 }

@@ -3,6 +3,7 @@
 //! A solver is a folder with a [`Factor`] and a way to build it. An exact one joins the list in
 //! `automatic`. One that users ask for by name implements `Method` and joins [`Solver`].
 
+mod any_size;
 mod automatic;
 mod backend;
 mod choice;
@@ -11,9 +12,11 @@ mod factor;
 mod jitter;
 mod low_rank;
 mod method;
+mod neighbors;
 mod projection;
 mod route;
 mod screening;
+mod shape;
 mod state_space;
 mod summary;
 mod system;
@@ -25,6 +28,7 @@ pub use choice::{Inducing, Solver};
 pub(crate) use factor::{Extension, Factor, Forecast, InverseBlock, Sensitivity, Workspace};
 pub(crate) use jitter::{Diagonal, MARGIN};
 pub(crate) use method::Stage;
+pub(crate) use neighbors::nearest_rows;
 pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
 pub use route::Route;
 pub(crate) use screening::Screening;

@@ -23,11 +23,17 @@ pub enum Route {
         /// How many are in use. Those that the kernel cannot tell from the others are not.
         inducing_points: usize,
     },
+    /// Approximately, with each row conditioned on its nearest neighbours.
+    Neighbors {
+        /// How many of them the likelihood uses. Predictions use more.
+        neighbors: usize,
+    },
 }
 
 impl Display for Route {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Neighbors { neighbors } => write!(f, "approximate, {neighbors} neighbours"),
             Self::Dense => write!(f, "exact, dense"),
             Self::StateSpace { states } => write!(f, "exact, state space of size {states}"),
             Self::LowRank { rank } => write!(f, "exact, rank {rank}"),

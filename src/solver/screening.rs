@@ -1,18 +1,33 @@
-//! A cheaper problem on which to compare starts, where the full one is too slow for that.
+//! A cheaper problem on which to compare starts and models, where the full one is too slow for that.
 
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::automatic::Automatic;
+use super::any_size::AnySize;
+use super::automatic::shortcut_cost;
 use super::backend::Backend;
-use super::method::{Cost, Method, Shape};
+use super::method::{Cost, Shape};
+use super::neighbors::Neighbors;
 use crate::data::column;
 use crate::kernel::Kernel;
 use crate::numerics::statistics;
 
-/// The cost of an evaluation on the sample: 1,000 dense rows.
+/// An evaluation on these rows with these neighbours takes less time than a dense one on 1,000 rows.
+/// With the row itself, the neighbours fill whole vectors.
+const SAMPLE_ROWS: usize = 4000;
+const SAMPLE_NEIGHBORS: usize = 23;
+
+/// An exact shortcut gets more rows, up to that same cost.
 const SAMPLE_FLOPS: f64 = 1.2e9;
+
+/// Where neighbours are in use already, starts are compared on these rows with these neighbours,
+/// at an eighth of that cost.
+const SMALL_SAMPLE_ROWS: usize = 1000;
+const FEW_NEIGHBORS: usize = 15;
+
+/// The places in the data from which a sample takes rows that are close together.
+const PATCHES: usize = 10;
 
 /// Some rows, and the backend for them.
 pub struct Screening {
@@ -23,38 +38,67 @@ pub struct Screening {
 }
 
 impl Screening {
-    /// `None` if the full problem is cheap enough itself.
+    /// One that is good enough to choose a model on. `None` if the full problem is cheap enough.
     pub fn new(full: &Backend, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Option<Self> {
         let cost = full.cost(kernel, x);
-        if cost.is_affordable() {
+        let is_cheap = match full.method.uses_neighbors(kernel, Shape::of(x)) {
+            true => x.nrows() <= SAMPLE_ROWS,
+            false => cost.is_affordable(),
+        };
+        if is_cheap {
             return None;
         }
-        let method = Automatic::default();
-        let fits = |&rows: &usize| {
-            method.cost(kernel, Shape { rows, columns: x.ncols() }).flops <= SAMPLE_FLOPS
+        let method = Arc::new(AnySize::screening(SAMPLE_NEIGHBORS).ok()?);
+        let is_cheap = |&rows: &usize| {
+            let cost = shortcut_cost(kernel, Shape { rows, columns: x.ncols() });
+            cost.is_some_and(|cost| cost.flops <= SAMPLE_FLOPS)
         };
-        let sizes = (1..).map(|hundreds| 100 * hundreds).take_while(|&rows| rows < x.nrows());
-        Some(Self {
-            rows: sample_rows(x, sizes.take_while(fits).last()?),
-            backend: Backend { method: Arc::new(method), ..*full },
-            has_time_for_a_poor_start: cost.flops <= 1e3 * Cost::AFFORDABLE_FLOPS,
+        let sizes = (SAMPLE_ROWS..x.nrows()).step_by(SAMPLE_ROWS);
+        let count = sizes.take_while(is_cheap).last().unwrap_or(SAMPLE_ROWS);
+        Some(Self::of(sample_rows(x, count), Backend { method, ..*full }, cost))
+    }
+
+    /// One that need only tell good starts from poor ones.
+    pub fn of_starts(full: &Backend, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Option<Self> {
+        Self::new(full, kernel, x).or_else(|| {
+            let pays = full.method.uses_neighbors(kernel, Shape::of(x))
+                && x.nrows() > 2 * SMALL_SAMPLE_ROWS;
+            let backend =
+                Backend { method: Arc::new(Neighbors::new(FEW_NEIGHBORS).ok()?), ..*full };
+            pays.then(|| Self::of(sample_rows(x, SMALL_SAMPLE_ROWS), backend, full.cost(kernel, x)))
         })
+    }
+
+    fn of(rows: Vec<usize>, backend: Backend, full: Cost) -> Self {
+        Self {
+            rows,
+            backend,
+            has_time_for_a_poor_start: full.flops <= 1e3 * Cost::AFFORDABLE_FLOPS,
+        }
     }
 }
 
 /// Rows that show both the large and the small scales: half from all over, half close together.
 fn sample_rows(x: &DMatrix<f64>, count: usize) -> Vec<usize> {
-    let mut distances = vec![0.0; x.nrows()];
-    for values in (0..x.ncols()).map(|j| column(x, j)).filter(|values| statistics::varies(values)) {
-        let (centre, deviation) = (values[x.nrows() / 2], statistics::deviation(values));
-        for (sum, value) in distances.iter_mut().zip(values) {
-            *sum += ((value - centre) / deviation).powi(2);
-        }
+    let n = x.nrows();
+    if n <= count {
+        return (0..n).collect();
     }
-    let mut rows = Vec::from_iter(0..x.nrows());
-    rows.select_nth_unstable_by(count / 2, |&a, &b| distances[a].total_cmp(&distances[b]));
-    rows.truncate(count / 2);
-    rows.extend(statistics::spread_indices(x.nrows(), count / 2));
+    let columns = (0..x.ncols()).map(|j| column(x, j)).filter(|values| statistics::varies(values));
+    let columns = Vec::from_iter(columns.map(|values| (values, statistics::deviation(values))));
+    // One long stretch of a series holds whole cycles.
+    let patches = if columns.len() > 1 { PATCHES } else { 1 };
+    let (mut rows, patch) = (statistics::spread_indices(n, count / 2), count / 2 / patches);
+    for centre in (0..patches).map(|k| (2 * k + 1) * n / (2 * patches)) {
+        let mut distances = Vec::from_iter((0..n).map(|row| (0.0, row)));
+        for (values, deviation) in &columns {
+            for (entry, value) in distances.iter_mut().zip(*values) {
+                entry.0 += ((value - values[centre]) / deviation).powi(2);
+            }
+        }
+        distances.select_nth_unstable_by(patch, |a, b| f64::total_cmp(&a.0, &b.0));
+        rows.extend(distances[..patch].iter().map(|entry| entry.1));
+    }
     rows.sort_unstable();
     rows.dedup();
     rows

@@ -3,6 +3,7 @@
 use faer::MatRef;
 use nalgebra::DMatrix;
 
+use super::shape::Shape;
 use crate::kernel::{Kernel, Points, Variance};
 
 /// The covariance K = k(X, X) + D of the observations, and the columns B = [Y H] to solve it for.
@@ -21,6 +22,10 @@ pub(crate) struct System<'a> {
 impl<'a> System<'a> {
     pub fn len(&self) -> usize {
         self.x.nrows()
+    }
+
+    pub fn shape(&self) -> Shape {
+        Shape::of(self.x)
     }
 
     pub fn points(&self) -> Points<'a> {

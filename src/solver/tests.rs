@@ -92,11 +92,11 @@ fn screening_begins_where_an_evaluation_is_slow() {
     let sample = |solver: Solver, rows| {
         let x = DMatrix::from_fn(rows, 1, |i, _| i as f64);
         Screening::new(&backend(&solver), &Rbf::new(1.0), &x)
-            .map(|it| (it.rows.len() / 300, it.has_time_for_a_poor_start))
+            .map(|it| (it.rows.len().div_ceil(1000), it.has_time_for_a_poor_start))
     };
     assert_eq!(
         [2000, 2100, 21_000].map(|rows| sample(Solver::Dense, rows)),
-        [None, Some((2, true)), Some((3, false))]
+        [None, Some((3, true)), Some((4, false))]
     );
     assert_eq!(sample(Solver::Sparse(Inducing::Count(20)), 21_000), None);
 }

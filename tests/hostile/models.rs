@@ -32,6 +32,7 @@ fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
         0 => Solver::Sparse(Inducing::Count(dice.count_to(6))),
         1 => Solver::Sparse(Inducing::Points(dice.rows_like(x, 4))),
         2 if x.nrows() < LARGE => Solver::Dense,
+        3 => Solver::Neighbors(dice.count_to(12)),
         _ => Solver::Auto,
     });
     if dice.chance(0.2) {

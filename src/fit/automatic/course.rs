@@ -101,7 +101,7 @@ impl Refiner<'_, '_, '_> {
         let (model, variance) =
             (chosen.residuals.posterior.model.clone(), chosen.scales.share.magnitude);
         if self.choices.is_robust() && self.search.budget.allows_more() {
-            let held = self.fit(
+            let held = self.fit_without_evidence(
                 self.edited(model.clone(), &excluded, variance)?,
                 excluded,
                 Effort::Hold,
@@ -109,9 +109,10 @@ impl Refiner<'_, '_, '_> {
             )?;
             // No evidence weighs these, so unless the sample had outliers too they must be blatant.
             let caution = if chosen.residuals.excluded.is_empty() { 2.0 } else { 1.0 };
-            excluded = outliers::suspects(self.context(&held, Refinement::Outliers), caution);
+            let context = self.context(&held, Refinement::Outliers);
+            excluded = outliers::unexplained(context, outliers::suspects(context, caution));
         }
-        let mut trial = self.fit(
+        let mut trial = self.fit_without_evidence(
             self.edited(model, &excluded, variance)?,
             excluded,
             Effort::Run,

@@ -12,6 +12,7 @@ use crate::fit::choices::Choices;
 use crate::kernel::{Points, tiles};
 use crate::model::GROSS;
 use crate::numerics::statistics::median;
+use crate::solver::nearest_rows;
 
 /// What an outlier costs, beyond naming its row.
 const PRICE: f64 = 4.0;
@@ -134,7 +135,15 @@ pub fn confirmed(context: Context<'_>) -> Vec<usize> {
     if residuals.all.is_empty() || residuals.excluded.is_empty() {
         return Vec::new();
     }
-    let mut rows = worst(context, residuals.excluded.iter().copied(), 1.0);
+    unexplained(context, worst(context, residuals.excluded.iter().copied(), 1.0))
+}
+
+/// Of these surprising rows, those that have no innocent explanation.
+pub fn unexplained(context: Context<'_>, mut rows: Vec<usize>) -> Vec<usize> {
+    let Context { residuals, .. } = context;
+    if rows.is_empty() {
+        return rows;
+    }
     // Without noise, a surprise may be a narrow optimum that was hit once. Where y is often tied,
     // it is just one of the rarer values.
     if residuals.are_noise_free() || context.is_tied() {
@@ -180,14 +189,17 @@ fn features(context: Context<'_>, rows: &[usize]) -> Vec<bool> {
 
 /// For each of these rows, the two whose values the kernel expects to differ least from its own.
 fn two_nearest(context: Context<'_>, rows: &[usize]) -> Vec<[usize; 2]> {
-    let (kernel, x) = (&*context.model().kernel, Points::from(&*context.data.x));
-    let variances = tiles::diagonal(kernel, x);
-    let nearest = |&row: &usize| {
-        let covariances = tiles::matrix(kernel, x, x.rows(row..row + 1));
-        let distance = |&other: &usize| variances[other].signal - 2.0 * covariances[(other, 0)];
-        let mut others = Vec::from_iter((0..x.len()).filter(|&other| other != row));
-        others.select_nth_unstable_by(1, |a, b| distance(a).total_cmp(&distance(b)));
-        [others[0], others[1]]
+    /// They are among this many of the nearest by distance.
+    const CANDIDATES: usize = 64;
+    let (kernel, x) = (&*context.model().kernel, &*context.data.x);
+    let nearest = |(&row, others): (&usize, Vec<usize>)| {
+        let near = x.select_rows(&others);
+        let variances = tiles::diagonal(kernel, (&near).into());
+        let covariances = tiles::matrix(kernel, (&near).into(), Points::from(x).rows(row..row + 1));
+        let distance = |&i: &usize| variances[i].signal - 2.0 * covariances[(i, 0)];
+        let mut order = Vec::from_iter(0..others.len());
+        order.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        [others[order[0]], others[order[1]]]
     };
-    rows.iter().map(nearest).collect()
+    rows.iter().zip(nearest_rows(kernel, x, rows, CANDIDATES)).map(nearest).collect()
 }

@@ -56,6 +56,18 @@ impl<'r> Refiner<'r, '_, '_> {
     /// Fits a candidate of the trusted rows, adding to any `optima` that it already has.
     pub fn fit(
         &mut self,
+        candidate: Candidate,
+        excluded: Vec<usize>,
+        effort: Effort,
+        optima: Optima,
+    ) -> Result<Trial> {
+        let trial = self.fit_without_evidence(candidate, excluded, effort, optima)?;
+        Ok(Trial { evidence: evidence(&trial.residuals), ..trial })
+    }
+
+    /// For a model that is compared with no other. The evidence takes much memory on many rows.
+    pub fn fit_without_evidence(
+        &mut self,
         mut candidate: Candidate,
         excluded: Vec<usize>,
         effort: Effort,
@@ -76,7 +88,7 @@ impl<'r> Refiner<'r, '_, '_> {
         let posterior =
             Posterior::new(model, problem, &backend, &mut mem::take(&mut self.search.workspace))?;
         let residuals = Residuals::new(posterior, self.data, excluded);
-        Ok(Trial { evidence: evidence(&residuals), residuals, scales, record, price: 0.0 })
+        Ok(Trial { evidence: f64::NEG_INFINITY, residuals, scales, record, price: 0.0 })
     }
 
     /// The candidate for an edit of a model whose targets had this variance.

@@ -1,7 +1,7 @@
 //! Honest intervals: tails and a scale from the leave-one-out errors, and doubt about θ.
 
 use super::noise;
-use super::residuals::Residuals;
+use super::residuals::{Residual, Residuals};
 use crate::model::{Scale, Tails};
 use crate::numerics::simd::Math;
 use crate::numerics::statistics::spread_indices;
@@ -35,7 +35,12 @@ fn weight_of(freedom: f64) -> f64 {
 pub fn fit(residuals: &Residuals, is_robust: bool) -> Tails {
     let (model, rows) = (&residuals.posterior.model, residuals.trusted.len() as f64);
     let of_kernel = model.kernel.theta().len() + usize::from(!model.transform().is_identity());
-    let parameters = (of_kernel as f64 + noise::effective_parameters(residuals)).min(0.5 * rows);
+    let of_noise = match &model.observation.noise {
+        // So many rows determine every coefficient, and leave next to no doubt anyway.
+        Some(surface) if residuals.trusted.len() > MOST_ERRORS => surface.factors.len() as f64,
+        _ => noise::effective_parameters(residuals),
+    };
+    let parameters = (of_kernel as f64 + of_noise).min(0.5 * rows);
     let doubt = (1.0 + DOUBT * parameters / rows).sqrt();
     if !is_robust {
         return Tails { scale: doubt, weight: 0.0 };
@@ -57,7 +62,27 @@ pub fn fit(residuals: &Residuals, is_robust: bool) -> Tails {
         fits.fold((Tails { scale: 1.0, weight: least_weight }, f64::NEG_INFINITY), |best, fit| {
             if fit.1 >= best.1 { fit } else { best }
         });
-    Tails { scale: tails.scale * doubt, ..tails }
+    Tails { scale: tails.scale * doubt * scale_of_predictions(residuals, tails.weight), ..tails }
+}
+
+/// The scale of the errors of predictions, over that of the residuals. With neighbours, predictions
+/// use many more rows than the residuals do, and so lean harder on the kernel being right.
+fn scale_of_predictions(residuals: &Residuals, weight: f64) -> f64 {
+    /// Enough for the ratio to within a few percent.
+    const ROWS: usize = 1000;
+    let Residuals { posterior, trusted, all, .. } = residuals;
+    let rows = spread_indices(trusted.len().min(all.len()), ROWS);
+    let Some(normals) = posterior.predict_left_out(&rows) else { return 1.0 };
+    let usual = Vec::from_iter(rows.iter().map(|&row| all[trusted[row]]));
+    let predicted = usual.iter().enumerate().map(|(i, &residual)| Residual {
+        mean: normals.means[(i, 0)],
+        variance: normals.variances[i],
+        ..residual
+    });
+    let [predicted, usual] = [predicted.collect(), usual].map(|residuals: Vec<Residual>| {
+        best_scale(&Vec::from_iter(residuals.iter().map(Residual::standardized)), weight).0.scale
+    });
+    predicted / usual
 }
 
 /// By expectation maximisation, with its log likelihood.

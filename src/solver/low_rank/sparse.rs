@@ -76,17 +76,18 @@ impl Method for Sparse {
         Cost { flops, bytes: 8.0 * values_held(rows, count) }
     }
 
-    fn adapts(&self) -> bool {
+    fn adapts(&self, _: &dyn Kernel, _: Shape, _: MemoryLimit) -> bool {
         self.purpose == Purpose::ChosenPoints
     }
 
-    fn adapted(&self, system: &System<'_>, limit: MemoryLimit) -> Result<Option<Arc<dyn Method>>> {
-        let points = self.adapts().then(|| self.choose(system, limit)).transpose()?;
+    fn adapted(&self, system: &System<'_>, request: Request) -> Result<Option<Arc<dyn Method>>> {
+        let is_chosen = self.purpose == Purpose::ChosenPoints;
+        let points = is_chosen.then(|| self.choose(system, request.limit)).transpose()?;
         Ok(points.map(|points| Arc::new(Self { points: Some(points), ..*self }) as _))
     }
 
     /// The bound is itself far less accurate than this.
-    fn negligible_gain(&self) -> f64 {
+    fn negligible_gain(&self, _: &dyn Kernel, _: Shape) -> f64 {
         1e-6
     }
 }

@@ -1,0 +1,56 @@
+//! Draws of the function at many points, where the solver needs no covariance matrix for them.
+
+use faer::Mat;
+use nalgebra::DMatrix;
+
+use super::conditioned::Posterior;
+use super::predict::Component;
+use crate::error::Result;
+use crate::numerics::matrix::{add_product, column, view_mut};
+use crate::solver::Covariance;
+
+/// Draws of the first target, on the transformed scale.
+pub struct NormalDraws {
+    pub means: Vec<f64>,
+    /// What each draw adds to them, one in each column.
+    pub errors: DMatrix<f64>,
+}
+
+impl Posterior {
+    /// `normal` gives independent standard normal numbers. `None` if the solver has no such way.
+    pub fn draws(
+        &self,
+        x: &DMatrix<f64>,
+        count: usize,
+        mut normal: impl FnMut() -> f64,
+    ) -> Result<Option<NormalDraws>> {
+        let (queries, terms) = (x.nrows(), self.problem.trend.basis.len());
+        let values = (queries + terms).max(1) as f64 * (2.0 * count as f64 + self.support() as f64);
+        self.backend.limit.allow("this many draws", values)?;
+        let Some(sampler) = self.factor().sampler(&self.system(), x.into()) else {
+            return Ok(None);
+        };
+        // A draw is a row here, so that vectors run across the draws.
+        let mut normals = Mat::zeros(count, queries + terms);
+        normals.row_iter_mut().for_each(|draw| draw.iter_mut().for_each(|value| *value = normal()));
+        let (mut of_function, of_mean) = normals.split_at_col_mut(queries);
+        let projection = sampler.correlate(of_function.as_mut());
+        let estimate = &self.factorization.estimate;
+        let given = self.conditional(
+            projection,
+            estimate,
+            Component::Whole,
+            x.into(),
+            Covariance::Diagonal,
+        );
+        let mut errors = DMatrix::zeros(queries, count);
+        view_mut(&mut errors).copy_from(of_function.transpose());
+        add_product(
+            view_mut(&mut errors),
+            1.0,
+            given.of_mean.as_ref(),
+            of_mean.as_ref().transpose(),
+        );
+        Ok(Some(NormalDraws { means: column(given.means.as_ref(), 0).to_vec(), errors }))
+    }
+}

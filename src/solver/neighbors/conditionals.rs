@@ -1,0 +1,136 @@
+//! The distribution of each row given its neighbours.
+//!
+//! For a row i with neighbours N, let b = K_NN⁻¹K_Ni and d = Kᵢᵢ − K_iN b. Then u = (−b, 1)/√d turns
+//! the values at N and i into an independent standard normal, and K⁻¹ ≈ Σ uuᵀ (Vecchia 1988).
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use faer::Mat;
+
+use super::block::Block;
+use super::graph::Graph;
+use super::lanes::{LANES, Systems};
+use crate::numerics::matrix::column;
+use crate::solver::system::System;
+
+/// Some consecutive conditionals of a graph, solved.
+#[derive(Debug, Clone)]
+pub struct Conditionals<'a> {
+    pub range: Range<usize>,
+    /// For each, u. It is not finite if the block is not positive definite.
+    pub vectors: &'a [f64],
+    /// For each, K_NN⁻¹B_N, column after column. Only the gradient needs it.
+    pub solved: Option<Arc<Vec<f64>>>,
+}
+
+/// Whether to solve for the system's columns too.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Likelihood,
+    Gradient,
+}
+
+impl<'a> Conditionals<'a> {
+    /// `vectors` is the room for their u.
+    pub fn new(
+        system: &System<'_>,
+        graph: &Graph,
+        range: Range<usize>,
+        wanted: Wanted,
+        vectors: &'a mut [f64],
+    ) -> Self {
+        let (m, width) = (graph.neighbors, graph.width());
+        let count = if wanted == Wanted::Gradient { system.columns.ncols() } else { 0 };
+        let columns = Vec::from_iter((0..count).map(|j| column(system.columns, j)));
+        let (mut block, mut systems) = (Block::new(system, width), Systems::new(m, 1 + count));
+        let mut unwritten = vectors.chunks_exact_mut(width);
+        let mut solved = Vec::with_capacity(range.len() * m * count);
+        let mut variances = vec![[0.0; LANES]; width];
+        for batch in Vec::from_iter(graph.blocks(range.clone())).chunks(LANES) {
+            for (lane, &rows) in batch.iter().enumerate() {
+                let own = rows[m];
+                let used =
+                    if rows[m - 1] == own { rows.partition_point(|&row| row != own) } else { m };
+                // In loops of their own, the loads that miss the cache wait together.
+                for (variance, &row) in variances.iter_mut().zip(rows) {
+                    let entry = system.diagonal[row as usize];
+                    variance[lane] = entry.signal + entry.noise;
+                }
+                for (side, values) in columns.iter().enumerate() {
+                    for (j, &row) in rows[..m].iter().enumerate() {
+                        systems.column_mut(j)[width - j + side].0[lane] = values[row as usize];
+                    }
+                }
+                block.fill(rows, |j, below| {
+                    let column = systems.column_mut(j);
+                    column[0].0[lane] = variances[j][lane];
+                    for (entry, &value) in column[1..].iter_mut().zip(below) {
+                        entry.0[lane] = value;
+                    }
+                });
+                decouple(&mut systems, lane, used..m);
+            }
+            let explained = systems.solve();
+            for ((lane, own), u) in
+                variances[m][..batch.len()].iter().enumerate().zip(&mut unwritten)
+            {
+                let scale = 1.0 / (own - explained.0[lane]).sqrt();
+                (0..m).for_each(|i| u[i] = -scale * systems.side(0, i).0[lane]);
+                u[m] = scale;
+                for side in 1..=count {
+                    solved.extend((0..m).map(|i| systems.side(side, i).0[lane]));
+                }
+            }
+        }
+        Self { range, vectors, solved: (count > 0).then(|| Arc::new(solved)) }
+    }
+
+    /// The rows of each conditional, with its u.
+    pub fn iter(&self, graph: &'a Graph) -> impl Iterator<Item = (&'a [u32], &'a [f64])> + use<'a> {
+        graph.blocks(self.range.clone()).zip(self.vectors.chunks_exact(graph.width()))
+    }
+
+    /// uᵀ times each column, with a row for each conditional.
+    pub fn whiten(&self, graph: &Graph, columns: faer::MatRef<'_, f64>) -> Mat<f64> {
+        let mut whitened = Mat::zeros(self.range.len(), columns.ncols());
+        for j in 0..columns.ncols() {
+            for (i, (rows, u)) in self.iter(graph).enumerate() {
+                whitened[(i, j)] = dot_at(u, rows, column(columns, j));
+            }
+        }
+        whitened
+    }
+
+    /// The largest Σ uₖ²Kₖₖ. As uᵀKu = 1, its reciprocal is at least the least eigenvalue of that
+    /// block's correlation matrix. NaN if a block is not positive definite.
+    pub fn amplification(&self, system: &System<'_>, graph: &Graph) -> f64 {
+        let of_block = |(rows, u): (&[u32], &[f64])| -> f64 {
+            let variances = rows.iter().map(|&row| system.diagonal[row as usize]);
+            variances.zip(u).map(|(v, u)| u * (v.signal + v.noise) * u).sum()
+        };
+        self.iter(graph).map(of_block).fold(0.0, |a, b| if b > a || b.is_nan() { b } else { a })
+    }
+}
+
+/// Σ weightsₖ · values[rowsₖ].
+#[inline(always)]
+pub fn dot_at(weights: &[f64], rows: &[u32], values: &[f64]) -> f64 {
+    weights.iter().zip(rows).map(|(weight, &row)| weight * values[row as usize]).sum()
+}
+
+/// Makes the unused places of one system independent of the rest, with a solution of 0.
+fn decouple(systems: &mut Systems, lane: usize, unused: Range<usize>) {
+    if unused.is_empty() {
+        return;
+    }
+    for j in 0..unused.end {
+        let column = systems.column_mut(j);
+        let rows =
+            if j < unused.start { unused.start - j..unused.end - j } else { 0..column.len() };
+        column[rows].iter_mut().for_each(|entry| entry.0[lane] = 0.0);
+        if j >= unused.start {
+            column[0].0[lane] = 1.0;
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The exact posterior at one query, given its neighbours alone.
+
+use std::iter::successors;
+
+use faer::Mat;
+use nalgebra::DMatrix;
+
+use super::conditionals::dot_at;
+use super::index::{Finder, select};
+use crate::kernel::{Kernel, Points, tiles};
+use crate::numerics::matrix::column;
+use crate::numerics::threads::{Threads, pieces};
+use crate::numerics::{cholesky, simd, statistics, triangular};
+use crate::solver::jitter;
+use crate::solver::system::System;
+
+/// A prediction uses at least this many times the likelihood's neighbours. It is made once, where
+/// the likelihood is computed at every step, and it has no other rows to make up for what it misses.
+const LEAST_MULTIPLE: usize = 5;
+
+/// The neighbours are doubled only up to this many, which take some milliseconds for each query.
+const MOST_NEIGHBORS: usize = 640;
+
+/// They are doubled if their farther half took this share off the variance of an observation.
+/// The next doubling then gains a few percent of the error.
+const WORTHWHILE_GAIN: f64 = 0.1;
+
+/// A variance below this share of the prior one is not worth reducing.
+const NEGLIGIBLE_VARIANCE: f64 = 1e-8;
+
+/// How many neighbours a prediction may use.
+#[derive(Debug, Clone, Copy)]
+pub struct Sizes {
+    pub least: usize,
+    pub most: usize,
+}
+
+impl Sizes {
+    pub fn new(neighbors: usize, rows: usize) -> Self {
+        let least = neighbors.saturating_mul(LEAST_MULTIPLE).min(rows);
+        Self { least, most: MOST_NEIGHBORS.clamp(least, rows) }
+    }
+
+    pub fn threads(self, queries: usize) -> Threads {
+        Threads::for_flops(queries as f64 * (self.least as f64 + 50.0).powi(3))
+    }
+}
+
+/// The neighbours N of a query.
+pub struct Neighborhood {
+    pub rows: Vec<u32>,
+    pub x: DMatrix<f64>,
+    /// The Cholesky factor L of K_NN, or NaN if it has none.
+    lower: Mat<f64>,
+    /// L⁻¹k(N, query).
+    pub whitened: Mat<f64>,
+}
+
+impl Neighborhood {
+    /// That of the finder's point, as large as pays. The row `without` is not in it.
+    pub fn new(
+        system: &System<'_>,
+        finder: &mut Finder<'_>,
+        sizes: Sizes,
+        without: Option<u32>,
+    ) -> Self {
+        let (mut size, most) = (sizes.least, sizes.most.min(finder.candidates()));
+        loop {
+            let mut rows = finder.best_first(size + usize::from(without.is_some()));
+            rows.retain(|&row| Some(row) != without);
+            rows.truncate(size);
+            let x = select(system.x, &rows);
+            let mut local =
+                Self { lower: factorize(system, &rows, &x), rows, x, whitened: Mat::new() };
+            local.whitened = local.whiten(system.kernel, finder.point());
+            if size >= most || !local.would_gain_from_more(system, finder.point()) {
+                return local;
+            }
+            size = most.min(2 * size);
+        }
+    }
+
+    fn would_gain_from_more(&self, system: &System<'_>, query: Points<'_>) -> bool {
+        let whitened = column(self.whitened.as_ref(), 0);
+        let farther = &whitened[whitened.len() / 2..];
+        let prior = tiles::diagonal(system.kernel, query)[0].signal;
+        let noise = self.rows.iter().map(|&row| system.diagonal[row as usize].noise);
+        let left = prior - simd::dot(whitened, whitened) + statistics::median(noise.collect());
+        simd::dot(farther, farther) > WORTHWHILE_GAIN * left.max(NEGLIGIBLE_VARIANCE * prior)
+    }
+
+    /// L⁻¹k(N, points).
+    pub fn whiten(&self, kernel: &dyn Kernel, points: Points<'_>) -> Mat<f64> {
+        let mut cross = tiles::matrix(kernel, (&self.x).into(), points);
+        triangular::forward(self.lower.as_ref(), cross.as_mut());
+        cross
+    }
+
+    /// K_NN⁻¹ times `columns`.
+    pub fn solve(&self, mut columns: Mat<f64>) -> Mat<f64> {
+        triangular::solve(self.lower.as_ref(), columns.as_mut());
+        columns
+    }
+
+    /// cᵀK_NN⁻¹B_N and then cᵀK_NN⁻¹c, given L⁻¹c.
+    pub fn project(&self, system: &System<'_>, whitened: &Mat<f64>) -> Vec<f64> {
+        let mut weights = whitened.clone();
+        triangular::backward(self.lower.as_ref(), weights.as_mut());
+        let (weights, whitened) = (column(weights.as_ref(), 0), column(whitened.as_ref(), 0));
+        let weighted = |j| dot_at(weights, &self.rows, column(system.columns, j));
+        (0..system.columns.ncols()).map(weighted).chain([simd::dot(whitened, whitened)]).collect()
+    }
+}
+
+/// These blocks are larger than those that set the model's jitter, so each may need more of its own.
+fn factorize(system: &System<'_>, rows: &[u32], x: &DMatrix<f64>) -> Mat<f64> {
+    /// A narrow band of columns wastes little above the diagonal.
+    const BAND: usize = 16;
+    let (size, points) = (rows.len(), Points::from(x));
+    let entries = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row as usize]));
+    let least_signal = entries.iter().map(|v| v.signal).fold(f64::INFINITY, f64::min);
+    let mut lower = Mat::zeros(size, size);
+    for share in successors(jitter::next_share(0.0), |&share| jitter::next_share(share)) {
+        for band in pieces(0..size, BAND) {
+            let (below, out) =
+                (points.rows(band.start..size), lower.get_mut(band.start.., band.clone()));
+            // The floor keeps slow subnormal numbers out of the factor.
+            tiles::fill_matrix(system.kernel, below, points.rows(band), 1e-100 * least_signal, out);
+        }
+        for (i, v) in entries.iter().enumerate() {
+            lower[(i, i)] = v.signal + v.noise.max(share * v.signal);
+        }
+        let floors = Vec::from_iter(entries.iter().map(|v| 0.5 * share * v.signal));
+        if cholesky::factorize(lower.as_mut(), &floors, Threads::One).is_ok() {
+            return lower;
+        }
+    }
+    Mat::full(size, size, f64::NAN)
+}

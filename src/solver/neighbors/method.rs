@@ -1,0 +1,163 @@
+//! The nearest-neighbour solver, with the neighbours that it holds during a run.
+
+use std::sync::Arc;
+
+use super::conditionals::Wanted;
+use super::factor::Vecchia;
+use super::graph::{Graph, flops_per_conditional};
+use super::index::{Index, scattered};
+use super::lanes::LANES;
+use super::local::Sizes;
+use super::metric::Metric;
+use super::precision::Precision;
+use crate::error::{Result, require};
+use crate::kernel::Kernel;
+use crate::memory::MemoryLimit;
+use crate::solver::dense::DenseMethod;
+use crate::solver::factor::{Factor, Workspace};
+use crate::solver::jitter::MARGIN;
+use crate::solver::method::{Cost, Method, Request, Shape, Stage};
+use crate::solver::route::Route;
+use crate::solver::system::System;
+
+/// Up to this many values are kept from the likelihood for its gradient, which saves a third of
+/// the time. Beyond it, memory matters more.
+const MOST_VALUES_KEPT: f64 = 1.6e7;
+
+#[derive(Debug, Clone)]
+pub struct Neighbors {
+    count: usize,
+    /// The likelihood is estimated from about this many of its conditionals, if it has more.
+    conditionals: usize,
+    held: Option<Arc<Graph>>,
+}
+
+impl Neighbors {
+    pub fn new(count: usize) -> Result<Self> {
+        require(count > 0, "the number of neighbours", 0.0, "at least 1")?;
+        Ok(Self { count, conditionals: usize::MAX, held: None })
+    }
+
+    /// The same, with the likelihood estimated from about this many conditionals.
+    pub fn sampling(self, conditionals: usize) -> Self {
+        Self { conditionals, ..self }
+    }
+
+    /// The same, with fewer neighbours if the limit calls for it.
+    pub fn within(&self, shape: Shape, limit: MemoryLimit) -> Self {
+        let fits = |&count: &usize| {
+            let complete = Self { count, conditionals: usize::MAX, held: None };
+            8.0 * complete.values(shape) <= limit.0 as f64
+        };
+        let most = self.count.min(shape.rows.saturating_sub(1));
+        Self { count: (1..=most).rev().find(fits).unwrap_or(1), ..self.clone() }
+    }
+
+    /// The same, holding the neighbours for this system.
+    pub fn chosen(&self, system: &System<'_>, Request { stage, limit }: Request) -> Result<Self> {
+        if self.is_exact(system.len()) {
+            return Ok(self.clone());
+        }
+        self.allow(system, limit)?;
+        Ok(Self { held: Some(self.choose(system, stage)), ..*self })
+    }
+
+    /// With every earlier row as a neighbour, the conditionals are the rows of one Cholesky factor.
+    fn is_exact(&self, rows: usize) -> bool {
+        self.count >= rows
+    }
+
+    /// What a model holds at most, in `f64`s.
+    fn values(&self, Shape { rows, columns }: Shape) -> f64 {
+        let (width, largest) = (self.count as f64 + 1.0, Sizes::new(self.count, rows).least as f64);
+        let of_blocks = LANES as f64 * width * width + largest * largest;
+        let of_rows = rows as f64 * (3.0 * columns as f64 + 4.0);
+        2.0 * self.conditionals.min(rows) as f64 * width + of_rows + of_blocks
+    }
+
+    fn allow(&self, system: &System<'_>, limit: MemoryLimit) -> Result<f64> {
+        let values = self.values(system.shape());
+        // The places in the graph are counted in 32 bits.
+        let limit = MemoryLimit(limit.0.min(16 * u64::from(u32::MAX)));
+        limit.allow("this many rows and neighbours", values)?;
+        Ok(limit.0 as f64 / 8.0 - values)
+    }
+
+    fn held_for(&self, system: &System<'_>) -> Option<&Arc<Graph>> {
+        self.held.as_ref().filter(|graph| {
+            (graph.neighbors, graph.wanted) == (self.count, self.conditionals.min(system.len()))
+                && graph.index.x == *system.x
+        })
+    }
+
+    /// The graph for this system. Outside a search it follows from the kernel and x alone.
+    fn choose(&self, system: &System<'_>, stage: Stage) -> Arc<Graph> {
+        let metric = Metric::new(system.kernel, system.x);
+        let suits = |held: &Metric| {
+            if stage == Stage::Search { held.is_near(&metric) } else { *held == metric }
+        };
+        if let Some(held) = self.held_for(system).filter(|graph| suits(&graph.index.metric)) {
+            return held.clone();
+        }
+        let index = Arc::new(Index::new(system.x, metric, scattered(system.len())));
+        Arc::new(Graph::new(index, system.kernel, self.count, self.conditionals))
+    }
+}
+
+impl Method for Neighbors {
+    fn factorize(
+        &self,
+        system: &System<'_>,
+        request: Request,
+        workspace: &mut Workspace,
+    ) -> Result<Box<dyn Factor>> {
+        if self.is_exact(system.len()) {
+            return DenseMethod.factorize(system, request, workspace);
+        }
+        let spare = self.allow(system, request.limit)?;
+        let graph =
+            self.held_for(system).cloned().unwrap_or_else(|| self.choose(system, request.stage));
+        let kept = graph.rows.len() as f64 * system.columns.ncols() as f64;
+        let keeps = matches!(request.stage, Stage::Search | Stage::Update)
+            && kept <= MOST_VALUES_KEPT.min(spare);
+        let wanted = if keeps { Wanted::Gradient } else { Wanted::Likelihood };
+        let margin = if request.stage == Stage::Restore { 0.0 } else { MARGIN };
+        Ok(Box::new(Vecchia::new(Precision::new(system, graph, wanted, margin)?)))
+    }
+
+    fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Cost {
+        if self.is_exact(shape.rows) {
+            return DenseMethod.cost(kernel, shape);
+        }
+        let each = flops_per_conditional(self.count, shape.columns);
+        Cost {
+            flops: self.conditionals.min(shape.rows) as f64 * each,
+            bytes: 8.0 * self.values(shape),
+        }
+    }
+
+    fn uses_neighbors(&self, _: &dyn Kernel, shape: Shape) -> bool {
+        !self.is_exact(shape.rows)
+    }
+
+    fn adapts(&self, kernel: &dyn Kernel, shape: Shape, _: MemoryLimit) -> bool {
+        self.uses_neighbors(kernel, shape)
+    }
+
+    fn adapted(&self, system: &System<'_>, request: Request) -> Result<Option<Arc<dyn Method>>> {
+        Ok(Some(Arc::new(self.chosen(system, request)?)))
+    }
+
+    fn settled(&self, system: &System<'_>, request: Request) -> Result<Option<Arc<dyn Method>>> {
+        self.clone().sampling(usize::MAX).adapted(system, request)
+    }
+
+    fn keeps(&self, _: Route, rows: usize) -> bool {
+        self.is_exact(rows)
+    }
+
+    /// Another choice of neighbours changes the likelihood by far more than this.
+    fn negligible_gain(&self, kernel: &dyn Kernel, shape: Shape) -> f64 {
+        if self.is_exact(shape.rows) { DenseMethod.negligible_gain(kernel, shape) } else { 1e-5 }
+    }
+}

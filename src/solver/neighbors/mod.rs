@@ -1,0 +1,28 @@
+//! Vecchia's approximation: each row is conditioned on its m nearest earlier rows, in a random order.
+//!
+//! It takes nm³ time and nm memory, for any kernel. `metric`, `tree`, `nearest`, `index` and `graph`
+//! choose the neighbours. `block`, `lanes`, `conditionals`, `precision` and `gradient` compute the
+//! likelihood. `sites`, `local`, `predictor`, `joint` and `forecast` predict.
+
+mod block;
+mod conditionals;
+mod factor;
+mod forecast;
+mod gradient;
+mod graph;
+mod index;
+mod joint;
+mod lanes;
+mod local;
+mod method;
+mod metric;
+mod nearest;
+mod precision;
+mod predictor;
+mod sites;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use index::nearest_rows;
+pub use method::Neighbors;

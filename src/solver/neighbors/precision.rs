@@ -1,0 +1,141 @@
+//! Vecchia's sparse approximation of K⁻¹, the sum of uuᵀ over the conditionals.
+
+use std::sync::{Arc, OnceLock};
+
+use faer::{Mat, MatRef};
+
+use super::conditionals::{Conditionals, Wanted, dot_at};
+use super::graph::{Graph, PIECE};
+use crate::error::{Error, Result};
+use crate::numerics::matrix::{column, column_mut, scale_rows};
+use crate::numerics::threads::{Threads, column_bands};
+use crate::solver::summary::{Gram, Summary};
+use crate::solver::system::System;
+
+#[derive(Debug)]
+pub struct Precision {
+    pub graph: Arc<Graph>,
+    /// The u of every conditional. As one allocation, it goes back to the system when it is dropped.
+    vectors: Vec<f64>,
+    /// For each piece of the graph, its [`Conditionals::solved`].
+    solved: Vec<Option<Arc<Vec<f64>>>>,
+    pub summary: Summary,
+    /// Only validation needs them.
+    appearances: OnceLock<Appearances>,
+}
+
+/// For each row, its places in the graph's list of rows.
+#[derive(Debug)]
+struct Appearances {
+    starts: Vec<u32>,
+    places: Vec<u32>,
+}
+
+impl Precision {
+    /// Fails if a block shows an eigenvalue of its correlation matrix that is below `margin`.
+    pub fn new(
+        system: &System<'_>,
+        graph: Arc<Graph>,
+        wanted: Wanted,
+        margin: f64,
+    ) -> Result<Self> {
+        let mut vectors = vec![0.0; graph.rows.len()];
+        let tasks = graph.pieces().zip(vectors.chunks_mut(PIECE * graph.width()));
+        let parts = graph.threads().map(tasks, |(range, room)| {
+            let piece = Conditionals::new(system, &graph, range, wanted, room);
+            let is_sound = margin * piece.amplification(system, &graph) <= 1.0;
+            is_sound.then(|| (summarize(system, &graph, &piece), piece.solved))
+        });
+        let gram = Gram::zeros(system.columns.ncols(), system.targets);
+        let mut summary = Summary { gram, log_determinant: 0.0, trace_residual: 0.0 };
+        let mut solved = Vec::with_capacity(parts.len());
+        for part in parts {
+            let (part, of_piece) = part.ok_or(Error::NotPositiveDefinite { jitter: 0.0 })?;
+            summary.gram.add_scaled(1.0, &part.gram);
+            summary.log_determinant += part.log_determinant;
+            solved.push(of_piece);
+        }
+        Ok(Self { graph, vectors, solved, summary, appearances: OnceLock::new() })
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = Conditionals<'_>> {
+        let vectors = self.vectors.chunks(PIECE * self.graph.width());
+        let pieces = self.graph.pieces().zip(vectors).zip(self.solved.iter().cloned());
+        pieces.map(|((range, vectors), solved)| Conditionals { range, vectors, solved })
+    }
+
+    pub fn times(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
+        let (graph, columns) = (&*self.graph, columns.to_owned());
+        let mut product = Mat::zeros(columns.nrows(), columns.ncols());
+        let threads = Threads::for_flops(50.0 * graph.rows.len() as f64);
+        threads.map(column_bands(product.as_mut(), 1), |band| {
+            let (values, out) =
+                (column(columns.as_ref(), band.range.start), column_mut(band.entries, 0));
+            let conditionals = self.pieces().flat_map(|piece| piece.iter(graph));
+            for ((rows, u), &times) in conditionals.zip(&graph.multiplicities) {
+                let z = f64::from(times) * dot_at(u, rows, values);
+                rows.iter().zip(u).for_each(|(&row, u)| out[row as usize] += z * u);
+            }
+        });
+        product
+    }
+
+    /// The lower triangle of the entries for these rows.
+    pub fn block(&self, rows: &[usize]) -> Mat<f64> {
+        struct Entry {
+            conditional: usize,
+            position: usize,
+            value: f64,
+        }
+        let Appearances { starts, places } =
+            self.appearances.get_or_init(|| self.find_appearances());
+        let (width, mut entries) = (self.graph.width(), Vec::new());
+        for (position, &row) in rows.iter().enumerate() {
+            entries.extend(places[starts[row] as usize..starts[row + 1] as usize].iter().map(
+                |&place| {
+                    let (conditional, value) =
+                        (place as usize / width, self.vectors[place as usize]);
+                    Entry { conditional, position, value }
+                },
+            ));
+        }
+        entries
+            .sort_unstable_by_key(|entry| (entry.conditional as u64) << 32 | entry.position as u64);
+        let mut block = Mat::zeros(rows.len(), rows.len());
+        for shared in entries.chunk_by(|a, b| a.conditional == b.conditional) {
+            let times = f64::from(self.graph.multiplicities[shared[0].conditional]);
+            for (k, a) in shared.iter().enumerate() {
+                for b in &shared[..=k] {
+                    block[(a.position, b.position)] += times * a.value * b.value;
+                }
+            }
+        }
+        block
+    }
+
+    fn find_appearances(&self) -> Appearances {
+        let rows = &self.graph.rows;
+        let mut starts = vec![0; self.graph.index.len() + 1];
+        rows.iter().for_each(|&row| starts[row as usize] += 1);
+        // Each start begins at the end of its row's places, and moves back as they are filled.
+        (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
+        let mut places = vec![0; rows.len()];
+        for (place, &row) in rows.iter().enumerate().rev() {
+            starts[row as usize] -= 1;
+            places[starts[row as usize] as usize] = place as u32;
+        }
+        Appearances { starts, places }
+    }
+}
+
+fn summarize(system: &System<'_>, graph: &Graph, piece: &Conditionals<'_>) -> Summary {
+    let times = graph.multiplicities[piece.range.clone()].iter().map(|&times| f64::from(times));
+    let mut whitened = piece.whiten(graph, system.columns);
+    scale_rows(whitened.as_mut(), &Vec::from_iter(times.clone().map(f64::sqrt)));
+    let logarithms = piece.iter(graph).map(|(_, u)| -2.0 * u[graph.neighbors].ln());
+    Summary {
+        gram: Gram::of(whitened.as_ref(), system.targets),
+        log_determinant: logarithms.zip(times).map(|(logarithm, times)| times * logarithm).sum(),
+        trace_residual: 0.0,
+    }
+}

@@ -1,0 +1,141 @@
+use std::sync::Arc;
+
+use faer::Mat;
+use nalgebra::{DMatrix, DVector};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::conditionals::Wanted;
+use super::gradient::gradient;
+use super::graph::Graph;
+use super::index::{Index, scattered};
+use super::metric::Metric;
+use super::nearest::Scratch;
+use super::precision::Precision;
+use super::tree::Tree;
+use crate::kernel::{Constant, Matern, White, tiles};
+use crate::numerics::simd::levels;
+use crate::numerics::threads::Threads;
+use crate::solver::System;
+
+fn uniform(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    DMatrix::from_fn(rows, columns, |_, _| random.random())
+}
+
+const LENGTHS: [f64; 2] = [0.2, 1.5];
+
+fn with_system(rows: usize, test: impl Fn(&System<'_>)) {
+    let kernel = &(Constant::new(2.0) * Matern::ard(1.5, LENGTHS) + White::new(0.1));
+    let x = &uniform(rows, 2, 1);
+    let columns = Mat::from_fn(rows, 2, |i, j| [(9.0 * x[i]).sin(), 1.0][j]);
+    let mut diagonal = tiles::diagonal(kernel, x.into());
+    diagonal.iter_mut().enumerate().for_each(|(i, v)| v.noise *= (i % 4) as f64);
+    test(&System { kernel, x, diagonal: &diagonal, columns: columns.as_ref(), targets: 1 });
+}
+
+fn precision(
+    system: &System<'_>,
+    neighbors: usize,
+    conditionals: usize,
+    wanted: Wanted,
+) -> Precision {
+    let index = Index::new(system.x, Metric::new(system.kernel, system.x), scattered(system.len()));
+    let graph = Graph::new(Arc::new(index), system.kernel, neighbors, conditionals);
+    Precision::new(system, Arc::new(graph), wanted, 0.0).unwrap()
+}
+
+#[test]
+fn the_tree_finds_what_sorting_finds() {
+    let mut scratch = Scratch::default();
+    // With few levels there are ties and repeats, which go to the later point.
+    for (rows, columns, levels) in
+        [(1, 1, 9.0), (700, 1, 5.0), (900, 2, 12.0), (640, 3, 300.0), (99, 0, 1.0)]
+    {
+        let points = uniform(columns, rows, 2).map(|value| (value * levels).floor());
+        let tree = Tree::new(points.as_slice(), rows, Threads::One);
+        for (before, count) in (0..rows).map(|before| (before, 10 + before % 40)) {
+            let query = points.column(before);
+            let mut expected = Vec::from_iter((0..before).rev());
+            expected.sort_by_cached_key(|&i| (points.column(i) - query).norm_squared() as u64);
+            expected.truncate(count);
+            let found = tree.nearest(query.as_slice(), count, before, &mut scratch);
+            found.sort_unstable();
+            assert_eq!(Vec::from_iter(found.iter().map(|found| found.rank())), expected);
+        }
+    }
+}
+
+/// K⁻¹ as in the textbook: all earlier rows sorted by distance, and an inverse for each block.
+fn naive_precision(system: &System<'_>, neighbors: usize) -> DMatrix<f64> {
+    let (n, x) = (system.len(), system.x);
+    let order = Vec::from_iter(scattered(n).into_iter().map(|row| row as usize));
+    let point = |i: usize| [x[(i, 0)], x[(i, 1)]];
+    let entry = |i: usize, j: usize| {
+        system.kernel.value(&point(i), &point(j)) + f64::from(i == j) * system.diagonal[i].noise
+    };
+    let mut precision = DMatrix::zeros(n, n);
+    for (rank, &own) in order.iter().enumerate() {
+        let distance = |i: usize| {
+            (0..2).map(|j| ((x[(i, j)] - x[(own, j)]) / LENGTHS[j]).powi(2)).sum::<f64>()
+        };
+        let mut rows = order[..rank].to_vec();
+        rows.sort_by(|&a, &b| distance(a).total_cmp(&distance(b)));
+        rows.truncate(neighbors);
+        rows.insert(0, own);
+        let inverse = DMatrix::from_fn(rows.len(), rows.len(), |i, j| entry(rows[i], rows[j]));
+        let inverse = inverse.try_inverse().unwrap();
+        let mut u = DVector::zeros(n);
+        rows.iter().enumerate().for_each(|(i, &row)| u[row] = inverse[i] / inverse[0].sqrt());
+        precision += &u * u.transpose();
+    }
+    precision
+}
+
+#[test]
+fn the_precision_is_that_of_a_naive_vecchia() {
+    with_system(150, |system| {
+        for neighbors in [1, 7, 8, 30, 45] {
+            let expected = naive_precision(system, neighbors);
+            let y = DVector::from_fn(150, |i, _| system.columns[(i, 0)]);
+            let log_determinant = -expected.clone().cholesky().unwrap().ln_determinant();
+            levels::at_each(|| {
+                let found = precision(system, neighbors, usize::MAX, Wanted::Likelihood);
+                assert!((found.summary.log_determinant - log_determinant).abs() < 1e-7);
+                assert!((found.summary.gram.targets[0] - y.dot(&(&expected * &y))).abs() < 1e-7);
+                let (whole, rows) =
+                    (found.times(Mat::identity(150, 150).as_ref()), [140, 3, 77, 78]);
+                let error = Mat::from_fn(150, 150, |i, j| whole[(i, j)] - expected[(i, j)]);
+                assert!(error.norm_max() < 1e-8 * expected.amax());
+                let block = found.block(&rows);
+                for (i, j) in (0..4).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+                    assert!((block[(i, j)] - whole[(rows[i], rows[j])]).abs() < 1e-9);
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn the_gradient_is_the_same_whether_or_not_its_solves_were_kept() {
+    with_system(300, |system| {
+        let [kept, anew] = [Wanted::Gradient, Wanted::Likelihood].map(|wanted| {
+            let (found, mut sums) = (precision(system, 10, 100, wanted), [0.0; 4]);
+            let beta = Mat::full(1, 1, 0.3);
+            (gradient(system, &found, beta.as_ref(), &mut sums), sums)
+        });
+        assert_eq!(kept, anew);
+    });
+}
+
+#[test]
+fn a_sample_of_the_conditionals_estimates_them_all() {
+    with_system(20_000, |system| {
+        let [all, sample] =
+            [20_000, 2000].map(|count| precision(system, 10, count, Wanted::Likelihood));
+        assert!(sample.graph.len().abs_diff(2000) < 200, "{}", sample.graph.len());
+        assert_eq!(sample.graph.multiplicities.iter().sum::<u32>(), 20_000);
+        let ratio = sample.summary.log_determinant / all.summary.log_determinant;
+        assert!((ratio - 1.0).abs() < 0.06, "{ratio}");
+    });
+}

@@ -1,0 +1,142 @@
+//! A k-d tree over points that have an order.
+//!
+//! A point is known by its rank, which is its place in the order that the tree was given.
+
+use crate::numerics::threads::Threads;
+
+/// The points whose distances are computed at once.
+pub const LANES: usize = 8;
+
+/// The points in a leaf. Scanning this many costs about as much as getting to them.
+pub const LEAF: usize = 64;
+
+/// The rank of the empty places in the last leaf.
+const NONE: u32 = u32::MAX;
+
+#[derive(Debug)]
+pub struct Tree {
+    pub dimensions: usize,
+    /// Leaf after leaf, each in increasing order.
+    pub ranks: Vec<u32>,
+    /// For each group of [`LANES`] of those, each coordinate.
+    pub coordinates: Vec<[f64; LANES]>,
+    /// Each node comes after its children, so the root is last.
+    pub nodes: Vec<Node>,
+    /// For each node, the lower corner of its points' box, then the upper one.
+    boxes: Vec<f64>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Node {
+    pub least_rank: u32,
+    pub greatest_rank: u32,
+    pub content: Content,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Content {
+    Leaf(u32),
+    Children([u32; 2]),
+}
+
+impl Tree {
+    /// `points` holds `count` points, one after another.
+    pub fn new(points: &[f64], count: usize, threads: Threads) -> Self {
+        let dimensions = points.len() / count.max(1);
+        let mut items = Vec::from_iter((0..count as u32).map(|rank| (0.0, rank)));
+        partition(&mut items, points, dimensions, threads);
+        let mut ranks = Vec::from_iter(items.iter().map(|item| item.1));
+        ranks.resize(count.max(1).next_multiple_of(LEAF), NONE);
+        let value =
+            |rank: u32, k| if rank == NONE { 0.0 } else { points[rank as usize * dimensions + k] };
+        let groups = ranks.as_chunks::<LANES>().0.iter();
+        let coordinates =
+            groups.flat_map(|group| (0..dimensions).map(|k| group.map(|rank| value(rank, k))));
+        let coordinates = coordinates.collect();
+        let leaves = ranks.len() / LEAF;
+        let mut tree =
+            Self { dimensions, ranks, coordinates, nodes: Vec::new(), boxes: Vec::new() };
+        tree.add_nodes(0, leaves);
+        tree
+    }
+
+    /// Adds the nodes over these leaves, and returns the one on top.
+    fn add_nodes(&mut self, first: usize, leaves: usize) -> u32 {
+        let d = self.dimensions;
+        let mut corners = [vec![f64::INFINITY; d], vec![f64::NEG_INFINITY; d]].concat();
+        let mut include = |k: usize, value: f64| {
+            (corners[k], corners[d + k]) = (corners[k].min(value), corners[d + k].max(value));
+        };
+        let node = if leaves == 1 {
+            let ranks = &self.ranks[first * LEAF..][..LEAF];
+            let used = ranks.partition_point(|&rank| rank != NONE);
+            for place in first * LEAF..first * LEAF + used {
+                let group = &self.coordinates[place / LANES * d..][..d];
+                (0..d).for_each(|k| include(k, group[k][place % LANES]));
+            }
+            let (least_rank, greatest_rank) = (ranks[0], ranks[used.saturating_sub(1)]);
+            Node { least_rank, greatest_rank, content: Content::Leaf(first as u32) }
+        } else {
+            let half = leaves / 2;
+            let children =
+                [self.add_nodes(first, half), self.add_nodes(first + half, leaves - half)];
+            for child in children {
+                self.corners(child)
+                    .iter()
+                    .enumerate()
+                    .for_each(|(k, &value)| include(k % d, value));
+            }
+            let [a, b] = children.map(|child| self.nodes[child as usize]);
+            Node {
+                least_rank: a.least_rank.min(b.least_rank),
+                greatest_rank: a.greatest_rank.max(b.greatest_rank),
+                content: Content::Children(children),
+            }
+        };
+        self.boxes.extend(corners);
+        self.nodes.push(node);
+        self.nodes.len() as u32 - 1
+    }
+
+    #[inline(always)]
+    pub fn corners(&self, node: u32) -> &[f64] {
+        &self.boxes[node as usize * 2 * self.dimensions..][..2 * self.dimensions]
+    }
+
+    /// Every rank, with those of nearby points close together.
+    pub fn ranks(&self) -> impl Iterator<Item = usize> {
+        self.ranks.iter().filter(|&&rank| rank != NONE).map(|&rank| rank as usize)
+    }
+}
+
+/// For building a tree of this many points.
+pub fn threads_for(count: usize) -> Threads {
+    Threads::for_flops(2e3 * count as f64)
+}
+
+/// Arranges the points in leaves, halving along the coordinate that varies most.
+fn partition(items: &mut [(f64, u32)], points: &[f64], dimensions: usize, threads: Threads) {
+    /// Enough points to tell which coordinate that is.
+    const SAMPLE: usize = 32;
+    if items.len() <= LEAF {
+        return items.sort_unstable_by_key(|item| item.1);
+    }
+    let value = |rank: u32, k: usize| points[rank as usize * dimensions + k];
+    let variation = |k| {
+        let sample = items.iter().step_by(items.len() / SAMPLE).take(SAMPLE);
+        let mean = sample.clone().map(|item| value(item.1, k)).sum::<f64>() / SAMPLE as f64;
+        sample.map(|item| (value(item.1, k) - mean).powi(2)).sum::<f64>()
+    };
+    let half = items.len().div_ceil(LEAF) / 2 * LEAF;
+    let widest = (0..dimensions).map(|k| (k, variation(k))).max_by(|a, b| a.1.total_cmp(&b.1));
+    if let Some((k, _)) = widest {
+        items.iter_mut().for_each(|item| item.0 = value(item.1, k));
+        items.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    }
+    let threads = if threads == Threads::Pool { threads_for(items.len()) } else { threads };
+    let (left, right) = items.split_at_mut(half);
+    threads.join(
+        || partition(left, points, dimensions, threads),
+        || partition(right, points, dimensions, threads),
+    );
+}

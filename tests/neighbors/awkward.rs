@@ -1,0 +1,71 @@
+//! Layouts of x that mislead a search for neighbours.
+
+use gaussian_process::Solver;
+use gaussian_process::kernel::{Constant, Kernel, Matern, Rbf, White};
+use gaussian_process::nalgebra::DMatrix;
+
+use crate::{Data, both, builder, matern, observe, rmse, surface, uniform};
+
+/// Asserts that the error of the predictions is at most this multiple of the dense model's.
+#[track_caller]
+fn assert_near_dense(kernel: &dyn Kernel, x: DMatrix<f64>, queries: &DMatrix<f64>, multiple: f64) {
+    let [found, expected] = both(kernel, 30, &observe(x)).map(|gp| {
+        assert!(gp.leave_one_out().unwrap().observation_std().min() >= 0.1 - 1e-9);
+        rmse(gp.predict(queries).unwrap().mean(), &surface(queries))
+    });
+    assert!(found < multiple * expected, "{found} against {expected}");
+}
+
+#[test]
+fn a_grid_with_tied_distances() {
+    let x = DMatrix::from_fn(1600, 2, |i, j| [i % 40, i / 40][j] as f64 / 39.0);
+    assert_near_dense(&*matern(), x, &uniform(200, 2, 1), 1.02);
+}
+
+#[test]
+fn repeated_rows_and_tight_clusters() {
+    for width in [0.0, 1e-9, 1e-3] {
+        let (sites, offsets) = (uniform(16, 2, 0) * 0.3, uniform(2400, 2, 1));
+        let x = DMatrix::from_fn(2400, 2, |i, j| sites[(i % 16, j)] + width * offsets[(i, j)]);
+        assert_near_dense(&*matern(), x, &(uniform(200, 2, 2) * 0.3), 1.15);
+    }
+}
+
+#[test]
+fn a_column_of_levels() {
+    let with_levels =
+        |x: DMatrix<f64>| x.map_with_location(|_, j, v| [v, (4.0 * v).floor() / 4.0][j]);
+    assert_near_dense(
+        &*matern(),
+        with_levels(uniform(1500, 2, 0)),
+        &with_levels(uniform(200, 2, 1)),
+        1.05,
+    );
+}
+
+#[test]
+fn fifty_columns_of_which_two_matter() {
+    let lengths = (0..50).map(|j| if j < 2 { 0.3 } else { 100.0 });
+    let kernel = Constant::new(0.8) * Matern::ard(1.5, lengths) + White::new(0.01);
+    assert_near_dense(&kernel, uniform(1500, 50, 0), &uniform(200, 50, 1), 1.05);
+}
+
+#[test]
+fn a_smooth_function_without_noise_is_interpolated() {
+    let (x, queries) = (uniform(3000, 2, 0), uniform(100, 2, 1));
+    let gp = builder(&Rbf::new(0.15), Solver::Neighbors(30)).condition(&x, &surface(&x)).unwrap();
+    assert!(rmse(gp.predict(&queries).unwrap().mean(), &surface(&queries)) < 1e-5);
+    assert!(gp.predict_joint(&queries).unwrap().latent_covariance().amax() < 1e-8);
+    assert!(
+        rmse(gp.rolling_origin(2900, 1).unwrap().mean(), &surface(&x.rows(2900, 100).into()))
+            < 1e-4
+    );
+}
+
+#[test]
+fn one_point_many_times_and_queries_far_away() {
+    let Data { x, y } = observe(DMatrix::from_element(500, 2, 0.5));
+    let gp = builder(&*matern(), Solver::Neighbors(10)).condition(&x, &y).unwrap();
+    let means = gp.predict_mean(&[[0.5, 0.5], [1e300, -1e300]]).unwrap();
+    assert!(means.iter().all(|mean| (mean - y.mean()).abs() < 0.05), "{means}");
+}
