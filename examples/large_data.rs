@@ -1,5 +1,5 @@
-//! Fits a million noisy points of a sine, exactly. A smooth kernel in one dimension has a small
-//! numerical rank, which the default solver finds and uses by itself.
+//! Fits a rough surface from 200,000 noisy points, with no settings. No exact solver could hold so
+//! many, so the default fit conditions each row on its nearest neighbours, and says so.
 //!
 //! `cargo run --release --example large_data`
 
@@ -8,26 +8,32 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use gaussian_process::GaussianProcessRegressor;
-use gaussian_process::kernel::{Rbf, White};
 use indicatif::{ProgressBar, ProgressStyle};
-use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
-use rand_distr::{Distribution, StandardNormal};
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 
-const ROWS: u32 = 1_000_000;
+const ROWS: usize = 200_000;
+
+/// Waves of eight lengths, each half the last.
+fn terrain(&[east, north]: &[f64; 2]) -> f64 {
+    let wave = |f: f64| (f * east + f).sin() * (f * north).cos() / f.sqrt();
+    (0..8).map(|octave| wave(3.0 * 2f64.powi(octave))).sum()
+}
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let x: Vec<f64> = (0..ROWS).map(|i| 10.0 * f64::from(i) / f64::from(ROWS)).collect();
-    let noise = StandardNormal.sample_iter(Xoshiro256PlusPlus::seed_from_u64(0));
-    let y: Vec<f64> = x.iter().zip(noise).map(|(x, z): (_, f64)| x.sin() + 0.1 * z).collect();
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let x: Vec<[f64; 2]> = (0..ROWS).map(|_| random.random()).collect();
+    let noise = || 0.1 * random.sample::<f64, _>(StandardNormal);
+    let y: Vec<f64> =
+        x.iter().zip(std::iter::repeat_with(noise)).map(|(x, e)| terrain(x) + e).collect();
 
     // Nobody knows beforehand how many steps a search will take, so the bar has no length.
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")?;
     let progress = ProgressBar::no_length().with_style(style);
     progress.enable_steady_tick(Duration::from_millis(100));
 
-    let gp = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(1.0))
-        .restarts(0)
+    let gp = GaussianProcessRegressor::automatic()
         .on_step(|step| {
             progress.set_message(step.to_string());
             ControlFlow::Continue(())
@@ -35,10 +41,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .fit(&x, &y)?;
     progress.finish_and_clear();
 
-    println!("{}", gp.trajectory());
-    println!("Fitted {ROWS} rows in {:.1?} by the route {:?}", progress.elapsed(), gp.route());
-    let at_five = gp.predict_one(&[5.0])?;
-    let (mean, deviation) = (at_five.mean(), at_five.latent_variance().sqrt());
-    println!("sin 5 is {:.5}; the model says {mean:.5} ± {deviation:.5}", 5f64.sin());
+    println!("Fitted {ROWS} rows in {:.1?}.\n\n{}", progress.elapsed(), gp.report());
+    let centre = [0.5, 0.5];
+    let found = gp.predict_one(&centre)?;
+    let (mean, deviation) = (found.mean(), found.latent_std());
+    println!("The centre is at {:.3}; the model says {mean:.3} ± {deviation:.3}", terrain(&centre));
     Ok(())
 }
