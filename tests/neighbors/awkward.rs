@@ -1,7 +1,7 @@
 //! Layouts of x that mislead a search for neighbours.
 
 use gaussian_process::Solver;
-use gaussian_process::kernel::{Constant, Kernel, Matern, Rbf, White};
+use gaussian_process::kernel::{Categorical, Constant, Kernel, Matern, Rbf, White};
 use gaussian_process::nalgebra::DMatrix;
 
 use crate::{Data, both, builder, matern, observe, rmse, surface, uniform};
@@ -41,6 +41,14 @@ fn a_column_of_levels() {
         &with_levels(uniform(200, 2, 1)),
         1.05,
     );
+}
+
+#[test]
+fn a_column_of_labels() {
+    let labelled = |x: DMatrix<f64>| x.map_with_location(|_, j, v| [v, (6.0 * v).floor()][j]);
+    let kernel = Matern::ard(1.5, [0.25, 1e200]) * Categorical::new(1).with_length_scale(0.5)
+        + White::new(0.01);
+    assert_near_dense(&kernel, labelled(uniform(1800, 2, 0)), &labelled(uniform(200, 2, 1)), 1.05);
 }
 
 #[test]

@@ -31,6 +31,8 @@ struct Axis {
 struct Usage {
     is_seen: bool,
     shortest_length: Option<f64>,
+    /// If its numbers are labels, their length scale. Two labels differ by about their deviation.
+    level_length: Option<f64>,
 }
 
 impl Metric {
@@ -39,7 +41,10 @@ impl Metric {
         note_lengths(kernel, &Vec::from_iter(0..x.ncols()), &mut usage);
         let used = (0..x.ncols()).filter(|&j| usage[j].is_seen && statistics::varies(column(x, j)));
         let used = Vec::from_iter(used.map(|j| (j, statistics::deviation(column(x, j)))));
-        let length = |&(j, deviation): &(usize, f64)| usage[j].shortest_length.unwrap_or(deviation);
+        let length = |&(j, deviation): &(usize, f64)| {
+            let of_levels = usage[j].level_length.map(|length| length * deviation);
+            of_levels.or(usage[j].shortest_length).unwrap_or(deviation)
+        };
         // Only the ratios of the lengths matter, so one length scale gives one metric at any value.
         let widest = used.iter().max_by(|a, b| (a.1 / length(a)).total_cmp(&(b.1 / length(b))));
         let sample = statistics::spread_indices(x.nrows(), 15);
@@ -110,15 +115,17 @@ fn note_lengths(kernel: &dyn Kernel, seen: &[usize], usage: &mut [Usage]) {
             _ => None,
         });
         let shortest_length = lengths.chain(usage[j].shortest_length).reduce(f64::min);
-        usage[j] = Usage { is_seen: true, shortest_length };
+        let levels = hyperparameters.iter().filter(|p| p.kind() == Kind::Level { column: own });
+        let level_length = levels.map(|p| p.value()).chain(usage[j].level_length).reduce(f64::min);
+        usage[j] = Usage { is_seen: true, shortest_length, level_length };
     }
 }
 
-/// With a period, or with parts on different columns, distant points can be close in correlation.
+/// With a period, labels, or parts on different columns, distant points can be close in correlation.
 fn follows_distance(kernel: &dyn Kernel) -> bool {
     let kinds = Vec::from_iter(kernel.hyperparameters().iter().map(|p| p.kind()));
     let is_part = |part: &&dyn Kernel| matches!(expression::node(*part), Node::Columns { .. });
     kinds.iter().any(|kind| matches!(kind, Kind::Length { .. }))
-        && !kinds.iter().any(|kind| matches!(kind, Kind::Period { .. }))
+        && !kinds.iter().any(|kind| matches!(kind, Kind::Period { .. } | Kind::Level { .. }))
         && !expression::postfix(kernel).iter().any(is_part)
 }
