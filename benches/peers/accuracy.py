@@ -1,6 +1,7 @@
 """scikit-learn's side of `cargo bench --bench accuracy`: python accuracy.py FOLDER."""
 
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -30,5 +31,7 @@ def scores(split: Split) -> list[float]:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     for name in ("yacht", "energy", "concrete"):
-        rmse, density, coverage = np.mean([scores(s) for s in splits(Path(sys.argv[1]), name)], 0)
-        print(f"{name:10} {rmse:.4f}  {density:.3f}  {coverage:.3f}")
+        parts, start = splits(Path(sys.argv[1]), name), time.perf_counter()
+        rmse, density, coverage = np.mean([scores(split) for split in parts], 0)
+        seconds = (time.perf_counter() - start) / len(parts)
+        print(f"{name:10} {rmse:.4f}  {density:.3f}  {coverage:.3f}  {seconds:.3g} s")

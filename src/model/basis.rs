@@ -191,7 +191,10 @@ impl Basis {
                         (Some(i), None) => 1 + i,
                         (Some(i), Some(j)) => 1 + self.columns.len() + i * (i + 1) / 2 + j,
                     };
-                    expanded[position] += weight * of_a * of_b;
+                    // A slope may overflow in the data's units, and must not spoil the absent parts.
+                    if of_a * of_b != 0.0 {
+                        expanded[position] += weight * of_a * of_b;
+                    }
                 }
             }
         }

@@ -7,6 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use crate::kernel::{Points, Rbf, tiles};
 use crate::numerics::matrix::{product, view};
 use crate::numerics::statistics::spread_indices;
+use crate::numerics::threads::pieces;
 use crate::parameter::{Hyperparameter, Kind, Prior};
 
 /// More components would have too little prior variance to matter.
@@ -78,7 +79,14 @@ impl NoiseBasis {
 
     /// The functions at each point, in a row.
     pub fn at(&self, points: Points<'_>) -> Mat<f64> {
-        product(self.bells(points).as_ref(), view(&self.loadings))
+        // There are more bells than functions, so all of them at once would take most of the memory.
+        let mut values = Mat::zeros(points.len(), self.loadings.ncols());
+        for rows in pieces(0..points.len(), 4096) {
+            let block =
+                product(self.bells(points.rows(rows.clone())).as_ref(), view(&self.loadings));
+            values.get_mut(rows, ..).copy_from(block);
+        }
+        values
     }
 }
 

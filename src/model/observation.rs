@@ -46,7 +46,9 @@ impl Observation {
             return Ok(None);
         }
         let mut z: DMatrix<f64> = data.y.map(|y| transform.forward(y));
-        if let Some(at) = z.iter().position(|z| !z.is_finite()) {
+        if let Some(at) =
+            z.iter().position(|&z| !(z.is_finite() && transform.slope_at(z).is_finite()))
+        {
             return Err(Error::OutsideTransform {
                 row: first_row + at % data.len(),
                 value: data.y[at],

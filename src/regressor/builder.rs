@@ -201,8 +201,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Calls `callback` on this thread for each start and each accepted step; starts then run one
-    /// after another. `Break` ends the search with the best model so far. Short
-    /// runs on a sample that choose the further starts are not shown.
+    /// after another. `Break` ends the search with the best model so far. On large
+    /// data, the first steps are those of a search on a sample.
     pub fn on_step(mut self, callback: impl FnMut(&Step) -> ControlFlow<()> + 'a) -> Self {
         self.watcher = Some(Box::new(callback));
         self

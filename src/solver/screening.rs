@@ -21,6 +21,9 @@ const SAMPLE_NEIGHBORS: usize = 23;
 /// An exact shortcut gets more rows, up to that same cost.
 const SAMPLE_FLOPS: f64 = 1.2e9;
 
+/// More rows than this would not change the choice, and each refinement's test passes over them all.
+const MOST_SAMPLE_ROWS: usize = 32_000;
+
 /// Where neighbours are in use already, starts are compared on these rows with these neighbours,
 /// at an eighth of that cost.
 const SMALL_SAMPLE_ROWS: usize = 1000;
@@ -43,7 +46,7 @@ impl Screening {
         let cost = full.cost(kernel, x);
         let is_cheap = match full.method.uses_neighbors(kernel, Shape::of(x)) {
             true => x.nrows() <= SAMPLE_ROWS,
-            false => cost.is_affordable(),
+            false => cost.is_affordable() && x.nrows() <= 2 * MOST_SAMPLE_ROWS,
         };
         if is_cheap {
             return None;
@@ -53,7 +56,7 @@ impl Screening {
             let cost = shortcut_cost(kernel, Shape { rows, columns: x.ncols() });
             cost.is_some_and(|cost| cost.flops <= SAMPLE_FLOPS)
         };
-        let sizes = (SAMPLE_ROWS..x.nrows()).step_by(SAMPLE_ROWS);
+        let sizes = (SAMPLE_ROWS..x.nrows().min(MOST_SAMPLE_ROWS + 1)).step_by(SAMPLE_ROWS);
         let count = sizes.take_while(is_cheap).last().unwrap_or(SAMPLE_ROWS);
         Some(Self::of(sample_rows(x, count), Backend { method, ..*full }, cost))
     }

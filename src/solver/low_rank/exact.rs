@@ -39,7 +39,7 @@ impl Shortcut for ExactLowRank {
         // Where the dense solver does not fit there is nothing to beat, and nothing to fall back on.
         let dense_fits = Square::bytes_for(rows) <= limit.0;
         let mut affordable =
-            if dense_fits { profitable_rank(rows) } else { rows / 2 }.min(HIGHEST_RANK);
+            if dense_fits { profitable_rank(rows) } else { rows.div_ceil(2) }.min(HIGHEST_RANK);
         while affordable > 0 && !fits(rows, affordable, limit) {
             affordable = affordable * 7 / 8;
         }
