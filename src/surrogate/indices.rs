@@ -10,11 +10,15 @@ use super::domain::Domain;
 use crate::error::{Result, require_computed};
 use crate::numerics::statistics::{deviation, mean, varies};
 use crate::regressor::GaussianProcessRegressor;
+use crate::solver::Route;
 use crate::text::write_table;
 
 /// The indices are means over this many shifted sequences, whose spread shows the sampling error.
 const REPLICATES: usize = 8;
 const PAIRS: usize = 1024;
+
+/// For a model whose every mean costs a factorisation. The larger sampling error shows in the doubt.
+const FEW_PAIRS: usize = 64;
 
 /// The model's own doubt comes from this many joint draws, on fewer pairs of points.
 const DRAWS: usize = 64;
@@ -86,9 +90,10 @@ pub fn sensitivity(
     let (domain, mut random, columns) =
         (Domain::of(gp, bounds)?, Random::seed_from_u64(seed), bounds.len());
     let means = |shares: &[Vec<f64>]| gp.predict_mean(&domain.points(shares));
+    let count = if matches!(gp.route(), Route::Neighbors { .. }) { FEW_PAIRS } else { PAIRS };
     let mut replicates = vec![Vec::new(); columns];
     for _ in 0..REPLICATES {
-        let pairs = Pairs::new(PAIRS, columns, &mut random);
+        let pairs = Pairs::new(count, columns, &mut random);
         let (a, b) = (means(&pairs.a)?, means(&pairs.b)?);
         for j in (0..columns).filter(|&j| !domain.0[j].is_held()) {
             replicates[j].push(estimate(

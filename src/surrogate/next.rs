@@ -17,10 +17,23 @@ use crate::posterior::{Component, Posterior};
 use crate::regressor::GaussianProcessRegressor;
 use crate::solver::Covariance;
 
-/// The worth has many peaks. It is looked at in this many points all over, and as many near the best
-/// rows, and the optimiser runs from the best few of each kind.
-const CANDIDATES: usize = 512;
-const RUNS: usize = 5;
+/// The worth has many peaks. It is looked at in some points all over, and as many near the best rows,
+/// and the optimiser runs from the best few of each kind.
+struct Effort {
+    candidates: usize,
+    runs: usize,
+}
+
+impl Effort {
+    /// With many rows a prediction can take milliseconds, and the best rows are near the peak already.
+    fn for_model(posterior: &Posterior) -> Self {
+        match posterior.data().len() {
+            ..=2000 => Self { candidates: 512, runs: 5 },
+            _ => Self { candidates: 64, runs: 1 },
+        }
+    }
+}
+
 const BEST_ROWS: usize = 4;
 
 /// Points are the same if they differ by less than this share of each range.
@@ -120,6 +133,10 @@ fn incumbents(posterior: &Posterior, domain: &Domain, goal: Goal) -> (Vec<Vec<f6
     if rows.is_empty() {
         rows.extend(0..x.nrows());
     }
+    // The best mean is among the best values, and a prediction of every row could take minutes.
+    let y = &posterior.data().y;
+    rows.sort_by(|&a, &b| goal.gain(y[b]).total_cmp(&goal.gain(y[a])));
+    rows.truncate(Effort::for_model(posterior).candidates);
     let shares = Vec::from_iter(rows.into_iter().map(|row| domain.shares_of(x, row)));
     let means = posterior
         .predict(Component::Whole, (&domain.points(&shares)).into(), Covariance::None)
@@ -143,12 +160,13 @@ fn best_point(
     random: &mut Random,
 ) -> Result<Vec<f64>> {
     let (rows, best) = incumbents(posterior, domain, goal);
+    let Effort { candidates, runs } = Effort::for_model(posterior);
     let acquisition = Acquisition { posterior, goal, best };
     let ranked = |shares: Vec<Vec<f64>>| {
         let values = acquisition.values(&domain.points(&shares));
         best_first(shares, &values)
     };
-    let all_over = ranked(latin_hypercube(CANDIDATES, domain.0.len(), random));
+    let all_over = ranked(latin_hypercube(candidates, domain.0.len(), random));
     let near = |i: usize| {
         // From a thousandth of each range to a third of it.
         let reach = 10f64.powf(random.random_range(-3.0..-0.5));
@@ -156,13 +174,21 @@ fn best_point(
             |share: &f64| (share + reach * random.sample::<f64, _>(StandardNormal)).clamp(0.0, 1.0);
         rows[i % BEST_ROWS.min(rows.len())].iter().map(moved).collect()
     };
-    let nearby = ranked((0..CANDIDATES).map(near).collect());
-    let peaks = all_over[..RUNS].iter().chain(&nearby[..RUNS]).map(|start| {
+    let nearby = ranked((0..candidates).map(near).collect());
+
+    let peaks = all_over[..runs].iter().chain(&nearby[..runs]).map(|start| {
         let peak = optimized(&acquisition, domain, start);
-        optimized(&acquisition, domain, &ranked(with_other_levels(domain, peak))[0])
+        let best = ranked(with_other_levels(domain, peak.clone())).swap_remove(0);
+        if domain.point(&best) == domain.point(&peak) {
+            peak
+        } else {
+            optimized(&acquisition, domain, &best)
+        }
     });
-    let candidates =
-        ranked(peaks.collect::<Vec<_>>().into_iter().chain(all_over).chain(nearby).collect());
+    let peaks = ranked(peaks.collect());
+    // If every peak has been tried, the best other point serves.
+    let others = ranked([all_over[..2 * runs].to_vec(), nearby[..2 * runs].to_vec()].concat());
+    let candidates = [peaks, others, all_over, nearby].concat();
 
     let (x, variances) = (&posterior.data().x, &posterior.factorization.diagonal.entries);
     let is_known = |point: &Vec<f64>| {
