@@ -158,13 +158,10 @@ impl<'r> Refiner<'r, '_, '_> {
         present: &Trial,
     ) -> Option<Trial> {
         let mut trial = self.attempt(refinement, proposal, present)?;
-        if refinement == Refinement::Outliers
-            && outliers::confirmed(self.context(&trial, refinement)) == present.residuals.excluded
-        {
-            return None;
-        }
-        // Any edit can change which rows count as outliers, and must pay with those rows in.
-        if refinement == Refinement::Outliers || trial.evidence > present.evidence {
+        if refinement == Refinement::Outliers {
+            if outliers::confirmed(self.context(&trial, refinement)) == present.residuals.excluded {
+                return None;
+            }
             trial = self.vetted(trial);
         }
         let is_forced =
