@@ -154,3 +154,8 @@ fn validate_hyperparameters(kernel: &dyn Kernel) -> Result<()> {
         .enumerate()
         .try_for_each(|(i, p)| p.validate(|| labels(kernel).swap_remove(i)))
 }
+
+/// Whether any part of the kernel has this name and these settings.
+pub fn contains(kernel: &dyn Kernel, name: &str, settings: &[f64]) -> bool {
+    postfix(kernel).iter().any(|part| part.name() == name && part.settings() == settings)
+}

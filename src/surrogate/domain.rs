@@ -54,6 +54,10 @@ impl Range {
         if let Self::Interval { lower, upper } = self { upper - lower } else { 0.0 }
     }
 
+    pub fn is_interval(&self) -> bool {
+        matches!(self, Self::Interval { .. })
+    }
+
     pub fn is_held(&self) -> bool {
         matches!(self, Self::Levels(levels) if levels.len() == 1)
     }
@@ -118,7 +122,7 @@ impl Domain {
     /// From some shares to a row of x, in units of the ranges. Different levels are 1 apart.
     pub fn distance(&self, shares: &[f64], x: &DMatrix<f64>, row: usize) -> f64 {
         let along = |(j, range): (usize, &Range)| match range.at(shares[j]) - x[(row, j)] {
-            gap if range.width() > 0.0 => (gap / range.width()).powi(2),
+            gap if range.is_interval() => (gap / range.width()).powi(2),
             gap => f64::from(gap != 0.0),
         };
         self.0.iter().enumerate().map(along).sum::<f64>().sqrt()

@@ -113,9 +113,9 @@ fn follow_up(data: &Dataset, domain: &Domain, goal: Goal, random: &mut Random) -
             * distances.first().filter(|&&nearest| {
                 distances.get(1).is_some_and(|next| nearest > 1.5 * FOLLOW_UP_STEP * next)
             })?;
-        let free = domain.0.iter().filter(|range| range.width() > 0.0).count() as f64;
+        let free = domain.0.iter().filter(|range| range.is_interval()).count() as f64;
         let moved = domain.0.iter().zip(own).map(|(range, share)| {
-            let step = if range.width() > 0.0 { (step / free.sqrt()).min(0.5) } else { 0.0 };
+            let step = if range.is_interval() { (step / free.sqrt()).min(0.5) } else { 0.0 };
             if share + step > 1.0 || share >= step && random.random() {
                 share - step
             } else {
@@ -202,7 +202,7 @@ fn best_point(
         };
         // Few rows cannot show that there is no noise, and a point nearby tells as much as a repeat.
         let is_final = |row: usize| {
-            domain.0.iter().any(|range| range.width() > 0.0)
+            domain.0.iter().any(Range::is_interval)
                 || row >= x.nrows() - batch.len()
                 || variances[row].noise <= NEGLIGIBLE_NOISE * variances[row].signal
         };
@@ -230,7 +230,7 @@ fn with_other_levels(domain: &Domain, shares: Vec<f64>) -> Vec<Vec<f64>> {
 /// The peak of the worth that the optimiser reaches from these shares, with the levels held.
 fn optimized(acquisition: &Acquisition<'_>, domain: &Domain, start: &[f64]) -> Vec<f64> {
     let free_to = |(range, &share): (&Range, _)| {
-        if range.width() > 0.0 { (0.0, 1.0) } else { (share, share) }
+        if range.is_interval() { (0.0, 1.0) } else { (share, share) }
     };
     let bounds = Vec::from_iter(domain.0.iter().zip(start).map(free_to));
     let mut optimizer = Lbfgsb::new()

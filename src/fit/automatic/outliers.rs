@@ -5,7 +5,6 @@
 
 use std::f64::consts::TAU;
 
-use super::base::Parts;
 use super::residuals::{Residual, Residuals};
 use super::trial::{Context, Effort, Proposal};
 use crate::data::Dataset;
@@ -148,8 +147,7 @@ pub fn unexplained(context: Context<'_>, mut rows: Vec<usize>) -> Vec<usize> {
     // Without noise, a surprise may be a narrow optimum that was hit once. Where y is often tied,
     // it is just one of the rarer values.
     // A rough term can take the place of the noise, so such a model is no proof that there is none.
-    let is_rough =
-        context.choices.kernel.is_none() && Parts::of(context.model()).has("Matern", &[0.5]);
+    let is_rough = context.has_part("Matern", &[0.5]);
     if residuals.are_noise_free() && !is_rough || context.is_tied() {
         let trusted = &residuals.posterior.data().y;
         let (least, greatest) = (trusted.min(), trusted.max());

@@ -115,7 +115,7 @@ impl Outputs {
 /// transform, and raises the tiniest variances, which pin the couplings too tightly for a run to move.
 pub fn restarted(model: Model, context: Context<'_>) -> Model {
     const LEAST_SHARE_OF_MEDIAN: f64 = 1e-3;
-    if model.mean.output_column().is_none() || context.choices.kernel.is_some() {
+    if !context.has_outputs() {
         return model;
     }
     let mut data = context.residuals.posterior.data().clone();

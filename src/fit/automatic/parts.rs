@@ -32,12 +32,6 @@ impl Parts {
         }
     }
 
-    /// Whether an added term has a kernel of this name and these settings.
-    pub fn has(&self, name: &str, settings: &[f64]) -> bool {
-        let mut kernels = self.added.iter().flat_map(|term| expression::postfix(&**term));
-        kernels.any(|kernel| kernel.name() == name && kernel.settings() == settings)
-    }
-
     pub fn stretched(mut self, factor: f64) -> Self {
         self.lengths
             .iter_mut()

@@ -82,6 +82,11 @@ impl Residuals {
         self.trusted.iter().filter_map(|&row| self.all.get(row))
     }
 
+    /// The median variance of a trusted row, given the others.
+    pub fn typical_variance(&self) -> f64 {
+        median(self.of_trusted().map(|it| it.total_variance()).collect())
+    }
+
     /// Whether the errors come from the gaps between the rows, and next to none from noise.
     pub fn are_noise_free(&self) -> bool {
         // The search cannot take the noise below 1e-10 of the variance.

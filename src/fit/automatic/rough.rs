@@ -5,7 +5,6 @@
 use super::base::{LENGTH_SCALE, Parts, SIGNAL_SCALE, around, starting_at};
 use super::trial::{Context, Proposal};
 use crate::kernel::{Constant, Matern};
-use crate::numerics::statistics::median;
 
 const PRICE: f64 = 2.0;
 
@@ -18,11 +17,13 @@ const ROWS_PER_LENGTH: f64 = 20.0;
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let (parts, signal) = (Parts::of(context.model()), context.scales.share.magnitude);
     let count = parts.lengths.iter().filter(|p| p.is_free()).count() as f64;
-    if parts.has("Matern", &[0.5]) || count == 0.0 || context.rows() < ROWS_PER_LENGTH * count {
+    if context.has_part("Matern", &[0.5])
+        || count == 0.0
+        || context.rows() < ROWS_PER_LENGTH * count
+    {
         return None;
     }
-    let unexplained =
-        median(context.residuals.of_trusted().map(|it| it.total_variance()).collect());
+    let unexplained = context.residuals.typical_variance();
     let start = |variance: f64, own_stretch: f64, smooth_stretch: f64| {
         let lengths = parts.lengths.iter().map(|p| {
             if p.is_free() { around(own_stretch * p.value(), LENGTH_SCALE) } else { p.clone() }

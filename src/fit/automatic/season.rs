@@ -10,7 +10,6 @@ use crate::fit::periodogram::peaks;
 use crate::fit::scales::Span;
 use crate::kernel::{Constant, Cosine, Kernel, Matern, Periodic};
 use crate::model::Model;
-use crate::numerics::statistics::median;
 
 /// High, as the period is the best of very many.
 const PRICE: f64 = 8.0;
@@ -105,7 +104,7 @@ fn with_season(context: Context<'_>, time: Time, shape: Shape, start: Start) -> 
 
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let (parts, time) = (Parts::of(context.model()), Time::of(context)?);
-    if parts.has("Periodic", &[]) || parts.has("Cosine", &[]) {
+    if context.has_part("Periodic", &[]) || context.has_part("Cosine", &[]) {
         return None;
     }
     let (posterior, length) = (&context.residuals.posterior, parts.lengths[time.column].value());
@@ -130,8 +129,7 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
         periods.flat_map(|period| multiples.iter().map(move |multiple| multiple * period));
     let periods = periods.filter(|period| FEWEST_CYCLES * period <= time.extent);
     // The smooth term may have been following the cycle, and may then have taken the noise for signal too.
-    let unexplained =
-        median(context.residuals.of_trusted().map(|it| it.total_variance()).collect());
+    let unexplained = context.residuals.typical_variance();
     let starts = Vec::from_iter(periods.flat_map(|period| {
         let strong = Start { period, share: 0.3, length: length.max(3.0 * period), noise: 0.0 };
         [strong, Start { noise: 0.25 * unexplained, ..strong }, Start { period, ..faint }]

@@ -111,8 +111,10 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
         return None;
     }
     let tested = outputs::largest(&context.residuals.posterior)?;
-    let [values, all] =
-        [&*tested, &context.residuals.posterior].map(|it| Values::new(it.data().y.as_slice()));
+    let all = Values::new(context.residuals.posterior.data().y.as_slice());
+    let of_largest =
+        (tested.data().len() < all.sorted.len()).then(|| Values::new(tested.data().y.as_slice()));
+    let values = of_largest.as_ref().unwrap_or(&all);
     let is_forced = context.wish == Wish::Always;
     let identity = (!is_forced && !present.is_identity()).then(FittedTransform::default);
     let family = Vec::from_iter([present].into_iter().chain(identity).chain(all.family()));
@@ -125,7 +127,7 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
         .max_by(|&a, &b| scores[a].total_cmp(&scores[b]))?;
     let mut model = context.model().clone();
     model.observation.response.transform = family[best];
-    if model.mean.output_column().is_none() || context.choices.kernel.is_some() {
+    if !context.has_outputs() {
         scale_variances(&mut model, forms[best] / forms[0]);
     }
     let promise = scores[best] - scores[0];

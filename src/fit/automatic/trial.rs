@@ -5,6 +5,7 @@ use crate::data::Dataset;
 use crate::fit::choices::{Choices, Wish};
 use crate::fit::record::Record;
 use crate::fit::scales::Scales;
+use crate::kernel::expression;
 use crate::model::Model;
 
 pub struct Trial {
@@ -38,6 +39,16 @@ impl Context<'_> {
     /// limit from singling out the tie.
     pub fn is_tied(&self) -> bool {
         self.scales.gap_between_ties.is_some()
+    }
+
+    /// Whether the kernel is the library's, and has a part with this name and these settings.
+    pub fn has_part(&self, name: &str, settings: &[f64]) -> bool {
+        self.choices.kernel.is_none() && expression::contains(&*self.model().kernel, name, settings)
+    }
+
+    /// Whether the kernel is the library's for several outputs.
+    pub fn has_outputs(&self) -> bool {
+        self.choices.kernel.is_none() && self.model().mean.output_column().is_some()
     }
 
     pub fn rows(&self) -> f64 {
