@@ -109,7 +109,7 @@ fn describe(
         Refinement::Trend => (model.mean == Mean::Linear && choices.mean.is_none()).then(|| "There is a linear trend, which forecasts continue.".to_owned()),
         Refinement::HeldLengths => was_kept.then(|| "The length scales are held at typical values, as fitting them would only follow noise.".to_owned()),
         Refinement::SimilarLevels => was_kept.then(|| "Some levels of a categorical column behave alike, and share their data.".to_owned()),
-        Refinement::Smoother => part("Rbf").map(|_| "The function is very smooth, so its kernel is the RBF.".to_owned()),
+        Refinement::Smoother => (is_ours && !expression::contains(&*model.kernel, "Matern", &[2.5])).then(|| "The function is very smooth, so its kernel is the RBF.".to_owned()),
         Refinement::RoughTerm => (is_ours && expression::contains(&*model.kernel, "Matern", &[0.5])).then(|| "The function has rough detail, which a Matérn 1/2 term follows.".to_owned()),
     }
 }

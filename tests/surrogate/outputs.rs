@@ -73,3 +73,15 @@ fn an_unrelated_output_does_no_harm() {
     }
     assert!(together < 1.1 * alone, "{together} against {alone}");
 }
+
+#[test]
+fn the_report_calls_the_function_very_smooth_only_if_the_kernel_was_changed() {
+    let (times, y) = series(40, 0.25, |x, _| x.sin());
+    let x = Vec::from_iter(
+        times.iter().zip([0.0, 1.0].iter().cycle()).map(|(&time, &output)| [time, output]),
+    );
+    for structure in [false, true] {
+        let gp = GaussianProcessRegressor::automatic().outputs(1).structure(structure).fit(&x, &y);
+        assert_eq!(gp.unwrap().report().to_string().contains("very smooth"), structure);
+    }
+}
