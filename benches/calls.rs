@@ -1,67 +1,229 @@
-//! The calls that users make most, at small and large sizes: `cargo bench --bench calls`.
+//! Time and memory of every call on every route, at a usual size and at ten times that size:
+//! `cargo bench --all-features --bench calls -- [MODEL [CALL]]`.
+//!
+//! `MODEL` and `CALL` pick those whose names contain them. A call's memory is its peak on the heap.
 
-use std::time::Duration;
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+use std::{env, fmt};
 
-use criterion::{BatchSize, BenchmarkId, Criterion, criterion_group, criterion_main};
 use gaussian_process::kernel::{Constant, Rbf, White};
 use gaussian_process::nalgebra::{DMatrix, DVector};
-use gaussian_process::{Builder, GaussianProcessRegressor, Solver};
+use gaussian_process::surrogate::{self, Goal};
+use gaussian_process::{Builder, GaussianProcessRegressor as Gp, Inducing, Result, Solver, plot};
+use peak_alloc::PeakAlloc;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 
-fn dense(columns: usize) -> Builder<'static> {
-    let lengths = vec![1.5 * (columns as f64).sqrt(); columns];
-    GaussianProcessRegressor::builder(Constant::new(1.0) * Rbf::ard(lengths) + White::new(0.01))
-        .solver(Solver::Dense)
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+/// A short call is repeated for this long, and its best time counts.
+const BUDGET: Duration = Duration::from_millis(100);
+
+/// One kind of model with its data. The inputs lie in the unit cube, but for a column of labels.
+struct Model {
+    name: &'static str,
+    rows: usize,
+    columns: usize,
+    /// How many labels the last column has, if it holds labels.
+    labels: Option<u32>,
+    builder: fn() -> Builder<'static>,
+    /// y from a row of x and a standard normal number.
+    observe: fn(&[f64], f64) -> f64,
 }
 
-fn calls(criterion: &mut Criterion) {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-    for (rows, columns) in [(25, 1), (100, 1), (300, 4), (1000, 8), (2000, 8)] {
-        let mut points =
-            |count| DMatrix::from_fn(count, columns, |_, _| random.random_range(0.0..10.0));
-        let (x, queries) = (points(rows), points(10_000));
-        let y = DVector::from_fn(rows, |i, _| {
-            x.row(i).map(f64::sin).sum() + 0.1 * (i as f64).powi(2).sin()
-        });
-        let model = dense(columns).condition(&x, &y).unwrap();
-        let (theta, point) = (model.kernel().theta(), vec![5.0; columns]);
+fn models() -> [Model; 9] {
+    let base = |name, rows, columns| Model {
+        name,
+        rows,
+        columns,
+        labels: None,
+        builder: Gp::automatic,
+        observe: |x, noise| rough(x) + 0.05 * noise,
+    };
+    let labelled = |x: &[f64], noise| smooth(&x[..2]) * (1.0 + x[2] * x[0]) + x[2] + 0.1 * noise;
+    [
+        base("dense", 100, 4),
+        Model { observe: |x, noise| messy(smooth(x), x[0], noise), ..base("messy", 300, 3) },
+        Model { builder: rbf, observe: |x, e| smooth(x) + 0.1 * e, ..base("low rank", 10_000, 2) },
+        Model {
+            builder: || rbf().solver(Solver::Sparse(Inducing::Count(200))),
+            ..base("sparse", 5000, 2)
+        },
+        base("state space", 20_000, 1),
+        Model {
+            observe: |x, noise| (400.0 * x[0]).sin().powi(3) + 2.0 * x[0] + 0.2 * noise,
+            ..base("seasonal", 5000, 1)
+        },
+        base("neighbours", 12_000, 3),
+        Model {
+            labels: Some(6),
+            builder: || Gp::automatic().categorical(&[2]),
+            observe: labelled,
+            ..base("categorical", 1500, 3)
+        },
+        Model {
+            labels: Some(2),
+            builder: || Gp::automatic().outputs(2),
+            observe: labelled,
+            ..base("outputs", 1500, 3)
+        },
+    ]
+}
 
-        let mut group = criterion.benchmark_group(format!("n={rows}, d={columns}"));
-        group
-            .sample_size(10)
-            .warm_up_time(Duration::from_millis(200))
-            .measurement_time(Duration::from_secs(1));
-        group.bench_function("LML and gradient", |b| {
-            b.iter(|| model.log_marginal_likelihood_at(&theta).unwrap())
+fn rbf() -> Builder<'static> {
+    Gp::builder(Constant::new(1.0) * Rbf::ard([0.3, 0.3]) + White::new(0.01))
+}
+
+fn smooth(x: &[f64]) -> f64 {
+    x.iter().zip(3..).map(|(x, j)| (f64::from(j) * x).sin()).sum::<f64>() + x[0] * x[x.len() - 1]
+}
+
+/// Waves of every length, as in Weierstrass's function.
+fn rough(x: &[f64]) -> f64 {
+    let wave = |k: i32| {
+        let along: f64 = x.iter().zip(1..).map(|(x, j)| x * f64::from(j * (k + 2)).cos()).sum();
+        (4.0 * 1.7f64.powi(k) * along).sin() * 0.6f64.powi(k)
+    };
+    (0..12).map(wave).sum()
+}
+
+/// Skewed, with noise that grows along one column, and a few wild values.
+fn messy(signal: f64, along: f64, noise: f64) -> f64 {
+    (signal + (0.05 + 0.3 * along) * noise).exp() * if noise > 2.2 { 30.0 } else { 1.0 }
+}
+
+impl Model {
+    fn points(&self, rows: usize, random: &mut Xoshiro256PlusPlus) -> DMatrix<f64> {
+        DMatrix::from_fn(rows, self.columns, |_, j| match self.labels {
+            Some(labels) if j + 1 == self.columns => f64::from(random.random_range(0..labels)),
+            _ => random.random(),
+        })
+    }
+
+    fn measure(&self, rows: usize, wanted: &str) -> Result<Table> {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+        let (x, queries) = (self.points(rows, &mut random), self.points(10_000, &mut random));
+        let y = DVector::from_fn(rows, |i, _| {
+            (self.observe)(x.row(i).transpose().as_slice(), random.sample(StandardNormal))
         });
-        group.bench_function("condition", |b| b.iter(|| dense(columns).condition(&x, &y).unwrap()));
-        group.bench_function(BenchmarkId::new("predict", 1), |b| {
-            b.iter(|| model.predict_one(&point).unwrap())
+        let (point, some) = (Vec::from_iter(queries.row(0).iter().copied()), queries.rows(0, 500));
+        let outside = [&[1.1], &point[1..]].concat();
+        let mut bounds = vec![(0.0, 1.0); self.columns];
+        if self.labels.is_some() {
+            bounds[self.columns - 1] = (1.0, 1.0);
+        }
+
+        let mut table = Table { wanted: wanted.to_owned(), rows: Vec::new() };
+        let gp = table.always("fit", || (self.builder)().fit(&x, &y))?;
+        println!("{}, {rows} rows: {:?}, {}", self.name, gp.route(), gp.kernel());
+        let (theta, function) = (gp.kernel().theta(), gp.draw_function(0)?);
+        let saved = postcard::to_allocvec(&gp).expect("a model can be saved");
+        table.add("condition", || gp.to_builder().condition(&x, &y));
+        table.add("likelihood and gradient", || gp.log_marginal_likelihood_at(&theta));
+        table.add("predict_one", || gp.predict_one(&point));
+        table.add("predict_one, outside", || gp.predict_one(&outside));
+        table.add("predict, 10,000", || gp.predict(&queries));
+        table.add("predict_mean, 10,000", || gp.predict_mean(&queries));
+        table.add("predict_joint, 500", || gp.predict_joint(&some));
+        table.add("predict_terms, 500", || gp.predict_terms(&some));
+        table.add("predict_gradient", || gp.predict_gradient(&point));
+        table.add("draws, 10 at 2,000", || gp.draws(&queries.rows(0, 2000), 10, 0));
+        table.add("draw_function", || gp.draw_function(0));
+        table.add("value of a drawn function", || function.value(&point));
+        table.add("leave_one_out", || gp.leave_one_out());
+        table.add("k_fold, 5", || gp.k_fold(5, 0));
+        table.add("rolling_origin, 10 blocks", || gp.rolling_origin(rows / 2, rows / 20));
+        table.add("report", || Ok(gp.report()));
+        table.add("suggest", || surrogate::suggest(&gp, &bounds, Goal::Minimize, 0));
+        table.add("suggest_batch, 3", || {
+            surrogate::suggest_batch(&gp, &bounds, Goal::Minimize, 3, 0)
         });
-        group.bench_function(BenchmarkId::new("predict", 10_000), |b| {
-            b.iter(|| model.predict(&queries).unwrap())
-        });
-        group.bench_function(BenchmarkId::new("mean", 10_000), |b| {
-            b.iter(|| model.predict_mean(&queries).unwrap())
-        });
-        group.bench_function("query gradient", |b| {
-            b.iter(|| model.predict_gradient(&point).unwrap())
-        });
-        group.bench_function("leave one out", |b| b.iter(|| model.leave_one_out().unwrap()));
-        group.bench_function("add a point", |b| {
-            let add = |model: &mut GaussianProcessRegressor| {
-                model.add_observations(&[&point[..]], &[0.0]).unwrap()
-            };
-            b.iter_batched_ref(|| model.clone(), add, BatchSize::PerIteration);
-        });
-        if rows <= 300 {
-            group.bench_function("default fit", |b| {
-                b.iter(|| GaussianProcessRegressor::fit(&x, &y).unwrap())
-            });
+        table.add("sensitivity", || surrogate::sensitivity(&gp, &bounds, 0));
+        table.add("plot::fit", || plot::fit(&gp));
+        table.add("save", || Ok(postcard::to_allocvec(&gp).expect("a model can be saved")));
+        table.add("load", || Ok(postcard::from_bytes::<Gp>(&saved).expect("a model loads")));
+        table.update("add a row", &gp, |gp| gp.add_observations(&[&point[..]], &[y[0]]));
+        table.update("remove a row", &gp, |gp| gp.remove_observations(&[rows / 2]));
+        table.update("refit", &gp, Gp::refit);
+        Ok(table)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Cost {
+    time: Duration,
+    bytes: usize,
+}
+
+impl Cost {
+    /// `prepare` is not counted.
+    fn of<Input, T>(
+        prepare: impl Fn() -> Input,
+        call: impl Fn(&mut Input) -> Result<T>,
+    ) -> Result<(Self, T)> {
+        let (begun, mut best) = (Instant::now(), Duration::MAX);
+        loop {
+            let mut input = prepare();
+            HEAP.reset_peak_usage();
+            let (held, start) = (HEAP.current_usage(), Instant::now());
+            let result = black_box(call(&mut input))?;
+            best = best.min(start.elapsed());
+            if begun.elapsed() > BUDGET {
+                return Ok((Self { time: best, bytes: HEAP.peak_usage() - held }, result));
+            }
         }
     }
 }
 
-criterion_group!(benches, calls);
-criterion_main!(benches);
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:>9.1?} {:>8.2} MB", self.time, self.bytes as f64 / 1e6)
+    }
+}
+
+struct Table {
+    wanted: String,
+    rows: Vec<(&'static str, Result<Cost>)>,
+}
+
+impl Table {
+    fn always<T>(&mut self, name: &'static str, call: impl Fn() -> Result<T>) -> Result<T> {
+        let (cost, result) = Cost::of(|| (), |()| call())?;
+        self.rows.push((name, Ok(cost)));
+        Ok(result)
+    }
+
+    fn add<T>(&mut self, name: &'static str, call: impl Fn() -> Result<T>) {
+        if name.contains(&self.wanted) {
+            self.rows.push((name, Cost::of(|| (), |()| call()).map(|(cost, _)| cost)));
+        }
+    }
+
+    fn update(&mut self, name: &'static str, gp: &Gp, call: impl Fn(&mut Gp) -> Result<()>) {
+        if name.contains(&self.wanted) {
+            self.rows.push((name, Cost::of(|| gp.clone(), call).map(|(cost, ())| cost)));
+        }
+    }
+}
+
+fn main() -> Result<()> {
+    let mut words = env::args().skip(1).filter(|word| !word.starts_with("--"));
+    let (name, call) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    for model in models().iter().filter(|model| model.name.contains(&name)) {
+        let usual = model.measure(model.rows, &call)?;
+        let large = model.measure(10 * model.rows, &call)?;
+        for ((name, usual), (_, large)) in usual.rows.into_iter().zip(large.rows) {
+            match (usual, large) {
+                (Ok(usual), Ok(large)) => {
+                    let growth = large.time.div_duration_f64(usual.time);
+                    println!("  {name:<27}{usual}   {large}  {growth:>6.1}× the time");
+                }
+                (Err(error), _) | (_, Err(error)) => println!("  {name:<27} {error}"),
+            }
+        }
+    }
+    Ok(())
+}
