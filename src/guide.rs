@@ -1,4 +1,6 @@
-//! The manual, one topic to a page.
+//! The manual, with one page for each topic.
+//!
+//! If you are new to the crate, read [`default_fit`] first and then [`using`].
 
 // The pages link to each other as files. Markdown takes the first definition of a link, so these
 // come before the page's own.

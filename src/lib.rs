@@ -1,5 +1,7 @@
-//! Gaussian process regression that is fast, right by default on raw data, and honest about its
-//! error bars.
+//! Fast Gaussian process regression that takes raw data and predicts with error bars.
+//!
+//! [`GaussianProcessRegressor::fit`] chooses a model from the data, in any units. It handles
+//! outliers, skewed values, varying noise, trends and seasons, and its report says what it chose.
 //!
 //! ```
 //! use gaussian_process::GaussianProcessRegressor;
@@ -14,23 +16,24 @@
 //! # Ok::<(), gaussian_process::Error>(())
 //! ```
 //!
-//! | Start with | For |
+//! | Start with | If you want to |
 //! |---|---|
-//! | [`GaussianProcessRegressor`] | fitting, and everything that a fitted model does |
-//! | [`Builder`] | your own kernel, mean, solver, limits and callback |
-//! | [`kernel`] | the kernels, and the traits for writing one |
-//! | [`Prediction`] | means, variances, intervals and scores |
-//! | [`surrogate`] | the next point to try, designs, and sensitivity |
-//! | [`optimize::Lbfgsb`] | the optimiser on its own |
-//! | [`guide`] | the manual |
+//! | [`GaussianProcessRegressor`] | fit a model, and then predict, validate or update |
+//! | [`Builder`] | choose the kernel, mean, solver or limits, or watch the search |
+//! | [`kernel`] | combine the built-in kernels, or write a custom one |
+//! | [`Prediction`] | read means, variances and intervals, or score them |
+//! | [`surrogate`] | plan experiments, or find out which inputs matter |
+//! | [`optimize::Lbfgsb`] | minimise a function of your own |
+//! | [`guide`] | read the manual |
 //!
-//! | Feature | Adds |
+//! | Feature | What it adds |
 //! |---|---|
-//! | `plot` | the module `plot`: pictures of a model, as SVG |
-//! | `serde` | the module `save`: models and kernels in any serde format |
-//! | `ndarray` | ndarray arrays as x and y |
+//! | `plot` | the module `plot`, which draws models as SVG |
+//! | `serde` | the module `save`, which saves models and kernels in any serde format |
+//! | `ndarray` | support for ndarray arrays as x and y |
 //!
-//! A debug build is many times slower. This in your `Cargo.toml` cures that:
+//! A debug build is many times slower than a release build, unless you add this to your
+//! `Cargo.toml`:
 //!
 //! ```toml
 //! [profile.dev.package."*"]
