@@ -18,6 +18,10 @@ impl MemoryLimit {
         Self(self.0 / models as u64)
     }
 
+    pub fn holds(self, bytes: f64) -> bool {
+        bytes <= self.0 as f64
+    }
+
     /// Refuses a request for more `f64`s than the limit allows.
     pub fn allow(self, what: &'static str, values: f64) -> Result<()> {
         let needed = (8.0 * values) as u64;

@@ -98,8 +98,8 @@ def families() -> Iterator[tuple[str, int, tuple[Term, ...]]]:
 
 
 def likelihoods() -> Iterator[Case]:
-    small = [(10, 1), (25, 1), (100, 1), (300, 4), (512, 8), (1000, 8), (1024, 8)]
-    for n, d in [*small, (1000, 1), (1000, 32), (1000, 100), (2000, 8)]:
+    small = [(10, 1), (25, 1), (100, 1), (271, 5), (300, 4), (512, 8), (1000, 8), (1024, 8)]
+    for n, d in [*small, (1000, 1), (1000, 32), (1000, 100), (1789, 6), (2000, 8)]:
         yield synthetic("lml", "lml", n, d)
     yield synthetic("lml", "lml", 4000, 8, peers=("scikit-learn", "gprx", "GPy"))
     yield synthetic("lml", "lml", 8000, 8, peers=("gprx", "GPy"))

@@ -84,7 +84,8 @@ impl Kernel for Product {
     }
 
     fn uniform_value(&self) -> Option<f64> {
-        self.factors().iter().map(|factor| factor.uniform_value()).product()
+        let values = self.factors().iter().map(|factor| factor.uniform_value());
+        values.clone().product::<Option<f64>>().or_else(|| values.flatten().find(|&it| it == 0.0))
     }
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
@@ -92,7 +93,8 @@ impl Kernel for Product {
     }
 
     fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
-        if weights.is_empty() {
+        // A factor of 0, such as noise, stays 0 whatever its logarithmic hyperparameters are.
+        if weights.is_empty() || self.uniform_value() == Some(0.0) {
             return 0.0;
         }
         let mut unscaled = vec![0.0; sums.len()];

@@ -34,6 +34,10 @@ impl Square {
         Ok(Self { values, capacity })
     }
 
+    pub fn bytes(&self) -> u64 {
+        8 * self.values.len() as u64
+    }
+
     pub fn capacity(&self) -> usize {
         self.capacity
     }

@@ -3,10 +3,32 @@
 //! Work is always cut into the same pieces and their results come back in order, so no result
 //! depends on the number of threads.
 
+use std::cell::Cell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use faer::MatMut;
 use rayon::prelude::*;
+
+use crate::memory::MemoryLimit;
+
+thread_local! {
+    /// Whether this thread is inside [`once`].
+    static IS_AWAITED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The value of a cell that several threads may ask for at once.
+///
+/// `compute` runs on one thread. If it waited for the pool, that thread could take up a job that
+/// asks for the same cell, and would then wait for itself.
+pub fn once<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
+    cell.get_or_init(|| {
+        let was_awaited = IS_AWAITED.replace(true);
+        let value = compute();
+        IS_AWAITED.set(was_awaited);
+        value
+    })
+}
 
 /// Whether a job is worth waking other threads for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +40,14 @@ pub enum Threads {
 impl Threads {
     /// The choice for a job that takes as long as this many floating-point operations.
     pub fn for_flops(flops: f64) -> Self {
-        if flops > 2e7 && rayon::current_num_threads() > 1 { Self::Pool } else { Self::One }
+        let pays = flops > 2e7 && rayon::current_num_threads() > 1;
+        if pays && !IS_AWAITED.get() { Self::Pool } else { Self::One }
+    }
+
+    /// The same, or one if the threads could not each hold this many `f64`s within the limit.
+    pub fn within(self, limit: MemoryLimit, values: f64) -> Self {
+        let fits = || limit.holds(8.0 * values * rayon::current_num_threads() as f64);
+        if self == Self::Pool && fits() { Self::Pool } else { Self::One }
     }
 
     /// Runs `job` inside the pool, from where handing out pieces costs far less.

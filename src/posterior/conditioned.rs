@@ -3,6 +3,7 @@
 use super::problem::{Evaluation, Factorization, Problem};
 use crate::data::Dataset;
 use crate::error::Result;
+use crate::kernel::Points;
 use crate::model::{Mean, Model, Response};
 use crate::solver::{Backend, Factor, Stage, System, Workspace};
 
@@ -24,10 +25,8 @@ impl Posterior {
         backend: &Backend,
         workspace: &mut Workspace,
     ) -> Result<Self> {
-        let backend = problem.choose(&model, |system| backend.settled(system))?;
-        let factorization = problem.condition(&model, &backend, workspace)?;
-        let backend = backend.at(Stage::Update).with_jitter(0.0);
-        Ok(Self { model, problem, backend, factorization })
+        let factorization = problem.condition(&model, &backend.for_posterior(), workspace)?;
+        Ok(Self { model, problem, backend: backend.for_updates(), factorization })
     }
 
     pub fn of(model: Model, data: Dataset, backend: &Backend) -> Result<Self> {
@@ -52,6 +51,11 @@ impl Posterior {
         self.data().y.ncols()
     }
 
+    /// Refuses a point that names an output without any rows.
+    pub fn require_known_outputs(&self, points: Points<'_>) -> Result<()> {
+        self.problem.trend.basis.require_known(points)
+    }
+
     pub fn factor(&self) -> &dyn Factor {
         &*self.factorization.factor
     }
@@ -69,18 +73,28 @@ impl Posterior {
         self.backend.with_jitter(self.factorization.diagonal.jitter_share())
     }
 
+    /// The same, held to the approximation that this posterior has, if any.
+    pub fn backend_of_factor(&self) -> Backend {
+        self.backend_in_use().repeating(self.factor())
+    }
+
+    /// A posterior for other targets at the same points. The kernel and the noise must be the same.
+    pub fn with_targets(&self, model: Model, data: Dataset) -> Result<Self> {
+        Self::of(model, data, &self.backend_of_factor().at(Stage::Restore))
+    }
+
     pub fn log_likelihood(&self) -> f64 {
         self.problem.log_likelihood(&self.factorization)
     }
 
     /// The likelihood of the same data under another model with the same mean.
     pub fn evaluate(&self, model: &Model, workspace: &mut Workspace) -> Result<Evaluation> {
-        self.problem.evaluate(model, &self.backend_in_use(), workspace)
+        self.problem.evaluate(model, &self.backend_of_factor(), workspace)
     }
 
     /// The same model and jitter on other data.
     pub fn with_data(&self, data: Dataset) -> Result<Self> {
-        Self::of(self.model.clone(), data, &self.backend_in_use())
+        Self::of(self.model.clone(), data, &self.backend_of_factor())
     }
 
     /// The first target's mean function, as coefficients of 1, x₀, x₁, …, x₀², x₁x₀, x₁², ….

@@ -27,7 +27,8 @@ impl Posterior {
         let (queries, terms) = (x.nrows(), self.problem.trend.basis.len());
         let values = (queries + terms).max(1) as f64 * (2.0 * count as f64 + self.support() as f64);
         self.backend.limit.allow("this many draws", values)?;
-        let Some(sampler) = self.factor().sampler(&self.system(), x.into()) else {
+        let system = self.system();
+        let Some(sampler) = self.factor().sampler(&system, x.into()) else {
             return Ok(None);
         };
         // A draw is a row here, so that vectors run across the draws.

@@ -4,10 +4,9 @@ use faer::Mat;
 
 use super::conditioned::Posterior;
 use crate::data;
-use crate::kernel::{Points, tiles};
+use crate::kernel::Points;
 use crate::model::Response;
 use crate::numerics::matrix::{add_product, column, column_mut, product};
-use crate::numerics::threads::pieces;
 use crate::numerics::{statistics, triangular};
 use crate::solver::{Sensitivity, subtract_mean};
 
@@ -22,8 +21,12 @@ pub struct Slopes {
 impl Posterior {
     /// The derivatives of the noise variance, by central differences.
     pub fn noise_slopes(&self, point: &[f64]) -> Vec<f64> {
+        /// Enough rows to tell the scale of a column.
+        const SAMPLE: usize = 64;
+        let x = &self.data().x;
+        let sample = x.select_rows(&statistics::spread_indices(x.nrows(), SAMPLE));
         let slope = |j: usize| {
-            let step = 1e-6 * statistics::deviation(data::column(&self.data().x, j));
+            let step = 1e-6 * statistics::deviation(data::column(&sample, j));
             let [below, above] = [-step, step].map(|step| {
                 let mut moved = point.to_vec();
                 moved[j] += step;
@@ -37,19 +40,16 @@ impl Posterior {
     pub fn slopes(&self, point: &[f64]) -> Slopes {
         let (query, kernel) = (Points::single(point), &self.model.kernel);
         let (trend, estimate) = (&self.problem.trend, &self.factorization.estimate);
-        let Sensitivity { points, cross, weights } =
-            self.factor().sensitivity(&self.system(), point);
-        let (for_columns, for_reduction) = weights.split_at_col(weights.ncols() - 1);
-        let for_basis = for_columns.get(.., trend.targets()..);
+        let sensitivity = self.factor().sensitivity(&self.system(), point);
+        let Sensitivity { weighted, of_columns, of_reduction, .. } = &sensitivity;
+        let for_basis = of_columns.get(.., trend.targets()..);
         let contract = |weights: &[f64], sums: &mut [f64]| {
-            for rows in pieces(0..points.len(), tiles::AREA) {
-                kernel.contract_query(points.rows(rows.clone()), point, &weights[rows], sums);
-            }
+            sensitivity.add_gradient(&**kernel, point, weights, sums)
         };
 
         let basis_gradients = trend.basis.gradients(point);
         let mut means = product(basis_gradients.as_ref(), estimate.coefficients.as_ref());
-        let alpha = subtract_mean(for_columns, estimate.beta.as_ref());
+        let alpha = subtract_mean(of_columns.as_ref(), estimate.beta.as_ref());
         for j in 0..trend.targets() {
             contract(column(alpha.as_ref(), j), column_mut(means.as_mut(), j));
         }
@@ -57,10 +57,10 @@ impl Posterior {
         // The variance is k(q, q) − reduction + uᵀG⁻¹u, with u = h(q) − HᵀK⁻¹k(X, q) and G = HᵀK⁻¹H.
         // Each term is symmetric in two appearances of q, so this is half the gradient.
         let mut solved = trend.basis.at(query).transpose().to_owned();
-        add_product(solved.as_mut(), -1.0, for_basis.transpose(), cross.as_ref());
+        solved -= weighted.get(.., trend.targets()..).transpose();
         triangular::solve(estimate.root.as_ref(), solved.as_mut());
         let mut half = product(basis_gradients.as_ref(), solved.as_ref());
-        let mut weights: Mat<f64> = -for_reduction;
+        let mut weights: Mat<f64> = -of_reduction;
         add_product(weights.as_mut(), -1.0, for_basis, solved.as_ref());
         contract(column(weights.as_ref(), 0), column_mut(half.as_mut(), 0));
         kernel.contract_query(query, point, &[1.0], column_mut(half.as_mut(), 0));

@@ -4,7 +4,6 @@ mod conditioned;
 mod draws;
 mod estimate;
 mod gradient;
-mod left_out;
 mod predict;
 mod problem;
 mod rolling;

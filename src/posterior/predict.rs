@@ -1,7 +1,5 @@
 //! Prediction from the cached factor (Rasmussen and Williams, eq. 2.41 and 2.42).
 
-use std::sync::LazyLock;
-
 use faer::Mat;
 use faer::reborrow::ReborrowMut;
 use nalgebra::DMatrix;
@@ -9,24 +7,34 @@ use nalgebra::DMatrix;
 use super::conditioned::Posterior;
 use super::estimate::Estimate;
 use crate::error::Result;
-use crate::kernel::{Constant, Kernel, Points, Variance, tiles};
+use crate::kernel::{Points, Variance, tiles};
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Response};
 use crate::numerics::matrix::{add_product, column, column_mut, mirror_lower, view_mut};
 use crate::numerics::threads::{Threads, column_bands, pieces};
 use crate::numerics::triangular::forward_rows;
-use crate::solver::{Covariance, MARGIN, Projection, QUERY_BLOCK, subtract_mean};
+use crate::solver::{Covariance, MARGIN, Projection, QUERY_BLOCK, Signal, subtract_mean};
 
 /// Enough blocks of queries to share among many threads, and few enough that their memory is reused.
 const BLOCKS_AT_A_TIME: usize = 256;
 
 /// What to predict.
 #[derive(Clone, Copy)]
-pub enum Component<'a> {
+pub enum Component {
     Whole,
     MeanFunction,
-    /// One term of the kernel.
-    Term(&'a dyn Kernel),
+    /// The kernel's term of this index.
+    Term(usize),
+}
+
+impl Component {
+    fn signal(self) -> Option<Signal> {
+        match self {
+            Self::Whole => Some(Signal::Whole),
+            Self::MeanFunction => None,
+            Self::Term(index) => Some(Signal::Term(index)),
+        }
+    }
 }
 
 /// A normal distribution at each of some points, for targets that share their variances.
@@ -125,23 +133,21 @@ impl Posterior {
     /// In blocks, so that memory does not grow with the number of queries times n.
     pub fn predict(
         &self,
-        component: Component<'_>,
+        component: Component,
         queries: Points<'_>,
         wanted: Covariance,
     ) -> Normals {
         let block = |rows| {
             let queries = queries.rows(rows);
-            let kernel = self.kernel_of(component);
-            let projection = self.factor().project(&self.system(), kernel, queries, wanted);
+            let projection = self.project(component, queries, wanted);
             self.normals(projection, &self.factorization.estimate, component, queries, wanted)
         };
         if queries.len() <= QUERY_BLOCK {
             return block(0..queries.len());
         }
-        let support = self.support();
-        let per_pair =
-            40 + 3 * queries.dimensions() + if wanted == Covariance::None { 0 } else { support };
-        let threads = Threads::for_flops(queries.len() as f64 * support as f64 * per_pair as f64);
+        let flops = self.factor().query_flops(&self.system(), wanted);
+        let threads = Threads::for_flops(queries.len() as f64 * flops)
+            .within(self.backend.limit, (self.support() * QUERY_BLOCK) as f64);
         let mut normals = Normals::zeros(queries.len(), self.targets(), self.response());
         for round in pieces(0..queries.len(), BLOCKS_AT_A_TIME * QUERY_BLOCK) {
             let blocks = threads.map(pieces(round.clone(), QUERY_BLOCK), block);
@@ -157,10 +163,9 @@ impl Posterior {
         let (queries, support) = (x.nrows() as f64, self.support() as f64);
         let values = queries * (2.0 * queries + support);
         self.backend.limit.allow("the covariance of this many queries", values)?;
-        let (kernel, estimate) = (&*self.model.kernel, &self.factorization.estimate);
+        let estimate = &self.factorization.estimate;
         let given = Threads::for_flops(queries * support * (queries + support)).enter(|| {
-            let projection =
-                self.factor().project(&self.system(), kernel, x.into(), Covariance::Full);
+            let projection = self.project(Component::Whole, x.into(), Covariance::Full);
             self.conditional(projection, estimate, Component::Whole, x.into(), Covariance::Full)
         });
         Ok(JointNormal::reduced(&self.model, x, given, self.variance_floor()))
@@ -172,16 +177,20 @@ impl Posterior {
         JointNormal::prior(&self.model, x, means, self.backend.limit)
     }
 
+    /// Whether thousands of predictions take well under a second, as with 2,000 dense rows.
+    pub fn predicts_quickly(&self, wanted: Covariance) -> bool {
+        self.factor().query_flops(&self.system(), wanted) <= 4.5e6
+    }
+
     pub(super) fn support(&self) -> usize {
         self.factor().support(&self.system())
     }
 
-    fn kernel_of<'a>(&'a self, component: Component<'a>) -> &'a dyn Kernel {
-        static NOTHING: LazyLock<Constant> = LazyLock::new(|| Constant::new(0.0));
-        match component {
-            Component::Whole => &*self.model.kernel,
-            Component::MeanFunction => &*NOTHING,
-            Component::Term(term) => term,
+    fn project(&self, component: Component, queries: Points<'_>, wanted: Covariance) -> Projection {
+        let system = self.system();
+        match component.signal() {
+            Some(signal) => self.factor().project(&system, signal, queries, wanted),
+            None => Projection::zeros(queries.len(), system.columns.ncols(), wanted),
         }
     }
 
@@ -199,7 +208,7 @@ impl Posterior {
         &self,
         projection: Projection,
         estimate: &Estimate,
-        component: Component<'_>,
+        component: Component,
         queries: Points<'_>,
         wanted: Covariance,
     ) -> Normals {
@@ -212,7 +221,10 @@ impl Posterior {
         if wanted == Covariance::None {
             return Normals { means: given.means, variances: Vec::new(), response };
         }
-        let mut variances = self.model.variances_of(self.kernel_of(component), queries);
+        let mut variances = match component.signal() {
+            Some(signal) => self.model.variances_of(self.system().kernel_of(signal), queries),
+            None => vec![Variance::default(); queries.len()],
+        };
         let floor = self.variance_floor();
         for (i, v) in variances.iter_mut().enumerate() {
             let signal = at_least(floor * v.signal.abs(), v.signal - given.reduction[(i, 0)]);
@@ -225,13 +237,13 @@ impl Posterior {
         &self,
         Projection { mut weighted, mut reduction }: Projection,
         estimate: &Estimate,
-        component: Component<'_>,
+        component: Component,
         queries: Points<'_>,
         wanted: Covariance,
     ) -> Conditional {
         let trend = &self.problem.trend;
         let mut means = subtract_mean(weighted.as_ref(), estimate.beta.as_ref());
-        // What the kernel leaves of the basis functions carries the coefficients' uncertainty.
+        // HᵀK⁻¹k − h is −R of Rasmussen and Williams, eq. 2.41. It carries the uncertainty of β.
         let mut leftover = weighted.get_mut(.., trend.targets()..);
         if !matches!(component, Component::Term(_)) {
             if trend.basis.len() > 0 {

@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::estimate::Estimate;
 use crate::data::{Dataset, require_filled};
-use crate::error::{Error, Result, require_computed};
+use crate::error::{Result, require_computed};
 use crate::kernel::free_entries;
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Transformed, Trend};
@@ -35,7 +35,7 @@ pub struct Evaluation {
 }
 
 impl Problem {
-    /// The kernel plays no part.
+    /// It uses only the model's mean and observation, so one problem serves every θ.
     pub fn new(data: Dataset, model: &Model, limit: MemoryLimit) -> Result<Self> {
         require_filled("what would be left of x", &data.x)?;
         let transformed = model.observation.apply(&data, 0)?;
@@ -67,16 +67,7 @@ impl Problem {
         if !backend.adapts(&*model.kernel, &self.data.x) {
             return Ok(backend.clone());
         }
-        self.choose(model, |system| backend.adapted(system))
-    }
-
-    /// The result of a backend's choice for this model, which needs no jitter.
-    pub fn choose<T>(
-        &self,
-        model: &Model,
-        choice: impl FnOnce(&System<'_>) -> Result<T>,
-    ) -> Result<T> {
-        choice(&self.system(model, &Diagonal::new(model.variances(self.seen())?, 0.0)))
+        backend.adapted(&self.system(model, &Diagonal::new(model.variances(self.seen())?, 0.0)))
     }
 
     /// Factorises with exactly the backend's jitter.
@@ -88,9 +79,6 @@ impl Problem {
     ) -> Result<Factorization> {
         let diagonal = Diagonal::new(model.variances(self.seen())?, backend.jitter);
         let factor = backend.factorize(&self.system(model, &diagonal), workspace)?;
-        if factor.summary().log_determinant == f64::NEG_INFINITY {
-            return Err(Error::NotPositiveDefinite { jitter: backend.jitter });
-        }
         match Estimate::checked(&self.trend, factor.summary()) {
             Ok(estimate) => Ok(Factorization { diagonal, factor, estimate }),
             Err(error) => {

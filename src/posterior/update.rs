@@ -3,6 +3,7 @@
 //! A saved model is loaded by factorising it anew. So the factor is updated only where that would
 //! clearly succeed too. In any doubt it is factorised anew here, and a failure refuses the update.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::mem;
 use std::ops::Range;
@@ -15,7 +16,7 @@ use crate::data::{Dataset, Discount};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::model::{GROSS, Transformed, Trend};
-use crate::solver::{Covariance, Diagonal, Extension, Summary, Workspace};
+use crate::solver::{Covariance, Diagonal, Extension, Released, Stage, Summary, Workspace};
 
 /// The share of the tolerable rounding error that an updated factor may have.
 const SAFE_ROUNDING: f64 = 1e-6;
@@ -32,7 +33,11 @@ impl Posterior {
         if self.problem.transformed.is_none() && !more.discounts.is_empty() {
             let mut data = self.data().clone();
             data.append(more);
-            return self.anew(data).map(|posterior| *self = posterior);
+            self.make_room();
+            return self
+                .refactorized(data)
+                .map(|posterior| *self = posterior)
+                .inspect_err(|_| self.restore_factor());
         }
         let mut transformed = self.model.observation.apply(more, rows)?;
         if self.problem.transformed.is_some() {
@@ -46,7 +51,7 @@ impl Posterior {
             all.data.append(&more.data);
             all.log_jacobian += more.log_jacobian;
         }
-        let result = self.take_in(seen, &variances);
+        let result = self.extend_or_refactorize(seen, &variances);
         if result.is_err() {
             self.problem.data.truncate(rows);
             self.problem.data.noise.take_if(|_| !had_noise);
@@ -54,6 +59,7 @@ impl Posterior {
                 all.data.truncate(rows);
                 all.log_jacobian = log_jacobian;
             }
+            self.restore_factor();
         }
         result
     }
@@ -86,7 +92,7 @@ impl Posterior {
     }
 
     /// Brings everything else in line with the data, which end with `more`.
-    fn take_in(&mut self, more: &Dataset, variances: &[Variance]) -> Result<()> {
+    fn extend_or_refactorize(&mut self, more: &Dataset, variances: &[Variance]) -> Result<()> {
         if variances.iter().any(|v| v.noise == 0.0) {
             self.model.check_consistent(self.seen())?;
         }
@@ -95,12 +101,13 @@ impl Posterior {
         let has_doubled = self.data().len().ilog2() > known.ilog2();
         let keeps_route = self.backend.keeps(self.factor().route(), self.data().len());
         if has_doubled || !keeps_route || !self.extend_factor(more, variances)? {
-            *self = self.anew(self.data().clone())?;
+            self.make_room();
+            *self = self.refactorized(self.data().clone())?;
         }
         Ok(())
     }
 
-    /// Says whether it could. If not, only the data have the further rows.
+    /// Returns false if it could not. The data then have the new rows and nothing else does.
     fn extend_factor(&mut self, more: &Dataset, variances: &[Variance]) -> Result<bool> {
         let Self { model, problem, backend, factorization } = self;
         let known = problem.data.len() - more.len();
@@ -132,6 +139,27 @@ impl Posterior {
         Ok(false)
     }
 
+    /// Frees the factor if the memory limit has no room for a second one beside it. The posterior
+    /// must then be replaced, or get its factor back from [`restore_factor`](Self::restore_factor).
+    pub fn make_room(&mut self) {
+        if !self.backend.limit.holds(2.0 * self.factor().bytes()) {
+            self.factorization.factor = Box::new(Released::from(self.factor()));
+        }
+    }
+
+    /// Makes the factor again if it was freed, as loading the model would.
+    pub fn restore_factor(&mut self) {
+        if (self.factor() as &dyn Any).is::<Released>() {
+            let backend = self.backend_of_factor().at(Stage::Restore).for_posterior();
+            // That has worked before. If it did not now, every prediction would be an error.
+            if let Ok(again) =
+                self.problem.condition(&self.model, &backend, &mut Workspace::default())
+            {
+                self.factorization = again;
+            }
+        }
+    }
+
     /// The posterior of some of the rows, which must be in order.
     pub fn keeping(&self, kept: &[usize]) -> Result<Self> {
         let problem = Problem::new(self.data().select(kept), &self.model, self.backend.limit)?;
@@ -143,7 +171,9 @@ impl Posterior {
             .flatten();
         let estimate =
             factor.as_ref().and_then(|factor| safe_estimate(&problem.trend, factor.summary()));
-        let Some((factor, estimate)) = factor.zip(estimate) else { return self.anew(problem.data) };
+        let Some((factor, estimate)) = factor.zip(estimate) else {
+            return self.refactorized(problem.data);
+        };
         let factorization = Factorization { diagonal, factor, estimate };
         Ok(Self {
             model: self.model.clone(),
@@ -154,7 +184,7 @@ impl Posterior {
     }
 
     /// The same model on other data, with the least jitter and with the backend's choices made anew.
-    fn anew(&self, data: Dataset) -> Result<Self> {
+    fn refactorized(&self, data: Dataset) -> Result<Self> {
         let problem = Problem::new(data, &self.model, self.backend.limit)?;
         let backend = problem.adapt(&self.model, &self.backend)?;
         Self::new(self.model.clone(), problem, &backend, &mut Workspace::default())

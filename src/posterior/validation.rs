@@ -8,16 +8,21 @@ use faer::{Mat, MatMut};
 
 use super::conditioned::Posterior;
 use super::predict::{Component, Normals, at_least};
-use crate::error::Result;
+use crate::data::column;
+use crate::error::{Error, Result};
 use crate::kernel::Variance;
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
-use crate::numerics::matrix::{add_lower_product, select_rows};
+use crate::numerics::matrix::{add_lower_product, add_row_dots, column_mut, select_rows};
 use crate::numerics::threads::Threads;
 use crate::numerics::triangular;
-use crate::solver::{Covariance, InverseBlock, subtract_mean};
+use crate::solver::{Covariance, InverseBlock, InverseDiagonal, subtract_mean};
 
 /// Small groups are gathered until they have this many rows, which makes the solves efficient.
 const BATCH: usize = 48;
+
+/// If the mean leaves less than this share of K⁻¹, then P is singular to rounding, because the other
+/// rows barely determine the mean. Such a group is predicted by a model without it.
+const LEAST_PIVOT: f64 = 1e-7;
 
 /// What all groups share.
 struct Shared {
@@ -26,39 +31,95 @@ struct Shared {
     mean_part: Mat<f64>,
 }
 
-/// Some whole groups, one after another.
-#[derive(Default)]
-struct Batch {
+/// The closed form for some groups.
+struct HeldOut<'a> {
+    /// Their rows, one group after another.
     rows: Vec<usize>,
-    sizes: Vec<usize>,
+    normals: Normals,
+    /// Those for which it failed or would be too slow.
+    left: Vec<&'a [usize]>,
 }
 
 impl Posterior {
     pub fn leave_one_out(&self) -> Result<Normals> {
-        let (x, mut rows) = (&self.data().x, Vec::from_iter(0..self.data().len()));
-        // A factor of a long series works along it, and is fastest for rows that are close together.
-        if x.ncols() == 1 && self.support() < rows.len() {
-            rows.sort_by(|&a, &b| x[a].total_cmp(&x[b]));
+        let Shared { alpha: mut means, mean_part } = self.shared();
+        let InverseDiagonal { entries, residuals } = self.factor().inverse_diagonal(&self.system());
+        let mut precisions = entries.clone();
+        add_row_dots(&mut precisions, -1.0, mean_part.as_ref(), mean_part.as_ref());
+        for j in 0..self.targets() {
+            let of_rows = self.seen().y.column(j).into_iter().zip(&precisions);
+            for (mean, (y, precision)) in column_mut(means.as_mut(), j).iter_mut().zip(of_rows) {
+                *mean = y - *mean / precision;
+            }
         }
-        let batches = rows
-            .chunks(BATCH)
-            .map(|rows| Batch { sizes: vec![1; rows.len()], rows: rows.to_vec() });
-        self.hold_out(batches.collect())
+        let floor = self.variance_floor();
+        let variance =
+            |row| self.held_out_variance(row, 1.0 / precisions[row] + residuals[row], floor);
+        let variances = (0..entries.len()).map(variance).collect();
+        let mut normals = Normals { means, variances, response: self.response() };
+        let is_sound = |row: usize| precisions[row] > LEAST_PIVOT * entries[row];
+        for row in (0..entries.len()).filter(|&row| !is_sound(row)) {
+            normals.place(row..row + 1, &self.hold_out_by_refactorizing(&[row])?);
+        }
+        Ok(normals)
     }
 
     /// Each row must be in exactly one group.
     pub fn leave_groups_out(&self, groups: &[Vec<usize>]) -> Result<Normals> {
-        let mut batches: Vec<Batch> = Vec::new();
-        for group in groups {
-            match batches.last_mut().filter(|batch| batch.rows.len() + group.len() <= BATCH) {
-                Some(batch) => {
-                    batch.sizes.push(group.len());
-                    batch.rows.extend(group);
-                }
-                None => batches.push(Batch { sizes: vec![group.len()], rows: group.clone() }),
+        let (rows, support, limit) = (self.data().len(), self.support(), self.backend.limit);
+        let is_large = |group: &&[usize]| {
+            let rest = rows - group.len();
+            let refactorizing = 4.0 * rest as f64 * (support.min(rest) as f64).powi(2);
+            (group.len() as f64).powi(3) > refactorizing
+        };
+        let (mut left, small): (Vec<_>, Vec<_>) =
+            groups.iter().map(Vec::as_slice).partition(is_large);
+        let largest =
+            small.iter().map(|group| group.len()).fold(BATCH.min(rows), usize::max) as f64;
+        let values = largest * (largest + support as f64);
+        let mut normals = Normals::zeros(rows, self.targets(), self.response());
+        if !small.is_empty() {
+            limit.allow("holding out so large a group", values)?;
+            let threads = Threads::for_flops(rows as f64 * ((support + BATCH) as f64).powi(2));
+            let shared = self.shared();
+            let hold_out = |batch| self.hold_out(batch, &shared);
+            for part in threads.within(limit, values).map(batches(&small), hold_out) {
+                normals.place(part.rows.into_iter(), &part.normals);
+                left.extend(part.left);
             }
         }
-        self.hold_out(batches)
+        // Each of these has a factor of its own, so they go one at a time.
+        for group in left {
+            normals.place(group.iter().copied(), &self.hold_out_by_refactorizing(group)?);
+        }
+        Ok(normals)
+    }
+
+    /// Predicts each of these rows from the others as it would a query. `None` if that is the same
+    /// as [`leave_one_out`](Self::leave_one_out).
+    pub fn predict_left_out(&self, rows: &[usize]) -> Option<Normals> {
+        let projection = self.factor().project_left_out(&self.system(), rows)?;
+        let (x, estimate) = (self.data().x.select_rows(rows), &self.factorization.estimate);
+        let mut normals =
+            self.normals(projection, estimate, Component::Whole, (&x).into(), Covariance::Diagonal);
+        self.add_known_noise(&mut normals, rows.iter().copied());
+        Some(normals)
+    }
+
+    /// Refuses groups of which one holds every row of an output, whose mean no other row tells.
+    pub fn require_outputs_remain(&self, group_of: impl Fn(usize) -> usize) -> Result<()> {
+        let Some(outputs) = self.problem.trend.basis.outputs() else { return Ok(()) };
+        let numbers = column(&self.data().x, outputs.column);
+        for &number in &outputs.numbers {
+            let mut rows = (0..numbers.len()).filter(|&row| numbers[row] == number);
+            if let Some(row) = rows.next()
+                && rows.all(|other| group_of(other) == group_of(row))
+            {
+                let known = outputs.numbers.iter().copied().filter(|&it| it != number).collect();
+                return Err(Error::UnknownOutput { row, column: outputs.column, number, known });
+            }
+        }
+        Ok(())
     }
 
     /// What another posterior predicts for these training rows.
@@ -82,24 +143,21 @@ impl Posterior {
         self.data().discount(row).map_or(0.0, |discount| discount.variance)
     }
 
-    fn hold_out(&self, batches: Vec<Batch>) -> Result<Normals> {
-        let (rows, estimate) = (self.data().len(), &self.factorization.estimate);
-        let solved = self.factor().solved(&self.system());
+    fn shared(&self) -> Shared {
+        let (solved, estimate) =
+            (self.factor().solved(&self.system()), &self.factorization.estimate);
         let mut mean_part = solved.get(.., self.targets()..).to_owned();
         triangular::forward_rows(estimate.root.as_ref(), mean_part.as_mut());
-        let shared =
-            Shared { alpha: subtract_mean(solved.as_ref(), estimate.beta.as_ref()), mean_part };
+        Shared { alpha: subtract_mean(solved.as_ref(), estimate.beta.as_ref()), mean_part }
+    }
 
-        let threads = Threads::for_flops(rows as f64 * ((self.support() + BATCH) as f64).powi(2));
-        // A large group takes much memory, so those go one at a time.
-        let largest = batches.iter().map(|batch| batch.rows.len()).max().unwrap_or(0);
-        let threads = if largest > 1024 { Threads::One } else { threads };
-        let parts = threads.map(&batches, |batch| self.hold_out_batch(batch, &shared));
-        let mut normals = Normals::zeros(rows, self.targets(), self.response());
-        for (batch, part) in batches.iter().zip(parts) {
-            normals.place(batch.rows.iter().copied(), &part?);
+    /// Splits the variance of a row's error into that of the function and that of the noise.
+    fn held_out_variance(&self, row: usize, total: f64, floor: f64) -> Variance {
+        let Variance { signal, noise } = self.factorization.diagonal.entries[row];
+        Variance {
+            signal: at_least(floor * signal, total - noise),
+            noise: at_least(0.0, noise - self.jitter() - self.discount(row)),
         }
-        Ok(normals)
     }
 
     fn hold_out_by_refactorizing(&self, group: &[usize]) -> Result<Normals> {
@@ -107,62 +165,54 @@ impl Posterior {
         Ok(self.predict_rows_by(&self.with_data(others)?, group))
     }
 
-    fn hold_out_batch(&self, batch: &Batch, shared: &Shared) -> Result<Normals> {
-        let (size, rest) = (batch.rows.len() as f64, self.data().len() - batch.rows.len());
-        let refactorizing = 4.0 * rest as f64 * (self.support().min(rest) as f64).powi(2);
-        if batch.sizes.len() == 1 && size.powi(3) > refactorizing {
-            return self.hold_out_by_refactorizing(&batch.rows);
-        }
-        self.backend
-            .limit
-            .allow("holding out so large a group", size * (size + self.support() as f64))?;
+    fn hold_out<'a>(&self, groups: &[&'a [usize]], shared: &Shared) -> HeldOut<'a> {
+        let rows = groups.concat();
         let InverseBlock { entries: mut precision, residuals } =
-            self.factor().inverse_block(&self.system(), &batch.rows);
-        let floors = Vec::from_iter((0..batch.rows.len()).map(|i| 1e-7 * precision[(i, i)]));
-        let mean_part = select_rows(shared.mean_part.as_ref(), &batch.rows);
+            self.factor().inverse_block(&self.system(), &rows);
+        let floors = Vec::from_iter((0..rows.len()).map(|i| LEAST_PIVOT * precision[(i, i)]));
+        let mean_part = select_rows(shared.mean_part.as_ref(), &rows);
         add_lower_product(precision.as_mut(), -1.0, mean_part.as_ref(), mean_part.transpose());
-        let mut errors = select_rows(shared.alpha.as_ref(), &batch.rows);
+        let mut errors = select_rows(shared.alpha.as_ref(), &rows);
 
-        let mut normals = Normals::zeros(batch.rows.len(), self.targets(), self.response());
-        let (mut start, floor) = (0, self.variance_floor());
-        for size in &batch.sizes {
-            let group = start..start + size;
-            start = group.end;
-            let block = precision.get_mut(group.clone(), group.clone());
-            if invert_and_apply(block, &floors[group.clone()], errors.get_mut(group.clone(), ..))
-                .is_err()
-            {
-                // The other rows barely determine the mean, and cancellation has eaten the digits.
-                normals.place(group.clone(), &self.hold_out_by_refactorizing(&batch.rows[group])?);
-                continue;
-            }
-            for i in group {
-                let row = batch.rows[i];
-                let Variance { signal, noise } = self.factorization.diagonal.entries[row];
-                normals.variances[i] = Variance {
-                    signal: at_least(floor * signal, precision[(i, i)] - noise + residuals[i]),
-                    noise: at_least(0.0, noise - self.jitter() - self.discount(row)),
-                };
-                for j in 0..self.targets() {
-                    normals.means[(i, j)] = self.seen().y[(row, j)] - errors[(i, j)];
-                }
+        let mut normals = Normals::zeros(rows.len(), self.targets(), self.response());
+        let (mut left, mut end, floor) = (Vec::new(), 0, self.variance_floor());
+        for &group in groups {
+            let places = end..end + group.len();
+            end = places.end;
+            let block = precision.get_mut(places.clone(), places.clone());
+            let errors = errors.get_mut(places.clone(), ..);
+            if invert_and_apply(block, &floors[places], errors).is_err() {
+                left.push(group);
             }
         }
-        Ok(normals)
+        for (i, &row) in rows.iter().enumerate() {
+            normals.variances[i] =
+                self.held_out_variance(row, precision[(i, i)] + residuals[i], floor);
+            for j in 0..self.targets() {
+                normals.means[(i, j)] = self.seen().y[(row, j)] - errors[(i, j)];
+            }
+        }
+        HeldOut { rows, normals, left }
     }
+}
+
+/// Consecutive groups, each time as many as fit in a batch, or one that is larger.
+fn batches<'g, 'a>(groups: &'g [&'a [usize]]) -> impl Iterator<Item = &'g [&'a [usize]]> {
+    let mut rows = 0;
+    groups.chunk_by(move |earlier, next| {
+        rows += earlier.len();
+        let fits = rows + next.len() <= BATCH;
+        rows *= usize::from(fits);
+        fits
+    })
 }
 
 /// Replaces a matrix by its inverse, and multiplies `columns` by that.
 fn invert_and_apply(
     mut matrix: MatMut<'_, f64>,
     floors: &[f64],
-    mut columns: MatMut<'_, f64>,
+    columns: MatMut<'_, f64>,
 ) -> Result<(), NotPositiveDefinite> {
-    if matrix.nrows() == 1 && matrix[(0, 0)] > floors[0] {
-        matrix[(0, 0)] = 1.0 / matrix[(0, 0)];
-        columns *= faer::Scale(matrix[(0, 0)]);
-        return Ok(());
-    }
     cholesky::factorize(matrix.rb_mut(), floors, Threads::One)?;
     triangular::solve(matrix.rb(), columns);
     cholesky::invert(matrix, Threads::One);

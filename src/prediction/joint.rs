@@ -136,7 +136,9 @@ impl JointPrediction {
             return Err(Error::OutsideTransform { row, value: y[row] });
         }
         let (mut covariance, count) = (target.with_noise(), z.len() as f64);
-        let floors = Vec::from_iter(target.scales().iter().map(|scale| ROUNDING * scale));
+        let floors = Vec::from_iter(
+            sampling::rounding_scales(&target.normal, &target.prior).iter().map(|it| ROUNDING * it),
+        );
         let (mut root, threads) = (view_mut(&mut covariance), Threads::for_flops(count.powi(3)));
         threads
             .enter(|| cholesky::factorize(root.as_mut(), &floors, threads))
@@ -157,8 +159,7 @@ impl JointPrediction {
     fn draw(&self, variances: &DVector<f64>, count: usize, seed: u64) -> Result<DMatrix<f64>> {
         let target = &self.targets[0];
         self.limit.allow("this many draws", 2.0 * variances.len().max(1) as f64 * count as f64)?;
-        let errors =
-            sampling::draw(&target.normal, variances.as_slice(), &target.scales(), count, seed);
+        let errors = sampling::draw(&target.normal, variances, &target.prior, count, seed);
         sampling::in_units_of_y(errors, &target.locations, target.response, seed)
     }
 }
@@ -195,10 +196,5 @@ impl OfTarget {
         let mut covariance = DMatrix::clone(&self.normal);
         covariance.set_diagonal(&self.observation_variances());
         covariance
-    }
-
-    /// What the rounding error of the covariance is in proportion to.
-    fn scales(&self) -> Vec<f64> {
-        (0..self.mean.len()).map(|i| self.prior[i].signal.max(self.normal[(i, i)])).collect()
     }
 }

@@ -6,13 +6,14 @@
 use std::iter::repeat_with;
 
 use faer::Mat;
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, StandardNormal};
 
 use crate::data::column;
 use crate::error::{Result, require_computed};
+use crate::kernel::Variance;
 use crate::model::Response;
 use crate::numerics::cholesky;
 use crate::numerics::matrix::{self, column_mut, set_product, view};
@@ -28,17 +29,22 @@ pub fn normal_numbers(seed: u64) -> impl FnMut() -> f64 {
     move || StandardNormal.sample(&mut random)
 }
 
+/// For each point, what the rounding error of a posterior covariance is in proportion to.
+pub fn rounding_scales(covariance: &DMatrix<f64>, prior: &[Variance]) -> Vec<f64> {
+    prior.iter().enumerate().map(|(i, prior)| prior.signal.max(covariance[(i, i)])).collect()
+}
+
 /// `count` draws with mean zero, one in each column. The covariance is `off_diagonal` with these
-/// `variances` on its diagonal, and its rounding error is in proportion to `scales`.
+/// `variances` on its diagonal.
 pub fn draw(
     off_diagonal: &DMatrix<f64>,
-    variances: &[f64],
-    scales: &[f64],
+    variances: &DVector<f64>,
+    prior: &[Variance],
     count: usize,
     seed: u64,
 ) -> DMatrix<f64> {
-    let points = variances.len();
-    // In a scattered order the first few points carry nearly all of a smooth function.
+    let (points, scales) = (variances.len(), rounding_scales(off_diagonal, prior));
+    // Bit-reversed order spreads the first pivots over a grid.
     let mut order = Vec::from_iter(0..points);
     order.sort_unstable_by_key(|point| point.reverse_bits());
     let fill_column = |j: usize, first: usize, out: &mut [f64]| {

@@ -10,7 +10,7 @@ use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
 use crate::model::{FittedTransform, Mean};
 use crate::posterior::Posterior;
-use crate::solver::{Route, Solver, Stage, Workspace};
+use crate::solver::{Route, Solver, Workspace};
 
 /// A Gaussian process, conditioned on data. It owns its kernel and the factor of its covariance
 /// matrix, so it is always ready to predict, from any number of threads.
@@ -37,14 +37,14 @@ pub struct GaussianProcessRegressor {
     pub(crate) parts: Vec<Fitted>,
     /// The targets side by side, if they are in several parts.
     joined: Option<DMatrix<f64>>,
-    spare: Spare,
+    workspace: CachedWorkspace,
 }
 
 /// Working memory kept between evaluations at other θ: fresh pages would cost a seventh of each.
 #[derive(Default)]
-struct Spare(Mutex<Workspace>);
+struct CachedWorkspace(Mutex<Workspace>);
 
-impl Clone for Spare {
+impl Clone for CachedWorkspace {
     fn clone(&self) -> Self {
         Self::default()
     }
@@ -52,7 +52,8 @@ impl Clone for Spare {
 
 impl GaussianProcessRegressor {
     pub(crate) fn new(choices: Choices, parts: Vec<Fitted>) -> Self {
-        let mut model = Self { choices, parts, joined: None, spare: Spare::default() };
+        let mut model =
+            Self { choices, parts, joined: None, workspace: CachedWorkspace::default() };
         model.join_targets();
         model
     }
@@ -62,6 +63,10 @@ impl GaussianProcessRegressor {
         let entry = |row, target: usize| self.parts[target].posterior.data().y[row];
         self.joined = (self.parts.len() > 1)
             .then(|| DMatrix::from_fn(self.x().nrows(), self.parts.len(), entry));
+    }
+
+    pub(super) fn free_workspace(&mut self) {
+        self.workspace = CachedWorkspace::default();
     }
 
     pub(crate) fn first(&self) -> &Posterior {
@@ -80,12 +85,8 @@ impl GaussianProcessRegressor {
         require_index("target", target, self.y().ncols())?;
         let mut part = match self.first() {
             shared if shared.targets() > 1 => {
-                let (data, backend) = (shared.data().targets(target, 1), shared.backend_in_use());
-                Fitted::without_search(Posterior::of(
-                    shared.model.clone(),
-                    data,
-                    &backend.at(Stage::Restore),
-                )?)
+                let data = shared.data().targets(target, 1);
+                Fitted::without_search(shared.with_targets(shared.model.clone(), data)?)
             }
             _ => self.parts[target].clone(),
         };
@@ -198,7 +199,7 @@ impl GaussianProcessRegressor {
     /// If `theta` does not suit the kernel, or the covariance matrix cannot be factorised there.
     pub fn log_marginal_likelihood_at(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
         let model = self.first().model.with_kernel_theta(theta)?;
-        let mut evaluation = match self.spare.0.try_lock() {
+        let mut evaluation = match self.workspace.0.try_lock() {
             Ok(mut workspace) => self.first().evaluate(&model, &mut workspace),
             Err(_) => self.first().evaluate(&model, &mut Workspace::default()),
         }?;

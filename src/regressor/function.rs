@@ -14,7 +14,7 @@ use crate::kernel::{Points, PriorFunction};
 use crate::model::{FittedTransform, Model, Response};
 use crate::numerics::threads::{Threads, pieces};
 use crate::posterior::{Component, Posterior};
-use crate::solver::{Covariance, Stage};
+use crate::solver::Covariance;
 
 /// One function that the model finds plausible, from
 /// [`draw_function`](GaussianProcessRegressor::draw_function). It gives the same value at the same
@@ -56,7 +56,7 @@ impl GaussianProcessRegressor {
         let mut model =
             Model { mean: posterior.model.transformed_mean(), ..posterior.model.clone() };
         model.observation.response = Response::default();
-        let update = Posterior::of(model, data, &posterior.backend_in_use().at(Stage::Restore))?;
+        let update = posterior.with_targets(model, data)?;
         Ok(DrawnFunction { prior, factor, update, transform: self.transform() })
     }
 }
@@ -92,7 +92,7 @@ impl DrawnFunction {
     fn transformed(&self, point: &[f64]) -> Result<f64> {
         require_size("columns of the query", self.update.data().x.ncols(), point.len())?;
         require_finite("the query", 1, point)?;
-        self.update.problem.trend.basis.require_known(Points::single(point))?;
+        self.update.require_known_outputs(Points::single(point))?;
         let update = self.update.predict(Component::Whole, Points::single(point), Covariance::None);
         Ok(self.factor * self.prior.value(point) + update.means[(0, 0)])
     }

@@ -7,7 +7,7 @@ use crate::data::{AsRows, matrix, require_finite, with_columns};
 use crate::error::{Result, require_computed, require_size};
 use crate::kernel::Points;
 use crate::numerics::matrix::column;
-use crate::posterior::{Component, Posterior};
+use crate::posterior::{Component, JointNormal, Posterior};
 use crate::prediction::{JointPrediction, PointPrediction, Prediction, QueryGradient, sampling};
 use crate::solver::Covariance;
 
@@ -22,8 +22,8 @@ impl GaussianProcessRegressor {
         self.predict_component(Component::Whole, &self.queries(matrix("the query", x))?)
     }
 
-    /// The mean alone of the first target. It takes time n for each query, where the variance takes n².
-    /// Under a transform the mean depends on the variance, and costs as much.
+    /// The mean alone of the first target. On the dense route it takes time n for each query, where
+    /// the variance takes n². Under a transform or with neighbours it costs as much as the variance.
     ///
     /// # Errors
     /// As for [`predict`](Self::predict).
@@ -67,8 +67,9 @@ impl GaussianProcessRegressor {
     /// `count` draws of the first target's function at the rows of `x`, one in each column. The same
     /// seed gives the same draws.
     ///
-    /// On the route of neighbours this needs no covariance matrix, so time and memory are linear in
-    /// the number of queries. Otherwise these are the draws of [`predict_joint`](Self::predict_joint).
+    /// On the state-space route and with neighbours this needs no covariance matrix, so time and
+    /// memory are linear in the number of queries. Otherwise these are the draws of
+    /// [`predict_joint`](Self::predict_joint).
     ///
     /// # Errors
     /// As for [`predict`](Self::predict), or if the draws, or a covariance matrix that they need,
@@ -80,15 +81,13 @@ impl GaussianProcessRegressor {
         seed: u64,
     ) -> Result<DMatrix<f64>> {
         let (x, posterior) = (self.queries(matrix("the query", x))?, self.first());
-        match posterior.draws(&x, count, sampling::normal_numbers(seed))? {
-            Some(draws) => {
-                sampling::in_units_of_y(draws.errors, &draws.means, posterior.response(), seed)
-            }
-            None => {
-                JointPrediction::new(vec![posterior.predict_joint(&x)?], self.choices.memory_limit)?
-                    .draws(count, seed)
-            }
+        if let Some(draws) = posterior.draws(&x, count, sampling::normal_numbers(seed))? {
+            return sampling::in_units_of_y(draws.errors, &draws.means, posterior.response(), seed);
         }
+        let JointNormal { means, covariance, prior, response } = posterior.predict_joint(&x)?;
+        require_computed("the predicted covariance", covariance.as_slice())?;
+        let errors = sampling::draw(&covariance, &covariance.diagonal(), &prior, count, seed);
+        sampling::in_units_of_y(errors, column(means.as_ref(), 0), response, seed)
     }
 
     /// The prior at the rows of `x`: the fitted kernel around the estimated mean function.
@@ -115,7 +114,7 @@ impl GaussianProcessRegressor {
 
     pub(super) fn predict_component(
         &self,
-        component: Component<'_>,
+        component: Component,
         x: &DMatrix<f64>,
     ) -> Result<Prediction> {
         Prediction::new(
@@ -126,7 +125,7 @@ impl GaussianProcessRegressor {
     pub(super) fn queries(&self, x: Result<DMatrix<f64>>) -> Result<DMatrix<f64>> {
         let x = x.map_err(|error| self.choices.column_names.in_error(error))?;
         let x = with_columns("columns of the query", self.x().ncols(), x)?;
-        self.first().problem.trend.basis.require_known((&x).into())?;
+        self.first().require_known_outputs((&x).into())?;
         Ok(x)
     }
 
@@ -134,7 +133,7 @@ impl GaussianProcessRegressor {
         require_size("columns of the query", self.x().ncols(), point.len())?;
         require_finite("the query", 1, point)
             .map_err(|error| self.choices.column_names.in_error(error))?;
-        self.first().problem.trend.basis.require_known(Points::single(point))?;
+        self.first().require_known_outputs(Points::single(point))?;
         Ok(Points::single(point))
     }
 }

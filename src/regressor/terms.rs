@@ -44,8 +44,7 @@ impl GaussianProcessRegressor {
             Vec::from_iter(self.posteriors().take_while(|part| part.model.labels() == labels));
         let term = |(index, kernel): (usize, &dyn Kernel)| {
             let predict = |part: &&Posterior| {
-                let term = expression::terms(&*part.model.kernel)[index];
-                part.predict(Component::Term(term), (&x).into(), Covariance::Diagonal)
+                part.predict(Component::Term(index), (&x).into(), Covariance::Diagonal)
             };
             Ok(Term {
                 kernel: kernel.boxed(),

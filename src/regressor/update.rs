@@ -52,7 +52,7 @@ impl GaussianProcessRegressor {
         if noise.is_none() && self.first().data().noise.is_some() {
             return Err(Error::MissingNoise);
         }
-        self.first().problem.trend.basis.require_known((&x).into())?;
+        self.first().require_known_outputs((&x).into())?;
         let more = Dataset::new(x, y, noise.as_ref())?;
         let append = |(first, part): (usize, &mut Fitted)| {
             let own = (part.posterior.targets() < more.y.ncols()).then(|| more.targets(first, 1));
@@ -70,7 +70,9 @@ impl GaussianProcessRegressor {
     }
 
     /// Forgets these rows, at a cost of about n² each. Later rows move up, in order.
-    /// A model with [`jitter`](Self::jitter) is factorised anew, as it may need less.
+    ///
+    /// The model is factorised anew if it has [`jitter`](Self::jitter), as it may need less, or if
+    /// the memory limit has no room for a second factor.
     ///
     /// # Errors
     /// If a row does not exist, or too few would be left. The model is then as it was.
@@ -89,9 +91,7 @@ impl GaussianProcessRegressor {
             part.changes.add(posterior.data().len() - kept.len());
             Ok(part)
         };
-        self.parts = self.parts.iter().map(remove).collect::<Result<_>>()?;
-        self.join_targets();
-        Ok(())
+        self.replace_parts(|model| model.parts.iter().map(remove).collect())
     }
 
     /// Fits the hyperparameters to the present data, at least as well as a fresh fit would.
@@ -102,11 +102,23 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`Builder::fit`](crate::Builder::fit). The model is then as it was.
     pub fn refit(&mut self) -> Result<()> {
-        let tasks = self.parts.iter().map(|part| {
-            Ok(self.choices.task(part.posterior.data().clone(), self.parts.len())?.refitting(part))
-        });
-        let parts = fit_all(tasks.collect::<Result<_>>()?, None);
-        self.parts = parts.map_err(|error| self.choices.column_names.in_error(error))?;
+        self.replace_parts(|Self { parts, choices, .. }| {
+            let tasks = parts.iter().map(|part| {
+                Ok(choices.task(part.posterior.data().clone(), parts.len())?.refitting(part))
+            });
+            let parts = fit_all(tasks.collect::<Result<_>>()?, None);
+            parts.map_err(|error| choices.column_names.in_error(error))
+        })
+    }
+
+    /// Changes all targets or none, within the memory limit.
+    fn replace_parts(&mut self, build: impl FnOnce(&Self) -> Result<Vec<Fitted>>) -> Result<()> {
+        self.free_workspace();
+        self.parts.iter_mut().for_each(|part| part.posterior.make_room());
+        self.parts = build(self).inspect_err(|_| {
+            self.parts.iter_mut().for_each(|part| part.posterior.restore_factor());
+        })?;
+        self.join_targets();
         Ok(())
     }
 }

@@ -18,8 +18,9 @@ impl GaussianProcessRegressor {
     /// variances include known noise. [`Prediction::score`] turns the result into figures.
     ///
     /// # Errors
-    /// If the other rows are too few to determine the mean.
+    /// If the other rows are too few to determine the mean, or none of them measures the same output.
     pub fn leave_one_out(&self) -> Result<Prediction> {
+        self.first().require_outputs_remain(|row| row)?;
         self.validate(Posterior::leave_one_out)
     }
 
@@ -52,6 +53,7 @@ impl GaussianProcessRegressor {
             .enumerate()
             .for_each(|(row, label)| groups.entry(label).or_default().push(row));
         require(groups.len() > 1, "the number of different labels", 1.0, "at least 2")?;
+        self.first().require_outputs_remain(|row| groups[&labels[row]][0])?;
         let groups = Vec::from_iter(groups.into_values());
         self.validate(|part| part.leave_groups_out(&groups))
     }

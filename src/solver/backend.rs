@@ -1,4 +1,4 @@
-//! A solver with all its state. Nothing above this layer knows which solver it is.
+//! A solver with all its state.
 
 use std::sync::Arc;
 
@@ -6,9 +6,9 @@ use nalgebra::DMatrix;
 
 use super::factor::{Factor, Workspace};
 use super::jitter;
-use super::method::{Cost, Method, Request, Searched, Shape, Stage};
+use super::method::{Cost, Held, Method, Purpose, Request, Stage};
 use super::route::Route;
-use super::system::System;
+use super::system::{Shape, System};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
@@ -16,14 +16,29 @@ use crate::memory::MemoryLimit;
 /// It factorises, adapts between the runs of a search, and tells its cost.
 #[derive(Debug, Clone)]
 pub struct Backend {
-    pub(super) method: Arc<dyn Method>,
+    method: Arc<dyn Method>,
+    /// In its place, the method that repeats the choices of one factor.
+    pub(super) repeating: Option<Arc<dyn Method>>,
+    purpose: Purpose,
     pub limit: MemoryLimit,
     pub stage: Stage,
     /// As a share of the mean signal variance.
     pub jitter: f64,
 }
 
+/// The solver that a search maximised the likelihood of.
+pub struct Searched {
+    pub solver: Backend,
+    /// The share of the rows' information that it uses, which sets how precise its optimum is.
+    pub share: f64,
+}
+
 impl Backend {
+    pub(super) fn new(method: Arc<dyn Method>, limit: MemoryLimit) -> Self {
+        let (purpose, stage) = (Purpose::Likelihood, Stage::Build);
+        Self { method, repeating: None, purpose, limit, stage, jitter: 0.0 }
+    }
+
     pub fn at(&self, stage: Stage) -> Self {
         Self { stage, ..self.clone() }
     }
@@ -32,13 +47,33 @@ impl Backend {
         Self { jitter, ..self.clone() }
     }
 
+    pub fn for_posterior(&self) -> Self {
+        Self { purpose: Purpose::Posterior, ..self.clone() }
+    }
+
+    /// The backend that a posterior keeps for when its rows change.
+    pub fn for_updates(&self) -> Self {
+        let method = self.method.after_search().unwrap_or_else(|| self.method.clone());
+        Self { stage: Stage::Update, ..Self::new(method, self.limit) }
+    }
+
+    /// The backend that approximates as this factor does.
+    pub fn repeating(&self, factor: &dyn Factor) -> Self {
+        Self { repeating: factor.method(), ..self.clone() }
+    }
+
+    pub(super) fn with_method(&self, method: Arc<dyn Method>) -> Self {
+        Self { method, repeating: None, ..*self }
+    }
+
     /// The system's diagonal must hold this backend's jitter.
     pub fn factorize(
         &self,
         system: &System<'_>,
         workspace: &mut Workspace,
     ) -> Result<Box<dyn Factor>> {
-        self.method.factorize(system, self.request(), workspace).map_err(|error| match error {
+        let method = self.repeating.as_ref().unwrap_or(&self.method);
+        method.factorize(system, self.request(), workspace).map_err(|error| match error {
             Error::NotPositiveDefinite { .. } => Error::NotPositiveDefinite { jitter: self.jitter },
             other => other,
         })
@@ -52,26 +87,22 @@ impl Backend {
 
     /// Whether it holds choices, such as inducing points, that depend on θ and on the rows.
     pub fn adapts(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> bool {
-        self.method.adapts(kernel, Shape::of(x), self.limit)
+        self.cost(kernel, x).held != Held::Nothing
     }
 
     /// The backend with those choices made for this system.
     pub fn adapted(&self, system: &System<'_>) -> Result<Self> {
-        Ok(self.with_method(self.method.adapted(system, self.request())?))
-    }
-
-    /// The backend for a posterior of this system.
-    pub fn settled(&self, system: &System<'_>) -> Result<Self> {
-        Ok(self.with_method(self.method.settled(system, self.request())?))
+        let method = self.method.adapted(system, self.request())?;
+        Ok(method.map_or_else(|| self.clone(), |method| self.with_method(method)))
     }
 
     /// The backend whose likelihood a search maximises, if this is a posterior's.
-    pub fn searched(&self, system: &System<'_>) -> Result<Searched<Self>> {
-        Ok(match self.method.searched(system, self.limit)? {
-            Some(Searched { solver, share }) => {
-                Searched { solver: self.with_method(Some(solver)), share }
+    pub fn searched(&self, system: &System<'_>) -> Result<Searched> {
+        Ok(match self.cost(system.kernel, system.x).held {
+            Held::Neighbors { share } => {
+                Searched { solver: self.at(Stage::Search).adapted(system)?, share }
             }
-            None => Searched { solver: self.clone(), share: 1.0 },
+            _ => Searched { solver: self.clone(), share: 1.0 },
         })
     }
 
@@ -80,23 +111,18 @@ impl Backend {
         self.method.keeps(route, rows)
     }
 
-    fn with_method(&self, method: Option<Arc<dyn Method>>) -> Self {
-        Self { method: method.unwrap_or_else(|| self.method.clone()), ..*self }
-    }
-
     fn request(&self) -> Request {
-        Request { stage: self.stage, limit: self.limit }
+        Request { stage: self.stage, purpose: self.purpose, limit: self.limit }
     }
 
     pub fn cost(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Cost {
-        self.method.cost(kernel, Shape::of(x))
+        self.method.cost(kernel, Shape::of(x), self.limit)
     }
 
     /// The gain in the likelihood of this many targets that is not worth another step.
     pub fn negligible_gain(&self, kernel: &dyn Kernel, x: &DMatrix<f64>, targets: usize) -> f64 {
-        // Beyond this the sum would grow large enough to matter to the model.
+        // A tolerance that grew with the data beyond this would stop the search too early.
         const MOST_VALUES: usize = 50_000;
-        self.method.negligible_gain(kernel, Shape::of(x))
-            * (x.nrows() * targets).min(MOST_VALUES) as f64
+        self.cost(kernel, x).negligible_gain * (x.nrows() * targets).min(MOST_VALUES) as f64
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::any_size::AnySize;
-use super::automatic::Automatic;
 use super::backend::Backend;
+use super::cheapest_exact::CheapestExact;
 use super::dense::DenseMethod;
+use super::exact_or_neighbors::{ExactOrNeighbors, NEIGHBORS};
 use super::low_rank::Sparse;
-use super::method::{Method, Stage};
+use super::method::Method;
 use super::neighbors::Neighbors;
 use crate::error::Result;
 use crate::memory::MemoryLimit;
@@ -18,8 +18,8 @@ use crate::memory::MemoryLimit;
 #[derive(Debug, Clone, PartialEq, Default)]
 #[non_exhaustive]
 pub enum Solver {
-    /// The exact answer, by whichever of the dense and the low-rank route is cheaper at each θ.
-    /// Only where the library chooses the kernel too does it turn to neighbours for large data.
+    /// The cheapest exact route at each θ: state space, low rank or dense. The default fit also uses
+    /// neighbours when no exact route is affordable; a kernel of your own never does.
     #[default]
     Auto,
     /// The Cholesky factor of the whole matrix: n³ time and n² memory.
@@ -51,13 +51,13 @@ impl Solver {
         points: Option<DMatrix<f64>>,
     ) -> Result<Backend> {
         let method: Arc<dyn Method> = match self {
-            Self::Auto => Arc::new(Automatic { pivots: points }),
+            Self::Auto => Arc::new(CheapestExact { pivots: points }),
             Self::Dense => Arc::new(DenseMethod),
             Self::Sparse(Inducing::Count(count)) => Arc::new(Sparse::choosing(*count, points)?),
             Self::Sparse(Inducing::Points(points)) => Arc::new(Sparse::given(points, columns)?),
-            Self::Neighbors(count) => Arc::new(Neighbors::new(*count)?),
+            Self::Neighbors(count) => Arc::new(Neighbors::checked(*count)?),
         };
-        Ok(Backend { method, limit, stage: Stage::Build, jitter: 0.0 })
+        Ok(Backend::new(method, limit))
     }
 
     /// The same, except that `Auto` turns to neighbours where no exact solver is affordable.
@@ -69,9 +69,13 @@ impl Solver {
         points: Option<DMatrix<f64>>,
         neighbors: Option<usize>,
     ) -> Result<Backend> {
-        let mut backend = self.backend(columns, limit, points.clone())?;
-        if *self == Self::Auto {
-            backend.method = Arc::new(AnySize::new(Automatic { pivots: points }, neighbors)?);
+        if *self != Self::Auto {
+            return self.backend(columns, limit, points);
+        }
+        let method = ExactOrNeighbors::new(CheapestExact { pivots: points }, NEIGHBORS);
+        let mut backend = Backend::new(Arc::new(method), limit);
+        if let Some(count) = neighbors {
+            backend.repeating = Some(Arc::new(Neighbors::checked(count)?));
         }
         Ok(backend)
     }

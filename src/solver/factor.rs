@@ -1,32 +1,28 @@
 //! What may be asked of a factorised covariance matrix.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::ops::Range;
+use std::sync::Arc;
 
 use dyn_clone::DynClone;
 use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
+use super::method::Method;
 use super::projection::{Covariance, Projection};
 use super::route::Route;
+use super::sensitivity::Sensitivity;
+use super::state_space::Order;
 use super::summary::{Gram, Summary};
-use super::system::System;
+use super::system::{Signal, System};
 use crate::error::Result;
-use crate::kernel::{Kernel, Points, Variance, tiles};
+use crate::kernel::{Points, Variance, tiles};
 use crate::memory::MemoryLimit;
 use crate::numerics::matrix::{column, product, select_rows};
 use crate::numerics::simd;
 use crate::numerics::square::Square;
-
-/// One query's [`Projection`] as weighted sums over points, which a kernel can differentiate.
-pub(crate) struct Sensitivity<'a> {
-    pub points: Points<'a>,
-    /// k(points, query).
-    pub cross: Mat<f64>,
-    /// k(query, points) times the first c columns is [`Projection::weighted`]. The last column gives
-    /// the reduction, whose derivative is twice that of this sum at fixed weights.
-    pub weights: Mat<f64>,
-}
+use crate::numerics::threads::{Threads, pieces};
 
 /// What the rows before a block say about it.
 pub(crate) struct Forecast<'a> {
@@ -37,7 +33,8 @@ pub(crate) struct Forecast<'a> {
     pub projection: Projection,
 }
 
-/// Two estimates of a summary from the same rows, so that their difference is accurate.
+/// Summaries with m and 2m neighbours. They use the same sample of rows, so that the sampling error
+/// cancels in their difference.
 pub(crate) struct Doubling {
     pub before: Summary,
     pub after: Summary,
@@ -51,13 +48,45 @@ pub(crate) struct InverseBlock {
     pub residuals: Vec<f64>,
 }
 
+impl InverseBlock {
+    pub(super) fn without_residuals(entries: Mat<f64>) -> Self {
+        Self { residuals: vec![0.0; entries.nrows()], entries }
+    }
+}
+
+/// The diagonal of K⁻¹.
+pub(crate) struct InverseDiagonal {
+    pub entries: Vec<f64>,
+    /// For each row, the prior variance that the factor leaves out.
+    pub residuals: Vec<f64>,
+}
+
+impl InverseDiagonal {
+    /// The rows to solve for at a time: the height at which matrix products are efficient.
+    const ROWS: usize = 48;
+
+    pub(super) fn without_residuals(entries: Vec<f64>) -> Self {
+        Self { residuals: vec![0.0; entries.len()], entries }
+    }
+
+    /// From the entries of a few rows at a time, each of which costs the square of `support`.
+    pub(super) fn in_pieces(
+        rows: usize,
+        support: usize,
+        entries: impl Fn(Range<usize>) -> Vec<f64> + Send + Sync,
+    ) -> Self {
+        let threads = Threads::for_flops(rows as f64 * ((support + Self::ROWS) as f64).powi(2));
+        Self::without_residuals(threads.map(pieces(0..rows, Self::ROWS), entries).concat())
+    }
+}
+
 /// A system with further rows after those that a factor has.
 pub(crate) struct Extension<'a> {
     pub system: System<'a>,
     /// How many rows of B, from the first, are as the factor last saw them.
     pub unchanged_rows: usize,
     pub limit: MemoryLimit,
-    /// Has the last word on the result.
+    /// Called with the new summary. If it returns false, the factor is left unchanged.
     pub accept: &'a mut dyn FnMut(&Summary) -> bool,
 }
 
@@ -68,15 +97,20 @@ pub(crate) trait Sampler {
     fn correlate(self: Box<Self>, normals: MatMut<'_, f64>) -> Projection;
 }
 
-/// Memory that outlives one evaluation, so that a search allocates its n × n matrix once.
+/// What outlives one evaluation, so that a search makes it once.
 #[derive(Debug, Default)]
-pub struct Workspace(pub(super) Square);
+pub struct Workspace {
+    /// The dense solver's n × n matrix.
+    pub(super) square: Square,
+    /// The order in time of the last series.
+    pub(super) order: Option<Arc<Order>>,
+}
 
 /// A factorised K. Each method takes the system that it was built from.
 ///
 /// The first four methods are required. The others have defaults that work for any factor, so a
 /// solver overrides them for speed, or where its predictions are approximate.
-pub(crate) trait Factor: DynClone + Debug + Send + Sync {
+pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
     fn route(&self) -> Route;
 
     fn summary(&self) -> &Summary;
@@ -96,9 +130,26 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
         workspace: &mut Workspace,
     ) -> Vec<Variance>;
 
-    /// The number of points that a query is compared with, which sets the cost of a prediction.
+    /// The number of points that a query is compared with.
     fn support(&self, system: &System<'_>) -> usize {
         system.len()
+    }
+
+    /// The time of one prediction, in the unit of [`Cost::flops`](super::method::Cost).
+    fn query_flops(&self, system: &System<'_>, covariance: Covariance) -> f64 {
+        let support = self.support(system) as f64;
+        let solving = if covariance == Covariance::None { 0.0 } else { support };
+        support * (40.0 + 3.0 * system.x.ncols() as f64 + solving)
+    }
+
+    /// The memory that it holds, if that grows faster than the data's own.
+    fn bytes(&self) -> f64 {
+        0.0
+    }
+
+    /// The method that repeats its approximation at any θ, if it chose that for itself.
+    fn method(&self) -> Option<Arc<dyn Method>> {
+        None
     }
 
     /// The points that the factor is built on, if they are not simply the rows of x.
@@ -121,15 +172,14 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
         self.solve(system, system.columns)
     }
 
-    /// `kernel` is the system's or one of its terms.
     fn project(
         &self,
         system: &System<'_>,
-        kernel: &dyn Kernel,
+        signal: Signal,
         queries: Points<'_>,
         covariance: Covariance,
     ) -> Projection {
-        let cross = tiles::matrix(kernel, system.points(), queries);
+        let cross = tiles::matrix(system.kernel_of(signal), system.points(), queries);
         let solved = self.solve(system, cross.as_ref());
         let dot = |i, _| simd::dot(column(cross.as_ref(), i), column(solved.as_ref(), i));
         let reduction = match covariance {
@@ -141,18 +191,31 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
     }
 
     /// A way to draw at these queries without their covariance matrix, if it has one.
-    fn sampler(&self, _system: &System<'_>, _queries: Points<'_>) -> Option<Box<dyn Sampler>> {
+    fn sampler<'a>(
+        &'a self,
+        _: &'a System<'a>,
+        _queries: Points<'a>,
+    ) -> Option<Box<dyn Sampler + 'a>> {
         None
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
-        sensitivity_over_all_rows(self, system, query)
+        Sensitivity::over_all_rows(self, system, query)
     }
 
     fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
         let units = Mat::from_fn(system.len(), rows.len(), |i, j| f64::from(i == rows[j]));
-        let entries = select_rows(self.solve(system, units.as_ref()).as_ref(), rows);
-        InverseBlock { entries, residuals: vec![0.0; rows.len()] }
+        InverseBlock::without_residuals(select_rows(
+            self.solve(system, units.as_ref()).as_ref(),
+            rows,
+        ))
+    }
+
+    fn inverse_diagonal(&self, system: &System<'_>) -> InverseDiagonal {
+        InverseDiagonal::in_pieces(system.len(), self.support(system), |rows| {
+            let block = self.inverse_block(system, &Vec::from_iter(rows)).entries;
+            block.diagonal().column_vector().iter().copied().collect()
+        })
     }
 
     /// For each of these rows, its projection on the others, with [`Covariance::Diagonal`]. Only a
@@ -161,8 +224,8 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
         None
     }
 
-    /// Visits the rows from `first` on, in order, `block` at a time. If it visits none, the caller
-    /// conditions on the earlier rows instead.
+    /// Visits the rows from `first` on, in order, `block` at a time. For any block that it leaves
+    /// out, the caller conditions on the earlier rows instead.
     fn forecast(
         &self,
         _system: &System<'_>,
@@ -173,7 +236,7 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
         Ok(())
     }
 
-    /// Hands its memory on.
+    /// Returns its n × n matrix to the workspace.
     fn recycle(self: Box<Self>, _workspace: &mut Workspace) {}
 
     /// Takes in the further rows, if it can and the result is accepted. Otherwise it stays as it was.
@@ -186,13 +249,3 @@ pub(crate) trait Factor: DynClone + Debug + Send + Sync {
 }
 
 dyn_clone::clone_trait_object!(Factor);
-
-pub(crate) fn sensitivity_over_all_rows<'a>(
-    factor: &(impl Factor + ?Sized),
-    system: &System<'a>,
-    query: &[f64],
-) -> Sensitivity<'a> {
-    let cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
-    let weights = faer::concat![[factor.solved(system), factor.solve(system, cross.as_ref())]];
-    Sensitivity { points: system.points(), cross, weights }
-}

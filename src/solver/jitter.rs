@@ -1,13 +1,43 @@
 //! The variance that is added to every row of a matrix that is singular to rounding.
 
+use faer::Mat;
+
+use crate::error::Error;
 use crate::kernel::Variance;
+use crate::numerics::matrix::{column, scale_rows};
+use crate::numerics::simd;
 
 /// The least eigenvalue that the correlation matrix may have. At a thousand times the rounding error
 /// of its entries, a change in their last digit moves the results by a thousandth of a deviation.
 pub const MARGIN: f64 = 2.5e-13;
 
 /// The shares of the mean signal variance that are tried in turn. The first clears the margin.
-const SHARES: [f64; 4] = [1e-12, 1e-10, 1e-8, 1e-6];
+pub const SHARES: [f64; 4] = [1e-12, 1e-10, 1e-8, 1e-6];
+
+/// How a solver reports such a matrix. The backend fills in its jitter.
+pub const SINGULAR: Error = Error::NotPositiveDefinite { jitter: 0.0 };
+
+/// Whether the noise alone keeps the least eigenvalue above [`MARGIN`].
+pub fn has_enough_noise(diagonal: &[Variance]) -> bool {
+    // Without an early exit the loop vectorises.
+    diagonal.iter().fold(true, |all, v| all & (v.noise >= MARGIN * v.signal))
+}
+
+/// Whether the least eigenvalue of the correlation matrix is above [`MARGIN`]. `solve` multiplies by
+/// K⁻¹. Small pivots are no test of that, as they can exceed the eigenvalue by many orders.
+pub fn has_margin(diagonal: &[Variance], solve: impl FnOnce(Mat<f64>) -> Mat<f64>) -> bool {
+    if has_enough_noise(diagonal) {
+        return true;
+    }
+    // The Rayleigh quotient after one step of inverse iteration, from a vector without pattern.
+    let deviations = Vec::from_iter(diagonal.iter().map(|v| (v.signal + v.noise).sqrt()));
+    let start = |i: usize, _| deviations[i] * ((i + 1) as f64).powi(2).sin();
+    let start = Mat::from_fn(diagonal.len(), 1, start);
+    let mut solved = solve(start.clone());
+    let quadratic_form = simd::dot(column(start.as_ref(), 0), column(solved.as_ref(), 0));
+    scale_rows(solved.as_mut(), &deviations);
+    quadratic_form >= MARGIN * solved.squared_norm_l2()
+}
 
 /// The share to try after this one failed. Updates make shares drift, so it skips any that is close.
 pub fn next_share(share: f64) -> Option<f64> {

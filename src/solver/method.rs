@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use super::factor::{Factor, Workspace};
 use super::route::Route;
-pub use super::shape::Shape;
-use super::system::System;
+use super::system::{Shape, System};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
 
-/// Why a factor is wanted.
+/// When a factor is wanted, which sets how hard a solver tries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
     /// For one trial of a search, which needs only a small relative error.
@@ -24,37 +23,63 @@ pub enum Stage {
     Restore,
 }
 
+/// What a factor is wanted for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The likelihood and its gradient, which must be smooth in θ.
+    Likelihood,
+    /// Predictions. They need every row, and only such choices as loading would make again.
+    Posterior,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct Request {
     pub stage: Stage,
+    pub purpose: Purpose,
     pub limit: MemoryLimit,
 }
 
-/// What one likelihood with its gradient takes at most.
+/// What a solver chooses for one θ and then holds during a run, so that the likelihood is smooth.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Held {
+    Nothing,
+    InducingPoints,
+    /// With the share of the rows whose conditionals a search uses.
+    Neighbors {
+        share: f64,
+    },
+}
+
+/// What one likelihood with its gradient takes at most, and how accurate it is.
 #[derive(Debug, Clone, Copy)]
 pub struct Cost {
-    /// Its time, as the operations that a matrix product would do meanwhile.
+    /// Its time, in floating-point operations at the speed of a matrix product.
     pub flops: f64,
     pub bytes: f64,
+    /// The gain in likelihood, for each observed value, that is not worth another step of a search.
+    pub negligible_gain: f64,
+    pub held: Held,
 }
 
 impl Cost {
     /// A search makes hundreds of evaluations, which take seconds at this cost: 2,000 dense rows.
     pub(super) const AFFORDABLE_FLOPS: f64 = 8.75e9;
 
+    /// That of an exact solver, whose negligible gain is a little above its rounding error.
+    pub(super) fn exact(flops: f64, bytes: f64) -> Self {
+        Self { flops, bytes, negligible_gain: 2e-9, held: Held::Nothing }
+    }
+
     pub fn is_affordable(self) -> bool {
         self.flops <= Self::AFFORDABLE_FLOPS
     }
+
+    pub(super) fn uses_neighbors(self) -> bool {
+        matches!(self.held, Held::Neighbors { .. })
+    }
 }
 
-/// The solver that a search maximised the likelihood of.
-pub struct Searched<S> {
-    pub solver: S,
-    /// The share of the rows' information that it uses, which sets how precise its optimum is.
-    pub share: f64,
-}
-
-/// A solver with the choices that it holds during a run, so that the likelihood stays smooth in θ.
+/// A solver, with whatever it has [`Held`].
 pub trait Method: Debug + Send + Sync {
     fn factorize(
         &self,
@@ -63,56 +88,36 @@ pub trait Method: Debug + Send + Sync {
         workspace: &mut Workspace,
     ) -> Result<Box<dyn Factor>>;
 
-    fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Cost;
+    fn cost(&self, kernel: &dyn Kernel, shape: Shape, limit: MemoryLimit) -> Cost;
 
-    /// Whether a search with it is approximate in the way that screening is.
-    fn uses_neighbors(&self, _: &dyn Kernel, _: Shape) -> bool {
-        false
-    }
-
-    /// Whether it holds choices that [`adapted`](Self::adapted) would make anew.
-    fn adapts(&self, _: &dyn Kernel, _: Shape, _: MemoryLimit) -> bool {
-        false
-    }
-
-    /// The method with its choices made for this system, if it has any.
+    /// The method with its choices made for this system, if it makes any at this stage.
     fn adapted(&self, _: &System<'_>, _: Request) -> Result<Option<Arc<dyn Method>>> {
         Ok(None)
     }
 
-    /// The method for a posterior of this system, if that is another. Unlike a step of a search, a
-    /// posterior needs every row, and only such choices as loading it would make again.
-    fn settled(&self, _: &System<'_>, _: Request) -> Result<Option<Arc<dyn Method>>> {
-        Ok(None)
-    }
-
-    /// What a search of this system uses in its place, if that is an approximation of it.
-    fn searched(
-        &self,
-        _: &System<'_>,
-        _: MemoryLimit,
-    ) -> Result<Option<Searched<Arc<dyn Method>>>> {
-        Ok(None)
+    /// The method without what it held for a search, if a posterior has no use for that.
+    fn after_search(&self) -> Option<Arc<dyn Method>> {
+        None
     }
 
     /// Whether a factor on this route may grow to this many rows. If not, it is built anew.
     fn keeps(&self, _: Route, _rows: usize) -> bool {
         true
     }
-
-    /// The gain in likelihood, for each observed value, that is not worth another step of a search.
-    /// The default is a little above the rounding error of an exact solver.
-    fn negligible_gain(&self, _: &dyn Kernel, _: Shape) -> f64 {
-        2e-9
-    }
 }
 
 /// An exact solver that suits only some systems, and is faster than the dense one there.
 pub trait Shortcut: Sync {
-    /// `None` if it does not apply, or would be slower or less accurate.
-    fn factorize(&self, system: &System<'_>, request: Request) -> Option<Box<dyn Factor>>;
+    /// `None` if it does not apply, or would be slower or less accurate. An error is one that any
+    /// exact solver would meet.
+    fn factorize(
+        &self,
+        system: &System<'_>,
+        request: Request,
+        workspace: &mut Workspace,
+    ) -> Option<Result<Box<dyn Factor>>>;
 
-    /// Its cost, if it is known to apply to this kernel whatever θ is.
+    /// Its cost, if the form of the kernel shows that it applies.
     fn cost(&self, _kernel: &dyn Kernel, _shape: Shape) -> Option<Cost> {
         None
     }

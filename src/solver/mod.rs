@@ -1,22 +1,23 @@
 //! Ways to factorise the covariance matrix of the observations, behind one interface.
 //!
 //! A solver is a folder with a [`Factor`] and a way to build it. An exact one joins the list in
-//! `automatic`. One that users ask for by name implements `Method` and joins [`Solver`].
+//! `cheapest_exact`. One that users ask for by name implements `Method` and joins [`Solver`].
 
-mod any_size;
-mod automatic;
 mod backend;
+mod cheapest_exact;
 mod choice;
 mod dense;
+mod exact_or_neighbors;
 mod factor;
 mod jitter;
 mod low_rank;
 mod method;
 mod neighbors;
 mod projection;
+mod released;
 mod route;
 mod screening;
-mod shape;
+mod sensitivity;
 mod state_space;
 mod summary;
 mod system;
@@ -25,12 +26,14 @@ mod tests;
 
 pub(crate) use backend::Backend;
 pub use choice::{Inducing, Solver};
-pub(crate) use factor::{Extension, Factor, Forecast, InverseBlock, Sensitivity, Workspace};
+pub(crate) use factor::{Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace};
 pub(crate) use jitter::{Diagonal, MARGIN};
 pub(crate) use method::Stage;
 pub(crate) use neighbors::nearest_rows;
 pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
+pub(crate) use released::Released;
 pub use route::Route;
 pub(crate) use screening::Screening;
+pub(crate) use sensitivity::Sensitivity;
 pub(crate) use summary::{Gram, Summary, subtract_mean};
-pub(crate) use system::System;
+pub(crate) use system::{Signal, System};

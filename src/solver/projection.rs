@@ -55,7 +55,7 @@ pub(crate) struct Projection {
 }
 
 impl Projection {
-    pub(super) fn zeros(queries: usize, columns: usize, covariance: Covariance) -> Self {
+    pub fn zeros(queries: usize, columns: usize, covariance: Covariance) -> Self {
         let width = match covariance {
             Covariance::None => 0,
             Covariance::Diagonal => 1,

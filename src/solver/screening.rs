@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::any_size::AnySize;
-use super::automatic::shortcut_cost;
 use super::backend::Backend;
-use super::method::{Cost, Shape};
+use super::cheapest_exact::{CheapestExact, shortcut_cost};
+use super::exact_or_neighbors::ExactOrNeighbors;
+use super::method::Cost;
 use super::neighbors::Neighbors;
+use super::system::Shape;
 use crate::data::column;
 use crate::kernel::Kernel;
 use crate::numerics::statistics;
@@ -44,31 +45,31 @@ impl Screening {
     /// One that is good enough to choose a model on. `None` if the full problem is cheap enough.
     pub fn new(full: &Backend, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Option<Self> {
         let cost = full.cost(kernel, x);
-        let is_cheap = match full.method.uses_neighbors(kernel, Shape::of(x)) {
+        let is_cheap = match cost.uses_neighbors() {
             true => x.nrows() <= SAMPLE_ROWS,
             false => cost.is_affordable() && x.nrows() <= 2 * MOST_SAMPLE_ROWS,
         };
         if is_cheap {
             return None;
         }
-        let method = Arc::new(AnySize::screening(SAMPLE_NEIGHBORS).ok()?);
-        let is_cheap = |&rows: &usize| {
+        let method = Arc::new(ExactOrNeighbors::new(CheapestExact::default(), SAMPLE_NEIGHBORS));
+        let has_cheap_shortcut = |&rows: &usize| {
             let cost = shortcut_cost(kernel, Shape { rows, columns: x.ncols() });
             cost.is_some_and(|cost| cost.flops <= SAMPLE_FLOPS)
         };
         let sizes = (SAMPLE_ROWS..x.nrows().min(MOST_SAMPLE_ROWS + 1)).step_by(SAMPLE_ROWS);
-        let count = sizes.take_while(is_cheap).last().unwrap_or(SAMPLE_ROWS);
-        Some(Self::of(sample_rows(x, count), Backend { method, ..*full }, cost))
+        let count = sizes.take_while(has_cheap_shortcut).last().unwrap_or(SAMPLE_ROWS);
+        Some(Self::of(sample_rows(x, count), full.with_method(method), cost))
     }
 
     /// One that need only tell good starts from poor ones.
     pub fn of_starts(full: &Backend, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Option<Self> {
         Self::new(full, kernel, x).or_else(|| {
-            let pays = full.method.uses_neighbors(kernel, Shape::of(x))
-                && x.nrows() > 2 * SMALL_SAMPLE_ROWS;
-            let backend =
-                Backend { method: Arc::new(Neighbors::new(FEW_NEIGHBORS).ok()?), ..*full };
-            pays.then(|| Self::of(sample_rows(x, SMALL_SAMPLE_ROWS), backend, full.cost(kernel, x)))
+            let cost = full.cost(kernel, x);
+            (cost.uses_neighbors() && x.nrows() > 2 * SMALL_SAMPLE_ROWS).then(|| {
+                let backend = full.with_method(Arc::new(Neighbors::new(FEW_NEIGHBORS)));
+                Self::of(sample_rows(x, SMALL_SAMPLE_ROWS), backend, cost)
+            })
         })
     }
 

@@ -48,6 +48,13 @@ pub struct Summary {
     pub trace_residual: f64,
 }
 
+impl Summary {
+    /// That of no rows.
+    pub fn zeros(columns: usize, targets: usize) -> Self {
+        Self { gram: Gram::zeros(columns, targets), log_determinant: 0.0, trace_residual: 0.0 }
+    }
+}
+
 /// Y − Hβ, from [Y H] or from any matrix times it.
 pub fn subtract_mean(columns: MatRef<'_, f64>, beta: MatRef<'_, f64>) -> Mat<f64> {
     let (targets, basis) = columns.split_at_col(beta.ncols());

@@ -3,8 +3,28 @@
 use faer::MatRef;
 use nalgebra::DMatrix;
 
-use super::shape::Shape;
-use crate::kernel::{Kernel, Points, Variance};
+use crate::kernel::{Kernel, Points, Variance, expression};
+
+/// The size of x, which is all that a solver's cost depends on besides the kernel.
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Shape {
+    pub fn of(x: &DMatrix<f64>) -> Self {
+        Self { rows: x.nrows(), columns: x.ncols() }
+    }
+}
+
+/// The part of the function to predict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    Whole,
+    /// The kernel's term of this index.
+    Term(usize),
+}
 
 /// The covariance K = k(X, X) + D of the observations, and the columns B = [Y H] to solve it for.
 #[derive(Clone, Copy)]
@@ -26,6 +46,13 @@ impl<'a> System<'a> {
 
     pub fn shape(&self) -> Shape {
         Shape::of(self.x)
+    }
+
+    pub fn kernel_of(&self, signal: Signal) -> &'a dyn Kernel {
+        match signal {
+            Signal::Whole => self.kernel,
+            Signal::Term(index) => expression::terms(self.kernel)[index],
+        }
     }
 
     pub fn points(&self) -> Points<'a> {

@@ -50,10 +50,12 @@ fn the_default_methods_agree_with_those_of_each_exact_solver() {
         let queries = DMatrix::from_vec(3, 1, vec![0.4, 2.2, 6.0]);
         let answers = |factor: &dyn Factor| {
             let project =
-                |wanted| factor.project(&system, system.kernel, (&queries).into(), wanted);
+                |wanted| factor.project(&system, Signal::Whole, (&queries).into(), wanted);
             let (each, joint) = (project(Covariance::Diagonal), project(Covariance::Full));
+            let diagonal = factor.inverse_diagonal(&system).entries;
             let inverse = factor.inverse_block(&system, &[7, 200]).entries;
             [
+                Mat::from_fn(300, 1, |i, _| diagonal[i]),
                 each.weighted,
                 each.reduction,
                 joint.reduction.get(.., ..1).to_owned(),

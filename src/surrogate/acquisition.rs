@@ -1,4 +1,4 @@
-//! What a point is worth trying, on the transformed scale, where predictions are normal.
+//! The acquisition function, on the transformed scale, where predictions are normal.
 
 use std::f64::consts::{SQRT_2, TAU};
 
@@ -27,8 +27,8 @@ impl Goal {
     }
 }
 
-/// The logarithm of a point's worth, and its derivatives by the gain and by the variance.
-struct Worth {
+/// Its logarithm at a point, and its derivatives by the gain and by the variance.
+struct LogAcquisition {
     value: f64,
     by_gain: f64,
     by_variance: f64,
@@ -55,16 +55,16 @@ pub struct Acquisition<'a> {
 }
 
 impl Acquisition<'_> {
-    fn worth(&self, mean: f64, variance: f64) -> Worth {
+    fn at(&self, mean: f64, variance: f64) -> LogAcquisition {
         let variance = variance.max(f64::MIN_POSITIVE);
         let (half_log, half_slope) = (0.5 * variance.ln(), 0.5 / variance);
         if self.goal == Goal::Explore {
-            return Worth { value: half_log, by_gain: 0.0, by_variance: half_slope };
+            return LogAcquisition { value: half_log, by_gain: 0.0, by_variance: half_slope };
         }
         let deviation = variance.sqrt() * self.posterior.response().tails.scale;
         let u = (self.goal.gain(mean) - self.best) / deviation;
         let (value, slope) = log_improvement(u);
-        Worth {
+        LogAcquisition {
             value: half_log + value,
             by_gain: slope / deviation,
             by_variance: half_slope * (1.0 - u * slope),
@@ -72,25 +72,27 @@ impl Acquisition<'_> {
     }
 
     pub fn values(&self, points: &DMatrix<f64>) -> Vec<f64> {
-        let at = self.posterior.predict(Component::Whole, points.into(), Covariance::Diagonal);
-        let values = at
+        let normals = self.posterior.predict(Component::Whole, points.into(), Covariance::Diagonal);
+        let values = normals
             .variances
             .iter()
             .enumerate()
-            .map(|(i, v)| self.worth(at.means[(i, 0)], v.signal).value);
+            .map(|(i, v)| self.at(normals.means[(i, 0)], v.signal).value);
         values.map(|value| if value.is_nan() { f64::NEG_INFINITY } else { value }).collect()
     }
 
     pub fn value_and_gradient(&self, point: &[f64], gradient: &mut [f64]) -> f64 {
-        let at =
+        let normals =
             self.posterior.predict(Component::Whole, Points::single(point), Covariance::Diagonal);
-        let (worth, slopes) =
-            (self.worth(at.means[(0, 0)], at.variances[0].signal), self.posterior.slopes(point));
+        let (log, slopes) = (
+            self.at(normals.means[(0, 0)], normals.variances[0].signal),
+            self.posterior.slopes(point),
+        );
         for (j, entry) in gradient.iter_mut().enumerate() {
-            *entry = worth.by_gain * self.goal.gain(slopes.means[(j, 0)])
-                + worth.by_variance * slopes.latent_variance[j];
+            *entry = log.by_gain * self.goal.gain(slopes.means[(j, 0)])
+                + log.by_variance * slopes.latent_variance[j];
         }
-        worth.value
+        log.value
     }
 }
 

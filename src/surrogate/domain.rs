@@ -100,10 +100,7 @@ impl Domain {
             return Err(invalid(j, "which must be held at one output"));
         }
         gp.first()
-            .problem
-            .trend
-            .basis
-            .require_known(Points::single(&domain.point(&vec![0.0; bounds.len()])))?;
+            .require_known_outputs(Points::single(&domain.point(&vec![0.0; bounds.len()])))?;
         Ok(domain)
     }
 

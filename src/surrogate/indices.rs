@@ -10,17 +10,17 @@ use super::domain::Domain;
 use crate::error::{Result, require_computed};
 use crate::numerics::statistics::{deviation, mean, varies};
 use crate::regressor::GaussianProcessRegressor;
-use crate::solver::Route;
+use crate::solver::Covariance;
 use crate::text::write_table;
 
 /// The indices are means over this many shifted sequences, whose spread shows the sampling error.
 const REPLICATES: usize = 8;
 const PAIRS: usize = 1024;
 
-/// For a model whose every mean costs a factorisation. The larger sampling error shows in the doubt.
+/// For a model whose means are slow. The larger sampling error shows in the standard deviations.
 const FEW_PAIRS: usize = 64;
 
-/// The model's own doubt comes from this many joint draws, on fewer pairs of points.
+/// The model's own uncertainty comes from this many joint draws, on fewer pairs of points.
 const DRAWS: usize = 64;
 const PAIRS_FOR_DRAWS: usize = 128;
 
@@ -90,7 +90,8 @@ pub fn sensitivity(
     let (domain, mut random, columns) =
         (Domain::of(gp, bounds)?, Random::seed_from_u64(seed), bounds.len());
     let means = |shares: &[Vec<f64>]| gp.predict_mean(&domain.points(shares));
-    let count = if matches!(gp.route(), Route::Neighbors { .. }) { FEW_PAIRS } else { PAIRS };
+    let needed = if gp.transform().is_identity() { Covariance::None } else { Covariance::Diagonal };
+    let count = if gp.first().predicts_quickly(needed) { PAIRS } else { FEW_PAIRS };
     let mut replicates = vec![Vec::new(); columns];
     for _ in 0..REPLICATES {
         let pairs = Pairs::new(count, columns, &mut random);
@@ -110,7 +111,7 @@ pub fn sensitivity(
         if !domain.0[j].is_held() {
             let points =
                 domain.points(&[pairs.a.clone(), pairs.b.clone(), pairs.mixed(j)].concat());
-            let draws = gp.predict_joint(&points)?.draws(DRAWS, random.random())?;
+            let draws = gp.draws(&points, DRAWS, random.random())?;
             let sets = draws.as_slice().as_chunks::<PAIRS_FOR_DRAWS>().0.as_chunks::<3>().0;
             drawn.extend(sets.iter().map(|[a, b, mixed]| estimate(a, b, mixed)));
         }
@@ -147,7 +148,7 @@ impl Sensitivity {
         &self.total
     }
 
-    /// The standard deviations of the first-order indices, from the model's doubt and the sampling.
+    /// The standard deviations of the first-order indices, from the model's uncertainty and the sampling.
     #[must_use]
     pub fn first_order_std(&self) -> &[f64] {
         &self.first_order_std
@@ -163,7 +164,7 @@ impl Sensitivity {
 impl Display for Sensitivity {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let header = ["input", "first order", "total"].map(str::to_owned).to_vec();
-        let cell = |index: f64, doubt: f64| format!("{index:.3} ± {doubt:.3}");
+        let cell = |index: f64, std: f64| format!("{index:.3} ± {std:.3}");
         let row = |j: usize| {
             vec![
                 self.names[j].clone(),

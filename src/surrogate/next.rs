@@ -12,24 +12,25 @@ use super::design::latin_hypercube;
 use super::domain::{Domain, Range};
 use crate::data::Dataset;
 use crate::error::{Result, require};
+use crate::kernel::Variance;
 use crate::optimize::Lbfgsb;
 use crate::posterior::{Component, Posterior};
 use crate::regressor::GaussianProcessRegressor;
 use crate::solver::Covariance;
 
-/// The worth has many peaks. It is looked at in some points all over, and as many near the best rows,
-/// and the optimiser runs from the best few of each kind.
-struct Effort {
+/// The acquisition has many peaks. It is evaluated at some points all over and at as many near the
+/// best rows, and the optimiser runs from the best few of each kind.
+struct SearchSize {
     candidates: usize,
     runs: usize,
 }
 
-impl Effort {
-    /// With many rows a prediction can take milliseconds, and the best rows are near the peak already.
+impl SearchSize {
+    /// Where predictions are slow there are many rows, and the best of them are near the peak already.
     fn for_model(posterior: &Posterior) -> Self {
-        match posterior.data().len() {
-            ..=2000 => Self { candidates: 512, runs: 5 },
-            _ => Self { candidates: 64, runs: 1 },
+        match posterior.predicts_quickly(Covariance::Diagonal) {
+            true => Self { candidates: 512, runs: 5 },
+            false => Self { candidates: 64, runs: 1 },
         }
     }
 }
@@ -135,8 +136,12 @@ fn incumbents(posterior: &Posterior, domain: &Domain, goal: Goal) -> (Vec<Vec<f6
     }
     // The best mean is among the best values, and a prediction of every row could take minutes.
     let y = &posterior.data().y;
-    rows.sort_by(|&a, &b| goal.gain(y[b]).total_cmp(&goal.gain(y[a])));
-    rows.truncate(Effort::for_model(posterior).candidates);
+    let by_gain =
+        |&a: &usize, &b: &usize| goal.gain(y[b]).total_cmp(&goal.gain(y[a])).then(a.cmp(&b));
+    let count = SearchSize::for_model(posterior).candidates.min(rows.len());
+    rows.select_nth_unstable_by(count - 1, by_gain);
+    rows.truncate(count);
+    rows.sort_unstable_by(by_gain);
     let shares = Vec::from_iter(rows.into_iter().map(|row| domain.shares_of(x, row)));
     let means = posterior
         .predict(Component::Whole, (&domain.points(&shares)).into(), Covariance::None)
@@ -160,7 +165,7 @@ fn best_point(
     random: &mut Random,
 ) -> Result<Vec<f64>> {
     let (rows, best) = incumbents(posterior, domain, goal);
-    let Effort { candidates, runs } = Effort::for_model(posterior);
+    let SearchSize { candidates, runs } = SearchSize::for_model(posterior);
     let acquisition = Acquisition { posterior, goal, best };
     let ranked = |shares: Vec<Vec<f64>>| {
         let values = acquisition.values(&domain.points(&shares));
@@ -190,27 +195,28 @@ fn best_point(
     let others = ranked([all_over[..2 * runs].to_vec(), nearby[..2 * runs].to_vec()].concat());
     let candidates = [peaks, others, all_over, nearby].concat();
 
-    let (x, variances) = (&posterior.data().x, &posterior.factorization.diagonal.entries);
-    let is_known = |point: &Vec<f64>| {
-        let is_at = |row: usize| {
-            domain
-                .0
-                .iter()
-                .zip(point)
-                .zip(&x.row(row))
-                .all(|((range, a), b)| (a - b).abs() <= SAME * range.width())
-        };
-        // Few rows cannot show that there is no noise, and a point nearby tells as much as a repeat.
-        let is_final = |row: usize| {
-            domain.0.iter().any(Range::is_interval)
-                || row >= x.nrows() - batch.len()
-                || variances[row].noise <= NEGLIGIBLE_NOISE * variances[row].signal
-        };
-        (0..x.nrows()).any(|row| is_final(row) && is_at(row))
-    };
-    let point = candidates.iter().map(|shares| domain.point(shares)).find(|point| !is_known(point));
+    let mut points = candidates.iter().map(|shares| domain.point(shares));
+    let point = points.find(|point| !is_tried(posterior, domain, batch.len(), point));
     require(point.is_some(), "the number of untried points within the bounds", 0.0, "at least 1")?;
     Ok(point.unwrap_or_default())
+}
+
+/// Whether trying the point again would be wasted. The last `pending` rows belong to this batch.
+///
+/// A noisy point is worth repeating only if no continuous column is free: a few rows cannot show that
+/// there is no noise, and a point nearby tells as much as a repeat.
+fn is_tried(posterior: &Posterior, domain: &Domain, pending: usize, point: &[f64]) -> bool {
+    let (x, variances) = (&posterior.data().x, posterior.system().diagonal);
+    let can_move = domain.0.iter().any(Range::is_interval);
+    let is_at = |row: usize| {
+        let is_same =
+            |(j, range): (usize, &Range)| (point[j] - x[(row, j)]).abs() <= SAME * range.width();
+        domain.0.iter().enumerate().all(is_same)
+    };
+    (0..x.nrows()).filter(|&row| is_at(row)).any(|row| {
+        let Variance { signal, noise } = variances[row];
+        can_move || row >= x.nrows() - pending || noise <= NEGLIGIBLE_NOISE * signal
+    })
 }
 
 /// The point, and all that differ from it in the level of one column.
@@ -227,7 +233,7 @@ fn with_other_levels(domain: &Domain, shares: Vec<f64>) -> Vec<Vec<f64>> {
     all
 }
 
-/// The peak of the worth that the optimiser reaches from these shares, with the levels held.
+/// The peak of the acquisition that the optimiser reaches from these shares, with the levels held.
 fn optimized(acquisition: &Acquisition<'_>, domain: &Domain, start: &[f64]) -> Vec<f64> {
     let free_to = |(range, &share): (&Range, _)| {
         if range.is_interval() { (0.0, 1.0) } else { (share, share) }

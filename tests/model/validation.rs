@@ -134,3 +134,20 @@ fn impossible_splits_are_errors() {
     assert_eq!(gp.leave_one_out(), Err(Error::TooFewRows { rows: 2, terms: 3 }));
     assert_eq!(gp.rolling_origin(2, 1), Err(Error::TooFewRows { rows: 2, terms: 3 }));
 }
+
+#[test]
+fn an_output_is_not_predicted_from_rows_that_never_measure_it() {
+    let x = Vec::from_iter((0..21).map(|i| [0.3 * f64::from(i), f64::from(i / 10)]));
+    let y = Vec::from_iter(x.iter().map(|[t, output]| t.sin() + 100.0 * output));
+    let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.01));
+    let mut gp = builder.mean(Mean::PerOutput(1)).condition(&x, &y).unwrap();
+    let refused = |result| match result {
+        Err(Error::UnknownOutput { row, .. }) => Some(row),
+        _ => None,
+    };
+    assert_eq!(refused(gp.leave_one_out()), Some(20));
+    gp.remove_observations(&[20]).unwrap();
+    assert!(gp.leave_one_out().is_ok() && gp.rolling_origin(11, 1).is_ok());
+    assert_eq!(refused(gp.leave_groups_out(&Vec::from_iter((0..20).map(|i| i / 10)))), Some(0));
+    assert_eq!(refused(gp.rolling_origin(5, 1)), Some(10));
+}

@@ -60,6 +60,10 @@ fn little_memory_means_fewer_neighbours_and_not_failure() {
     let mut gp = fit.unwrap();
     gp.add_observations(&[[0.5, 0.5, 0.5]], &[0.0]).unwrap();
     assert!(matches!(gp.route(), Route::Neighbors { neighbors: 5..30 }), "{}", gp.route());
+    // A drawn function takes the same route, and stays near the prediction.
+    let (point, function) = ([0.3, 0.6, 0.5], gp.draw_function(0).unwrap());
+    let at = gp.predict_one(&point).unwrap();
+    assert!((function.value(&point).unwrap() - at.mean()).abs() < 5.0 * at.latent_std());
     #[cfg(feature = "serde")]
     {
         let (saved, queries) = (postcard::to_allocvec(&gp).unwrap(), uniform(20, 3, 1));

@@ -3,6 +3,7 @@
 mod agreement;
 mod limits;
 mod memory;
+mod queries;
 mod ranks;
 mod sparse;
 

@@ -1,5 +1,6 @@
 //! Every result of a model, compared with the dense solver's.
 
+use gaussian_process::kernel::{Matern, White};
 use gaussian_process::{GaussianProcessRegressor, Prediction, Route, Solver};
 
 use crate::cases::Case;
@@ -68,7 +69,7 @@ fn the_likelihood_and_its_gradient_agree() {
 
 #[test]
 fn predictions_agree() {
-    for_each_case(|Case { queries, unit, .. }, pair| {
+    for_each_case(|Case { x, queries, unit, .. }, pair| {
         pair.compare_predictions("a prediction", |gp| gp.predict(queries).unwrap());
         pair.compare("a mean", |gp| gp.predict_means(queries).unwrap().as_slice().to_vec());
         pair.compare("a joint prediction", |gp| {
@@ -78,8 +79,11 @@ fn predictions_agree() {
             gp.predict_joint(&queries[..3]).unwrap().latent_covariance().as_slice().to_vec()
         });
         pair.compare("a query's gradient", |gp| {
-            let gradient = gp.predict_gradient(&queries[..1]).unwrap();
-            vec![unit * gradient.mean()[0], unit * gradient.latent_variance()[0]]
+            let at = |&time: &f64| {
+                let gradient = gp.predict_gradient(&[time]).unwrap();
+                [unit * gradient.mean()[0], unit * gradient.latent_variance()[0]]
+            };
+            queries.iter().take(8).chain(&x[..2]).flat_map(at).collect()
         });
         for term in 0..pair.models[0].predict_terms(queries).unwrap().terms.len() {
             pair.compare_predictions("a term", |gp| {
@@ -87,6 +91,46 @@ fn predictions_agree() {
             });
         }
     });
+}
+
+#[test]
+fn draws_have_the_joint_covariance() {
+    const DRAWS: usize = 4000;
+    for_each_case(|Case { queries, unit, .. }, Pair { label, models: [filter, dense] }| {
+        let (first, mut times) = (queries[0], queries[..8].to_vec());
+        times.extend([0.0, 1e-7, 1e-3, 0.05].map(|gap| first + gap * unit));
+        let joint = dense.predict_joint(&times).unwrap();
+        let mut errors = filter.draws(&times, DRAWS, 0).unwrap();
+        errors.column_iter_mut().for_each(|mut draw| draw -= joint.mean());
+        let (found, expected) =
+            (&errors * errors.transpose() / DRAWS as f64, joint.latent_covariance());
+        let prior = dense.prior(&times).unwrap().latent_covariance().diagonal();
+        // The variances of sums and differences cover every entry, and show an error in a small one.
+        for (i, j, sign) in
+            (0..144).map(|k| (k / 12, k % 12, if k / 12 < k % 12 { -1.0 } else { 1.0 }))
+        {
+            let [found, expected] =
+                [&found, expected].map(|it| it[(i, i)] + it[(j, j)] + 2.0 * sign * it[(i, j)]);
+            let allowed = 0.11 * expected + 1e-10 * (prior[i] + prior[j]);
+            assert!((found - expected).abs() <= allowed, "{found:e}, not {expected:e}, in {label}");
+        }
+    });
+}
+
+#[test]
+fn a_late_row_leaves_the_other_forecasts_as_they_are() {
+    let mut x = Vec::from_iter((0..400).map(|i| 0.1 * f64::from(i)));
+    x[200..231].rotate_left(1);
+    let y = Vec::from_iter(x.iter().map(|x| x.sin() + 0.1 * (1e3 * x).sin()));
+    let models = [Solver::Auto, Solver::Dense].map(|solver| {
+        let builder = GaussianProcessRegressor::builder(Matern::new(1.5, 1.0) + White::new(0.01));
+        builder.solver(solver).condition(&x, &y).unwrap()
+    });
+    assert!(matches!(models[0].route(), Route::StateSpace { .. }));
+    let pair = Pair { label: "a series with a late row".to_owned(), models };
+    for block in [1, 7] {
+        pair.compare_predictions("rolling origin", |gp| gp.rolling_origin(150, block).unwrap());
+    }
 }
 
 #[test]

@@ -147,3 +147,25 @@ fn a_saved_series_predicts_the_same() {
     let [before, after] = [gp, loaded].map(|gp| gp.predict(&[17.3, 3001.0]).unwrap());
     assert_eq!((before.mean(), before.latent_variance()), (after.mean(), after.latent_variance()));
 }
+
+#[test]
+fn draws_on_a_fine_grid_need_no_covariance_and_are_as_smooth_as_the_kernel() {
+    let x = Vec::from_iter((0..2000).map(|i| 0.05 * f64::from(i)));
+    let y = Vec::from_iter(x.iter().map(|x| x.sin()));
+    let builder = GaussianProcessRegressor::builder(Matern::new(2.5, 1.0) + White::new(0.1));
+    let gp = builder.memory_limit(1 << 26).condition(&x, &y).unwrap();
+    let step = 0.002;
+    let grid = Vec::from_iter((0..50_000).map(|i| step * f64::from(i)));
+    let (draws, at) = (gp.draws(&grid, 10, 0).unwrap(), gp.predict(&grid).unwrap());
+    let mean_square = |value: &dyn Fn(usize, usize) -> f64| {
+        let values = (1..49_999).flat_map(|i| (0..10).map(move |j| value(i, j).powi(2)));
+        values.sum::<f64>() / 499_980.0
+    };
+    let standardized =
+        mean_square(&|i, j| (draws[(i, j)] - at.mean()[i]) / at.latent_variance()[i].sqrt());
+    assert!((standardized - 1.0).abs() < 0.1, "{standardized}");
+    // The second derivative has a prior variance of 25, of which the rows explain a small part.
+    let bend =
+        |i: usize, j| (draws[(i - 1, j)] - 2.0 * draws[(i, j)] + draws[(i + 1, j)]) / (step * step);
+    assert!((15.0..26.0).contains(&mean_square(&bend)), "{}", mean_square(&bend));
+}

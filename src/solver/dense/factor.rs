@@ -6,22 +6,24 @@ use faer::linalg::cholesky::llt::update::rank_r_update_clobber;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Col, Mat, MatMut, MatRef};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::tiles::{self, Place};
 use crate::kernel::{Kernel, Points, Variance};
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{
-    add_lower_product, add_product, column, column_mut, copy, gram, product, scale_rows,
+    add_lower_product, add_product, add_row_dots, column, column_mut, copy, gram, product,
 };
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
 use crate::numerics::{simd, triangular};
-use crate::solver::factor::{Extension, Factor, Forecast, InverseBlock, Workspace};
-use crate::solver::jitter::MARGIN;
+use crate::solver::factor::{
+    Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
+};
+use crate::solver::jitter::{self, SINGULAR};
 use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
 use crate::solver::route::Route;
 use crate::solver::summary::{Gram, Summary, subtract_mean};
-use crate::solver::system::System;
+use crate::solver::system::{Signal, System};
 
 /// The columns that one task fills or contracts. A narrow band wastes little above the diagonal.
 const BAND: usize = 16;
@@ -68,13 +70,12 @@ fn threads_for(size: usize) -> Threads {
 
 impl Dense {
     pub fn new(system: &System<'_>, workspace: &mut Workspace) -> Result<Self> {
-        if workspace.0.capacity() < system.len() {
-            workspace.0 = Square::default();
-            workspace.0 = Square::with_room_for(system.len())?;
+        if workspace.square.capacity() < system.len() {
+            workspace.square = Square::default();
+            workspace.square = Square::with_room_for(system.len())?;
         }
-        extend(workspace.0.corner_mut(system.len()), system, 0)
-            .map_err(|_| Error::NotPositiveDefinite { jitter: 0.0 })?;
-        Ok(Self::solving(mem::take(&mut workspace.0), system))
+        extend(workspace.square.corner_mut(system.len()), system, 0).map_err(|_| SINGULAR)?;
+        Ok(Self::solving(mem::take(&mut workspace.square), system))
     }
 
     fn solving(storage: Square, system: &System<'_>) -> Self {
@@ -91,10 +92,17 @@ impl Dense {
         self.storage.corner(self.len())
     }
 
-    /// Whether the least eigenvalue of the correlation matrix is above [`MARGIN`]. Small pivots are
-    /// no test of that, as they can exceed it by many orders.
     pub fn has_margin(&self, system: &System<'_>) -> bool {
         has_margin(self.lower(), system)
+    }
+
+    /// These columns of L⁻¹ as rows, without the entries that are zero in all of them.
+    fn columns_of_inverse(&self, columns: &[usize]) -> Mat<f64> {
+        let first = columns.iter().copied().min().unwrap_or(0);
+        let mut solved = Mat::zeros(columns.len(), self.len() - first);
+        columns.iter().enumerate().for_each(|(i, column)| solved[(i, column - first)] = 1.0);
+        triangular::forward_rows(self.lower().get(first.., first..), solved.as_mut());
+        solved
     }
 
     /// With one query the vectors run along the observations, not across the queries.
@@ -136,18 +144,10 @@ impl Dense {
 }
 
 fn has_margin(lower: MatRef<'_, f64>, system: &System<'_>) -> bool {
-    if system.diagonal.iter().all(|v| v.noise >= MARGIN * v.signal) {
-        return true;
-    }
-    // One step of inverse iteration, from a vector without pattern.
-    let deviations = Vec::from_iter(system.diagonal.iter().map(|v| (v.signal + v.noise).sqrt()));
-    let start = |i: usize| ((i + 1) as f64).powi(2).sin();
-    let mut vector = Mat::from_fn(system.len(), 1, |i, _| deviations[i] * start(i));
-    triangular::forward(lower, vector.as_mut());
-    let quadratic_form = vector.squared_norm_l2();
-    triangular::backward(lower, vector.as_mut());
-    scale_rows(vector.as_mut(), &deviations);
-    quadratic_form >= MARGIN * vector.squared_norm_l2()
+    jitter::has_margin(system.diagonal, |mut vector| {
+        triangular::solve(lower, vector.as_mut());
+        vector
+    })
 }
 
 /// Given the factor of the first `known` rows, completes that of the whole system.
@@ -204,6 +204,10 @@ impl Factor for Dense {
         solved
     }
 
+    fn bytes(&self) -> f64 {
+        self.storage.bytes() as f64
+    }
+
     fn solved(&self, _: &System<'_>) -> Mat<f64> {
         self.columns.weights.clone()
     }
@@ -211,10 +215,11 @@ impl Factor for Dense {
     fn project(
         &self,
         system: &System<'_>,
-        kernel: &dyn Kernel,
+        signal: Signal,
         queries: Points<'_>,
         covariance: Covariance,
     ) -> Projection {
+        let kernel = system.kernel_of(signal);
         if queries.len() == 1 {
             return self.project_one(system, kernel, queries, covariance);
         }
@@ -242,14 +247,19 @@ impl Factor for Dense {
     }
 
     fn inverse_block(&self, _: &System<'_>, rows: &[usize]) -> InverseBlock {
-        // Column i of L⁻¹ is zero above row i.
-        let first = rows.iter().copied().min().unwrap_or(0);
-        let mut whitened = Mat::zeros(rows.len(), self.len() - first);
-        rows.iter().enumerate().for_each(|(i, row)| whitened[(i, row - first)] = 1.0);
-        triangular::forward_rows(self.lower().get(first.., first..), whitened.as_mut());
+        let whitened = self.columns_of_inverse(rows);
         let mut entries = Mat::zeros(rows.len(), rows.len());
         add_lower_product(entries.as_mut(), 1.0, whitened.as_ref(), whitened.transpose());
-        InverseBlock { entries, residuals: vec![0.0; rows.len()] }
+        InverseBlock::without_residuals(entries)
+    }
+
+    fn inverse_diagonal(&self, _: &System<'_>) -> InverseDiagonal {
+        InverseDiagonal::in_pieces(self.len(), self.len(), |rows| {
+            let whitened = self.columns_of_inverse(&Vec::from_iter(rows));
+            let mut entries = vec![0.0; whitened.nrows()];
+            add_row_dots(&mut entries, 1.0, whitened.as_ref(), whitened.as_ref());
+            entries
+        })
     }
 
     /// The top left of L is the factor of the earlier rows, and the rows below it are their L⁻¹C.
@@ -327,15 +337,18 @@ impl Factor for Dense {
     }
 
     fn recycle(self: Box<Self>, workspace: &mut Workspace) {
-        workspace.0 = self.storage;
+        workspace.square = self.storage;
     }
 
     fn append(&mut self, Extension { system, unchanged_rows, limit, accept }: Extension<'_>) {
         let (system, known, n) = (&system, self.len(), system.len());
-        if Square::bytes_for(n) > limit.0 {
+        if !super::fits(n, limit) {
             return;
         }
         if self.storage.capacity() < n {
+            if !limit.holds(self.bytes() + Square::bytes_for(n) as f64) {
+                return;
+            }
             let Ok(mut larger) = Square::with_room_for(n) else { return };
             larger.corner_mut(known).copy_from_triangular_lower(self.lower());
             self.storage = larger;

@@ -2,12 +2,14 @@
 
 mod factor;
 
-use self::factor::Dense;
+pub use self::factor::Dense;
 use super::factor::{Factor, Workspace};
-use super::method::{Cost, Method, Request, Shape, Stage};
-use super::system::System;
+use super::jitter::SINGULAR;
+use super::method::{Cost, Method, Request, Stage};
+use super::system::{Shape, System};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
+use crate::memory::MemoryLimit;
 use crate::numerics::square::Square;
 
 #[derive(Debug)]
@@ -20,21 +22,30 @@ impl Method for DenseMethod {
         request: Request,
         workspace: &mut Workspace,
     ) -> Result<Box<dyn Factor>> {
-        let (rows, needed) = (system.len(), Square::bytes_for(system.len()));
-        if needed > request.limit.0 {
-            return Err(Error::ModelTooLarge { rows, needed, limit: request.limit.0 });
+        let rows = system.len();
+        if !fits(rows, request.limit) {
+            let (needed, limit) = (Square::bytes_for(rows), request.limit.0);
+            return Err(Error::ModelTooLarge { rows, needed, limit });
         }
         let factor = Box::new(Dense::new(system, workspace)?);
         if request.stage != Stage::Restore && !factor.has_margin(system) {
             factor.recycle(workspace);
-            return Err(Error::NotPositiveDefinite { jitter: 0.0 });
+            return Err(SINGULAR);
         }
         Ok(factor)
     }
 
-    fn cost(&self, _: &dyn Kernel, Shape { rows, columns }: Shape) -> Cost {
-        // The extra rows stand for the overheads, which dominate small matrices.
-        let size = rows as f64 + 50.0;
-        Cost { flops: size * size * (size + columns as f64), bytes: Square::bytes_for(rows) as f64 }
+    fn cost(&self, _: &dyn Kernel, shape: Shape, _: MemoryLimit) -> Cost {
+        cost(shape)
     }
+}
+
+pub fn cost(Shape { rows, columns }: Shape) -> Cost {
+    // The extra rows stand for the overheads, which dominate small matrices.
+    let size = rows as f64 + 50.0;
+    Cost::exact(size * size * (size + columns as f64), Square::bytes_for(rows) as f64)
+}
+
+pub fn fits(rows: usize, limit: MemoryLimit) -> bool {
+    limit.holds(Square::bytes_for(rows) as f64)
 }

@@ -1,4 +1,4 @@
-//! The queries that an exact low-rank factor's pivots do not account for, as just outside the data.
+//! The queries that an exact low-rank factor's pivots do not account for, as far outside the data.
 //!
 //! For those, E = k(X, queries) − V·featuresᵀ is not negligible, and takes a pass over every row.
 
@@ -8,11 +8,11 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
-use super::inducing::InducingSet;
+use super::inducing::{FeatureMap, InducingSet};
 use super::pass::{FEWEST_ROWS, pass};
 use super::tolerance::Tolerance;
 use crate::kernel::{Kernel, Points, tiles};
-use crate::numerics::matrix::{add_product, add_row_dots, scale_rows, select_rows};
+use crate::numerics::matrix::{add_product, scale_rows, select_rows};
 use crate::numerics::threads::pieces;
 use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
 use crate::solver::system::System;
@@ -36,21 +36,13 @@ struct Sums {
 
 impl<'a> Correction<'a> {
     /// Those that the pivots alone would predict less than exactly, if there are any.
-    ///
-    /// A query's covariance with row i is off by at most √(its residual · that row's).
     pub fn among(
         kernel: &'a dyn Kernel,
         queries: Points<'_>,
         features: MatRef<'_, f64>,
         tolerance: Tolerance,
     ) -> Option<Self> {
-        let variances = tiles::diagonal(kernel, queries);
-        let mut residuals = Vec::from_iter(variances.iter().map(|v| v.signal));
-        add_row_dots(&mut residuals, -1.0, features, features);
-        let is_missed = |&i: &usize| {
-            residuals[i].abs() * tolerance.trace_residual > 1e-15 * variances[i].signal
-        };
-        let places = Vec::from_iter((0..queries.len()).filter(is_missed));
+        let places = tolerance.missed(kernel, queries, features);
         let entry = |i: usize, j| queries.coordinate(j)[places[i]];
         (!places.is_empty()).then(|| Self {
             kernel,

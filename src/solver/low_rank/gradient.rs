@@ -14,9 +14,9 @@
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
 
-use super::inducing::InducingSet;
-use super::moments::{Moments, Solution};
+use super::inducing::FeatureMap;
 use super::pass::pass;
+use super::woodbury::Woodbury;
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{
     add_product, add_row_dots, column, mirror_lower, scale_rows, set_product, subtract,
@@ -28,10 +28,7 @@ use crate::solver::summary::subtract_mean;
 use crate::solver::system::System;
 
 pub fn add_gradient(
-    inducing: &InducingSet,
-    moments: &Moments,
-    solution: &Solution,
-    residuals: &[f64],
+    Woodbury { inducing, residuals, moments, solution }: &Woodbury,
     system: &System<'_>,
     beta: MatRef<'_, f64>,
     sums: &mut [f64],

@@ -4,6 +4,7 @@ use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut};
 use nalgebra::DMatrix;
 
+use super::expansion::Expansion;
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::select_rows;
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
@@ -14,6 +15,14 @@ use crate::solver::system::System;
 /// An inducing point needs this share of its variance left. Such points are not the data's own
 /// pivots, so the rounding error in a smaller one would be magnified.
 pub const DISTINCT: f64 = 1e3 * ROUNDING;
+
+/// Features v, with k(a, b) ≈ v(a)·v(b).
+pub trait FeatureMap: Sync {
+    fn len(&self) -> usize;
+
+    /// Writes a row for each point.
+    fn fill_features(&self, kernel: &dyn Kernel, points: Points<'_>, out: MatMut<'_, f64>);
+}
 
 /// Z, with the factor L of k(Z, Z).
 #[derive(Debug, Clone)]
@@ -40,24 +49,26 @@ impl InducingSet {
         selection.inducing()
     }
 
-    pub fn len(&self) -> usize {
+    pub fn features(&self, kernel: &dyn Kernel, points: Points<'_>) -> Mat<f64> {
+        let mut features = Mat::zeros(points.len(), self.len());
+        self.fill_features(kernel, points, features.as_mut());
+        features
+    }
+}
+
+/// v = L⁻¹k(Z, a).
+impl FeatureMap for InducingSet {
+    fn len(&self) -> usize {
         self.points.nrows()
     }
 
-    /// Writes v = L⁻¹k(Z, a) as a row for each point a. Then k(a, b) ≈ v(a)·v(b).
-    pub fn fill_features(&self, kernel: &dyn Kernel, points: Points<'_>, mut out: MatMut<'_, f64>) {
+    fn fill_features(&self, kernel: &dyn Kernel, points: Points<'_>, mut out: MatMut<'_, f64>) {
         if points.len() == 1 {
             out.copy_from(tiles::matrix(kernel, (&self.points).into(), points).transpose());
         } else {
             tiles::fill_matrix(kernel, points, (&self.points).into(), 0.0, out.rb_mut());
         }
         forward_rows(self.root.as_ref(), out);
-    }
-
-    pub fn features(&self, kernel: &dyn Kernel, points: Points<'_>) -> Mat<f64> {
-        let mut features = Mat::zeros(points.len(), self.len());
-        self.fill_features(kernel, points, features.as_mut());
-        features
     }
 }
 
@@ -75,15 +86,29 @@ fn floor(variance: &Variance, tolerance: f64) -> f64 {
 
 impl<'a> Selection<'a> {
     /// Among these rows, each of which is explained once its residual is `tolerance` times its noise.
-    pub fn new(system: &System<'a>, rows: &[usize], tolerance: f64) -> Self {
-        let variances = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row]));
+    /// With an `expansion`, the rows so moved are further candidates, which come after them.
+    pub fn new(
+        system: &System<'a>,
+        rows: &[usize],
+        expansion: Option<&Expansion>,
+        tolerance: f64,
+    ) -> Self {
+        let mut variances = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row]));
+        let mut points = system.x.select_rows(rows);
+        if let Some(expansion) = expansion {
+            points = expansion.with_moved(points);
+            let moved = Points::from(&points).rows(rows.len()..points.nrows());
+            for (i, v) in tiles::diagonal(system.kernel, moved).into_iter().enumerate() {
+                variances.push(Variance { signal: v.signal, noise: variances[i].noise });
+            }
+        }
         let candidate = |v: &Variance| Candidate {
             variance: v.signal,
             floor: floor(v, tolerance),
             weight: 1.0 / v.noise,
         };
         let pivoted = Pivoted::new(&Vec::from_iter(variances.iter().map(candidate)));
-        Self { kernel: system.kernel, points: system.x.select_rows(rows), variances, pivoted }
+        Self { kernel: system.kernel, points, variances, pivoted }
     }
 
     pub fn len(&self) -> usize {
@@ -94,8 +119,7 @@ impl<'a> Selection<'a> {
         self.pivoted.pivots()
     }
 
-    /// Whether the pivots have explained so many other rows, as they do their own repeats, that
-    /// `rank` of them should explain all the data.
+    /// Whether so many rows are repeats of pivots that `rank` pivots should explain all the data.
     pub fn repeats_within(&self, rank: usize) -> bool {
         let others = self.pivoted.explained().saturating_sub(self.len());
         self.points.nrows() * self.len() <= rank * others

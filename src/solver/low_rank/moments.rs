@@ -5,10 +5,11 @@ use std::ops::Range;
 use faer::Mat;
 use faer::reborrow::{Reborrow, ReborrowMut};
 
-use super::inducing::InducingSet;
+use super::inducing::FeatureMap;
 use super::pass::pass;
+use super::tolerance;
 use crate::error::{Error, Result};
-use crate::numerics::matrix::{add_lower_product, add_product, add_row_dots, scale_rows};
+use crate::numerics::matrix::{add_lower_product, add_product, scale_rows};
 use crate::numerics::{cholesky, elementary, simd, triangular};
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::summary::{Gram, Summary};
@@ -24,7 +25,7 @@ pub struct Moments {
     /// BᵀD⁻¹B.
     pub columns: Gram,
     log_noise: f64,
-    pub trace_residual: f64,
+    trace_residual: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -99,7 +100,7 @@ impl Moments {
 
 /// The moments and the residuals of some rows.
 pub fn measure(
-    inducing: &InducingSet,
+    inducing: &dyn FeatureMap,
     system: &System<'_>,
     rows: Range<usize>,
 ) -> (Moments, Vec<f64>) {
@@ -113,13 +114,7 @@ pub fn measure(
         start,
         |(moments, all_residuals), rows, precisions, mut block| {
             let diagonal = &system.diagonal[rows.clone()];
-            let mut residuals = Vec::from_iter(diagonal.iter().map(|v| v.signal));
-            add_row_dots(
-                &mut residuals,
-                -1.0,
-                block.rb().get(.., ..rank),
-                block.rb().get(.., ..rank),
-            );
+            let mut residuals = tolerance::residuals(diagonal, block.rb().get(.., ..rank));
             moments.trace_residual += simd::dot(&residuals, precisions);
             moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
             all_residuals.append(&mut residuals);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut};
 
-use super::inducing::InducingSet;
+use super::inducing::FeatureMap;
 use crate::memory::MemoryLimit;
 use crate::numerics::threads::{Threads, pieces};
 use crate::solver::system::System;
@@ -27,13 +27,13 @@ pub fn values_held(rows: usize, rank: usize) -> f64 {
 
 /// Whether they fit within the limit.
 pub fn fits(rows: usize, rank: usize, limit: MemoryLimit) -> bool {
-    8.0 * values_held(rows, rank) <= limit.0 as f64
+    limit.holds(8.0 * values_held(rows, rank))
 }
 
 /// Visits `rows` in blocks, on as many threads as pay. Returns each task's state, in row order.
 /// `visit` gets a block's rows, their 1/noise, and a matrix of their features and `spare` more columns.
 pub fn pass<State: Send>(
-    inducing: &InducingSet,
+    inducing: &dyn FeatureMap,
     system: &System<'_>,
     rows: Range<usize>,
     spare: usize,

@@ -8,14 +8,15 @@ use super::factor::{LowRank, Purpose};
 use super::greedy;
 use super::inducing::{DISTINCT, InducingSet};
 use super::pass::values_held;
+use super::woodbury::Woodbury;
 use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
 use crate::numerics::statistics::spread_indices;
 use crate::solver::factor::{Factor, Workspace};
-use crate::solver::method::{Cost, Method, Request, Shape};
-use crate::solver::system::System;
+use crate::solver::method::{Cost, Held, Method, Request};
+use crate::solver::system::{Shape, System};
 
 #[derive(Debug)]
 pub struct Sparse {
@@ -65,29 +66,27 @@ impl Method for Sparse {
         let points = self.points.clone().map_or_else(|| self.choose(system, request.limit), Ok)?;
         allow(system, points.nrows(), request.limit)?;
         let inducing = InducingSet::among(system.kernel, &points, DISTINCT);
-        let mut factor = LowRank::new(inducing, system, self.purpose)?;
-        factor.candidates = Some(points);
-        Ok(Box::new(factor))
+        Ok(Box::new(LowRank::sparse(Woodbury::new(inducing, system)?, points, self.purpose)))
     }
 
-    fn cost(&self, _: &dyn Kernel, Shape { rows, .. }: Shape) -> Cost {
+    fn cost(&self, _: &dyn Kernel, Shape { rows, .. }: Shape, _: MemoryLimit) -> Cost {
         let count = self.count.min(rows);
-        let flops = 8.0 * rows as f64 * (count as f64 + 20.0).powi(2);
-        Cost { flops, bytes: 8.0 * values_held(rows, count) }
-    }
-
-    fn adapts(&self, _: &dyn Kernel, _: Shape, _: MemoryLimit) -> bool {
-        self.purpose == Purpose::ChosenPoints
+        Cost {
+            flops: 8.0 * rows as f64 * (count as f64 + 20.0).powi(2),
+            bytes: 8.0 * values_held(rows, count),
+            // The bound is itself far less accurate than this.
+            negligible_gain: 1e-6,
+            held: if self.purpose == Purpose::ChosenPoints {
+                Held::InducingPoints
+            } else {
+                Held::Nothing
+            },
+        }
     }
 
     fn adapted(&self, system: &System<'_>, request: Request) -> Result<Option<Arc<dyn Method>>> {
         let is_chosen = self.purpose == Purpose::ChosenPoints;
         let points = is_chosen.then(|| self.choose(system, request.limit)).transpose()?;
         Ok(points.map(|points| Arc::new(Self { points: Some(points), ..*self }) as _))
-    }
-
-    /// The bound is itself far less accurate than this.
-    fn negligible_gain(&self, _: &dyn Kernel, _: Shape) -> f64 {
-        1e-6
     }
 }

@@ -1,6 +1,9 @@
 //! How much a low-rank factor may leave out and still count as exact.
 
-use crate::kernel::Variance;
+use faer::MatRef;
+
+use crate::kernel::{Kernel, Points, Variance, tiles};
+use crate::numerics::matrix::add_row_dots;
 use crate::numerics::pivoted::ROUNDING;
 use crate::solver::summary::Summary;
 use crate::solver::system::System;
@@ -19,6 +22,9 @@ const RELATIVE_CEILING_PER_ROW: f64 = 2e-8;
 /// likelihood grows with that product.
 const PRODUCT_LIMIT: f64 = 1e-7;
 
+/// The squared error that a prediction may have, as a share of its prior variance.
+const PREDICTION_ERROR: f64 = 1e-15;
+
 /// What counts as exact where the likelihood is huge: for very many rows, or a very bad fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Precision {
@@ -27,6 +33,13 @@ pub enum Precision {
     /// The same relative error, which is all that a search needs, and all that there is to have
     /// where the dense route does not fit.
     Relative,
+}
+
+/// The prior variance that each row of features leaves out.
+pub fn residuals(variances: &[Variance], features: MatRef<'_, f64>) -> Vec<f64> {
+    let mut residuals = Vec::from_iter(variances.iter().map(|v| v.signal));
+    add_row_dots(&mut residuals, -1.0, features, features);
+    residuals
 }
 
 /// Σ |residualᵢ| / noiseᵢ. Rounding can make a residual negative, and that is an error too.
@@ -75,6 +88,23 @@ impl Tolerance {
         let ceiling = RELATIVE_CEILING_PER_ROW * system.len() as f64;
         (self.precision == Precision::Relative && trace_residual <= ceiling)
             .then(|| Self { trace_residual: (2.0 * trace_residual).min(ceiling), ..self })
+    }
+
+    /// The queries whose features leave too much of their variance for an exact prediction.
+    ///
+    /// A query's covariance with row i is off by at most √(its residual · that row's).
+    pub fn missed(
+        self,
+        kernel: &dyn Kernel,
+        queries: Points<'_>,
+        features: MatRef<'_, f64>,
+    ) -> Vec<usize> {
+        let variances = tiles::diagonal(kernel, queries);
+        let residuals = residuals(&variances, features);
+        let is_missed = |&i: &usize| {
+            residuals[i].abs() * self.trace_residual > PREDICTION_ERROR * variances[i].signal
+        };
+        (0..queries.len()).filter(is_missed).collect()
     }
 
     /// The trace residual allowed, given how well the model fits. It is negative if none would do.

@@ -5,49 +5,79 @@ use std::sync::{Arc, OnceLock};
 use faer::{Mat, MatRef};
 
 use super::conditionals::Wanted;
-use super::graph::Graph;
-use super::index::select;
+use super::graph::{Graph, flops_per_conditional};
+use super::index::{Index, select};
 use super::joint::Errors;
 use super::local::Sizes;
+use super::method::Neighbors;
 use super::precision::Precision;
 use super::predictor::{Given, Predictor};
 use super::sites::Sites;
 use super::{forecast, gradient};
 use crate::error::Result;
-use crate::kernel::{Kernel, Points, Variance};
+use crate::kernel::{Points, Variance};
+use crate::memory::MemoryLimit;
+use crate::numerics::threads::once;
+use crate::solver::dense::Dense;
 use crate::solver::factor::{
-    Doubling, Factor, Forecast, InverseBlock, Sampler, Sensitivity, Workspace,
+    Doubling, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
 };
+use crate::solver::method::Method;
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::route::Route;
+use crate::solver::sensitivity::Sensitivity;
 use crate::solver::summary::Summary;
-use crate::solver::system::System;
+use crate::solver::system::{Signal, System};
 
 /// The likelihood and validation use the sparse precision. Predictions use neighbours of their own.
 #[derive(Debug, Clone)]
 pub struct Vecchia {
     precision: Arc<Precision>,
-    /// Only predictions need them.
-    sites: Arc<OnceLock<Option<Sites>>>,
+    /// What the precision leaves of the memory limit.
+    spare: MemoryLimit,
+    /// Made at the first prediction.
+    source: Arc<OnceLock<Source>>,
+}
+
+/// What predictions are made from.
+#[derive(Debug)]
+enum Source {
+    Rows,
+    Sites(Box<Sites>),
+    /// Every query has all the rows as neighbours, so they share one factor.
+    AllRows(Box<Dense>),
 }
 
 impl Vecchia {
-    pub fn new(precision: Precision) -> Self {
-        Self { precision: Arc::new(precision), sites: Arc::default() }
+    pub fn new(precision: Precision, spare: MemoryLimit) -> Self {
+        Self { precision: Arc::new(precision), spare, source: Arc::default() }
     }
 
     fn graph(&self) -> &Arc<Graph> {
         &self.precision.graph
     }
 
+    fn source(&self, system: &System<'_>) -> &Source {
+        once(&self.source, || {
+            let source = if self.support(system) == system.len() {
+                let dense = Dense::new(system, &mut Workspace::default()).ok();
+                dense.filter(|it| it.has_margin(system)).map(Box::new).map(Source::AllRows)
+            } else {
+                Sites::new(system, &self.graph().index).map(Box::new).map(Source::Sites)
+            };
+            source.unwrap_or(Source::Rows)
+        })
+    }
+
     fn predictor<'a>(&'a self, system: &System<'a>) -> Predictor<'a> {
-        let Graph { index, neighbors, .. } = &**self.graph();
-        let uses_all_rows = self.support(system) == system.len();
-        let pool = || if uses_all_rows { None } else { Sites::new(system, index) };
-        match self.sites.get_or_init(pool) {
-            Some(sites) => Predictor::new(sites.system(system), &sites.index, *neighbors),
-            None => Predictor::new(*system, index, *neighbors),
+        match self.source(system) {
+            Source::Sites(sites) => self.predictor_on(sites.system(system), &sites.index),
+            _ => self.predictor_on(*system, &self.graph().index),
         }
+    }
+
+    fn predictor_on<'a>(&self, system: System<'a>, index: &'a Index) -> Predictor<'a> {
+        Predictor::new(system, index, self.graph().neighbors, self.spare)
     }
 }
 
@@ -78,27 +108,47 @@ impl Factor for Vecchia {
         Sizes::new(self.graph().neighbors, system.len()).least
     }
 
+    fn query_flops(&self, system: &System<'_>, _: Covariance) -> f64 {
+        Sizes::new(self.graph().neighbors, system.len()).query_flops()
+    }
+
+    fn bytes(&self) -> f64 {
+        self.precision.bytes()
+    }
+
+    fn method(&self) -> Option<Arc<dyn Method>> {
+        Some(Arc::new(Neighbors::holding(self.graph().clone())))
+    }
+
     fn with_more_neighbors(&self, system: &System<'_>) -> Option<Doubling> {
-        /// Enough for the change to within about a tenth, in a fraction of a second.
-        const CONDITIONALS: usize = 20_000;
+        /// With 30 neighbours this buys 20,000 conditionals, which give the change to about a tenth.
+        const FLOPS: f64 = 1.5e10;
+        /// With fewer, the sampling error would exceed the change.
+        const FEWEST_CONDITIONALS: usize = 200;
         let Graph { index, neighbors, .. } = &**self.graph();
+        let more = (2 * neighbors).min(system.len());
+        let in_time = FLOPS / flops_per_conditional(more, 0);
+        let conditionals = in_time.min(self.spare.0 as f64 / (16 * (more + 1)) as f64) as usize;
         let summary = |count: usize| {
-            let graph =
-                Graph::new(index.clone(), system.kernel, count.min(system.len()), CONDITIONALS);
+            let graph = Graph::new(index.clone(), system.kernel, count, conditionals);
             Some(Precision::new(system, Arc::new(graph), Wanted::Likelihood, 0.0).ok()?.summary)
         };
-        Some(Doubling { before: summary(*neighbors)?, after: summary(2 * neighbors)? })
+        (conditionals >= FEWEST_CONDITIONALS.min(system.len())).then_some(())?;
+        Some(Doubling { before: summary(*neighbors)?, after: summary(more)? })
     }
 
     fn project(
         &self,
         system: &System<'_>,
-        kernel: &dyn Kernel,
+        signal: Signal,
         queries: Points<'_>,
         covariance: Covariance,
     ) -> Projection {
+        if let Source::AllRows(dense) = self.source(system) {
+            return dense.project(system, signal, queries, covariance);
+        }
         let predictor = self.predictor(system);
-        let separate = || predictor.project(kernel, queries, Given::All);
+        let separate = || predictor.project(signal, queries, Given::All);
         match covariance {
             Covariance::None => {
                 Projection { reduction: Mat::zeros(queries.len(), 0), ..separate() }
@@ -108,23 +158,34 @@ impl Factor for Vecchia {
         }
     }
 
-    fn sampler(&self, system: &System<'_>, queries: Points<'_>) -> Option<Box<dyn Sampler>> {
+    fn sampler<'a>(
+        &'a self,
+        system: &'a System<'a>,
+        queries: Points<'a>,
+    ) -> Option<Box<dyn Sampler + 'a>> {
         Some(Box::new(Errors::new(self.predictor(system), queries)))
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
-        self.predictor(system).sensitivity(query)
+        match self.source(system) {
+            Source::AllRows(dense) => dense.sensitivity(system, query),
+            _ => self.predictor(system).sensitivity(query),
+        }
     }
 
     fn inverse_block(&self, _: &System<'_>, rows: &[usize]) -> InverseBlock {
-        InverseBlock { entries: self.precision.block(rows), residuals: vec![0.0; rows.len()] }
+        InverseBlock::without_residuals(self.precision.block(rows))
+    }
+
+    fn inverse_diagonal(&self, _: &System<'_>) -> InverseDiagonal {
+        InverseDiagonal::without_residuals(self.precision.diagonal())
     }
 
     fn project_left_out(&self, system: &System<'_>, rows: &[usize]) -> Option<Projection> {
-        let Graph { index, neighbors, .. } = &**self.graph();
         let rows = Vec::from_iter(rows.iter().map(|&row| row as u32));
-        let (predictor, x) = (Predictor::new(*system, index, *neighbors), select(system.x, &rows));
-        Some(predictor.project(system.kernel, (&x).into(), Given::AllBut(&rows)))
+        let (predictor, x) =
+            (self.predictor_on(*system, &self.graph().index), select(system.x, &rows));
+        Some(predictor.project(Signal::Whole, (&x).into(), Given::AllBut(&rows)))
     }
 
     fn forecast(
@@ -134,6 +195,6 @@ impl Factor for Vecchia {
         block: usize,
         visit: &mut dyn FnMut(Forecast<'_>),
     ) -> Result<()> {
-        forecast::forecast(system, self.graph(), first, block, visit)
+        forecast::forecast(self.predictor_on(*system, &self.graph().index), first, block, visit)
     }
 }

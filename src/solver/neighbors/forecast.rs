@@ -18,25 +18,25 @@ use crate::solver::factor::Forecast;
 use crate::solver::jitter::{self, Diagonal, MARGIN};
 use crate::solver::projection::Projection;
 use crate::solver::summary::Gram;
-use crate::solver::system::System;
+use crate::solver::system::{Signal, System};
 
 /// As [`Factor::forecast`](crate::solver::factor::Factor::forecast), with the metric and the number
-/// of neighbours of `graph`.
+/// of neighbours of `predictor`.
 pub fn forecast(
-    system: &System<'_>,
-    graph: &Graph,
+    predictor: Predictor<'_>,
     first: usize,
     block: usize,
     visit: &mut dyn FnMut(Forecast<'_>),
 ) -> Result<()> {
-    let n = system.len();
-    let index = Arc::new(Index::new(system.x, graph.index.metric.clone(), (0..n as u32).collect()));
-    let graph = Arc::new(Graph::new(index.clone(), system.kernel, graph.neighbors, n));
+    let (system, n) = (&predictor.system, predictor.system.len());
+    let index =
+        Arc::new(Index::new(system.x, predictor.index.metric.clone(), (0..n as u32).collect()));
+    let graph = Arc::new(Graph::new(index.clone(), system.kernel, predictor.neighbors, n));
     let whitened = whiten(system, &graph, 0.0)?;
     let origin = |i: usize| first + i / block * block;
-    let predictor = Predictor::new(*system, &index, graph.neighbors);
+    let predictor = predictor.with_index(&index);
     let all =
-        predictor.project(system.kernel, system.points().rows(first..n), Given::Before(&origin));
+        predictor.project(Signal::Whole, system.points().rows(first..n), Given::Before(&origin));
     let mut past = Gram::of(whitened.get(..first, ..), system.targets);
     for rows in pieces(first..n, block) {
         let part = |matrix: &Mat<f64>| matrix.subrows(rows.start - first, rows.len()).to_owned();

@@ -6,9 +6,8 @@ use nalgebra::DMatrix;
 
 use super::metric::Metric;
 use super::nearest::Scratch;
-use super::tree::{self, Tree};
+use super::tree::Tree;
 use crate::kernel::{Kernel, Points, tiles};
-use crate::numerics::threads::Threads;
 
 /// Each coarser level has this many times fewer rows.
 const THINNING: usize = 8;
@@ -38,15 +37,11 @@ pub fn scattered(rows: usize) -> Vec<u32> {
 
 impl Index {
     pub fn new(x: &DMatrix<f64>, metric: Metric, order: Vec<u32>) -> Self {
-        Self::on(tree::threads_for(order.len()), x, metric, order)
-    }
-
-    pub fn on(threads: Threads, x: &DMatrix<f64>, metric: Metric, order: Vec<u32>) -> Self {
         let mut points = Vec::with_capacity(order.len() * metric.dimensions());
         for &row in &order {
             points.extend(metric.coordinates(|j| x[(row as usize, j)]));
         }
-        Self { x: x.clone(), tree: Tree::new(&points, order.len(), threads), metric, order }
+        Self { x: x.clone(), tree: Tree::new(&points, order.len()), metric, order }
     }
 
     pub fn len(&self) -> usize {

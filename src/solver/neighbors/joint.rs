@@ -3,8 +3,6 @@
 //! The queries get an order too. The error at each is a weighted sum of those at its nearest earlier
 //! queries, plus an independent part; both come from the posterior given its neighbouring rows.
 
-use std::iter::successors;
-
 use faer::{Mat, MatMut};
 use nalgebra::DMatrix;
 
@@ -122,14 +120,13 @@ impl Step {
         let (whitened, mut posterior) = (local.whiten(kernel, (&x).into()), prior.clone());
         add_lower_product(posterior.as_mut(), -1.0, whitened.transpose(), whitened.as_ref());
         let variance = posterior[(last, last)];
-        let mut shares = successors(jitter::next_share(0.0), |&share| jitter::next_share(share));
-        let lower = shares.find_map(|share| {
+        let lower = jitter::SHARES.into_iter().find_map(|share| {
             let mut matrix = posterior.get(..last, ..last).to_owned();
             (0..last)
                 .for_each(|i| matrix[(i, i)] += NUGGET * variance.abs() + share * prior[(i, i)]);
             cholesky::factor_of(matrix).ok()
         });
-        // Earlier queries without any variance have no factor, and nothing to tell either.
+        // If the earlier queries have no variance there is no factor, and this one is drawn independently.
         let lower = lower.unwrap_or_else(Mat::new);
         block.truncate(lower.nrows());
         let mut weights = posterior.get(last.., ..block.len()).transpose().to_owned();

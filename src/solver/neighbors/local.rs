@@ -1,7 +1,5 @@
 //! The exact posterior at one query, given its neighbours alone.
 
-use std::iter::successors;
-
 use faer::Mat;
 use nalgebra::DMatrix;
 
@@ -41,8 +39,8 @@ impl Sizes {
         Self { least, most: MOST_NEIGHBORS.clamp(least, rows) }
     }
 
-    pub fn threads(self, queries: usize) -> Threads {
-        Threads::for_flops(queries as f64 * (self.least as f64 + 50.0).powi(3))
+    pub fn query_flops(self) -> f64 {
+        (self.least as f64 + 50.0).powi(3)
     }
 }
 
@@ -120,7 +118,7 @@ fn factorize(system: &System<'_>, rows: &[u32], x: &DMatrix<f64>) -> Mat<f64> {
     let entries = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row as usize]));
     let least_signal = entries.iter().map(|v| v.signal).fold(f64::INFINITY, f64::min);
     let mut lower = Mat::zeros(size, size);
-    for share in successors(jitter::next_share(0.0), |&share| jitter::next_share(share)) {
+    for share in jitter::SHARES {
         for band in pieces(0..size, BAND) {
             let (below, out) =
                 (points.rows(band.start..size), lower.get_mut(band.start.., band.clone()));

@@ -13,12 +13,12 @@ use super::precision::Precision;
 use crate::error::{Result, require};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
-use crate::solver::dense::DenseMethod;
+use crate::solver::dense::{self, DenseMethod};
 use crate::solver::factor::{Factor, Workspace};
 use crate::solver::jitter::MARGIN;
-use crate::solver::method::{Cost, Method, Request, Shape, Stage};
+use crate::solver::method::{Cost, Held, Method, Purpose, Request, Stage};
 use crate::solver::route::Route;
-use crate::solver::system::System;
+use crate::solver::system::{Shape, System};
 
 /// Up to this many values are kept from the likelihood for its gradient, which saves a third of
 /// the time. Beyond it, memory matters more.
@@ -27,15 +27,28 @@ const MOST_VALUES_KEPT: f64 = 1.6e7;
 #[derive(Debug, Clone)]
 pub struct Neighbors {
     count: usize,
-    /// The likelihood is estimated from about this many of its conditionals, if it has more.
+    /// A search estimates the likelihood from about this many of its conditionals, if it has more.
     conditionals: usize,
     held: Option<Arc<Graph>>,
 }
 
 impl Neighbors {
-    pub fn new(count: usize) -> Result<Self> {
+    pub fn new(count: usize) -> Self {
+        Self { count, conditionals: usize::MAX, held: None }
+    }
+
+    /// For a count that a user or a file gave.
+    pub fn checked(count: usize) -> Result<Self> {
         require(count > 0, "the number of neighbours", 0.0, "at least 1")?;
-        Ok(Self { count, conditionals: usize::MAX, held: None })
+        Ok(Self::new(count))
+    }
+
+    pub(super) fn holding(graph: Arc<Graph>) -> Self {
+        Self { count: graph.neighbors, conditionals: usize::MAX, held: Some(graph) }
+    }
+
+    pub fn unchosen(&self) -> Self {
+        Self { held: None, ..*self }
     }
 
     /// The same, with the likelihood estimated from about this many conditionals.
@@ -45,16 +58,17 @@ impl Neighbors {
 
     /// The same, with fewer neighbours if the limit calls for it.
     pub fn within(&self, shape: Shape, limit: MemoryLimit) -> Self {
-        let fits = |&count: &usize| {
-            let complete = Self { count, conditionals: usize::MAX, held: None };
-            8.0 * complete.values(shape) <= limit.0 as f64
-        };
+        let fits = |&count: &usize| limit.holds(8.0 * Self::new(count).values(shape));
         let most = self.count.min(shape.rows.saturating_sub(1));
         Self { count: (1..=most).rev().find(fits).unwrap_or(1), ..self.clone() }
     }
 
     /// The same, holding the neighbours for this system.
-    pub fn chosen(&self, system: &System<'_>, Request { stage, limit }: Request) -> Result<Self> {
+    pub fn chosen(
+        &self,
+        system: &System<'_>,
+        Request { stage, limit, .. }: Request,
+    ) -> Result<Self> {
         if self.is_exact(system.len()) {
             return Ok(self.clone());
         }
@@ -114,50 +128,45 @@ impl Method for Neighbors {
         if self.is_exact(system.len()) {
             return DenseMethod.factorize(system, request, workspace);
         }
-        let spare = self.allow(system, request.limit)?;
-        let graph =
-            self.held_for(system).cloned().unwrap_or_else(|| self.choose(system, request.stage));
+        let Request { stage, purpose, limit } = request;
+        let is_sampled = stage == Stage::Search && purpose == Purpose::Likelihood;
+        let this = if is_sampled { self.clone() } else { self.clone().sampling(usize::MAX) };
+        let spare = this.allow(system, limit)?;
+        let held = this.held_for(system).filter(|_| purpose == Purpose::Likelihood);
+        let graph = held.cloned().unwrap_or_else(|| this.choose(system, stage));
         let kept = graph.rows.len() as f64 * system.columns.ncols() as f64;
-        let keeps = matches!(request.stage, Stage::Search | Stage::Update)
-            && kept <= MOST_VALUES_KEPT.min(spare);
+        let keeps = purpose == Purpose::Likelihood && kept <= MOST_VALUES_KEPT.min(spare);
         let wanted = if keeps { Wanted::Gradient } else { Wanted::Likelihood };
-        let margin = if request.stage == Stage::Restore { 0.0 } else { MARGIN };
-        Ok(Box::new(Vecchia::new(Precision::new(system, graph, wanted, margin)?)))
+        let margin = if stage == Stage::Restore { 0.0 } else { MARGIN };
+        let precision = Precision::new(system, graph, wanted, margin)?;
+        Ok(Box::new(Vecchia::new(precision, MemoryLimit((8.0 * spare) as u64))))
     }
 
-    fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Cost {
+    fn cost(&self, _: &dyn Kernel, shape: Shape, _: MemoryLimit) -> Cost {
         if self.is_exact(shape.rows) {
-            return DenseMethod.cost(kernel, shape);
+            return dense::cost(shape);
         }
-        let each = flops_per_conditional(self.count, shape.columns);
+        let conditionals = self.conditionals.min(shape.rows) as f64;
         Cost {
-            flops: self.conditionals.min(shape.rows) as f64 * each,
+            flops: conditionals * flops_per_conditional(self.count, shape.columns),
             bytes: 8.0 * self.values(shape),
+            // Another choice of neighbours changes the likelihood by far more than this.
+            negligible_gain: 1e-5,
+            held: Held::Neighbors { share: conditionals / shape.rows as f64 },
         }
-    }
-
-    fn uses_neighbors(&self, _: &dyn Kernel, shape: Shape) -> bool {
-        !self.is_exact(shape.rows)
-    }
-
-    fn adapts(&self, kernel: &dyn Kernel, shape: Shape, _: MemoryLimit) -> bool {
-        self.uses_neighbors(kernel, shape)
     }
 
     fn adapted(&self, system: &System<'_>, request: Request) -> Result<Option<Arc<dyn Method>>> {
-        Ok(Some(Arc::new(self.chosen(system, request)?)))
+        // A posterior chooses its own.
+        let chosen = (request.stage == Stage::Search).then(|| self.chosen(system, request));
+        Ok(chosen.transpose()?.map(|chosen| Arc::new(chosen) as _))
     }
 
-    fn settled(&self, system: &System<'_>, request: Request) -> Result<Option<Arc<dyn Method>>> {
-        self.clone().sampling(usize::MAX).adapted(system, request)
+    fn after_search(&self) -> Option<Arc<dyn Method>> {
+        Some(Arc::new(self.unchosen()))
     }
 
     fn keeps(&self, _: Route, rows: usize) -> bool {
         self.is_exact(rows)
-    }
-
-    /// Another choice of neighbours changes the likelihood by far more than this.
-    fn negligible_gain(&self, kernel: &dyn Kernel, shape: Shape) -> f64 {
-        if self.is_exact(shape.rows) { DenseMethod.negligible_gain(kernel, shape) } else { 1e-5 }
     }
 }

@@ -6,9 +6,10 @@ use faer::{Mat, MatRef};
 
 use super::conditionals::{Conditionals, Wanted, dot_at};
 use super::graph::{Graph, PIECE};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::numerics::matrix::{column, column_mut, scale_rows};
 use crate::numerics::threads::{Threads, column_bands};
+use crate::solver::jitter::SINGULAR;
 use crate::solver::summary::{Gram, Summary};
 use crate::solver::system::System;
 
@@ -20,7 +21,7 @@ pub struct Precision {
     /// For each piece of the graph, its [`Conditionals::solved`].
     solved: Vec<Option<Arc<Vec<f64>>>>,
     pub summary: Summary,
-    /// Only validation needs them.
+    /// Only validation by groups needs them.
     appearances: OnceLock<Appearances>,
 }
 
@@ -46,11 +47,10 @@ impl Precision {
             let is_sound = margin * piece.amplification(system, &graph) <= 1.0;
             is_sound.then(|| (summarize(system, &graph, &piece), piece.solved))
         });
-        let gram = Gram::zeros(system.columns.ncols(), system.targets);
-        let mut summary = Summary { gram, log_determinant: 0.0, trace_residual: 0.0 };
+        let mut summary = Summary::zeros(system.columns.ncols(), system.targets);
         let mut solved = Vec::with_capacity(parts.len());
         for part in parts {
-            let (part, of_piece) = part.ok_or(Error::NotPositiveDefinite { jitter: 0.0 })?;
+            let (part, of_piece) = part.ok_or(SINGULAR)?;
             summary.gram.add_scaled(1.0, &part.gram);
             summary.log_determinant += part.log_determinant;
             solved.push(of_piece);
@@ -78,6 +78,21 @@ impl Precision {
             }
         });
         product
+    }
+
+    pub fn diagonal(&self) -> Vec<f64> {
+        let mut diagonal = vec![0.0; self.graph.index.len()];
+        let conditionals = self.pieces().flat_map(|piece| piece.iter(&self.graph));
+        for ((rows, u), &times) in conditionals.zip(&self.graph.multiplicities) {
+            for (&row, u) in rows.iter().zip(u) {
+                diagonal[row as usize] += f64::from(times) * u * u;
+            }
+        }
+        diagonal
+    }
+
+    pub fn bytes(&self) -> f64 {
+        (size_of_val(&self.vectors[..]) + size_of_val(&self.graph.rows[..])) as f64
     }
 
     /// The lower triangle of the entries for these rows.

@@ -1,16 +1,17 @@
 //! Predictions of separate queries, each from its own neighbours.
 
-use std::ptr;
+use std::borrow::Cow;
 
 use faer::Mat;
 
 use super::index::{Finder, Index};
 use super::local::{Neighborhood, Sizes};
-use crate::kernel::{Kernel, Points, tiles};
-use crate::numerics::threads::pieces;
-use crate::solver::factor::Sensitivity;
+use crate::kernel::{Points, tiles};
+use crate::memory::MemoryLimit;
+use crate::numerics::threads::{Threads, pieces};
 use crate::solver::projection::Projection;
-use crate::solver::system::System;
+use crate::solver::sensitivity::Sensitivity;
+use crate::solver::system::{Signal, System};
 
 /// The queries that one task takes.
 const QUERIES: usize = 8;
@@ -32,29 +33,28 @@ pub struct Predictor<'a> {
     /// The number that the likelihood uses.
     pub neighbors: usize,
     sizes: Sizes,
+    limit: MemoryLimit,
 }
 
 impl<'a> Predictor<'a> {
-    pub fn new(system: System<'a>, index: &'a Index, neighbors: usize) -> Self {
-        Self { system, index, neighbors, sizes: Sizes::new(neighbors, system.len()) }
+    pub fn new(system: System<'a>, index: &'a Index, neighbors: usize, limit: MemoryLimit) -> Self {
+        Self { system, index, neighbors, sizes: Sizes::new(neighbors, system.len()), limit }
     }
 
-    /// The neighbours are held, so all other rows have a weight of 0.
+    /// The same with the rows in another order.
+    pub fn with_index(self, index: &'a Index) -> Self {
+        Self { index, ..self }
+    }
+
+    /// With the neighbours held.
     pub fn sensitivity(self, query: &[f64]) -> Sensitivity<'a> {
-        let system = self.system;
-        let (query, count) = (Points::single(query), system.columns.ncols());
+        let (system, query) = (self.system, Points::single(query));
         let local = self.map(query, Given::All, |_, local| local).remove(0);
-        let near = tiles::matrix(system.kernel, (&local.x).into(), query);
-        let solved = local.solve(Mat::from_fn(local.rows.len(), count + 1, |i, j| {
-            if j < count { system.columns[(local.rows[i] as usize, j)] } else { near[(i, 0)] }
-        }));
-        let (mut cross, mut weights) =
-            (Mat::zeros(system.len(), 1), Mat::zeros(system.len(), count + 1));
-        for (i, &row) in local.rows.iter().enumerate() {
-            cross[(row as usize, 0)] = near[(i, 0)];
-            weights.row_mut(row as usize).copy_from(solved.row(i));
-        }
-        Sensitivity { points: system.points(), cross, weights }
+        let cross = tiles::matrix(system.kernel, (&local.x).into(), query);
+        let entry = |i: usize, j| system.columns[(local.rows[i] as usize, j)];
+        let of_columns = local.solve(Mat::from_fn(local.rows.len(), system.columns.ncols(), entry));
+        let of_reduction = local.solve(cross.clone());
+        Sensitivity::over_points(Cow::Owned(local.x), &cross, of_columns, of_reduction)
     }
 
     /// The result of `work` on each query's neighbourhood.
@@ -64,31 +64,28 @@ impl<'a> Predictor<'a> {
         given: Given<'_>,
         work: impl Fn(usize, Neighborhood) -> T + Sync,
     ) -> Vec<T> {
-        let parts =
-            self.sizes.threads(queries.len()).map(pieces(0..queries.len(), QUERIES), |range| {
-                let mut finder = Finder::new(self.index, self.system.kernel);
-                Vec::from_iter(range.map(|i| {
-                    let (before, without) = match given {
-                        Given::All => (self.index.len(), None),
-                        Given::Before(rank) => (rank(i), None),
-                        Given::AllBut(rows) => (self.index.len(), Some(rows[i])),
-                    };
-                    finder.move_to(queries, i, before);
-                    work(i, Neighborhood::new(&self.system, &mut finder, self.sizes, without))
-                }))
-            });
+        let threads = Threads::for_flops(queries.len() as f64 * self.sizes.query_flops());
+        let threads = threads.within(self.limit, (self.sizes.most as f64).powi(2));
+        let parts = threads.map(pieces(0..queries.len(), QUERIES), |range| {
+            let mut finder = Finder::new(self.index, self.system.kernel);
+            Vec::from_iter(range.map(|i| {
+                let (before, without) = match given {
+                    Given::All => (self.index.len(), None),
+                    Given::Before(rank) => (rank(i), None),
+                    Given::AllBut(rows) => (self.index.len(), Some(rows[i])),
+                };
+                finder.move_to(queries, i, before);
+                work(i, Neighborhood::new(&self.system, &mut finder, self.sizes, without))
+            }))
+        });
         parts.into_iter().flatten().collect()
     }
 
     /// With the diagonal of the reduction. A term has the whole kernel's neighbours, so terms add up.
-    pub fn project(
-        &self,
-        kernel: &dyn Kernel,
-        queries: Points<'_>,
-        given: Given<'_>,
-    ) -> Projection {
+    pub fn project(&self, signal: Signal, queries: Points<'_>, given: Given<'_>) -> Projection {
+        let kernel = self.system.kernel_of(signal);
         let rows = self.map(queries, given, |i, local| {
-            if ptr::eq(kernel, self.system.kernel) {
+            if signal == Signal::Whole {
                 return local.project(&self.system, &local.whitened);
             }
             local.project(&self.system, &local.whiten(kernel, queries.rows(i..i + 1)))

@@ -9,7 +9,6 @@ use nalgebra::DMatrix;
 use super::index::{Index, scattered};
 use crate::kernel::{Variance, tiles};
 use crate::numerics::statistics::spread_indices;
-use crate::numerics::threads::Threads;
 use crate::solver::system::System;
 
 /// Across a cell, the function's variance is at most this share of the least noise.
@@ -27,8 +26,6 @@ pub struct Sites {
 
 impl Sites {
     /// `index` is that of the system's rows. `None` if few of them share a cell.
-    ///
-    /// It uses no other threads, because they may be waiting for its result.
     pub fn new(system: &System<'_>, index: &Index) -> Option<Self> {
         let (width, dimensions) = (cell_width(system, index), index.metric.dimensions());
         let coordinates = |row| index.metric.coordinates(move |j| system.x[(row, j)]);
@@ -64,7 +61,7 @@ impl Sites {
         let mut diagonal = tiles::diagonal(system.kernel, (&x).into());
         diagonal.iter_mut().zip(noises).for_each(|(entry, noise)| entry.noise = noise);
         Some(Self {
-            index: Index::on(Threads::One, &x, index.metric.clone(), scattered(x.nrows())),
+            index: Index::new(&x, index.metric.clone(), scattered(x.nrows())),
             diagonal,
             columns,
         })

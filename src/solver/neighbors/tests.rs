@@ -15,7 +15,6 @@ use super::precision::Precision;
 use super::tree::Tree;
 use crate::kernel::{Constant, Matern, White, tiles};
 use crate::numerics::simd::levels;
-use crate::numerics::threads::Threads;
 use crate::solver::System;
 
 fn uniform(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
@@ -53,7 +52,7 @@ fn the_tree_finds_what_sorting_finds() {
         [(1, 1, 9.0), (700, 1, 5.0), (900, 2, 12.0), (640, 3, 300.0), (99, 0, 1.0)]
     {
         let points = uniform(columns, rows, 2).map(|value| (value * levels).floor());
-        let tree = Tree::new(points.as_slice(), rows, Threads::One);
+        let tree = Tree::new(points.as_slice(), rows);
         for (before, count) in (0..rows).map(|before| (before, 10 + before % 40)) {
             let query = points.column(before);
             let mut expected = Vec::from_iter((0..before).rev());

@@ -1,6 +1,7 @@
 //! A k-d tree over points that have an order.
 //!
-//! A point is known by its rank, which is its place in the order that the tree was given.
+//! A point is known by its rank, which is its place in the order that the tree was given. A search can
+//! be limited to the points before a rank, which the conditionals need and general trees do not offer.
 
 use crate::numerics::threads::Threads;
 
@@ -41,10 +42,10 @@ pub enum Content {
 
 impl Tree {
     /// `points` holds `count` points, one after another.
-    pub fn new(points: &[f64], count: usize, threads: Threads) -> Self {
+    pub fn new(points: &[f64], count: usize) -> Self {
         let dimensions = points.len() / count.max(1);
         let mut items = Vec::from_iter((0..count as u32).map(|rank| (0.0, rank)));
-        partition(&mut items, points, dimensions, threads);
+        partition(&mut items, points, dimensions);
         let mut ranks = Vec::from_iter(items.iter().map(|item| item.1));
         ranks.resize(count.max(1).next_multiple_of(LEAF), NONE);
         let value =
@@ -109,13 +110,8 @@ impl Tree {
     }
 }
 
-/// For building a tree of this many points.
-pub fn threads_for(count: usize) -> Threads {
-    Threads::for_flops(2e3 * count as f64)
-}
-
 /// Arranges the points in leaves, halving along the coordinate that varies most.
-fn partition(items: &mut [(f64, u32)], points: &[f64], dimensions: usize, threads: Threads) {
+fn partition(items: &mut [(f64, u32)], points: &[f64], dimensions: usize) {
     /// Enough points to tell which coordinate that is.
     const SAMPLE: usize = 32;
     if items.len() <= LEAF {
@@ -133,10 +129,7 @@ fn partition(items: &mut [(f64, u32)], points: &[f64], dimensions: usize, thread
         items.iter_mut().for_each(|item| item.0 = value(item.1, k));
         items.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     }
-    let threads = if threads == Threads::Pool { threads_for(items.len()) } else { threads };
+    let threads = Threads::for_flops(2e3 * items.len() as f64);
     let (left, right) = items.split_at_mut(half);
-    threads.join(
-        || partition(left, points, dimensions, threads),
-        || partition(right, points, dimensions, threads),
-    );
+    threads.join(|| partition(left, points, dimensions), || partition(right, points, dimensions));
 }

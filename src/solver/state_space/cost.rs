@@ -51,10 +51,8 @@ impl Size {
         // checkpoints, and on average two products of transitions.
         let row_bytes = 64.0 + 8.0 * 4.0 * self.state / BLOCK as f64;
         // The extra rows stand for a last block that is not full.
-        Cost {
-            flops: SETUP_FLOPS + (self.rows + BLOCK as f64) * self.row_flops,
-            bytes: self.rows * row_bytes + self.block_bytes(),
-        }
+        let flops = SETUP_FLOPS + (self.rows + BLOCK as f64) * self.row_flops;
+        Cost::exact(flops, self.rows * row_bytes + self.block_bytes())
     }
 
     /// How many smoothed blocks may be kept.

@@ -10,9 +10,10 @@ use super::lanes::{BLOCK, Lanes, table};
 use super::matern::Matern;
 use super::pattern::{Link, Pattern};
 use super::process::{Cell, Process};
-use crate::kernel::Kernel;
 use crate::kernel::damping::Damping;
 use crate::kernel::markov::{Part, Primitive};
+use crate::kernel::{Kernel, expression};
+use crate::solver::system::Signal;
 
 /// A row takes time as the square of the states. Beyond this many, a long series would take hours.
 const MOST_STATES: usize = 320;
@@ -112,10 +113,6 @@ impl Term {
         pattern.states = self.spans.states.end;
         pattern.has_features |= !matches!(self.features, Features::One);
     }
-
-    fn is_made_of(&self, parts: &[Part]) -> bool {
-        self.parts.iter().map(|part| part.primitive).eq(parts.iter().map(|part| part.primitive))
-    }
 }
 
 impl Dynamics {
@@ -179,13 +176,22 @@ impl Dynamics {
         }
     }
 
-    /// The terms that are not in `part`, if that is a sum of some of them. Of equal terms, any
-    /// has the same posterior as another.
-    pub fn terms_outside(&self, part: &dyn Kernel) -> Option<Vec<&Term>> {
-        let mut others = Vec::from_iter(&self.terms);
-        for parts in part.markov_form()?.terms {
-            others.remove(others.iter().position(|term| term.is_made_of(&parts))?);
+    /// Completes the tables with the derivatives by time: of the transitions over no gap, which are
+    /// the drift F, and of the features.
+    pub fn fill_slopes(&self, tables: &mut Tables) {
+        for Term { process, features, spans, .. } in &self.terms {
+            process.fill_drift(&mut tables.transitions[spans.transitions.clone()]);
+            features.fill_slopes(&tables.times, &mut tables.features[spans.features.clone()]);
         }
-        Some(others)
+    }
+
+    /// The terms that do not belong to this part of the kernel that it was made from.
+    pub fn terms_outside(&self, kernel: &dyn Kernel, signal: Signal) -> Vec<&Term> {
+        let Signal::Term(index) = signal else { return Vec::new() };
+        // A term of the kernel that contains a sum multiplies out to several here.
+        let count = |term: &&dyn Kernel| term.markov_form().map_or(0, |form| form.terms.len());
+        let of_kernel = expression::terms(kernel);
+        let (before, rest) = self.terms.split_at(of_kernel[..index].iter().map(count).sum());
+        before.iter().chain(&rest[count(&of_kernel[index])..]).collect()
     }
 }

@@ -4,7 +4,9 @@
 
 use std::f64::consts::TAU;
 
-use super::lanes::{BLOCK, Lanes, add_outer_product, factor_weights, lanes, table};
+use super::lanes::{
+    BLOCK, Lanes, add_outer_product, add_product_rule, factor_weights, lanes, table,
+};
 use crate::kernel::phases::remove_whole_periods;
 use crate::numerics::simd;
 
@@ -97,6 +99,19 @@ impl Fourier {
         );
     }
 
+    fn fill_slopes(&self, times: &Lanes, mut out: &mut [Lanes]) {
+        self.fill(times, out);
+        for harmonic in &self.harmonics {
+            let frequency = TAU * harmonic.number as f64 / self.period;
+            match out.split_off_mut(..harmonic.features()) {
+                Some([cos, sin]) => {
+                    (*cos, *sin) = (lanes(|i| -frequency * sin[i]), lanes(|i| frequency * cos[i]));
+                }
+                constant => constant.unwrap_or_default().fill([0.0; BLOCK]),
+            }
+        }
+    }
+
     fn contract(&self, clock: &Lanes, values: &[Lanes], weights: &[Lanes], sums: &mut [f64]) {
         simd::run(
             #[inline(always)]
@@ -145,6 +160,22 @@ impl Features {
             Self::Product(pair) => {
                 out.fill([0.0; BLOCK]);
                 add_outer_product(out, &pair[0].values(times), &pair[1].values(times));
+            }
+        }
+    }
+
+    /// Writes the derivatives of φ by time.
+    pub fn fill_slopes(&self, times: &Lanes, out: &mut [Lanes]) {
+        out.fill([0.0; BLOCK]);
+        match self {
+            Self::One => {}
+            Self::Time => out[0] = [1.0; BLOCK],
+            Self::Fourier(fourier) => fourier.fill_slopes(times, out),
+            Self::Product(pair) => {
+                let values = pair.each_ref().map(|factor| factor.values(times));
+                let mut slopes = values.clone();
+                (0..2).for_each(|i| pair[i].fill_slopes(times, &mut slopes[i]));
+                add_product_rule(out, &values, &slopes);
             }
         }
     }

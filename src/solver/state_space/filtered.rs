@@ -10,7 +10,7 @@ use super::series::{Keep, Series};
 use super::sweep::{Direction, States, Sweep, Swept};
 use crate::numerics::matrix::column_mut;
 use crate::numerics::simd;
-use crate::solver::summary::{Gram, Summary};
+use crate::solver::summary::Summary;
 use crate::solver::system::System;
 
 #[derive(Debug, Clone)]
@@ -26,14 +26,10 @@ pub struct Filtered {
     before_last: Summary,
 }
 
-/// The filter from the last block on, once there are further rows.
-pub struct Continuation(pub Filtered);
-
 impl Filtered {
     pub fn new(series: &Series, system: &System<'_>) -> Self {
         let columns = system.columns.ncols();
-        let gram = Gram::zeros(columns, system.targets);
-        let summary = Summary { gram, log_determinant: 0.0, trace_residual: 0.0 };
+        let summary = Summary::zeros(columns, system.targets);
         Self::from_block(series, system, 0, series.prior_state(columns), summary)
     }
 
@@ -62,12 +58,13 @@ impl Filtered {
         Self { checkpoints, end, summary, ways, last, before_last }
     }
 
-    pub fn continuation(&self, series: &Series, system: &System<'_>) -> Continuation {
+    /// The filter from the last block on, once there are further rows.
+    pub fn continuation(&self, series: &Series, system: &System<'_>) -> Self {
         let state = self.checkpoints.get(self.last).to_vec();
-        Continuation(Self::from_block(series, system, self.last, state, self.before_last.clone()))
+        Self::from_block(series, system, self.last, state, self.before_last.clone())
     }
 
-    pub fn extend(&mut self, Continuation(mut more): Continuation) {
+    pub fn extend(&mut self, mut more: Self) {
         self.checkpoints.replace_from(self.last, &more.checkpoints);
         std::mem::swap(&mut self.checkpoints, &mut more.checkpoints);
         *self = Self { ways: self.ways, ..more };
@@ -98,6 +95,15 @@ impl Filtered {
             visit(band, &blocks);
         });
         swept.checkpoints
+    }
+
+    pub fn inverse_diagonal(&self, series: &Series, system: &System<'_>) -> Vec<f64> {
+        let mut entries = vec![0.0; system.len()];
+        self.smooth(series, system, &mut |band, blocks| {
+            let write = |row, value| entries[row] = value;
+            band.scatter(&series.order, system.len(), blocks, |it| &it.inverse_diagonal, write);
+        });
+        entries
     }
 
     /// K⁻¹B.

@@ -25,6 +25,12 @@ pub fn add_outer_product(out: &mut [Lanes], left: &[Lanes], right: &[Lanes]) {
     );
 }
 
+/// Adds the derivative of such a product, given its two factors and their derivatives.
+pub fn add_product_rule(out: &mut [Lanes], values: &[Vec<Lanes>; 2], slopes: &[Vec<Lanes>; 2]) {
+    add_outer_product(out, &slopes[0], &values[1]);
+    add_outer_product(out, &values[0], &slopes[1]);
+}
+
 /// From weights for the entries of such a product, those for `left` and those for `right`.
 pub fn factor_weights(weights: &[Lanes], left: &[Lanes], right: &[Lanes]) -> [Vec<Lanes>; 2] {
     let (mut of_left, mut of_right) = (table(left.len()), table(right.len()));

@@ -19,6 +19,7 @@ mod fixed;
 mod forward;
 mod gradient;
 mod interpolate;
+mod joint;
 mod lanes;
 mod layout;
 mod matern;
@@ -29,17 +30,23 @@ mod predict;
 mod process;
 mod recursion;
 mod series;
+mod slopes;
 mod smoother;
 mod sweep;
+
+use std::sync::Arc;
 
 use self::cost::Size;
 use self::dynamics::Dynamics;
 use self::factor::Kalman;
+pub use self::order::Order;
 use self::series::Series;
-use super::dense::DenseMethod;
-use super::factor::Factor;
-use super::method::{Cost, Method, Request, Shape, Shortcut, Stage};
-use super::system::System;
+use super::dense;
+use super::factor::{Factor, Workspace};
+use super::jitter::SINGULAR;
+use super::method::{Cost, Request, Shortcut, Stage};
+use super::system::{Shape, System};
+use crate::error::Result;
 use crate::kernel::Kernel;
 
 /// A harmonic with less than this share of a periodic kernel's variance is lost in rounding.
@@ -66,31 +73,43 @@ fn negligible_share(system: &System<'_>, stage: Stage) -> f64 {
     (SEARCH_ERROR * least_noise).max(ROUNDING)
 }
 
+/// The rows in order of time. A search has the same rows at every θ, so it sorts them once.
+fn order(system: &System<'_>, workspace: &mut Workspace) -> Arc<Order> {
+    let times = system.x.as_slice();
+    let known = workspace.order.take().filter(|order| order.is_of(times));
+    workspace.order.insert(known.unwrap_or_else(|| Arc::new(Order::of(times)))).clone()
+}
+
 impl Shortcut for StateSpace {
-    fn factorize(&self, system: &System<'_>, request: Request) -> Option<Box<dyn Factor>> {
-        let shape = Shape { rows: system.len(), columns: system.x.ncols() };
-        let dynamics = dynamics(system.kernel, shape, &|| negligible_share(system, request.stage))?;
+    fn factorize(
+        &self,
+        system: &System<'_>,
+        Request { stage, limit, .. }: Request,
+        workspace: &mut Workspace,
+    ) -> Option<Result<Box<dyn Factor>>> {
+        let shape = system.shape();
+        let dynamics = dynamics(system.kernel, shape, &|| negligible_share(system, stage))?;
         let cost = Size::new(&dynamics, shape.rows, system.columns.ncols()).cost();
-        let (dense, limit) = (DenseMethod.cost(system.kernel, shape), request.limit.0 as f64);
-        let dense_fits = dense.bytes <= limit;
-        if cost.bytes > limit || (dense_fits && dense.flops <= cost.flops) {
+        let dense_fits = dense::fits(shape.rows, limit);
+        if !limit.holds(cost.bytes) || (dense_fits && dense::cost(shape).flops <= cost.flops) {
             return None;
         }
-        let factor = Kalman::new(Series::new(dynamics, system), system, request.limit);
+        let factor = Kalman::new(Series::new(dynamics, order(system, workspace)), system, limit);
         let is_finite = factor.summary().log_determinant.is_finite();
-        let factor = match (factor.has_margin(system), request.stage) {
-            (true, _) => is_finite.then_some(factor),
-            // The model existed, so one of the solvers must take it without the margin.
-            (false, Stage::Restore) => (is_finite && !dense_fits).then_some(factor),
+        let is_usable = match (factor.has_margin(system), stage) {
+            (true, _) => is_finite,
+            // A saved model must load. The dense solver takes it if that fits; otherwise it goes
+            // without the margin.
+            (false, Stage::Restore) => is_finite && !dense_fits,
             // No other solver would do better, and on a long series none could even try.
-            (false, _) => Some(factor.into_singular()),
+            (false, _) => return Some(Err(SINGULAR)),
         };
-        Some(Box::new(factor?))
+        is_usable.then(|| Ok(Box::new(factor) as _))
     }
 
     fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
         // One target and a constant mean.
         let cost = Size::new(&dynamics(kernel, shape, &|| ROUNDING)?, shape.rows, 2).cost();
-        (cost.flops < DenseMethod.cost(kernel, shape).flops).then_some(cost)
+        (cost.flops < dense::cost(shape).flops).then_some(cost)
     }
 }

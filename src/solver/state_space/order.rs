@@ -18,8 +18,8 @@ impl Order {
         if is_ascending(times) {
             return Self::Given;
         }
-        // Each evaluation of a search sorts anew. Dealing the rows into even intervals first leaves
-        // little to compare, unless the times are very uneven.
+        // A comparison sort would take longer than the filter. Dealing the rows into even intervals
+        // first leaves little to compare, unless the times are very uneven.
         const ROWS_IN_A_BUCKET: usize = 4;
         let (least, most) = times.iter().fold((times[0], times[0]), |(a, b), &t| {
             (if t < a { t } else { a }, if t > b { t } else { b })
@@ -45,6 +45,17 @@ impl Order {
         }
         let (times, rows) = pairs.into_iter().unzip();
         Self::Sorted { rows, times }
+    }
+
+    /// Whether it is the order of these times.
+    pub fn is_of(&self, by_row: &[f64]) -> bool {
+        match self {
+            Self::Given => is_ascending(by_row),
+            Self::Sorted { rows, times } => {
+                rows.len() == by_row.len()
+                    && rows.iter().zip(times).fold(true, |all, (&row, &t)| all & (by_row[row] == t))
+            }
+        }
     }
 
     /// The times by position, given those by row.

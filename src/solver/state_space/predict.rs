@@ -3,32 +3,29 @@
 use faer::Mat;
 
 use super::block::share;
-use super::coupling::Bundle;
 use super::dynamics::Term;
 use super::interpolate::{Interpolation, Queries, Sides};
 use super::lanes::{BLOCK, table};
-use super::layout::Transition;
 use super::order::Order;
 use super::series::{Keep, Series};
 use super::smoother::Smoother;
 use super::sweep::States;
-use crate::kernel::{Kernel, Points, tiles};
+use crate::kernel::Points;
 use crate::numerics::matrix::column_mut;
 use crate::numerics::threads::pieces;
 use crate::solver::factor::Forecast;
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::summary::Gram;
-use crate::solver::system::System;
+use crate::solver::system::{Signal, System};
 
 impl Queries {
-    fn new(series: &Series, columns: usize, covariance: Covariance) -> Self {
-        let vectors = if covariance == Covariance::Full { 2 * BLOCK } else { 0 };
+    fn new(series: &Series, columns: usize) -> Self {
         Self {
             before: series.dynamics.tables(),
             after: series.dynamics.tables(),
             weighted: table(columns),
             reduction: [0.0; BLOCK],
-            couplings: vec![0.0; vectors * series.recursion.width()],
+            couplings: Vec::new(),
         }
     }
 
@@ -75,29 +72,27 @@ fn count_up_to(times: &[f64], time: f64, from: usize) -> usize {
 /// answers queries after the last row.
 pub fn project(
     smoother: Smoother<'_>,
-    kernel: &dyn Kernel,
+    signal: Signal,
     points: Points<'_>,
     covariance: Covariance,
+    mut couplings: Option<&mut Couplings>,
 ) -> Projection {
     let Smoother { series, system, .. } = smoother;
     let (columns, times) = (system.columns.ncols(), series.times(system));
     let mut projection = Projection::zeros(points.len(), columns, covariance);
-    let Some(without) = series.dynamics.terms_outside(kernel) else {
-        // No caller asks for a kernel that is not made of the system's terms.
-        projection.weighted.fill(f64::NAN);
-        return projection;
-    };
+    let without = series.dynamics.terms_outside(system.kernel, signal);
     if without.len() == series.dynamics.terms.len() {
         return projection;
     }
-    let (mut past, future) = (smoother.filtered.end.clone(), series.zero_state(columns));
-    past.iter_mut().zip(&series.stationary).for_each(|(entry, prior)| *entry = prior - *entry);
-    let at_end = Sides { past: &past, future: &future };
+    let ends = smoother.at_end();
+    let at_end = ends.sides();
 
     let order = Order::of(points.coordinate(0));
     let wanted = order.times(points.coordinate(0));
-    let mut queries = Queries::new(series, columns, covariance);
-    let mut chain = Chain::default();
+    let mut queries = Queries::new(series, columns);
+    if couplings.is_some() {
+        queries.couplings.resize(2 * BLOCK * series.recursion.width(), 0.0);
+    }
     let (mut reader, mut next) = (smoother.reader(), 0);
     for piece in pieces(0..wanted.len(), BLOCK) {
         // For each query, the position of the first row after it.
@@ -128,63 +123,25 @@ pub fn project(
             first += run.len();
         }
         queries.write(0, piece.clone().map(|i| order.row(i)), &mut projection);
-        if covariance == Covariance::Full {
-            chain.nexts.extend(&nexts[..piece.len()]);
-            chain.couplings.extend(&queries.couplings);
+        if let Some(Couplings { nexts: all, vectors }) = &mut couplings {
+            all.extend(&nexts[..piece.len()]);
+            vectors.extend(&queries.couplings);
         }
-    }
-    if covariance == Covariance::Full {
-        tiles::fill_matrix(kernel, points, points, 0.0, projection.reduction.as_mut());
-        chain.subtract_covariances(smoother, wanted, &order, &mut projection.reduction);
     }
     projection
 }
 
-/// Joint queries in order of time.
+/// What a joint prediction needs of each query, in order of time.
 #[derive(Default)]
-struct Chain {
+pub struct Couplings {
     /// The position of the first row after each.
-    nexts: Vec<usize>,
+    pub nexts: Vec<usize>,
     /// As in [`Queries`].
-    couplings: Vec<f64>,
+    pub vectors: Vec<f64>,
 }
 
-impl Chain {
-    /// Takes the posterior covariances from the lower triangle of `out`.
-    fn subtract_covariances(
-        &self,
-        smoother: Smoother<'_>,
-        wanted: &[f64],
-        order: &Order,
-        out: &mut Mat<f64>,
-    ) {
-        let Smoother { series, system, .. } = smoother;
-        let (times, width) = (series.times(system), series.recursion.width());
-        let mut bundle = Bundle::with_room_for(wanted.len(), &series.dynamics.pattern);
-        let (mut reader, mut tables) = (smoother.reader(), series.dynamics.tables());
-        for (i, &next) in self.nexts.iter().enumerate() {
-            let (previous, from) = (wanted[i.saturating_sub(1)], self.nexts[i.saturating_sub(1)]);
-            let has_rows_between = from < next;
-            tables.gaps[0] = if has_rows_between { times[from] } else { wanted[i] } - previous;
-            tables.gaps[1] = if has_rows_between { wanted[i] - times[next - 1] } else { 0.0 };
-            series.dynamics.fill_transitions(&mut tables);
-            bundle.advance(Transition::new(&tables.transitions, 0));
-            if has_rows_between {
-                bundle.update(reader.block(from / BLOCK, 1), from % BLOCK);
-                bundle.carry(&mut reader, from + 1..next);
-                bundle.advance(Transition::new(&tables.transitions, 1));
-            }
-            let (source, sink) = self.couplings[2 * i * width..].split_at(width);
-            bundle.push(source);
-            for (j, covariance) in bundle.products(sink).iter().enumerate() {
-                let (a, b) = (order.row(i), order.row(j));
-                out[(a.max(b), a.min(b))] -= covariance;
-            }
-        }
-    }
-}
-
-/// See [`Factor::forecast`](crate::solver::Factor::forecast). The rows must be in order of time.
+/// See [`Factor::forecast`](crate::solver::Factor::forecast). It leaves out any block whose rows
+/// are not in order of time, or do not follow all the rows before them.
 pub fn forecast(
     series: &Series,
     system: &System<'_>,
@@ -194,11 +151,18 @@ pub fn forecast(
     visit: &mut dyn FnMut(Forecast<'_>),
 ) {
     let (columns, times) = (system.columns.ncols(), series.times(system));
-    let mut queries = Queries::new(series, columns, Covariance::Diagonal);
+    let mut queries = Queries::new(series, columns);
     let (mut block, future) = (series.block(columns, Keep::Past), series.zero_state(columns));
     let mut past = Gram::zeros(columns, system.targets);
     let (mut counted, mut loaded, mut tabulated) = (0, None, None);
+    let (mut checked, mut latest_row) = (0, 0);
     for rows in pieces(first..system.len(), horizon) {
+        latest_row =
+            (checked..rows.start).map(|it| series.order.row(it)).fold(latest_row, usize::max);
+        checked = rows.start;
+        if latest_row >= rows.start || rows.clone().any(|row| series.order.row(row) != row) {
+            continue;
+        }
         // Brings the Gram matrix up to the origin, and leaves the origin's block filtered.
         for index in counted / BLOCK..=rows.start / BLOCK {
             if loaded.replace(index) != Some(index) {

@@ -4,7 +4,9 @@
 //! where Π is the stationary covariance (Hartikainen and Särkkä 2010). That difference cancels over
 //! short gaps, so each process has its own formula for Q.
 
-use super::lanes::{BLOCK, Lanes, add_outer_product, factor_weights, lanes, table};
+use super::lanes::{
+    BLOCK, Lanes, add_outer_product, add_product_rule, factor_weights, lanes, table,
+};
 use super::matern::Matern;
 use super::oscillator;
 use crate::kernel::damping::Damping;
@@ -112,6 +114,27 @@ impl Process {
                 add_outer_product(out, &pair[0].transitions(gaps), &pair[1].transitions(gaps));
             }
         }
+    }
+
+    /// Writes F, the derivative of A by the gap at a gap of 0, in every lane.
+    pub fn fill_drift(&self, out: &mut [Lanes]) {
+        out.fill([0.0; BLOCK]);
+        let entry = |Cell { row, column }| match self {
+            Self::Matern { matern, .. } if column == row => -matern.rate,
+            Self::Matern { matern, .. } if column == row + 1 => matern.rate,
+            Self::Oscillator { damping, .. } => {
+                damping.frequency * [[0.0, 1.0], [-1.0, -2.0 * damping.ratio]][row][column]
+            }
+            _ => 0.0,
+        };
+        let Self::Product(pair) = self else {
+            let cells = self.transition_cells().into_iter();
+            return cells.zip(out).for_each(|(cell, out)| out.fill(entry(cell)));
+        };
+        let identities = pair.each_ref().map(|factor| factor.transitions(&[0.0; BLOCK]));
+        let mut drifts = identities.clone();
+        (0..2).for_each(|i| pair[i].fill_drift(&mut drifts[i]));
+        add_product_rule(out, &identities, &drifts);
     }
 
     /// Writes Q for a function of this variance.

@@ -29,7 +29,7 @@ pub struct Series {
     pub recursion: Arc<dyn Recursion>,
     /// Π, as the recursion arranges a matrix.
     pub stationary: Vec<f64>,
-    pub order: Order,
+    pub order: Arc<Order>,
 }
 
 impl Debug for Series {
@@ -39,7 +39,7 @@ impl Debug for Series {
 }
 
 impl Series {
-    pub fn new(dynamics: Dynamics, system: &System<'_>) -> Self {
+    pub fn new(dynamics: Dynamics, order: Arc<Order>) -> Self {
         let pattern = &dynamics.pattern;
         let recursion = recursion(pattern);
         let width = recursion.width();
@@ -47,7 +47,7 @@ impl Series {
         for (link, &value) in pattern.noise.iter().zip(&pattern.stationary) {
             stationary[link.row * width + link.column] = value;
         }
-        Self { dynamics, recursion, stationary, order: Order::of(system.x.as_slice()) }
+        Self { dynamics, recursion, stationary, order }
     }
 
     pub fn states(&self) -> usize {

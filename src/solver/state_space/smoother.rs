@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 
 use faer::Mat;
 
-use super::block::Block;
+use super::block::{Block, State};
 use super::filtered::Filtered;
+use super::interpolate::Sides;
 use super::lanes::BLOCK;
 use super::recursion::Pass;
 use super::series::{Keep, Series};
@@ -36,6 +37,17 @@ pub struct Smoother<'a> {
     pub room: usize,
 }
 
+pub struct End {
+    past: State,
+    future: State,
+}
+
+impl End {
+    pub fn sides(&self) -> Sides<'_> {
+        Sides { past: &self.past, future: &self.future }
+    }
+}
+
 /// Reads blocks, and holds on to the last one.
 pub struct Reader<'a> {
     pub smoother: Smoother<'a>,
@@ -45,6 +57,15 @@ pub struct Reader<'a> {
 impl<'a> Smoother<'a> {
     pub fn reader(self) -> Reader<'a> {
         Reader { smoother: self, current: None }
+    }
+
+    /// The states on both sides of a query after the last row.
+    pub fn at_end(self) -> End {
+        let mut past = self.filtered.end.clone();
+        past.iter_mut()
+            .zip(&self.series.stationary)
+            .for_each(|(entry, prior)| *entry = prior - *entry);
+        End { past, future: self.series.zero_state(self.system.columns.ncols()) }
     }
 
     fn empty_block(self) -> Block {
