@@ -22,6 +22,10 @@ pub enum Error {
     #[error("{name} is {value:?}, but must be {requirement}")]
     InvalidValue { name: String, value: f64, requirement: &'static str },
 
+    /// Two settings of a builder cannot both hold.
+    #[error("the settings conflict: {reason}")]
+    ConflictingSettings { reason: String },
+
     /// Bounds are reversed, NaN, or leave no valid value.
     #[error("the bounds of {name} are [{lower:?}, {upper:?}], which hold no valid value")]
     InvalidBounds { name: String, lower: f64, upper: f64 },

@@ -8,6 +8,7 @@ use nalgebra::DMatrix;
 
 use super::arrays::{column, known_noise, require_filled};
 use crate::error::{Result, require_size};
+use crate::numerics::statistics::varies;
 
 #[derive(Debug, Clone)]
 pub struct Dataset {
@@ -31,7 +32,8 @@ pub struct Discount {
 impl Discount {
     /// The noise that makes `value` a typical error of a prediction with this mean and variance.
     pub fn new(value: f64, mean: f64, variance: f64) -> Self {
-        // A larger error would change nothing, and cost the digits of the row's validation.
+        // Clamp the error at 1e4 deviations. More would not change the fit, and would lose digits in
+        // leave-one-out.
         let most = 1e4 * variance.sqrt();
         let error = (value - mean).max(-most).min(most);
         Self { value: mean + error, variance: (error * error - variance).max(variance) }
@@ -127,7 +129,7 @@ impl Dataset {
         };
         rows.sort_by(compare);
         let same_targets = |a: usize, b: usize| {
-            let close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-14 * a.abs();
+            let close = |(&a, &b): (&f64, &f64)| !varies(&[a, b]);
             self.y.row(a).iter().zip(&self.y.row(b)).all(close)
         };
         let groups = rows.chunk_by(|a, b| compare(a, b).is_eq());
@@ -148,10 +150,21 @@ impl Dataset {
         copies
     }
 
-    /// The other rows, if there are any copies.
-    pub fn without_copies(&self) -> Option<Self> {
-        let copies = self.copies();
-        (!copies.is_empty()).then(|| self.select(&self.rows_except(copies)))
+    /// The other rows. Each of `rows` must exist.
+    pub fn without(&self, rows: &[usize]) -> Self {
+        if rows.is_empty() {
+            return self.clone();
+        }
+        self.select(&self.rows_except(rows.iter().copied()))
+    }
+
+    /// The rows for each value of this column of x, from the least value up. Without a column, all
+    /// the rows are one group.
+    pub fn groups(&self, by: Option<usize>) -> Vec<Vec<usize>> {
+        let mut rows = Vec::from_iter(0..self.len());
+        let Some(values) = by.map(|j| column(&self.x, j)) else { return vec![rows] };
+        rows.sort_by(|&a, &b| values[a].partial_cmp(&values[b]).unwrap_or(Ordering::Equal));
+        rows.chunk_by(|&a, &b| values[a] == values[b]).map(<[usize]>::to_vec).collect()
     }
 
     /// The rows that are not among these, in order. Each of `rows` must exist.

@@ -1,13 +1,15 @@
 //! What the user asked for.
 
+use nalgebra::DMatrix;
+
 use super::budget::Settings;
-use super::refinement::{Refinement, Refinements};
-use crate::data::{ColumnNames, Dataset};
-use crate::error::{Result, require, require_index};
-use crate::kernel::Kernel;
+use super::refinement::Refinements;
+use crate::data::ColumnNames;
+use crate::error::{Error, Result, require, require_index};
+use crate::kernel::{Kernel, expression};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Transform};
-use crate::solver::Solver;
+use crate::solver::{Backend, Solver};
 
 #[derive(Debug, Clone, Default)]
 pub struct Choices {
@@ -21,81 +23,74 @@ pub struct Choices {
     pub column_names: ColumnNames,
     /// In increasing order.
     pub categorical: Vec<usize>,
+    /// The column that says which output a row measures.
+    pub outputs: Option<usize>,
 }
 
-/// Whether a fit is to make a refinement.
+/// Who chose the kernel and its first values.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Wish {
-    Never,
-    IfItPays,
-    Always,
+pub enum KernelSource {
+    User,
+    Library,
 }
 
 impl Choices {
-    /// Checks what they say about the columns of x.
+    pub fn source(&self) -> KernelSource {
+        if self.kernel.is_some() { KernelSource::User } else { KernelSource::Library }
+    }
+
+    /// Checks them against each other, and against inputs with this many columns.
     pub fn validate(&self, columns: usize) -> Result<()> {
         self.column_names.validate(columns)?;
-        self.categorical
-            .iter()
-            .try_for_each(|&column| require_index("categorical column", column, columns))?;
-        let Some(column) = self.output_column() else { return Ok(()) };
-        require_index("column of outputs", column, columns)?;
-        require(
-            !self.categorical.contains(&column),
-            "the column of outputs",
-            column as f64,
-            "none of the categorical columns",
-        )
-    }
-
-    pub fn output_column(&self) -> Option<usize> {
-        self.mean?.output_column()
-    }
-
-    /// Outputs have ranges of their own, so no value is out of range for y as a whole.
-    fn seeks_outliers(&self) -> bool {
-        self.is_robust() && (self.output_column().is_none() || self.refinements.robust.is_some())
+        for &column in &self.categorical {
+            require_index("categorical column", column, columns)?;
+        }
+        if let Some(column) = self.outputs {
+            require_index("column of outputs", column, columns)?;
+            let (is_apart, name) = (!self.categorical.contains(&column), "the column of outputs");
+            require(is_apart, name, column as f64, "none of the categorical columns")?;
+        }
+        let conflict = |reason| Err(Error::ConflictingSettings { reason });
+        if let Some(mean) = self.mean
+            && mean != Mean::Constant
+            && mean.output_column() != self.outputs
+        {
+            return conflict(match self.outputs {
+                Some(_) => format!("`outputs` sets a constant mean for each output, not {mean:?}"),
+                None => format!("the mean {mean:?} is set by `outputs`, so call that instead"),
+            });
+        }
+        let Some(kernel) = &self.kernel else { return Ok(()) };
+        expression::validate(&**kernel, columns)?;
+        let labels = expression::label_columns(&**kernel, &Vec::from_iter(0..columns));
+        match self.categorical.iter().find(|column| !labels.contains(column)) {
+            Some(column) => conflict(format!(
+                "column {column} is categorical, but the kernel has no `Categorical` factor for it"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// Whether the model depends on y by more than the kernel's θ, so that targets cannot share it.
-    pub fn is_refined(&self) -> bool {
-        self.kernel.is_none()
-            || self.refinements.need_a_search()
-            || self.refinements.transform == Some(Transform::Log)
+    pub fn fits_targets_apart(&self) -> bool {
+        let Refinements { transform, robust, varying_noise, .. } = self.refinements;
+        self.source() == KernelSource::Library
+            || transform.is_some_and(|transform| transform != Transform::Identity)
+            || [robust, varying_noise].contains(&Some(true))
     }
 
-    pub fn is_robust(&self) -> bool {
-        self.refinements.robust.unwrap_or(self.kernel.is_none())
-    }
-
-    pub(super) fn wish(&self, refinement: Refinement, data: &Dataset) -> Wish {
-        let Refinements { transform, varying_noise, structure, .. } = self.refinements;
-        let (is_ours, has_no_mean) = (self.kernel.is_none(), self.mean.is_none());
-        let may_restructure = is_ours && structure != Some(false);
-        // Several outputs each have a function and a noise of their own already.
-        let has_one_output = self.output_column().is_none();
-        let allowed = match refinement {
-            Refinement::Transform if transform == Some(Transform::Fitted) => return Wish::Always,
-            Refinement::VaryingNoise if varying_noise == Some(true) => return Wish::Always,
-            Refinement::Outliers => self.seeks_outliers(),
-            // A named mean or known noise says that the user thinks in the units of y.
-            Refinement::Transform => {
-                is_ours
-                    && transform.is_none()
-                    && (has_no_mean || !has_one_output)
-                    && data.noise.is_none()
-            }
-            Refinement::VaryingNoise => is_ours && varying_noise.is_none() && has_one_output,
-            Refinement::HeldLengths => is_ours && has_one_output,
-            Refinement::Trend => may_restructure && has_no_mean && self.categorical.is_empty(),
-            Refinement::Season | Refinement::RoughTerm => may_restructure && has_one_output,
-            Refinement::Smoother | Refinement::SimilarLevels => may_restructure,
-        };
-        if allowed { Wish::IfItPays } else { Wish::Never }
-    }
-
-    /// Known noise is the user's word on how far a row can be off.
-    pub(super) fn may_discount(&self, data: &Dataset, row: usize) -> bool {
-        self.seeks_outliers() && (self.refinements.robust.is_some() || data.known_noise(row) == 0.0)
+    /// The user's own kernel is approximated only by name. `points` and `neighbors` are those of a
+    /// factor to restore.
+    pub fn backend(
+        &self,
+        columns: usize,
+        limit: MemoryLimit,
+        points: Option<DMatrix<f64>>,
+        neighbors: Option<usize>,
+    ) -> Result<Backend> {
+        match self.kernel {
+            Some(_) => self.solver.backend(columns, limit, points),
+            None => self.solver.backend_at_any_size(columns, limit, points, neighbors),
+        }
     }
 }

@@ -3,7 +3,7 @@
 //! A change of period adds up over every cycle. Unscaled, it keeps all steps so small that a run
 //! seems to have converged before the other hyperparameters have moved.
 
-use super::scales::Detail;
+use super::scales::AxisScale;
 use super::space::{Axis, Space};
 use crate::optimize::Progress;
 
@@ -17,7 +17,7 @@ impl Coordinates {
     /// For a run that starts at `theta`.
     pub fn new(space: &Space, theta: &[f64]) -> Self {
         let factor = |(axis, theta): (&Axis, &f64)| match axis.range.detail {
-            Detail::Period { extent, .. } => {
+            AxisScale::Period { extent, .. } => {
                 2f64.powi((extent / theta.exp()).log2().clamp(0.0, 40.0) as i32)
             }
             _ => 1.0,

@@ -5,8 +5,8 @@
 
 use super::objective::{Objective, Position};
 use super::periodogram::best_peaks;
-use super::scales::{Detail, Layout};
-use super::space::{Axis, Term};
+use super::scales::{AxisScale, ColumnScale};
+use super::space::{Axis, TermAxes};
 use crate::kernel::{Kind, expression};
 use crate::numerics::matrix::column;
 use crate::numerics::statistics::median;
@@ -18,11 +18,11 @@ const GAPS: [f64; 4] = [4.0, 16.0, 64.0, 256.0];
 /// Each edit costs an evaluation, so only this many of a term's lengths are edited alone.
 const MOST_LENGTHS: usize = 16;
 
-/// An order among the residuals counts if it is this many standard errors beyond chance.
+/// A correlation of the residuals counts if it is this many standard errors beyond chance.
 const SIGNIFICANT: f64 = 3.5;
 
 /// A length of this many deviations leaves its column almost no effect.
-const IDLE: f64 = 300.0;
+const IRRELEVANT_LENGTH: f64 = 300.0;
 
 /// Residuals are also taken at these multiples of the noise, which free a cycle that another term
 /// has absorbed.
@@ -38,16 +38,16 @@ pub struct Edits<'a> {
 }
 
 /// What a fit leaves of the first target.
-struct Residuals {
+struct ScaledResiduals {
     /// Each residual over the deviation of its row's noise.
     standardized: Vec<f64>,
     /// The median noise variance.
     variance: f64,
 }
 
-impl Residuals {
+impl ScaledResiduals {
     /// The correlation of neighbours along a column, in standard errors.
-    fn order_along(&self, x: &[f64]) -> f64 {
+    fn lag_one_correlation(&self, x: &[f64]) -> f64 {
         let (mut rows, values) = (Vec::from_iter(0..x.len()), &self.standardized);
         rows.sort_by(|&a, &b| x[a].total_cmp(&x[b]));
         let products: f64 = rows.windows(2).map(|pair| values[pair[0]] * values[pair[1]]).sum();
@@ -56,11 +56,11 @@ impl Residuals {
     }
 }
 
-/// An axis that is a length, and how orderly the residuals are along its column.
+/// An axis that is a length, and the correlation of the residuals along its column.
 struct Length {
     axis: usize,
-    layout: Layout,
-    order: f64,
+    scale: ColumnScale,
+    correlation: f64,
 }
 
 impl Edits<'_> {
@@ -79,21 +79,23 @@ impl Edits<'_> {
     }
 
     /// Each length alone, and all those of a term together.
-    fn other_lengths(&self, residuals: &Residuals) -> Vec<Vec<f64>> {
+    fn other_lengths(&self, residuals: &ScaledResiduals) -> Vec<Vec<f64>> {
         let mut starts = Vec::new();
         for term in self.objective.space.terms() {
             let ranked = self.ranked_lengths(residuals, &term);
-            starts.extend(self.with_telling_columns_alone(&ranked));
+            starts.extend(self.with_relevant_columns_only(&ranked));
             let is_alone = |change: &&[(usize, f64)]| {
                 ranked.iter().take(MOST_LENGTHS).any(|it| it.axis == change[0].0)
             };
             for gaps in GAPS {
                 let changes = Vec::from_iter(term.axes.clone().filter_map(|i| {
-                    let Detail::Length(layout) = self.axes()[i].range.detail else { return None };
-                    let (now, length) = (self.optimum.theta[i].exp(), gaps * layout.gap);
+                    let AxisScale::Length { scale, .. } = self.axes()[i].range.detail else {
+                        return None;
+                    };
+                    let (now, length) = (self.optimum.theta[i].exp(), gaps * scale.gap);
                     // A length below the gap acts as noise, so any longer one is worth a try.
-                    let is_new = now > 2.0 * length || now < layout.gap;
-                    (is_new && length < layout.deviation).then(|| (i, length.ln()))
+                    let is_new = now > 2.0 * length || now < scale.gap;
+                    (is_new && length < scale.deviation).then(|| (i, length.ln()))
                 }));
                 let together = (changes.len() > 1).then_some(&changes[..]);
                 for changes in changes.chunks(1).filter(is_alone).chain(together) {
@@ -106,44 +108,41 @@ impl Edits<'_> {
         starts
     }
 
-    /// The term's lengths, first those along whose columns the residuals are most orderly.
-    fn ranked_lengths(&self, residuals: &Residuals, term: &Term) -> Vec<Length> {
-        let length = |axis: usize| match self.axes()[axis].range.detail {
-            Detail::Length(layout) => Some(Length { axis, layout, order: 0.0 }),
+    /// The term's lengths, first those along whose columns the residuals are most correlated.
+    fn ranked_lengths(&self, residuals: &ScaledResiduals, term: &TermAxes) -> Vec<Length> {
+        let lengths = term.axes.clone().filter_map(|axis| match self.axes()[axis].range.detail {
+            AxisScale::Length { column, scale } => Some((axis, column, scale)),
             _ => None,
-        };
-        let mut lengths = Vec::from_iter(term.axes.clone().filter_map(length));
-        let has_choice = lengths.len() > 1;
-        for length in lengths.iter_mut().filter(|_| has_choice) {
-            if let Kind::Length { column: Some(j) } = self.axes()[length.axis].kind {
-                length.order =
-                    residuals.order_along(self.objective.problem.data.x.column(j).as_slice());
-            }
-        }
-        lengths.sort_by(|a, b| b.order.total_cmp(&a.order));
+        });
+        let (has_choice, x) = (lengths.clone().count() > 1, &self.objective.problem.data.x);
+        let mut lengths = Vec::from_iter(lengths.map(|(axis, column, scale)| {
+            let along = |j| residuals.lag_one_correlation(x.column(j).as_slice());
+            Length { axis, scale, correlation: column.filter(|_| has_choice).map_or(0.0, along) }
+        }));
+        lengths.sort_by(|a, b| b.correlation.total_cmp(&a.correlation));
         lengths
     }
 
-    /// Starts in which only the columns that order the residuals have an effect. Among many idle
-    /// columns no two rows are near, so changing one length alone gains nothing.
-    fn with_telling_columns_alone(&self, ranked: &[Length]) -> Vec<Vec<f64>> {
-        let telling = ranked.iter().take_while(|length| length.order > SIGNIFICANT).count();
+    /// Starts in which only the columns with correlated residuals have an effect. Among many
+    /// irrelevant columns no two rows are near, so changing one length alone gains nothing.
+    fn with_relevant_columns_only(&self, ranked: &[Length]) -> Vec<Vec<f64>> {
+        let relevant = ranked.iter().take_while(|length| length.correlation > SIGNIFICANT).count();
         let start = |gaps: f64| {
             let mut theta = self.objective.space.start();
-            for (rank, Length { axis, layout, .. }) in ranked.iter().enumerate() {
-                let idle = IDLE * layout.deviation;
+            for (rank, Length { axis, scale, .. }) in ranked.iter().enumerate() {
+                let long = IRRELEVANT_LENGTH * scale.deviation;
                 theta[*axis] =
-                    if rank < telling { (gaps * layout.gap).min(idle) } else { idle }.ln();
+                    if rank < relevant { (gaps * scale.gap).min(long) } else { long }.ln();
             }
             self.objective.space.within_bounds(&theta)
         };
-        GAPS.into_iter().filter(|_| telling > 0).map(start).collect()
+        GAPS.into_iter().filter(|_| relevant > 0).map(start).collect()
     }
 
     /// Each period at the residuals' peaks.
     fn other_periods(
         &self,
-        at_optimum: Option<Residuals>,
+        at_optimum: Option<ScaledResiduals>,
         workspace: &mut Workspace,
     ) -> Vec<Vec<f64>> {
         let mut starts = Vec::new();
@@ -161,7 +160,7 @@ impl Edits<'_> {
                     for peak in unused.take(PEAKS) {
                         let mut theta = self.optimum.theta.clone();
                         theta[i] = peak.period.ln();
-                        starts.extend(self.as_lasting_cycle(&residuals, theta, &term));
+                        starts.extend(self.as_coherent_cycle(&residuals, theta, &term));
                     }
                 }
             }
@@ -172,18 +171,20 @@ impl Edits<'_> {
     /// Whether some period drifts from this one by less than a tenth of a cycle over the data.
     fn has_period(&self, period: f64) -> bool {
         self.axes().iter().zip(&self.optimum.theta).any(|(axis, theta)| match axis.range.detail {
-            Detail::Period { extent, .. } => (extent / period - extent / theta.exp()).abs() < 0.1,
+            AxisScale::Period { extent, .. } => {
+                (extent / period - extent / theta.exp()).abs() < 0.1
+            }
             _ => false,
         })
     }
 
-    /// Starts in which `term` is a cycle that lasts through the data, so its lengths are long. One
-    /// changes nothing else. In the others it has ordinary shapes, and takes over the noise.
-    fn as_lasting_cycle(
+    /// Starts that make `term` a coherent cycle with long length scales. One changes only those. The
+    /// others also reset its shapes and lower the noise.
+    fn as_coherent_cycle(
         &self,
-        residuals: &Residuals,
+        residuals: &ScaledResiduals,
         mut theta: Vec<f64>,
-        term: &Term,
+        term: &TermAxes,
     ) -> Vec<Vec<f64>> {
         let mut plain = theta.clone();
         for i in term.axes.clone() {
@@ -210,14 +211,15 @@ impl Edits<'_> {
     /// term keeps its variance, and in the other it gets the residuals'.
     fn taking_over_noise(
         &self,
-        residuals: &Residuals,
+        residuals: &ScaledResiduals,
         theta: Vec<f64>,
-        term: &Term,
+        term: &TermAxes,
     ) -> Vec<Vec<f64>> {
         let (space, theta) = (self.objective.space, self.with_noise_times(0.1, theta));
         let size = self
             .objective
             .scales
+            .inputs
             .mean_variance(expression::terms(&*space.model_at(&theta).kernel)[term.index]);
         let shift = (residuals.variance / size.signal).ln();
         let variance = term.axes.clone().find(|&i| self.axes()[i].kind == Kind::Variance);
@@ -230,20 +232,20 @@ impl Edits<'_> {
     }
 
     /// At the optimum, with this multiple of its noise.
-    fn residuals(&self, noise: f64, workspace: &mut Workspace) -> Option<Residuals> {
+    fn residuals(&self, noise: f64, workspace: &mut Workspace) -> Option<ScaledResiduals> {
         let Objective { problem, space, budget, .. } = self.objective;
         if !budget.allows_more() {
             return None;
         }
         let theta = self.with_noise_times(noise, self.optimum.theta.clone());
         let model = space.model_at(&theta);
-        let position = Position { theta, ..self.optimum.clone() };
-        let factorization = self.objective.condition(&position, workspace).ok()?;
+        budget.count_evaluation();
+        let factorization = problem.condition(&model, &self.optimum.backend, workspace).ok()?;
         let alpha = problem.alpha(&model, &factorization);
         let noise = Vec::from_iter(factorization.diagonal.entries.iter().map(|v| v.noise));
         factorization.factor.recycle(workspace);
         // The residuals are Dα.
         let standardized = column(alpha.as_ref(), 0).iter().zip(&noise).map(|(a, d)| a * d.sqrt());
-        Some(Residuals { standardized: standardized.collect(), variance: median(noise) })
+        Some(ScaledResiduals { standardized: standardized.collect(), variance: median(noise) })
     }
 }

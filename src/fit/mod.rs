@@ -1,12 +1,15 @@
 //! The search for hyperparameters, and the automatic choice of a model.
 
 mod automatic;
+mod baseline;
 mod budget;
 mod choices;
+mod conditioning;
 mod coordinates;
 mod edits;
 mod objective;
 mod periodogram;
+mod plan;
 mod record;
 mod refinement;
 mod run;
@@ -20,17 +23,19 @@ mod tests;
 mod trajectory;
 
 pub(crate) use automatic::{Symptom, symptoms};
-pub(crate) use choices::Choices;
+pub(crate) use baseline::gain_over_noise;
+pub(crate) use choices::{Choices, KernelSource};
+pub(crate) use plan::Plan;
 pub(crate) use record::{Fitted, Record};
 pub use refinement::Refinement;
-pub(crate) use run::Watcher;
-pub(crate) use task::{Task, fit_all};
+pub(crate) use run::Callback;
+pub(crate) use task::{Task, condition_all, fit_all};
 pub use trajectory::{Run, Step, Trajectory};
 #[cfg(feature = "serde")]
 pub(crate) use {
     budget::Settings,
     record::Changes,
     refinement::{Gain, Refinements},
-    scales::Span,
+    scales::LogRange,
     trajectory::Outcome,
 };

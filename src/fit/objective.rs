@@ -1,13 +1,15 @@
 //! What a search maximises: the log marginal likelihood plus the log prior.
 
+use std::sync::Arc;
+
 use super::budget::Budget;
-use super::scales::Scales;
+use super::scales::{InputScales, Scales};
 use super::space::Space;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::memory::MemoryLimit;
 use crate::model::Model;
-use crate::posterior::{Factorization, Problem};
+use crate::posterior::Problem;
 use crate::solver::{Backend, Workspace};
 
 /// A model to fit to some data, with the bounds and starts that the data suggest.
@@ -22,17 +24,14 @@ impl Candidate {
     pub fn new(
         data: Dataset,
         mut model: Model,
+        inputs: &Arc<InputScales>,
         limit: MemoryLimit,
         complete: impl FnOnce(&mut Model, &Scales),
     ) -> Result<Self> {
         let problem = Problem::new(data, &model, limit)?;
-        let scales = Scales::new(&problem, &model)?;
+        let scales = Scales::new(&problem, inputs.clone())?;
         complete(&mut model, &scales);
         Ok(Self { space: Space::new(model, &scales), problem, scales })
-    }
-
-    pub fn of(model: Model, data: Dataset, limit: MemoryLimit) -> Result<Self> {
-        Self::new(data, model, limit, |_, _| {})
     }
 }
 
@@ -54,6 +53,21 @@ pub struct Position {
     pub backend: Backend,
 }
 
+/// One evaluation without a gradient.
+pub fn log_likelihood(
+    problem: &Problem,
+    model: &Model,
+    backend: &Backend,
+    budget: &Budget,
+    workspace: &mut Workspace,
+) -> Result<f64> {
+    budget.count_evaluation();
+    let factorization = problem.condition(model, backend, workspace)?;
+    let likelihood = problem.log_likelihood(&factorization);
+    factorization.factor.recycle(workspace);
+    Ok(likelihood)
+}
+
 impl Objective<'_> {
     /// `theta`, with the backend adapted to it.
     pub fn position(&self, theta: Vec<f64>) -> Result<Position> {
@@ -61,21 +75,10 @@ impl Objective<'_> {
         Ok(Position { theta, backend })
     }
 
-    /// The factorisation at `position`, which counts as an evaluation.
-    pub fn condition(
-        &self,
-        position: &Position,
-        workspace: &mut Workspace,
-    ) -> Result<Factorization> {
-        self.budget.count_evaluation();
-        self.problem.condition(&self.space.model_at(&position.theta), &position.backend, workspace)
-    }
-
     /// The objective without its gradient, at a third of the cost.
     pub fn value(&self, position: &Position, workspace: &mut Workspace) -> Result<f64> {
-        let factorization = self.condition(position, workspace)?;
-        let likelihood = self.problem.log_likelihood(&factorization);
-        factorization.factor.recycle(workspace);
+        let (model, backend) = (self.space.model_at(&position.theta), &position.backend);
+        let likelihood = log_likelihood(self.problem, &model, backend, self.budget, workspace)?;
         Ok(likelihood + self.space.log_prior(&position.theta))
     }
 

@@ -8,7 +8,7 @@ use nalgebra::{Complex, DMatrix};
 
 use self::spectrum::fourier_sums;
 use super::objective::Objective;
-use super::scales::{Detail, Span};
+use super::scales::{AxisScale, LogRange};
 use super::space::Axis;
 use crate::data::column;
 use crate::model::Basis;
@@ -42,13 +42,13 @@ pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
     let Objective { problem, scales, space, budget, .. } = objective;
     let mut scanned = HashMap::new();
     let for_axis = |axis: &Axis| {
-        let Detail::Period { columns, scan, .. } = &axis.range.detail else { return Vec::new() };
+        let AxisScale::Period { columns, scan, .. } = &axis.range.detail else { return Vec::new() };
         let mut found: Vec<Peak> = Vec::new();
-        let columns = columns.iter().filter_map(|&j| Some((j, scales.columns[j]?)));
-        for (j, layout) in columns.take_while(|_| budget.allows_more()) {
+        let columns = columns.iter().filter_map(|&j| Some((j, scales.inputs.columns[j]?)));
+        for (j, scale) in columns.take_while(|_| budget.allows_more()) {
             let peaks = scanned
                 .entry((j, scan.lower.to_bits(), scan.upper.to_bits()))
-                .or_insert_with(|| peaks(column(&problem.data.x, j), y, layout.gap, *scan));
+                .or_insert_with(|| peaks(column(&problem.data.x, j), y, scale.gap, *scan));
             found.extend(peaks.iter());
         }
         found.sort_by(|a, b| b.power.total_cmp(&a.power));
@@ -59,7 +59,7 @@ pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
 }
 
 /// The peaks of `y` against `times` with a period within `scan`.
-pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: Span) -> Vec<Peak> {
+pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: LogRange) -> Vec<Peak> {
     let (rows, mut times, mut y) = (times.len(), times.to_vec(), y.to_vec());
     // On a regular grid, every period below two steps has a longer alias.
     let is_grid = statistics::gaps(&times).iter().all(|&step| step > 0.8 * gap);
@@ -146,7 +146,7 @@ mod tests {
     fn a_faint_short_period_is_found_in_a_long_series() {
         let times = Vec::from_iter((0..150_000).map(f64::from));
         let y = Vec::from_iter(times.iter().map(|t| 0.05 * (TAU * t / 2.37).sin() + (t * t).sin()));
-        let found = peaks(&times, &y, 1.0, Span { lower: 2.0, upper: 1e5 });
+        let found = peaks(&times, &y, 1.0, LogRange { lower: 2.0, upper: 1e5 });
         assert!(found[0].is_significant && (found[0].period - 2.37).abs() < 1e-5, "{found:?}");
     }
 }

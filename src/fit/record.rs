@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::refinement::Gain;
-use super::scales::Span;
+use super::scales::LogRange;
 use super::trajectory::Run;
 use crate::data::Discount;
 use crate::model::Model;
@@ -17,12 +17,13 @@ pub struct Record {
     pub runs: Vec<Run>,
     /// The run that gave the model. There is none if a limit allowed no evaluation.
     pub best: Option<usize>,
-    /// How many runs reached its optimum.
+    /// How many runs were of that model, and how many of those reached its optimum.
+    pub starts: usize,
     pub agreeing: usize,
     pub evaluations: usize,
     pub stop_reason: StopReason,
     /// Of each free hyperparameter.
-    pub bounds: Vec<Span>,
+    pub bounds: Vec<LogRange>,
     pub short_of_memory: bool,
     pub gains: Vec<Gain>,
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::model::Transform;
 
-/// A change to the base model that a fit tries, and keeps if the evidence pays for it.
+/// A change to the base model that a fit tries, and keeps if it raises the evidence by more than a penalty.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Refinement {
@@ -59,26 +59,18 @@ impl Display for Refinement {
     }
 }
 
-/// A refinement that was kept, with the log evidence that it gained beyond its price.
+/// A refinement that was kept, with the log evidence that it gained beyond its penalty.
 #[derive(Debug, Clone, Copy)]
 pub struct Gain {
     pub refinement: Refinement,
     pub evidence: f64,
 }
 
-/// The user's word on the refinements, where there is one.
+/// What the user asked for or against. `None` leaves it to the default.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Refinements {
     pub transform: Option<Transform>,
     pub robust: Option<bool>,
     pub varying_noise: Option<bool>,
     pub structure: Option<bool>,
-}
-
-impl Refinements {
-    /// Whether any was asked for that has to be found from the data.
-    pub fn need_a_search(self) -> bool {
-        self.transform == Some(Transform::Fitted)
-            || [self.robust, self.varying_noise].contains(&Some(true))
-    }
 }

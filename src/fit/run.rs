@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::coordinates::Coordinates;
 use super::objective::{Objective, Position};
+use super::refinement::Refinement;
 use super::trajectory::{Outcome, Run, Step, Trajectory};
 use crate::error::{Error, Result};
 use crate::optimize::{Lbfgsb, Progress, StopReason};
@@ -16,7 +17,7 @@ const MOST_ADAPTATIONS: usize = 8;
 const ADAPTATION_GAIN: f64 = 10.0;
 
 /// Sees each accepted step, and may end the search.
-pub type Watcher<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
+pub type Callback<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
 
 /// Where a run ended.
 #[derive(Clone)]
@@ -26,7 +27,7 @@ pub struct Optimum {
     pub value: f64,
     pub run: Run,
     /// The failure that kept it from going on, if one did.
-    pub obstacle: Option<Error>,
+    pub last_error: Option<Error>,
 }
 
 /// A run in progress.
@@ -34,8 +35,9 @@ pub struct Runner<'a, 'w> {
     pub objective: Objective<'a>,
     /// Its number among the starts.
     pub start: usize,
+    pub refinement: Option<Refinement>,
     pub workspace: &'a mut Workspace,
-    pub watcher: Option<&'a mut Watcher<'w>>,
+    pub callback: Option<&'a mut Callback<'w>>,
 }
 
 impl Runner<'_, '_> {
@@ -48,15 +50,17 @@ impl Runner<'_, '_> {
             match self.optimize(&from, &mut trajectory) {
                 Ok(optimum) => {
                     let optimum: &Optimum = reached.insert(optimum);
-                    next =
-                        optimum.obstacle.as_ref().and_then(|error| past(error, &optimum.position));
+                    next = optimum
+                        .last_error
+                        .as_ref()
+                        .and_then(|error| with_more_jitter(error, &optimum.position));
                     if next.is_none() && adaptations < MOST_ADAPTATIONS {
                         next = self.better_adapted(optimum);
                         adaptations += 1;
                     }
                 }
                 Err(error) => {
-                    next = past(&error, &from);
+                    next = with_more_jitter(&error, &from);
                     if next.is_none() && reached.is_none() {
                         return Err(error);
                     }
@@ -84,12 +88,14 @@ impl Runner<'_, '_> {
 
     /// One call of the optimiser, whose evaluations are added to `trajectory`.
     fn optimize(&mut self, from: &Position, trajectory: &mut Trajectory) -> Result<Optimum> {
-        let Self { objective, start, ref mut workspace, ref mut watcher } = *self;
+        let Self { objective, start, refinement, ref mut workspace, ref mut callback } = *self;
         let coordinates = Coordinates::new(objective.space, &from.theta);
         let (earlier, budget) = (trajectory.steps().count(), objective.budget);
         let record = |progress: &Progress<'_>| {
-            let step = step(objective, &coordinates, progress, start, earlier);
-            if step.accepted && watcher.as_mut().is_some_and(|watcher| watcher(&step).is_break()) {
+            let step =
+                Step { refinement, ..step(objective, &coordinates, progress, start, earlier) };
+            if step.accepted && callback.as_mut().is_some_and(|callback| callback(&step).is_break())
+            {
                 budget.end(StopReason::Callback);
             }
             trajectory.evaluations.push(step);
@@ -131,13 +137,13 @@ impl Runner<'_, '_> {
             position: Position { theta, backend: from.backend.clone() },
             value,
             run: Run { trajectory: Trajectory::default(), log_marginal_likelihood, stop_reason },
-            obstacle: last_failure.filter(|_| is_stuck),
+            last_error: last_failure.filter(|_| is_stuck),
         })
     }
 }
 
 /// The same θ with a backend that may get past this error.
-fn past(error: &Error, position: &Position) -> Option<Position> {
+fn with_more_jitter(error: &Error, position: &Position) -> Option<Position> {
     Some(Position {
         theta: position.theta.clone(),
         backend: position.backend.after_failure(error)?,
@@ -157,7 +163,7 @@ fn step(
     let succeeded = (log_marginal_likelihood + gradient_norm).is_finite();
     Step {
         names: space.names.clone(),
-        candidate: space.candidate,
+        refinement: None,
         start,
         iteration: earlier_steps + progress.iteration(),
         accepted: progress.accepted(),

@@ -1,5 +1,7 @@
 //! Default bounds and likely values for each hyperparameter, from its kind and the data.
 
+use std::sync::Arc;
+
 use nalgebra::DMatrix;
 
 use crate::data::column;
@@ -12,12 +14,12 @@ use crate::posterior::Problem;
 
 /// A range of positive values.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Span {
+pub struct LogRange {
     pub lower: f64,
     pub upper: f64,
 }
 
-impl Span {
+impl LogRange {
     /// Kept where exponentials and reciprocals are safe.
     pub fn new(lower: f64, upper: f64) -> Self {
         let safe = |value: f64| if value.is_nan() { 1.0 } else { value.clamp(1e-307, 1e307) };
@@ -36,31 +38,35 @@ impl Span {
 
 /// What the data suggest for one hyperparameter.
 #[derive(Debug, Clone)]
-pub struct Suggestion {
-    pub bounds: Span,
-    pub likely: Span,
-    pub detail: Detail,
+pub struct DefaultRanges {
+    pub bounds: LogRange,
+    pub likely: LogRange,
+    pub detail: AxisScale,
 }
 
 /// What more the data say about a length or a period.
 #[derive(Debug, Clone)]
-pub enum Detail {
+pub enum AxisScale {
     None,
-    /// The narrowest column that it lies along.
-    Length(Layout),
+    Length {
+        /// The column of x that it lies along, if it is only one.
+        column: Option<usize>,
+        /// That of the narrowest column that it lies along.
+        scale: ColumnScale,
+    },
     Period {
         /// The columns that it may lie along.
         columns: Vec<usize>,
         /// The periods to search.
-        scan: Span,
+        scan: LogRange,
         /// About how far the data reach.
         extent: f64,
     },
 }
 
-/// How one input column is laid out.
+/// The scale of one input column.
 #[derive(Debug, Clone, Copy)]
-pub struct Layout {
+pub struct ColumnScale {
     pub deviation: f64,
     /// The median distance between neighbouring values.
     pub gap: f64,
@@ -68,39 +74,44 @@ pub struct Layout {
 
 /// The size of the variance that a part of a kernel may have to explain.
 #[derive(Debug, Clone, Copy)]
-pub struct Share {
+pub struct TargetVariance {
     /// The mean square of the targets, about the mean function.
-    pub magnitude: f64,
+    pub mean_square: f64,
     /// Their variance. It is the smaller where a known mean is far from the data.
-    pub variation: f64,
+    pub variance: f64,
 }
 
-impl Share {
-    const ONE: Self = Self { magnitude: 1.0, variation: 1.0 };
+impl TargetVariance {
+    const ONE: Self = Self { mean_square: 1.0, variance: 1.0 };
 
     fn map(self, change: impl Fn(f64) -> f64) -> Self {
-        Self { magnitude: change(self.magnitude), variation: change(self.variation) }
+        Self { mean_square: change(self.mean_square), variance: change(self.variance) }
     }
 }
 
-/// The scales of a data set.
-pub struct Scales {
+/// The scales of x. They take a sort of each column, so all the models of a fit share them.
+pub struct InputScales {
     rows: f64,
     sample: DMatrix<f64>,
     /// `None` for a column that is constant, or holds labels.
-    pub columns: Vec<Option<Layout>>,
+    pub columns: Vec<Option<ColumnScale>>,
+    /// How many columns have a scale.
+    pub varying: usize,
+}
+
+/// The scales of a problem.
+pub struct Scales {
+    pub inputs: Arc<InputScales>,
     /// If one value of the first target holds a large share of the rows, as with labels, small counts
     /// or many zeros: the median gap between its different values.
     pub gap_between_ties: Option<f64>,
-    /// How many columns are not constant.
-    pub varying: usize,
     /// What the mean function leaves of the targets. Failing that, their variance, or else 1.
-    pub share: Share,
+    pub target: TargetVariance,
 }
 
-/// The suggestions for part of a kernel, and the variance that it is then likely to have.
+/// The ranges for part of a kernel, and the variance that it is then likely to have.
 struct Part {
-    suggestions: Vec<Suggestion>,
+    ranges: Vec<DefaultRanges>,
     size: f64,
 }
 
@@ -118,56 +129,58 @@ fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
 }
 
 impl Scales {
-    pub fn new(problem: &Problem, model: &Model) -> Result<Self> {
-        let (trend, data) = (&problem.trend, problem.seen());
-        let (x, residuals) = (&*data.x, trend.winsorized_residuals(data));
-        let labels = model.label_columns(x.ncols());
-        let layout = |j| {
+    pub fn new(problem: &Problem, inputs: Arc<InputScales>) -> Result<Self> {
+        let data = problem.seen();
+        let residuals = problem.trend.winsorized_residuals(data);
+        let targets = residuals.ncols() as f64;
+        let (mut target, mut whole) = (TargetVariance { mean_square: 0.0, variance: 0.0 }, 0.0);
+        let y = winsorized_targets(data);
+        for j in 0..residuals.ncols() {
+            let values = matrix::column(residuals.as_ref(), j);
+            target.mean_square +=
+                checked("y", j, statistics::spread_about(0.0, values))?.powi(2) / targets;
+            target.variance += variance(values) / targets;
+            whole += variance(column(&y, j)) / targets;
+        }
+        if target.mean_square == 0.0 {
+            target = TargetVariance::ONE.map(|one| if whole.is_normal() { whole } else { one });
+        } else if target.variance == 0.0 {
+            target.variance = target.mean_square;
+        }
+        let gap_between_ties = statistics::has_point_mass(column(&y, 0))
+            .then(|| statistics::median_gap(column(&y, 0)))
+            .flatten();
+        Ok(Self { inputs, gap_between_ties, target })
+    }
+
+    /// For every hyperparameter, fixed ones included.
+    pub fn default_ranges(&self, model: &Model) -> Vec<DefaultRanges> {
+        let columns = Vec::from_iter(0..self.inputs.columns.len());
+        let mut all = self.inputs.part(&*model.kernel, &columns, self.target).ranges;
+        // The observation's hyperparameters bring their own bounds, and start where they are.
+        all.extend(model.hyperparameters()[all.len()..].iter().map(|p| undetermined(p.value())));
+        all
+    }
+}
+
+impl InputScales {
+    /// `labels` are the columns whose numbers measure nothing.
+    pub fn new(x: &DMatrix<f64>, labels: &[usize]) -> Result<Self> {
+        let scale = |j| {
             if labels.contains(&j) {
                 return Ok(None);
             }
             let Some(gap) = statistics::median_gap(column(x, j)) else { return Ok(None) };
-            Ok(Some(Layout {
-                deviation: checked("x", j, statistics::deviation(column(x, j)))?,
-                gap,
-            }))
+            let deviation = checked("x", j, statistics::deviation(column(x, j)))?;
+            Ok(Some(ColumnScale { deviation, gap }))
         };
-        let targets = residuals.ncols() as f64;
-        let (mut share, mut whole) = (Share { magnitude: 0.0, variation: 0.0 }, 0.0);
-        let y = winsorized_targets(data);
-        for j in 0..residuals.ncols() {
-            let values = matrix::column(residuals.as_ref(), j);
-            share.magnitude +=
-                checked("y", j, statistics::spread_about(0.0, values))?.powi(2) / targets;
-            share.variation += variance(values) / targets;
-            whole += variance(column(&y, j)) / targets;
-        }
-        if share.magnitude == 0.0 {
-            share = Share::ONE.map(|one| if whole.is_normal() { whole } else { one });
-        } else if share.variation == 0.0 {
-            share.variation = share.magnitude;
-        }
-        let columns: Vec<_> = (0..x.ncols()).map(layout).collect::<Result<_>>()?;
+        let columns: Vec<_> = (0..x.ncols()).map(scale).collect::<Result<_>>()?;
         Ok(Self {
             rows: x.nrows() as f64,
             sample: x.select_rows(&statistics::spread_indices(x.nrows(), 64)),
-            gap_between_ties: statistics::has_point_mass(column(&y, 0))
-                .then(|| statistics::median_gap(column(&y, 0)))
-                .flatten(),
             varying: columns.iter().flatten().count(),
             columns,
-            share,
         })
-    }
-
-    /// A suggestion for every hyperparameter, fixed ones included.
-    pub fn suggest(&self, model: &Model) -> Vec<Suggestion> {
-        let mut all = self
-            .part(&*model.kernel, &Vec::from_iter(0..self.columns.len()), self.share)
-            .suggestions;
-        // The observation's hyperparameters bring their own bounds, and start where they are.
-        all.extend(model.hyperparameters()[all.len()..].iter().map(|p| undetermined(p.value())));
-        all
     }
 
     /// The prior variance of a kernel over all the columns, on average.
@@ -175,54 +188,55 @@ impl Scales {
         mean_variance(kernel, &self.sample)
     }
 
-    fn part(&self, kernel: &dyn Kernel, columns: &[usize], share: Share) -> Part {
+    fn part(&self, kernel: &dyn Kernel, columns: &[usize], target: TargetVariance) -> Part {
         match node(kernel) {
-            Node::Leaf => self.leaf(kernel, columns, share),
+            Node::Leaf => self.leaf(kernel, columns, target),
             Node::Sum(terms) => {
                 let parts =
-                    Vec::from_iter(terms.iter().map(|term| self.part(&**term, columns, share)));
-                Part {
-                    size: parts.iter().map(|part| part.size).sum(),
-                    suggestions: suggestions_of(parts),
-                }
+                    Vec::from_iter(terms.iter().map(|term| self.part(&**term, columns, target)));
+                Part { size: parts.iter().map(|part| part.size).sum(), ranges: ranges_of(parts) }
             }
-            Node::Product(factors) => self.product(factors, columns, share),
+            Node::Product(factors) => self.product(factors, columns, target),
             Node::Power { base, exponent } => {
-                let part = self.part(base, columns, share.map(|size| size.powf(1.0 / exponent)));
+                let part = self.part(base, columns, target.map(|size| size.powf(1.0 / exponent)));
                 Part { size: part.size.powf(exponent), ..part }
             }
             Node::Columns { inner, columns: chosen } => {
-                self.part(inner, &Vec::from_iter(chosen.iter().map(|&j| columns[j])), share)
+                self.part(inner, &Vec::from_iter(chosen.iter().map(|&j| columns[j])), target)
             }
         }
     }
 
     /// One factor carries the units of y, and the others are of order 1 where they can choose.
-    fn product(&self, factors: &[Box<dyn Kernel>], columns: &[usize], share: Share) -> Part {
+    fn product(
+        &self,
+        factors: &[Box<dyn Kernel>],
+        columns: &[usize],
+        target: TargetVariance,
+    ) -> Part {
         let scalable =
             (0..factors.len()).filter(|&i| factors[i].hyperparameters().into_iter().any(is_scale));
         let carrier = scalable.min_by_key(|&i| factors[i].uniform_value().is_none());
         let others = (0..factors.len()).filter(|&i| Some(i) != carrier);
         let mut parts =
-            Vec::from_iter(others.map(|i| self.part(&*factors[i], columns, Share::ONE)));
+            Vec::from_iter(others.map(|i| self.part(&*factors[i], columns, TargetVariance::ONE)));
         if let Some(i) = carrier {
             let rest: f64 = parts.iter().map(|part| part.size).product();
-            parts.insert(i, self.part(&*factors[i], columns, share.map(|size| size / rest)));
+            parts.insert(i, self.part(&*factors[i], columns, target.map(|size| size / rest)));
         }
-        Part {
-            size: parts.iter().map(|part| part.size).product(),
-            suggestions: suggestions_of(parts),
-        }
+        Part { size: parts.iter().map(|part| part.size).product(), ranges: ranges_of(parts) }
     }
 
-    fn leaf(&self, kernel: &dyn Kernel, columns: &[usize], share: Share) -> Part {
+    fn leaf(&self, kernel: &dyn Kernel, columns: &[usize], target: TargetVariance) -> Part {
         let sample = self.sample.select_columns(columns);
         let Variance { signal, noise } = mean_variance(kernel, &sample);
         let hyperparameters = kernel.hyperparameters();
-        let suggestions = hyperparameters.iter().map(|p| {
-            // The value at which the kernel's variance would be the share.
+        let ranges = hyperparameters.iter().map(|p| {
+            // The value at which the kernel's variance would be that of the target.
             let matching = |size: f64| {
-                share.map(|share| if size.is_normal() { share * (p.value() / size) } else { share })
+                target.map(
+                    |target| if size.is_normal() { target * (p.value() / size) } else { target },
+                )
             };
             let along =
                 |column: Option<usize>| column.and_then(|j| columns.get(j..=j)).unwrap_or(columns);
@@ -230,17 +244,17 @@ impl Scales {
                 Kind::Length { column } => self.length(p.value(), along(column), columns),
                 Kind::Period { column } => self.period(p.value(), along(column)),
                 Kind::Variance => {
-                    let Share { magnitude, variation } = matching(signal);
-                    suggestion(
-                        [1e-8 * variation, 1e6 * magnitude],
-                        [0.3 * variation, 3.0 * magnitude],
+                    let TargetVariance { mean_square, variance } = matching(signal);
+                    default_ranges(
+                        [1e-8 * variance, 1e6 * mean_square],
+                        [0.3 * variance, 3.0 * mean_square],
                     )
                 }
                 Kind::Noise => {
-                    let Share { magnitude, variation } = matching(noise);
-                    suggestion(
-                        [1e-10 * variation, 1e2 * magnitude],
-                        [2e-3 * variation, 0.4 * variation],
+                    let TargetVariance { mean_square, variance } = matching(noise);
+                    default_ranges(
+                        [1e-10 * variance, 1e2 * mean_square],
+                        [2e-3 * variance, 0.4 * variance],
                     )
                 }
                 Kind::Coordinate => undetermined(p.value()),
@@ -248,46 +262,47 @@ impl Scales {
                     let size = Some(sample.norm_squared() / sample.nrows() as f64)
                         .filter(|size| size.is_normal())
                         .unwrap_or(1.0);
-                    suggestion([1e-8 * size, 1e6 * size], [0.1 * size, 10.0 * size])
+                    default_ranges([1e-8 * size, 1e6 * size], [0.1 * size, 10.0 * size])
                 }
-                Kind::Shape | Kind::Level { .. } => suggestion([1e-3, 1e5], [0.3, 3.0]),
+                Kind::Shape | Kind::Level { .. } => default_ranges([1e-3, 1e5], [0.3, 3.0]),
             }
         });
         let scalable = hyperparameters.iter().any(|p| is_scale(p));
         Part {
-            suggestions: suggestions.collect(),
-            size: if scalable { share.magnitude } else { signal + noise },
+            ranges: ranges.collect(),
+            size: if scalable { target.mean_square } else { signal + noise },
         }
     }
 
     /// The narrowest and the widest of these columns, if any of them varies.
-    fn extremes(&self, columns: &[usize]) -> Option<[Layout; 2]> {
-        let layouts = columns.iter().filter_map(|&j| self.columns[j]);
-        let order = |a: &Layout, b: &Layout| a.deviation.total_cmp(&b.deviation);
-        Some([layouts.clone().min_by(order)?, layouts.max_by(order)?])
+    fn extremes(&self, columns: &[usize]) -> Option<[ColumnScale; 2]> {
+        let scales = columns.iter().filter_map(|&j| self.columns[j]);
+        let order = |a: &ColumnScale, b: &ColumnScale| a.deviation.total_cmp(&b.deviation);
+        Some([scales.clone().min_by(order)?, scales.max_by(order)?])
     }
 
     /// From the spacing of the rows in as many dimensions as the kernel `sees`, to their extent.
-    fn length(&self, value: f64, along: &[usize], sees: &[usize]) -> Suggestion {
+    fn length(&self, value: f64, along: &[usize], sees: &[usize]) -> DefaultRanges {
         let Some([narrow, wide]) = self.extremes(along) else { return undetermined(value) };
         let dimensions = sees.iter().filter(|&&j| self.columns[j].is_some()).count() as f64;
         let spacing = (2.0 * self.rows.powf(-1.0 / dimensions)).min(0.6);
-        let range = suggestion(
+        let range = default_ranges(
             [1e-2 * narrow.gap.min(narrow.deviation), 1e5 * wide.deviation],
             [spacing * narrow.deviation, 2.5 * dimensions.sqrt() * wide.deviation],
         );
-        Suggestion { detail: Detail::Length(narrow), ..range }
+        let column = (along.len() == 1).then(|| along[0]);
+        DefaultRanges { detail: AxisScale::Length { column, scale: narrow }, ..range }
     }
 
-    fn period(&self, value: f64, along: &[usize]) -> Suggestion {
+    fn period(&self, value: f64, along: &[usize]) -> DefaultRanges {
         let Some([narrow, wide]) = self.extremes(along) else { return undetermined(value) };
         // Uneven times show periods well below their usual gap.
-        let range = suggestion(
+        let range = default_ranges(
             [narrow.gap / 8.0, 1e3 * wide.deviation],
             [4.0 * narrow.gap, 3.0 * wide.deviation],
         );
         let (columns, extent) = (along.to_vec(), 3.0 * wide.deviation);
-        Suggestion { detail: Detail::Period { columns, scan: range.bounds, extent }, ..range }
+        DefaultRanges { detail: AxisScale::Period { columns, scan: range.bounds, extent }, ..range }
     }
 }
 
@@ -299,22 +314,22 @@ fn mean_variance(kernel: &dyn Kernel, x: &DMatrix<f64>) -> Variance {
 }
 
 fn is_scale(hyperparameter: &Hyperparameter) -> bool {
-    hyperparameter.is_free() && matches!(hyperparameter.kind(), Kind::Variance | Kind::Noise)
+    hyperparameter.is_free() && hyperparameter.is_variance()
 }
 
-fn suggestion(bounds: [f64; 2], likely: [f64; 2]) -> Suggestion {
-    Suggestion {
-        bounds: Span::new(bounds[0], bounds[1]),
-        likely: Span::new(likely[0], likely[1]),
-        detail: Detail::None,
+fn default_ranges(bounds: [f64; 2], likely: [f64; 2]) -> DefaultRanges {
+    DefaultRanges {
+        bounds: LogRange::new(bounds[0], bounds[1]),
+        likely: LogRange::new(likely[0], likely[1]),
+        detail: AxisScale::None,
     }
 }
 
 /// For a length along constant columns, about which the data say nothing.
-fn undetermined(value: f64) -> Suggestion {
-    suggestion([1e-5 * value, 1e5 * value], [value, value])
+fn undetermined(value: f64) -> DefaultRanges {
+    default_ranges([1e-5 * value, 1e5 * value], [value, value])
 }
 
-fn suggestions_of(parts: Vec<Part>) -> Vec<Suggestion> {
-    parts.into_iter().flat_map(|part| part.suggestions).collect()
+fn ranges_of(parts: Vec<Part>) -> Vec<DefaultRanges> {
+    parts.into_iter().flat_map(|part| part.ranges).collect()
 }

@@ -4,12 +4,15 @@
 use std::mem;
 
 use super::budget::{Budget, Settings};
+use super::choices::KernelSource;
 use super::edits::Edits;
 use super::objective::{Candidate, Objective, Position};
 use super::record::Record;
-use super::run::{Optimum, Runner, Watcher};
+use super::refinement::Refinement;
+use super::run::{Callback, Optimum, Runner};
 use super::starts::best_proposals;
 use crate::error::{Error, Result};
+use crate::model::Model;
 use crate::numerics::threads::Threads;
 use crate::optimize::StopReason;
 use crate::posterior::Problem;
@@ -24,14 +27,12 @@ const AGREEMENT: f64 = 0.1;
 /// The evaluations in a typical run.
 const RUN_LENGTH: f64 = 30.0;
 
-/// Who chose the kernel and its first values.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Author {
-    User,
-    Library,
-}
+/// A share f of new rows gains about f/2 for each hyperparameter. A quick refit allows this much in
+/// all, and this much more for each.
+const USUAL_REFIT_GAIN: f64 = 2.0;
+const USUAL_REFIT_GAIN_PER_AXIS: f64 = 0.1;
 
-impl Author {
+impl KernelSource {
     /// What an edit must gain. The user gets the maximum of the likelihood, but the library's own
     /// model should not take what the best of many edits gains on pure noise.
     fn least_gain(self) -> f64 {
@@ -43,7 +44,7 @@ impl Author {
         if self == Self::User { 4 } else { 2 }
     }
 
-    /// For the same reason it stops within a twentieth of a standard error of each optimum.
+    /// The default fit stops a run at a gain of 1e-3, about 0.05 standard errors from the optimum.
     fn least_tolerance(self) -> f64 {
         if self == Self::User { 0.0 } else { 1e-3 }
     }
@@ -72,16 +73,29 @@ impl Optima {
 
 pub struct Search<'a, 'w> {
     pub settings: Settings,
-    pub author: Author,
+    pub source: KernelSource,
     pub backend: &'a Backend,
     pub budget: &'a Budget,
-    pub watcher: Option<&'a mut Watcher<'w>>,
+    pub callback: Option<&'a mut Callback<'w>>,
     pub workspace: Workspace,
     /// The runs begun so far.
     pub starts: usize,
+    /// What its present runs are a trial of.
+    pub refinement: Option<Refinement>,
 }
 
 impl<'a, 'w> Search<'a, 'w> {
+    pub fn new(
+        settings: Settings,
+        source: KernelSource,
+        backend: &'a Backend,
+        budget: &'a Budget,
+        callback: Option<&'a mut Callback<'w>>,
+    ) -> Self {
+        let workspace = Workspace::default();
+        Self { settings, source, backend, budget, callback, workspace, starts: 0, refinement: None }
+    }
+
     pub fn objective<'c>(&self, candidate: &'c Candidate) -> Objective<'c>
     where
         'a: 'c,
@@ -93,12 +107,12 @@ impl<'a, 'w> Search<'a, 'w> {
             space,
             backend: self.backend,
             budget: self.budget,
-            least_tolerance: self.author.least_tolerance(),
+            least_tolerance: self.source.least_tolerance(),
         }
     }
 
     fn restarts(&self, objective: Objective<'_>) -> usize {
-        let wanted = self.settings.restarts.unwrap_or(self.author.restarts());
+        let wanted = self.settings.restarts.unwrap_or(self.source.restarts());
         if objective.space.axes.is_empty() { 0 } else { wanted }
     }
 
@@ -112,18 +126,27 @@ impl<'a, 'w> Search<'a, 'w> {
 
     /// The same search on another backend, for the length of `work`.
     pub fn on<T>(&mut self, backend: &Backend, work: impl FnOnce(&mut Search<'_, 'w>) -> T) -> T {
-        let Self { settings, author, budget, starts, .. } = *self;
-        let (watcher, workspace) = (self.watcher.as_deref_mut(), mem::take(&mut self.workspace));
-        let mut search = Search { settings, author, backend, budget, watcher, workspace, starts };
+        let (callback, workspace) = (self.callback.as_deref_mut(), mem::take(&mut self.workspace));
+        let mut search = Search { backend, callback, workspace, ..*self };
         let result = work(&mut search);
         self.starts = search.starts;
         result
     }
 
     pub fn run(&mut self, objective: Objective<'_>, theta: Vec<f64>) -> Result<Option<Optimum>> {
-        let (start, watcher) = (self.starts, self.watcher.as_deref_mut());
+        let (start, refinement) = (self.starts, self.refinement);
         self.starts += 1;
-        Runner { objective, start, workspace: &mut self.workspace, watcher }.run(theta)
+        let (workspace, callback) = (&mut self.workspace, self.callback.as_deref_mut());
+        Runner { objective, start, refinement, workspace, callback }.run(theta)
+    }
+
+    /// A run from the values of an earlier model, if there is one. The usual starts can follow, so a
+    /// failure here is not yet one of the fit.
+    pub fn resume(&mut self, candidate: &Candidate, earlier: Option<&Model>) -> Optima {
+        let run = |earlier| {
+            self.run(self.objective(candidate), candidate.space.theta_like(earlier)).ok()?
+        };
+        Optima(Vec::from_iter(earlier.and_then(run)))
     }
 
     /// The whole schedule, added to `optima`. If it was screened, the candidate's own start may move.
@@ -137,11 +160,12 @@ impl<'a, 'w> Search<'a, 'w> {
         starts.truncate(self.settings.restarts.unwrap_or(1));
         let given = candidate.space.start();
         if let Some(best) = starts.first() {
-            // It stands in for an optimum if the budget allows no run on all the rows.
+            // If the budget ends now, the model uses the best θ from the sample.
             candidate.space.start_at(best);
         }
         // A run from a poor start can take hours, so by default it must be affordable and the user's.
-        let is_worth_a_run = self.author == Author::User && screening.has_time_for_a_poor_start;
+        let is_worth_a_run =
+            self.source == KernelSource::User && screening.has_time_for_a_poor_start;
         if starts.is_empty() || self.settings.restarts.is_some() || is_worth_a_run {
             starts.insert(0, given);
         }
@@ -173,11 +197,14 @@ impl<'a, 'w> Search<'a, 'w> {
         starts.extend(best_proposals(objective, restarts, self.settings.seed, &mut self.workspace));
         results.extend(self.run_all(objective, starts));
         gather(results, optima)?;
-        for _ in 0..if restarts > 0 { MOST_EDIT_ROUNDS } else { 0 } {
+        if restarts == 0 {
+            return Ok(());
+        }
+        for _ in 0..MOST_EDIT_ROUNDS {
             let Some(Optimum { position, .. }) = optima.best() else { break };
             let mut has_gained = false;
             for theta in (Edits { objective, optimum: position }).starts(&mut self.workspace) {
-                has_gained |= optima.improve(self.run(objective, theta), self.author.least_gain());
+                has_gained |= optima.improve(self.run(objective, theta), self.source.least_gain());
             }
             if !has_gained {
                 break;
@@ -192,11 +219,11 @@ impl<'a, 'w> Search<'a, 'w> {
         objective: Objective<'_>,
         starts: Vec<Vec<f64>>,
     ) -> Vec<Result<Option<Optimum>>> {
-        let (count, first) = (starts.len() as f64, self.starts);
+        let (count, first, refinement) = (starts.len() as f64, self.starts, self.refinement);
         let cost =
             objective.backend.cost(&*objective.space.model.kernel, &objective.problem.data.x);
         let side_by_side = count > 1.0
-            && self.watcher.is_none()
+            && self.callback.is_none()
             && !self.budget.is_limited()
             && cost.is_affordable()
             && count * cost.bytes <= objective.backend.limit.0 as f64
@@ -206,8 +233,8 @@ impl<'a, 'w> Search<'a, 'w> {
         }
         (self.workspace, self.starts) = (Workspace::default(), first + starts.len());
         Threads::Pool.map(starts.into_iter().zip(first..), |(theta, start)| {
-            Runner { objective, start, workspace: &mut Workspace::default(), watcher: None }
-                .run(theta)
+            let workspace = &mut Workspace::default();
+            Runner { objective, start, refinement, workspace, callback: None }.run(theta)
         })
     }
 
@@ -218,8 +245,8 @@ impl<'a, 'w> Search<'a, 'w> {
         let objective = self.objective(candidate);
         let Some(warm) = optima.best().map(|optimum| &optimum.run) else { return false };
         let before = warm.trajectory.evaluations[0].log_marginal_likelihood();
-        // A share f of new rows gains about f/2 for each hyperparameter.
-        let usual_gain = 2.0 + 0.1 * objective.space.axes.len() as f64;
+        let usual_gain =
+            USUAL_REFIT_GAIN + USUAL_REFIT_GAIN_PER_AXIS * objective.space.axes.len() as f64;
         if warm.log_marginal_likelihood - before > usual_gain {
             return false;
         }
@@ -237,15 +264,16 @@ impl<'a, 'w> Search<'a, 'w> {
         let agrees =
             |optimum: &&Optimum| best.is_some_and(|best| optimum.value >= best.value - AGREEMENT);
         let stop_reason = self.budget.ended_by().or(best.map(|best| best.run.stop_reason));
-        let obstacle = best.and_then(|best| best.obstacle.as_ref());
+        let last_error = best.and_then(|best| best.last_error.as_ref());
         let record = Record {
             best: optima.best_index(),
+            starts: optima.0.len(),
             agreeing: optima.0.iter().filter(agrees).count(),
             evaluations: self.budget.used(),
             stop_reason: stop_reason.unwrap_or(StopReason::EvaluationLimit),
             bounds: candidate.space.bounds(),
             gains: Vec::new(),
-            short_of_memory: matches!(obstacle, Some(Error::ModelTooLarge { .. })),
+            short_of_memory: matches!(last_error, Some(Error::ModelTooLarge { .. })),
             runs: optima.0.into_iter().map(|optimum| optimum.run).collect(),
         };
         Ok((position, record))

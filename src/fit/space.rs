@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::refinement::Refinement;
-use super::scales::{Detail, Scales, Span, Suggestion};
+use super::scales::{AxisScale, DefaultRanges, LogRange, Scales};
 use crate::kernel::expression;
 use crate::model::Model;
 use crate::parameter::{Hyperparameter, Kind, LogDensity, Prior};
@@ -14,31 +13,32 @@ use crate::parameter::{Hyperparameter, Kind, LogDensity, Prior};
 pub struct Axis {
     pub value: f64,
     pub kind: Kind,
-    pub range: Suggestion,
+    pub range: DefaultRanges,
     prior: Option<Prior>,
 }
 
 impl Axis {
-    fn new(hyperparameter: &Hyperparameter, mut range: Suggestion) -> Self {
-        let (value, Span { lower, upper }) = (hyperparameter.value(), range.bounds);
+    fn new(hyperparameter: &Hyperparameter, mut range: DefaultRanges) -> Self {
+        let (value, LogRange { lower, upper }) = (hyperparameter.value(), range.bounds);
         range.bounds = match hyperparameter.bounds() {
-            Some(given) => Span::new(*given.start(), *given.end()),
-            None => Span::new(lower.min(value), upper.max(value)),
+            Some(given) => LogRange::new(*given.start(), *given.end()),
+            None => LogRange::new(lower.min(value), upper.max(value)),
         };
-        if let (Detail::Period { scan, .. }, Some(_)) = (&mut range.detail, hyperparameter.bounds())
+        if let (AxisScale::Period { scan, .. }, Some(_)) =
+            (&mut range.detail, hyperparameter.bounds())
         {
             // Generous bounds are no reason to scan far below the gaps, but low ones are.
             let shortest = range.bounds.clamp(scan.lower.min(0.01 * range.bounds.upper));
-            *scan = Span::new(shortest, range.bounds.upper);
+            *scan = LogRange::new(shortest, range.bounds.upper);
         }
         // A term may be of another size than y as a whole, as that of one output among several is.
         if let (Kind::Variance | Kind::Noise, Some(median)) =
             (hyperparameter.kind(), hyperparameter.prior().and_then(Prior::median))
         {
             let factor = median / range.likely.theta_at(0.5).exp();
-            range.likely = Span::new(factor * range.likely.lower, factor * range.likely.upper);
+            range.likely = LogRange::new(factor * range.likely.lower, factor * range.likely.upper);
         }
-        range.likely = Span::new(
+        range.likely = LogRange::new(
             range.bounds.clamp(range.likely.lower),
             range.bounds.clamp(range.likely.upper),
         );
@@ -48,7 +48,7 @@ impl Axis {
 
     /// The value for `theta`. The start and the bounds come back exactly, though exp(ln 3) ≠ 3.
     fn value_at(&self, theta: f64) -> f64 {
-        let Span { lower, upper } = self.range.bounds;
+        let LogRange { lower, upper } = self.range.bounds;
         let value = theta.exp();
         let near = |exact: &f64| (value - exact).abs() <= 1e-12 * exact && theta == exact.ln();
         [self.value, lower, upper].into_iter().find(near).unwrap_or(value).clamp(lower, upper)
@@ -56,24 +56,48 @@ impl Axis {
 }
 
 /// One term of the kernel, and its entries of θ.
-pub struct Term {
+pub struct TermAxes {
     pub index: usize,
     pub axes: Range<usize>,
+}
+
+/// What each hyperparameter of a kernel is for: its name, its kind, and how many such come before it.
+/// Unlike a label, that stays when a refinement swaps a radial kernel or appends a term.
+fn roles(model: &Model) -> Vec<(String, Kind, usize)> {
+    let mut counts = HashMap::new();
+    let hyperparameters = model.kernel.hyperparameters().into_iter();
+    Vec::from_iter(hyperparameters.map(|p| {
+        let count = counts.entry((p.name(), p.kind())).and_modify(|count| *count += 1).or_insert(0);
+        (p.name().to_owned(), p.kind(), *count)
+    }))
+}
+
+/// The model with the values that were fitted for the same roles in an earlier one. Variances carry
+/// over only if both have the same transform.
+pub fn with_values_of(mut model: Model, earlier: &Model) -> Model {
+    let has_same_units = model.transform() == earlier.transform();
+    let known = roles(earlier).into_iter().zip(earlier.kernel.hyperparameters());
+    let known: HashMap<_, _> =
+        known.filter(|(_, p)| p.is_free() && (has_same_units || !p.is_variance())).collect();
+    for (role, p) in roles(&model).iter().zip(model.kernel.hyperparameters_mut()) {
+        if let Some(earlier) = known.get(role).filter(|_| p.is_free()) {
+            p.set_value(earlier.value());
+        }
+    }
+    model
 }
 
 pub struct Space {
     pub model: Model,
     pub axes: Vec<Axis>,
     pub names: Arc<[String]>,
-    /// What the model is a trial of.
-    pub candidate: Option<Refinement>,
 }
 
 impl Space {
     pub fn new(model: Model, scales: &Scales) -> Self {
-        let all = model.hyperparameters().into_iter().zip(scales.suggest(&model));
+        let all = model.hyperparameters().into_iter().zip(scales.default_ranges(&model));
         let axes = all.filter(|(p, _)| p.is_free()).map(|(p, range)| Axis::new(p, range)).collect();
-        Self { axes, names: model.theta_names().into(), model, candidate: None }
+        Self { axes, names: model.theta_names().into(), model }
     }
 
     /// θ of the model's own values, moved inside their bounds.
@@ -81,13 +105,10 @@ impl Space {
         self.axes.iter().map(|axis| axis.value.ln()).collect()
     }
 
-    /// The same, with the values of any free hyperparameters of the same name in another model.
-    pub fn theta_like(&self, other: &Model) -> Vec<f64> {
-        let known: HashMap<_, _> = other.theta_names().into_iter().zip(other.free()).collect();
-        let value = |(axis, name): (&Axis, _)| known.get(name).map_or(axis.value, |p| p.value());
-        self.within_bounds(&Vec::from_iter(
-            self.axes.iter().zip(&*self.names).map(value).map(f64::ln),
-        ))
+    /// The same, with the values that an earlier model has for them.
+    pub fn theta_like(&self, earlier: &Model) -> Vec<f64> {
+        let model = with_values_of(self.model.clone(), earlier);
+        self.within_bounds(&Vec::from_iter(model.free().map(|p| p.value().ln())))
     }
 
     pub fn start_at(&mut self, theta: &[f64]) {
@@ -97,7 +118,7 @@ impl Space {
             .for_each(|(axis, &theta)| axis.value = axis.value_at(theta));
     }
 
-    pub fn bounds(&self) -> Vec<Span> {
+    pub fn bounds(&self) -> Vec<LogRange> {
         self.axes.iter().map(|axis| axis.range.bounds).collect()
     }
 
@@ -105,13 +126,13 @@ impl Space {
         self.values(theta).into_iter().map(f64::ln).collect()
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = Term> {
+    pub fn terms(&self) -> impl Iterator<Item = TermAxes> {
         expression::terms(&*self.model.kernel).into_iter().enumerate().scan(
             0,
             |end, (index, term)| {
                 let start = *end;
                 *end += term.theta().len();
-                Some(Term { index, axes: start..*end })
+                Some(TermAxes { index, axes: start..*end })
             },
         )
     }

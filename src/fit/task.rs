@@ -2,61 +2,21 @@
 
 use std::sync::Arc;
 
-use nalgebra::DMatrix;
-
 use super::automatic::{self, base};
 use super::budget::Budget;
-use super::choices::Choices;
+use super::choices::{Choices, KernelSource};
+use super::conditioning::Given;
 use super::objective::Position;
+use super::plan::Plan;
 use super::record::{Changes, Earlier, Fitted, Found};
-use super::run::Watcher;
-use super::schedule::{Author, Optima, Search};
+use super::run::Callback;
+use super::schedule::Search;
 use crate::data::{Dataset, Discount};
-use crate::error::Result;
-use crate::kernel::{Constant, expression};
-use crate::memory::MemoryLimit;
+use crate::error::{Error, Result};
 use crate::model::{Model, uninformative_rows};
 use crate::numerics::threads::Threads;
 use crate::posterior::{Posterior, Problem};
 use crate::solver::{Backend, Stage, Workspace};
-
-impl Choices {
-    /// One task for all targets if they can share the user's kernel, and otherwise one for each.
-    pub fn tasks(&self, data: Dataset) -> Result<Vec<Task<'_>>> {
-        self.column_names.validate(data.x.ncols())?;
-        let parts = if !self.is_refined() || data.y.ncols() == 1 {
-            vec![data]
-        } else {
-            (0..data.y.ncols()).map(|j| data.targets(j, 1)).collect()
-        };
-        let count = parts.len();
-        parts.into_iter().map(|data| self.task(data, count)).collect()
-    }
-
-    /// The user's own kernel is approximated only by name. `points` and `neighbors` are those of a
-    /// factor to restore.
-    pub fn backend(
-        &self,
-        columns: usize,
-        limit: MemoryLimit,
-        points: Option<DMatrix<f64>>,
-        neighbors: Option<usize>,
-    ) -> Result<Backend> {
-        match self.kernel {
-            Some(_) => self.solver.backend(columns, limit, points),
-            None => self.solver.backend_at_any_size(columns, limit, points, neighbors),
-        }
-    }
-
-    /// One of this many tasks, which share the memory limit equally.
-    pub fn task(&self, data: Dataset, tasks: usize) -> Result<Task<'_>> {
-        let backend = self.backend(data.x.ncols(), self.memory_limit.share(tasks), None, None)?;
-        if let Some(kernel) = &self.kernel {
-            expression::validate(&**kernel, data.x.ncols())?;
-        }
-        Ok(Task { choices: self, data, backend, earlier: None })
-    }
-}
 
 /// Targets that are to get one model.
 pub struct Task<'a> {
@@ -67,6 +27,22 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
+    /// One task for all targets if they can share the user's kernel, and otherwise one for each.
+    pub fn all(choices: &'a Choices, data: Dataset) -> Result<Vec<Self>> {
+        let targets = data.y.ncols();
+        if !choices.fits_targets_apart() || targets == 1 {
+            return Ok(vec![Self::new(choices, data, 1)?]);
+        }
+        (0..targets).map(|j| Self::new(choices, data.targets(j, 1), targets)).collect()
+    }
+
+    /// One of this many tasks, which share the memory limit equally.
+    pub fn new(choices: &'a Choices, data: Dataset, tasks: usize) -> Result<Self> {
+        let limit = choices.memory_limit.share(tasks);
+        let backend = choices.backend(data.x.ncols(), limit, None, None)?;
+        Ok(Self { choices, data, backend, earlier: None })
+    }
+
     pub fn starting_from(self, model: Option<&'a Model>) -> Self {
         Self { earlier: model.map(|model| Earlier { model, recent: None }), ..self }
     }
@@ -77,18 +53,17 @@ impl<'a> Task<'a> {
     }
 
     /// The posterior at the given hyperparameters.
-    pub fn condition(self) -> Result<Fitted> {
-        let (choices, limit) = (self.choices, self.backend.limit);
-        let model = match (self.earlier, &choices.kernel) {
-            (Some(earlier), _) => {
-                Model { mean: choices.mean.unwrap_or(earlier.model.mean), ..earlier.model.clone() }
-            }
-            (None, _) if choices.refinements.need_a_search() => {
-                return self.refine_around_fixed_kernel();
-            }
-            (None, Some(kernel)) => base::model(choices, kernel.clone()),
-            (None, None) => base::candidate(choices, self.data.clone(), limit)?.space.model,
-        };
+    fn condition(self) -> Result<Fitted> {
+        let (earlier, limit) = (self.earlier.map(|earlier| earlier.model), self.backend.limit);
+        Plan::new(self.choices, &self.data).observation.apply(&self.data, 0)?;
+        let given = Given::new(self.choices, earlier, &self.data, limit)?;
+        if let Some(plan) = given.remaining_fit() {
+            let budget = Budget::new(&self.choices.search)?;
+            let mut posterior = Self { earlier: None, ..self }.fit(&plan, &budget, None)?.posterior;
+            given.restore(&mut posterior.model);
+            return Ok(Fitted::without_search(posterior));
+        }
+        let model = given.model;
         let problem = Problem::new(self.data, &model, limit)?;
         let backend = problem.adapt(&model, &self.backend)?;
         let posterior = Posterior::new(model, problem, &backend, &mut Workspace::default())?;
@@ -99,56 +74,40 @@ impl<'a> Task<'a> {
         Ok(Fitted::without_search(posterior))
     }
 
-    fn refine_around_fixed_kernel(self) -> Result<Fitted> {
-        let kernel = base::candidate(self.choices, self.data.clone(), self.backend.limit)?
-            .space
-            .model
-            .kernel;
-        let mut held = kernel.clone();
-        held.hyperparameters_mut().into_iter().for_each(|p| *p = p.clone().fix());
-        let choices = &Choices { kernel: Some(held), ..self.choices.clone() };
-        let mut posterior =
-            Task { choices, ..self }.fit(&Budget::new(&choices.search)?, None)?.posterior;
-        posterior.model.kernel = kernel;
-        Ok(Fitted::without_search(posterior))
-    }
-
-    fn fit(mut self, budget: &Budget, watcher: Option<&mut Watcher<'_>>) -> Result<Fitted> {
-        let (choices, backend) = (self.choices, &self.backend.at(Stage::Search));
-        let author = if choices.kernel.is_some() { Author::User } else { Author::Library };
-        let (settings, workspace) = (choices.search, Workspace::default());
-        let mut search =
-            Search { settings, author, backend, budget, watcher, workspace, starts: 0 };
-        self.data.discounts.clear();
-        let is_automatic = author == Author::Library || choices.refinements.need_a_search();
+    fn fit(
+        mut self,
+        plan: &Plan,
+        budget: &Budget,
+        callback: Option<&mut Callback<'_>>,
+    ) -> Result<Fitted> {
+        let backend = &self.backend.at(Stage::Search);
+        let mut search = Search::new(self.choices.search, plan.source, backend, budget, callback);
+        // These errors name rows, so they must come before any are left out.
+        if let Some(kernel) = &plan.kernel {
+            plan.model(kernel.clone()).check_consistent(&self.data)?;
+        }
+        plan.observation.apply(&self.data, 0)?;
+        let is_refined = plan.source == KernelSource::Library || plan.has_refinements();
         // A row that was entered twice would pass for proof of no noise.
         let mut skipped = self.data.copies();
-        if is_automatic {
-            // A row that says nothing must not move the priors or count towards the tails.
+        if is_refined {
+            // Skip rows with huge known noise, which would distort the priors and the tails.
             skipped.extend(uninformative_rows(&self.data));
         }
-        let terms = choices.mean.unwrap_or_default().terms(self.data.x.ncols());
         let rows = (!skipped.is_empty())
             .then(|| self.data.rows_except(skipped))
-            .filter(|rows| rows.len() >= terms.max(1));
-        let subset = rows.as_ref().map(|rows| self.data.select(rows));
-        let searched = subset.as_ref().unwrap_or(&self.data);
-        if let Some(kernel) = &choices.kernel {
-            // Errors name the rows as the user numbers them.
-            base::model(choices, kernel.clone()).check_consistent(&self.data)?;
-        }
-        base::model(choices, Constant::new(0.0).into()).observation.apply(&self.data, 0)?;
-        let found = if is_automatic {
-            automatic::fit(&mut search, choices, searched, self.earlier)?
+            .filter(|rows| rows.len() >= plan.mean.terms(self.data.x.ncols()).max(1));
+        let searched = rows.as_ref().map_or_else(|| self.data.clone(), |it| self.data.select(it));
+        let found = if is_refined {
+            automatic::fit(&mut search, plan, searched, self.earlier)?
         } else {
-            self.fit_as_named(&mut search, searched.clone())?
+            fit_plain(&mut search, plan, searched, self.earlier)?
         };
-        let discounts = discounts_of_all(&self.data, rows.as_deref(), &found.discounts);
-        self.data.discounts = discounts;
+        self.data.discounts = discounts_of_all(&self.data, rows.as_deref(), &found.discounts);
         let changes =
             self.earlier.and_then(|earlier| earlier.recent).filter(|_| found.is_confirmed);
         let problem = Problem::new(self.data, &found.model, backend.limit)?;
-        // A backend's choices may name rows, and these are other rows than were searched on.
+        // Neighbours and pivots are row indices, so choose them again for the full data.
         let backend = match rows.is_some() || !found.discounts.is_empty() {
             true => problem.adapt(&found.model, &found.backend)?,
             false => found.backend,
@@ -167,30 +126,26 @@ impl<'a> Task<'a> {
             },
         })
     }
+}
 
-    fn fit_as_named(&self, search: &mut Search<'_, '_>, data: Dataset) -> Result<Found> {
-        let mut candidate = base::candidate(self.choices, data, self.backend.limit)?;
-        let mut optima = Optima::default();
-        if let Some(earlier) = self.earlier {
-            // The usual starts follow, so a failure here is not yet one of the fit.
-            let run =
-                search.run(search.objective(&candidate), candidate.space.theta_like(earlier.model));
-            optima.0.extend(run.ok().flatten());
-        }
-        let is_recent = self.earlier.is_some_and(|earlier| earlier.recent.is_some());
-        let is_confirmed = is_recent && search.confirms(&candidate, &mut optima);
-        if !is_confirmed {
-            search.explore(&mut candidate, &mut optima)?;
-        }
-        let (Position { theta, backend }, record) = search.conclude(&candidate, optima)?;
-        Ok(Found {
-            model: candidate.space.model_at(&theta),
-            backend,
-            discounts: Vec::new(),
-            record,
-            is_confirmed,
-        })
+/// Fits the user's model as it is.
+fn fit_plain(
+    search: &mut Search<'_, '_>,
+    plan: &Plan,
+    data: Dataset,
+    earlier: Option<Earlier<'_>>,
+) -> Result<Found> {
+    let inputs = plan.input_scales(&data)?;
+    let mut candidate = base::candidate(plan, data, &inputs, search.backend.limit)?;
+    let mut optima = search.resume(&candidate, earlier.map(|earlier| earlier.model));
+    let is_recent = earlier.is_some_and(|earlier| earlier.recent.is_some());
+    let is_confirmed = is_recent && search.confirms(&candidate, &mut optima);
+    if !is_confirmed {
+        search.explore(&mut candidate, &mut optima)?;
     }
+    let (Position { theta, backend }, record) = search.conclude(&candidate, optima)?;
+    let model = candidate.space.model_at(&theta);
+    Ok(Found { model, backend, discounts: Vec::new(), record, is_confirmed })
 }
 
 /// The discounts of all the rows, from those of the `searched` ones. Copies of a row go with it.
@@ -210,15 +165,34 @@ fn discounts_of_all(
     of_all
 }
 
-/// Fits each task: side by side, unless a watcher or a limit needs them in order.
-pub fn fit_all(tasks: Vec<Task<'_>>, mut watcher: Option<&mut Watcher<'_>>) -> Result<Vec<Fitted>> {
+/// Fits each task: side by side, unless a callback or a limit needs them in order.
+pub fn fit_all(
+    tasks: Vec<Task<'_>>,
+    mut callback: Option<&mut Callback<'_>>,
+) -> Result<Vec<Fitted>> {
     let (count, budget) = (tasks.len(), Budget::new(&tasks[0].choices.search)?);
-    if count > 1 && watcher.is_none() && !budget.is_limited() {
-        let fit = |task: Task<'_>| budget.with_share(count, |share| task.fit(share, None));
-        return Threads::Pool.map(tasks, fit).into_iter().collect();
-    }
-    let fit = |(done, task): (usize, Task<'_>)| {
-        budget.with_share(count - done, |share| task.fit(share, watcher.as_deref_mut()))
+    let fit = |task: Task<'_>, shares, callback: Option<&mut Callback<'_>>| {
+        let plan = Plan::new(task.choices, &task.data);
+        budget.with_share(shares, |share| task.fit(&plan, share, callback))
     };
-    tasks.into_iter().enumerate().map(fit).collect()
+    if count > 1 && callback.is_none() && !budget.is_limited() {
+        return gather(Threads::Pool.map(tasks, |task| fit(task, count, None)));
+    }
+    let tasks = tasks.into_iter().enumerate();
+    gather(tasks.map(|(done, task)| fit(task, count - done, callback.as_deref_mut())))
+}
+
+pub fn condition_all(tasks: Vec<Task<'_>>) -> Result<Vec<Fitted>> {
+    gather(tasks.into_iter().map(Task::condition))
+}
+
+/// A task numbers its targets from 0, but an error must number them as the user does.
+fn gather(results: impl IntoIterator<Item = Result<Fitted>>) -> Result<Vec<Fitted>> {
+    let renumbered = |(first, result)| match result {
+        Err(Error::ExtremeScale { array: array @ "y", column, spread }) => {
+            Err(Error::ExtremeScale { array, column: first + column, spread })
+        }
+        other => other,
+    };
+    results.into_iter().enumerate().map(renumbered).collect()
 }

@@ -1,17 +1,27 @@
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
 use nalgebra::DMatrix;
 
 use super::budget::{Budget, Settings};
 use super::objective::Candidate;
+use super::plan::Plan;
+use super::scales::InputScales;
+use super::schedule::Search;
+use super::{Choices, Step, automatic};
 use crate::data::Dataset;
-use crate::kernel::{Constant, Kernel, Rbf, White, bounded};
+use crate::kernel::{Constant, Kernel, Matern, Rbf, White, bounded};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Model};
 use crate::optimize::StopReason;
+use crate::solver::Stage;
 
 fn candidate(kernel: impl Kernel, x_unit: f64, y_unit: f64) -> Candidate {
     let x = DMatrix::from_fn(20, 1, |i, _| i as f64);
     let data = Dataset::new(&x * x_unit, x.map(f64::sin) * y_unit, None).unwrap();
-    Candidate::of(Model::new(kernel.boxed(), Mean::Constant), data, MemoryLimit::default()).unwrap()
+    let inputs = Arc::new(InputScales::new(&data.x, &[]).unwrap());
+    let model = Model::new(kernel.boxed(), Mean::Constant);
+    Candidate::new(data, model, &inputs, MemoryLimit::default(), |_, _| {}).unwrap()
 }
 
 #[test]
@@ -29,14 +39,14 @@ fn likely_values_follow_the_units_of_the_data() {
 }
 
 #[test]
-fn an_earlier_model_lends_its_values_by_name_and_within_the_bounds() {
+fn an_earlier_model_lends_its_values_by_role_and_within_the_bounds() {
     let space = candidate(
         Constant::new(3.0) * Rbf::new(bounded(1.0, 0.5, 2.0)) + White::new(1.0),
         1.0,
         1.0,
     )
     .space;
-    let earlier = Model::new((White::new(0.25) + Rbf::new(9.0)).into(), Mean::Zero);
+    let earlier = Model::new((White::new(0.25) + Matern::new(2.5, 9.0)).into(), Mean::Zero);
     assert_eq!(space.values(&space.theta_like(&earlier)), [3.0, 2.0, 0.25]);
 }
 
@@ -51,4 +61,22 @@ fn a_share_of_the_budget_passes_on_what_it_leaves_and_a_request_to_stop() {
     assert_eq!(budget.with_share(2, exhaust), 4);
     budget.with_share(2, |share| share.end(StopReason::Callback));
     assert_eq!(budget.with_share(1, exhaust), 0);
+}
+
+#[test]
+fn no_refinement_is_begun_after_a_request_to_stop() {
+    // These data propose a transform, varying noise and a trend, each from a single start.
+    let x = DMatrix::from_fn(80, 1, |i, _| i as f64);
+    let y = x.map(|x| (0.02 * x + 0.005 * x * (x * x).sin()).exp());
+    let (choices, data) = (Choices::default(), Dataset::new(x, y, None).unwrap());
+    let backend = choices.backend(1, choices.memory_limit, None, None).unwrap().at(Stage::Search);
+    let (plan, budget, mut last) =
+        (Plan::new(&choices, &data), Budget::new(&choices.search).unwrap(), 0);
+    let mut stop = |step: &Step| {
+        last = step.start;
+        if step.refinement.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let mut search = Search::new(choices.search, plan.source, &backend, &budget, Some(&mut stop));
+    automatic::fit(&mut search, &plan, data, None).unwrap();
+    assert_eq!((search.starts, budget.ended_by()), (last + 1, Some(StopReason::Callback)));
 }

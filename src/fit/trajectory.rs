@@ -11,7 +11,7 @@ use crate::text::{Number, write_table};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
     pub(crate) names: Arc<[String]>,
-    pub(crate) candidate: Option<Refinement>,
+    pub(crate) refinement: Option<Refinement>,
     pub(crate) start: usize,
     pub(crate) iteration: usize,
     pub(crate) accepted: bool,
@@ -36,8 +36,8 @@ impl Step {
 
     /// The refinement that its run was trying out, or `None` for the base model or your own.
     #[must_use]
-    pub fn candidate(&self) -> Option<Refinement> {
-        self.candidate
+    pub fn refinement(&self) -> Option<Refinement> {
+        self.refinement
     }
 
     /// The steps accepted since that start, this one included.
@@ -81,7 +81,7 @@ impl Step {
 impl Display for Step {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (likelihood, norm) = (self.log_marginal_likelihood(), self.gradient_norm());
-        self.candidate.iter().try_for_each(|candidate| write!(f, "{candidate}, "))?;
+        self.refinement.iter().try_for_each(|refinement| write!(f, "{refinement}, "))?;
         write!(
             f,
             "start {}, step {}: LML {likelihood:.4}, gradient {norm:.1e}",
@@ -112,8 +112,8 @@ impl Trajectory {
 
     /// The refinement that it was trying out, or `None` for the base model or your own.
     #[must_use]
-    pub fn candidate(&self) -> Option<Refinement> {
-        self.evaluations.first()?.candidate
+    pub fn refinement(&self) -> Option<Refinement> {
+        self.evaluations.first()?.refinement
     }
 
     /// The start and the accepted steps.
@@ -145,7 +145,7 @@ impl Display for Trajectory {
                 ],
             ));
         }
-        self.candidate().iter().try_for_each(|candidate| writeln!(f, "Trying {candidate}:"))?;
+        self.refinement().iter().try_for_each(|refinement| writeln!(f, "Trying {refinement}:"))?;
         write_table(f, &rows)
     }
 }

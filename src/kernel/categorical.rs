@@ -101,23 +101,23 @@ impl Categorical {
             .collect()
     }
 
-    /// Each label's place among the levels. Any other label gets the place after them.
-    fn places(&self, labels: &[f64]) -> Vec<usize> {
-        let place = |label| self.levels.iter().position(|level| level == label);
-        labels.iter().map(|label| place(label).unwrap_or(self.levels.len())).collect()
+    /// Each label's slot among the levels. Any other label gets the slot after them.
+    fn slots(&self, labels: &[f64]) -> Vec<usize> {
+        let slot = |label| self.levels.iter().position(|level| level == label);
+        labels.iter().map(|label| slot(label).unwrap_or(self.levels.len())).collect()
     }
 
-    /// The levels that a place stands for, each with an equal share.
-    fn behind(&self, place: usize) -> std::ops::Range<usize> {
-        if place < self.levels.len() { place..place + 1 } else { 0..self.levels.len() }
+    /// The listed levels that a slot averages over: itself, or all of them for an unlisted label.
+    fn levels_of_slot(&self, slot: usize) -> std::ops::Range<usize> {
+        if slot < self.levels.len() { slot..slot + 1 } else { 0..self.levels.len() }
     }
 
-    /// The correlation of different labels, between one place and each of the places.
-    fn correlations(&self, coordinates: &[[f64; AXES]], place: usize) -> Vec<f64> {
+    /// The correlation of different labels, between one slot and each of the slots.
+    fn correlations(&self, coordinates: &[[f64; AXES]], slot: usize) -> Vec<f64> {
         let (shared, count) = ((-self.exponent()).exp(), self.levels.len());
         let mut row = vec![0.0; count];
-        for own in self.behind(place) {
-            let share = shared / self.behind(place).len() as f64;
+        for own in self.levels_of_slot(slot) {
+            let share = shared / self.levels_of_slot(slot).len() as f64;
             row.iter_mut()
                 .zip(coordinates)
                 .for_each(|(sum, other)| *sum += share * closeness(&coordinates[own], other));
@@ -165,13 +165,12 @@ impl Kernel for Categorical {
             }
             return;
         }
-        let (places, mut rows) = (self.places(a), vec![None; self.levels.len() + 1]);
-        for ((entries, label), place) in tile.chunks_mut(a.len().max(1)).zip(b).zip(self.places(b))
-        {
+        let (slots, mut rows) = (self.slots(a), vec![None; self.levels.len() + 1]);
+        for ((entries, label), slot) in tile.chunks_mut(a.len().max(1)).zip(b).zip(self.slots(b)) {
             let row: &Vec<f64> =
-                rows[place].get_or_insert_with(|| self.correlations(&coordinates, place));
-            for ((entry, other), &place) in entries.iter_mut().zip(a).zip(&places) {
-                *entry = if other == label { 1.0 } else { row[place] };
+                rows[slot].get_or_insert_with(|| self.correlations(&coordinates, slot));
+            for ((entry, other), &slot) in entries.iter_mut().zip(a).zip(&slots) {
+                *entry = if other == label { 1.0 } else { row[slot] };
             }
         }
     }
@@ -194,25 +193,24 @@ impl Kernel for Categorical {
             sums[0] += 2.0 * self.exponent() * of_different;
             return equal.iter().sum::<f64>() + of_different;
         }
-        let (places, count) = (self.places(a), self.levels.len());
-        // Pairs of the same two places have the same value, so their weights are added up first.
-        let (mut of_equal, mut by_place) = (0.0, vec![Vec::new(); count + 1]);
-        for ((weights, label), place) in weights.chunks(a.len().max(1)).zip(b).zip(self.places(b)) {
-            by_place[place].resize(count + 1, 0.0);
-            for ((weight, other), &other_place) in weights.iter().zip(a).zip(&places) {
-                *if other == label { &mut of_equal } else { &mut by_place[place][other_place] } +=
+        let (slots, count) = (self.slots(a), self.levels.len());
+        // Pairs of the same two slots have the same value, so their weights are added up first.
+        let (mut of_equal, mut by_slot) = (0.0, vec![Vec::new(); count + 1]);
+        for ((weights, label), slot) in weights.chunks(a.len().max(1)).zip(b).zip(self.slots(b)) {
+            by_slot[slot].resize(count + 1, 0.0);
+            for ((weight, other), &other_slot) in weights.iter().zip(a).zip(&slots) {
+                *if other == label { &mut of_equal } else { &mut by_slot[slot][other_slot] } +=
                     weight;
             }
         }
         let mut of_different = 0.0;
-        for (place, weights) in
-            by_place.iter().enumerate().filter(|(_, weights)| !weights.is_empty())
+        for (slot, weights) in by_slot.iter().enumerate().filter(|(_, weights)| !weights.is_empty())
         {
             for (own, other) in
-                self.behind(place).flat_map(|own| (0..count).map(move |other| (own, other)))
+                self.levels_of_slot(slot).flat_map(|own| (0..count).map(move |other| (own, other)))
             {
                 let weight = (weights[other] + weights[count] / count as f64)
-                    / self.behind(place).len() as f64;
+                    / self.levels_of_slot(slot).len() as f64;
                 let term = weight * shared * closeness(&coordinates[own], &coordinates[other]);
                 of_different += term;
                 for axis in 0..AXES {

@@ -70,7 +70,7 @@ fn multiplied_out<'a>(kernel: &'a dyn Kernel, columns: &[usize]) -> Result<Vec<V
 
 /// A factor that is not stationary. It has a value for each wave.
 #[derive(Debug, Clone)]
-enum Factor {
+enum Modulation {
     /// A row for each wave: its slope along each column of x, and then its intercept.
     Plane(Mat<f64>),
     Output {
@@ -87,7 +87,7 @@ enum Factor {
     },
 }
 
-impl Factor {
+impl Modulation {
     fn plane(
         columns: &[usize],
         dimensions: usize,
@@ -167,14 +167,14 @@ fn affine(rows: &Mat<f64>, point: &[f64]) -> Vec<f64> {
 }
 
 #[derive(Debug, Clone)]
-struct Term {
+struct FeatureProduct {
     /// A row for each wave: its turns for each unit of each column, and then its phase.
     turns: Mat<f64>,
     amplitudes: Vec<f64>,
-    factors: Vec<Factor>,
+    factors: Vec<Modulation>,
 }
 
-impl Term {
+impl FeatureProduct {
     fn new(leaves: &[Leaf<'_>], dimensions: usize, random: &mut Random) -> Result<Self> {
         let turns = Mat::from_fn(WAVES, dimensions + 1, |_, j| {
             if j == dimensions { random.random() } else { 0.0 }
@@ -188,17 +188,17 @@ impl Term {
             let (any, first) =
                 (*kernel as &dyn Any, kernel.hyperparameters().first().map_or(0.0, |p| p.value()));
             if any.is::<Linear>() {
-                term.factors.push(Factor::plane(columns, dimensions, first, 0.0, random));
+                term.factors.push(Modulation::plane(columns, dimensions, first, 0.0, random));
             } else if any.is::<Polynomial>() {
                 let degree = kernel.settings()[0] as usize;
                 term.factors.extend(
-                    (0..degree).map(|_| Factor::plane(columns, dimensions, 1.0, first, random)),
+                    (0..degree).map(|_| Modulation::plane(columns, dimensions, 1.0, first, random)),
                 );
             } else if let Some(kernel) = any.downcast_ref::<Coregion>() {
                 term.factors
-                    .push(Factor::Output { kernel: kernel.clone(), columns: columns.clone() });
+                    .push(Modulation::Output { kernel: kernel.clone(), columns: columns.clone() });
             } else if let Some(kernel) = any.downcast_ref::<Categorical>() {
-                term.factors.push(Factor::level(kernel, columns, random));
+                term.factors.push(Modulation::level(kernel, columns, random));
             } else {
                 term.add_waves(*kernel, columns, random).ok_or_else(|| cannot_draw(*kernel))?;
             }
@@ -256,7 +256,7 @@ impl Term {
 
 #[derive(Debug, Clone)]
 pub struct PriorFunction {
-    terms: Vec<Term>,
+    terms: Vec<FeatureProduct>,
     /// Phases are counted from here, which keeps the digits of inputs with a large offset.
     origin: Vec<f64>,
 }
@@ -264,7 +264,7 @@ pub struct PriorFunction {
 impl PriorFunction {
     pub fn new(kernel: &dyn Kernel, origin: Vec<f64>, random: &mut Random) -> Result<Self> {
         let products = multiplied_out(kernel, &Vec::from_iter(0..origin.len()))?;
-        let terms = products.iter().map(|leaves| Term::new(leaves, origin.len(), random));
+        let terms = products.iter().map(|leaves| FeatureProduct::new(leaves, origin.len(), random));
         Ok(Self { terms: terms.collect::<Result<_>>()?, origin })
     }
 
@@ -291,7 +291,7 @@ impl PriorFunction {
             // The derivative of a cosine is the cosine a quarter of a turn ahead.
             add(TAU, &term.turns, term.waves(&shifted, 0.25, &term.amplitudes_at(point, None)));
             for (i, factor) in term.factors.iter().enumerate() {
-                if let Factor::Plane(plane) = factor {
+                if let Modulation::Plane(plane) = factor {
                     add(1.0, plane, term.waves(&shifted, 0.0, &term.amplitudes_at(point, Some(i))));
                 }
             }

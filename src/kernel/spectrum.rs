@@ -1,7 +1,7 @@
 //! Frequencies drawn from the spectra of the stationary kernels (Bochner's theorem).
 //!
-//! Near precise data, the doubt that is left lies in frequencies that the spectrum rarely gives. So
-//! those are drawn more often, and weighted down to match.
+//! Near precise data, the posterior variance comes from high frequencies that are rarely drawn, so
+//! use importance sampling.
 
 use std::any::Any;
 use std::f64::consts::{PI, TAU};

@@ -13,9 +13,7 @@ mod winsorized;
 pub(crate) use basis::Basis;
 pub use mean::Mean;
 pub(crate) use noise_surface::{NoiseBasis, NoiseSurface};
-#[cfg(feature = "serde")]
-pub(crate) use observation::Observation;
-pub(crate) use observation::{GROSS, Response, Transformed};
+pub(crate) use observation::{GROSS, Observation, Response, Transformed};
 pub(crate) use specification::Model;
 pub(crate) use tails::{Scale, Tails, log_sum_exp};
 pub(crate) use transform::{Asinh, Map};

@@ -151,6 +151,11 @@ impl Hyperparameter {
         !self.fixed && self.value != 0.0
     }
 
+    /// Whether it is a factor of the kernel's value or noise, and so may carry the units of y².
+    pub(crate) fn is_variance(&self) -> bool {
+        matches!(self.kind, Kind::Variance | Kind::Noise)
+    }
+
     pub(crate) fn set_value(&mut self, value: f64) {
         self.value = value;
     }

@@ -16,4 +16,4 @@ pub(crate) use conditioned::Posterior;
 pub(crate) use estimate::Estimate;
 pub(crate) use gradient::Slopes;
 pub(crate) use predict::{Component, JointNormal, Normals};
-pub(crate) use problem::{Factorization, Problem};
+pub(crate) use problem::Problem;

@@ -10,7 +10,7 @@ use nalgebra::DMatrix;
 use super::fitted::GaussianProcessRegressor;
 use crate::data::{AsRows, ColumnNames, Dataset, matrix};
 use crate::error::Result;
-use crate::fit::{Choices, Fitted, Step, Task, Watcher, fit_all};
+use crate::fit::{Callback, Choices, Fitted, Step, Task, condition_all, fit_all};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Model, Transform};
@@ -42,7 +42,7 @@ pub struct Builder<'a> {
     /// For each target that is fitted alone, a model to start from.
     earlier: Vec<Model>,
     known_noise: Option<Result<DMatrix<f64>>>,
-    watcher: Option<Box<Watcher<'a>>>,
+    callback: Option<Box<Callback<'a>>>,
 }
 
 impl GaussianProcessRegressor {
@@ -76,7 +76,7 @@ impl GaussianProcessRegressor {
         if let Some(kernel) = &mut builder.choices.kernel {
             *kernel = self.kernel().boxed();
         }
-        if builder.choices.is_refined() {
+        if builder.choices.fits_targets_apart() {
             builder.earlier = self.posteriors().map(|part| part.model.clone()).collect();
         }
         builder
@@ -86,10 +86,11 @@ impl GaussianProcessRegressor {
 impl<'a> Builder<'a> {
     fn new(kernel: Option<Box<dyn Kernel>>) -> Self {
         let choices = Choices { kernel, ..Choices::default() };
-        Self { choices, earlier: Vec::new(), known_noise: None, watcher: None }
+        Self { choices, earlier: Vec::new(), known_noise: None, callback: None }
     }
 
-    /// A name for each column of x, to be used in reports, errors and plots.
+    /// A name for each column of x, to be used in reports, errors and plots. An error about a named
+    /// column then comes wrapped in [`Error::InColumn`](crate::Error::InColumn).
     pub fn column_names(mut self, names: &[impl AsRef<str>]) -> Self {
         self.choices.column_names =
             ColumnNames(names.iter().map(|name| name.as_ref().to_owned()).collect());
@@ -105,7 +106,8 @@ impl<'a> Builder<'a> {
 
     /// The columns of x whose numbers are labels. Each distinct number is a level, however they are
     /// numbered, and a level that the data lack gets a wide prediction. A kernel of your own needs
-    /// a [`Categorical`](crate::kernel::Categorical) factor for each instead.
+    /// a [`Categorical`](crate::kernel::Categorical) factor for each,
+    /// or the fit is an error.
     pub fn categorical(mut self, columns: &[usize]) -> Self {
         self.choices.categorical =
             BTreeSet::from_iter(columns.iter().copied()).into_iter().collect();
@@ -115,10 +117,12 @@ impl<'a> Builder<'a> {
     /// The column of x that says which output or fidelity a row measures. Number the cheapest lowest.
     ///
     /// Each output gets its own mean, scale and noise, and learns from the others as far as they are
-    /// correlated. This sets [`Mean::PerOutput`]; a kernel of your own needs
+    /// correlated. The mean is then [`Mean::PerOutput`], and naming any other but a constant is an
+    /// error. A kernel of your own needs
     /// [`Coregion`](crate::kernel::Coregion) factors too.
-    pub fn outputs(self, column: usize) -> Self {
-        self.mean(Mean::PerOutput(column))
+    pub fn outputs(mut self, column: usize) -> Self {
+        self.choices.outputs = Some(column);
+        self
     }
 
     /// Which function of y to model. Unset, the default fit chooses, and your own kernel gets y itself.
@@ -141,8 +145,9 @@ impl<'a> Builder<'a> {
         self
     }
 
-    /// Whether the default fit may add a trend, a season or a rough term, or take a smoother kernel.
-    /// It may unless this is `false`. Your own kernel is never changed.
+    /// Whether the default fit may change its base kernel or add a trend: a season, a rough term, a
+    /// smoother kernel, held length scales or positions for levels. It may unless this is `false`.
+    /// Your own kernel is never changed.
     pub fn structure(mut self, structure: bool) -> Self {
         self.choices.refinements.structure = Some(structure);
         self
@@ -156,7 +161,8 @@ impl<'a> Builder<'a> {
         self
     }
 
-    /// The solver. The default gives the exact answer by the cheaper route.
+    /// The solver. By default your own kernel is solved exactly, and the default fit uses neighbours
+    /// on large data.
     pub fn solver(mut self, solver: Solver) -> Self {
         self.choices.solver = solver;
         self
@@ -171,8 +177,9 @@ impl<'a> Builder<'a> {
 
     /// How many starts from the data to try besides the kernel's own values, at most 10,000.
     ///
-    /// The default is 4, or 2 in the default fit, whose priors guide it. Where an evaluation is slow, as from 2,000 dense rows on, they are compared
-    /// on a sample and only the best goes on. From 20,000, so are the kernel's own values.
+    /// The default is 4, or 2 in the default fit, whose priors guide it. Where an evaluation is
+    /// slow, as from 2,000 dense rows on, they are compared on a sample and only the best goes on.
+    /// From 20,000, so are the kernel's own values.
     ///
     /// With 0 each model gets exactly one run. Otherwise the search ends by editing the best optimum, to
     /// look for signal in what it calls noise. An edit counts as a start only if it does better.
@@ -194,7 +201,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Ends the search after this long, with the best model so far. The evaluation under way
-    /// finishes, and one more factorisation builds the model.
+    /// finishes, and one more factorisation builds the model. The default fit needs a few more, to
+    /// size its intervals, and so does each refinement that you asked for by name.
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.choices.search.time_limit = Some(limit);
         self
@@ -204,7 +212,7 @@ impl<'a> Builder<'a> {
     /// after another. `Break` ends the search with the best model so far. On large
     /// data, the first steps are those of a search on a sample.
     pub fn on_step(mut self, callback: impl FnMut(&Step) -> ControlFlow<()> + 'a) -> Self {
-        self.watcher = Some(Box::new(callback));
+        self.callback = Some(Box::new(callback));
         self
     }
 
@@ -226,6 +234,8 @@ impl<'a> Builder<'a> {
 
     /// Builds the model with the hyperparameters as they are, whatever their bounds.
     /// A fitted transform, outliers or varying noise that you asked for are still found from the data.
+    /// After [`to_builder`](GaussianProcessRegressor::to_builder), the model keeps whatever no later
+    /// setter contradicts, and a robust one finds the outliers of these data.
     ///
     /// # Errors
     /// As for [`fit`](Self::fit).
@@ -234,17 +244,14 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        let condition = |tasks: Vec<Task<'_>>, _: Option<&mut Watcher<'_>>| {
-            tasks.into_iter().map(Task::condition).collect()
-        };
-        self.build(matrix("x", x), matrix("y", y), condition)
+        self.build(matrix("x", x), matrix("y", y), |tasks, _| condition_all(tasks))
     }
 
     fn build(
         mut self,
         x: Result<DMatrix<f64>>,
         y: Result<DMatrix<f64>>,
-        complete: fn(Vec<Task<'_>>, Option<&mut Watcher<'_>>) -> Result<Vec<Fitted>>,
+        complete: fn(Vec<Task<'_>>, Option<&mut Callback<'_>>) -> Result<Vec<Fitted>>,
     ) -> Result<GaussianProcessRegressor> {
         let parts = || {
             let data = Dataset::new(x?, y?, self.known_noise.take().transpose()?.as_ref())?;
@@ -252,9 +259,9 @@ impl<'a> Builder<'a> {
             for earlier in &self.earlier {
                 earlier.kernel.validate(data.x.ncols())?;
             }
-            let tasks = self.choices.tasks(data)?.into_iter().enumerate();
+            let tasks = Task::all(&self.choices, data)?.into_iter().enumerate();
             let tasks = tasks.map(|(target, task)| task.starting_from(self.earlier.get(target)));
-            complete(tasks.collect(), self.watcher.as_deref_mut())
+            complete(tasks.collect(), self.callback.as_deref_mut())
         };
         let parts = parts().map_err(|error| self.choices.column_names.in_error(error))?;
         Ok(GaussianProcessRegressor::new(self.choices, parts))

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::fitted::GaussianProcessRegressor;
 use crate::data::{AsRows, Dataset, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
-use crate::fit::{Fitted, fit_all};
+use crate::fit::{Fitted, Task, fit_all};
 
 impl GaussianProcessRegressor {
     /// Conditions on further observations, at a cost of about n² each. The hyperparameters stay.
@@ -104,7 +104,7 @@ impl GaussianProcessRegressor {
     pub fn refit(&mut self) -> Result<()> {
         self.replace_parts(|Self { parts, choices, .. }| {
             let tasks = parts.iter().map(|part| {
-                Ok(choices.task(part.posterior.data().clone(), parts.len())?.refitting(part))
+                Ok(Task::new(choices, part.posterior.data().clone(), parts.len())?.refitting(part))
             });
             let parts = fit_all(tasks.collect::<Result<_>>()?, None);
             parts.map_err(|error| choices.column_names.in_error(error))

@@ -15,6 +15,15 @@ const STEP: f64 = 1e-3;
 /// A direction is flat when its standard error, in logarithms, exceeds this.
 const WIDEST: f64 = 3.0;
 
+/// An entry with more than this share of its square in flat directions is not determined.
+const MOST_FLAT_SHARE: f64 = 0.1;
+
+/// Below this curvature, a small loading is only the error of the differences.
+const LEAST_CURVATURE: f64 = 1e-3;
+
+/// Matrices up to this size cannot share threads, but whole columns of the Hessian can.
+const MOST_ROWS_SIDE_BY_SIDE: usize = 1500;
+
 /// What the likelihood is like around a model's θ.
 pub enum Curvature {
     /// The standard error of each entry, or `None` where it has a part in a flat direction.
@@ -43,12 +52,11 @@ fn standard_errors(information: DMatrix<f64>) -> Vec<Option<f64>> {
             if curvature < WIDEST.powi(-2) {
                 flat_share += loading * loading;
             }
-            // Without real curvature, a small loading is the error of the differences.
-            if curvature > 1e-3 {
+            if curvature > LEAST_CURVATURE {
                 variance += loading * loading / curvature;
             }
         }
-        (flat_share < 0.1 && variance <= WIDEST * WIDEST).then(|| variance.sqrt())
+        (flat_share < MOST_FLAT_SHARE && variance <= WIDEST * WIDEST).then(|| variance.sqrt())
     };
     (0..count).map(error).collect()
 }
@@ -83,9 +91,8 @@ fn information(posterior: &Posterior, entries: &[usize]) -> Result<Option<DMatri
         let difference = |&i: &usize| (below.gradient[i] - above.gradient[i]) / (2.0 * step);
         Ok(Some(entries.iter().map(difference).collect()))
     };
-    // Small matrices cannot share threads, but whole columns can.
     let rows = posterior.data().len();
-    let threads = if rows <= 1500 {
+    let threads = if rows <= MOST_ROWS_SIDE_BY_SIDE {
         Threads::for_flops(20.0 * entries.len() as f64 * (rows as f64).powi(3))
     } else {
         Threads::One

@@ -1,11 +1,11 @@
 //! Examines a model to fill in its report.
 
 use super::curvature::{Curvature, curvature};
-use super::explanation::{explain, is_listed};
+use super::explanation::{explain, listed};
 use super::finding::{Bound, Finding};
 use super::relevance::{explains_only_noise, inputs_without_effect};
 use super::summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};
-use crate::fit::{Choices, Fitted, Record, Symptom, symptoms};
+use crate::fit::{Choices, Fitted, KernelSource, Plan, Record, Refinement, Symptom, symptoms};
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
 use crate::posterior::{Estimate, Posterior};
@@ -15,16 +15,19 @@ use crate::solver::{Route, Summary};
 impl GaussianProcessRegressor {
     /// A summary with standard errors, and what you should know about the model.
     ///
-    /// The standard errors cost two evaluations of the likelihood for each free hyperparameter. To
-    /// read only a value, [`hyperparameter`](Self::hyperparameter) costs nothing.
+    /// The standard errors cost two evaluations of the likelihood for each free hyperparameter, and
+    /// the tests of your own kernel's residuals cost a few more. To read only
+    /// a value, [`hyperparameter`](Self::hyperparameter) costs nothing.
     #[must_use]
     pub fn report(&self) -> Report {
         let mut reports =
             Vec::from_iter(self.parts.iter().map(|part| describe(part, &self.choices)));
         let mut report = reports.remove(0);
         if !report.findings.contains(&Finding::OnlyNoise) {
-            let idle = inputs_without_effect(&Vec::from_iter(self.posteriors()));
-            report.findings.extend(idle.into_iter().map(|column| Finding::NoEffect { column }));
+            let irrelevant = inputs_without_effect(&Vec::from_iter(self.posteriors()));
+            report
+                .findings
+                .extend(irrelevant.into_iter().map(|column| Finding::NoEffect { column }));
         }
         Report {
             log_marginal_likelihood: self.log_marginal_likelihood(),
@@ -41,6 +44,7 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
     let mut report = Report {
         chosen: explain(posterior, record.as_deref(), choices),
         rows: posterior.data().len(),
+        columns: posterior.data().x.ncols(),
         column_names: choices.column_names.0.clone(),
         kernel: model.kernel.to_string(),
         mean: model.mean,
@@ -61,11 +65,11 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
     if let Some(record) = record {
         let priors = match (
             model.kernel.hyperparameters().iter().any(|p| p.is_free() && p.prior().is_some()),
-            &choices.kernel,
+            choices.source(),
         ) {
             (false, _) => PriorUse::None,
-            (true, Some(_)) => PriorUse::Given,
-            (true, None) => PriorUse::Weak,
+            (true, KernelSource::User) => PriorUse::Given,
+            (true, KernelSource::Library) => PriorUse::Weak,
         };
         describe_search(record, priors, &mut report);
         describe_bounds(record, &mut report);
@@ -74,20 +78,25 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
             report.findings.push(Finding::DataChanged);
         } else {
             describe_curvature(posterior, record, &mut report);
-            if choices.kernel.is_some() && posterior.targets() == 1 {
-                report.findings.extend(symptoms(posterior, choices).into_iter().map(finding));
+            if choices.source() == KernelSource::User && posterior.targets() == 1 {
+                report
+                    .findings
+                    .extend(symptoms(posterior, choices).into_iter().flatten().map(finding));
             }
         }
         report.findings.extend(explains_only_noise(posterior).then_some(Finding::OnlyNoise));
     }
     describe_posterior(posterior, &mut report.findings);
-    let labels = model.label_columns(posterior.data().x.ncols());
-    let mut listed = model.kernel.hyperparameters().into_iter().map(|p| is_listed(p, &labels));
-    let unlisted =
-        Vec::from_iter(report.hyperparameters.extract_if(.., |_| !listed.next().unwrap_or(true)));
+    let plan = Plan::new(choices, posterior.data());
+    let unmet = Refinement::ALL.into_iter().filter(|&it| plan.is_unmet(it, model));
+    report.findings.extend(unmet.map(|refinement| Finding::NotApplied { refinement }));
+    let mut listed = listed(model, posterior.data().x.ncols()).into_iter();
+    report.hyperparameters.retain(|_| listed.next().unwrap_or(true));
+    // These advise a change to one value of the kernel, so it must be the user's and in the table.
     report.findings.retain(|finding| match finding {
         Finding::Undetermined { name } | Finding::AtBound { name, .. } => {
-            unlisted.iter().all(|p| p.name != *name)
+            choices.source() == KernelSource::User
+                && report.hyperparameters.iter().any(|p| p.name == *name)
         }
         _ => true,
     });
@@ -105,14 +114,7 @@ fn finding(symptom: Symptom) -> Finding {
 }
 
 fn describe_search(record: &Record, priors: PriorUse, report: &mut Report) {
-    let Record { stop_reason, evaluations, agreeing: agreeing_starts, .. } = *record;
-    let candidate = record.best.and_then(|best| record.runs[best].trajectory().candidate());
-    // A refinement is one run from the best of the base model's starts, so it has none to agree with.
-    let starts = if candidate.is_some() {
-        agreeing_starts
-    } else {
-        record.runs.iter().filter(|run| run.trajectory().candidate().is_none()).count()
-    };
+    let Record { stop_reason, evaluations, starts, agreeing: agreeing_starts, .. } = *record;
     report.search =
         Some(SearchSummary { stop_reason, evaluations, starts, agreeing_starts, priors });
     if record.short_of_memory {
@@ -144,11 +146,11 @@ fn describe_curvature(posterior: &Posterior, record: &Record, report: &mut Repor
     let inside =
         Vec::from_iter((0..free.len()).filter(|&i| !free[i].fixed && free[i].at_bound.is_none()));
     // The optimum is that of the rows that were searched on.
-    let searched =
-        posterior.data().without_copies().and_then(|data| posterior.with_data(data).ok());
+    let copies = Some(posterior.data().copies()).filter(|copies| !copies.is_empty());
+    let searched = copies.and_then(|it| posterior.with_data(posterior.data().without(&it)).ok());
     let errors = match curvature(searched.as_ref().unwrap_or(posterior), &inside) {
         Ok(Curvature::Measured(errors)) => errors,
-        Ok(Curvature::Rough) => return blame_rounding(report),
+        Ok(Curvature::Rough) => return report_rounding_limit(report),
         // Where a neighbouring θ cannot be evaluated there is nothing to claim.
         Err(_) => return,
     };
@@ -161,7 +163,7 @@ fn describe_curvature(posterior: &Posterior, record: &Record, report: &mut Repor
 }
 
 /// On a rough likelihood, rounding error is why the gains ceased and why the starts ended apart.
-fn blame_rounding(report: &mut Report) {
+fn report_rounding_limit(report: &mut Report) {
     report.findings.retain(|finding| *finding != Finding::StartsDisagree);
     if let Some(search) = report.search.as_mut().filter(|search| search.stop_reason.converged()) {
         search.stop_reason = StopReason::RoundingLimit;

@@ -2,9 +2,9 @@
 
 use nalgebra::DVector;
 
-use crate::fit::{Choices, Record, Refinement};
+use crate::fit::{Choices, KernelSource, Record, Refinement};
 use crate::kernel::{Hyperparameter, Kind, expression};
-use crate::model::{Mean, Tails};
+use crate::model::{Mean, Model, Tails};
 use crate::numerics::statistics::spread_indices;
 use crate::posterior::Posterior;
 use crate::text::{Number, some_of};
@@ -24,14 +24,11 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
     };
     let mut sentences = Vec::from_iter(Refinement::ALL.into_iter().filter_map(with_reason));
     if sentences.is_empty()
-        && choices.kernel.is_none()
-        && choices.output_column().is_none()
+        && choices.source() == KernelSource::Library
+        && choices.outputs.is_none()
         && record.is_some()
     {
-        sentences.push(
-            "The base model is kept: a smooth function with even noise, and no outliers."
-                .to_owned(),
-        );
+        sentences.push("The base model is kept: a smooth function plus noise.".to_owned());
     }
     sentences.extend(correlations(posterior));
     let tails = posterior.response().tails;
@@ -39,7 +36,7 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         let factor = tails.exceeded_with(0.025) / Tails::default().exceeded_with(0.025);
         sentences.push(format!(
             "The 95% intervals are {factor:.2} times as wide as the kernel alone would make them, to match \
-             the errors on held-out rows and the doubt about the hyperparameters."
+             the errors on held-out rows and the uncertainty of the hyperparameters."
         ));
     }
     sentences
@@ -70,16 +67,15 @@ fn correlations(posterior: &Posterior) -> Vec<String> {
     pairs.filter_map(sentence).collect()
 }
 
-/// Whether a report lists this hyperparameter. It leaves out the coordinates of levels, and the
-/// fixed lengths that the default kernel has for a column of labels.
-pub fn is_listed(p: &Hyperparameter, labels: &[usize]) -> bool {
-    match p.kind() {
-        Kind::Coordinate => false,
-        Kind::Length { column: Some(column) } | Kind::Level { column } => {
-            p.is_free() || !labels.contains(&column)
-        }
-        _ => true,
-    }
+/// For each of the kernel's hyperparameters, whether a report lists it. It leaves out the coordinates
+/// of levels, and the fixed lengths that the default kernel has for a column of labels.
+pub fn listed(model: &Model, columns: usize) -> Vec<bool> {
+    let labels = model.label_columns(columns);
+    let along = expression::columns(&*model.kernel, &Vec::from_iter(0..columns));
+    let is_listed = |(p, column): (&Hyperparameter, Option<usize>)| {
+        p.kind() != Kind::Coordinate && (p.is_free() || column.is_none_or(|j| !labels.contains(&j)))
+    };
+    model.kernel.hyperparameters().into_iter().zip(along).map(is_listed).collect()
 }
 
 /// `None` if the model does not have the refinement.
@@ -89,27 +85,56 @@ fn describe(
     choices: &Choices,
     was_kept: bool,
 ) -> Option<String> {
-    let (model, is_ours) = (&posterior.model, choices.kernel.is_none());
-    let parts = expression::postfix(&*model.kernel);
-    let part = |name: &str| parts.iter().find(|part| is_ours && part.name() == name);
+    let (model, data) = (&posterior.model, posterior.data());
+    let is_default = choices.source() == KernelSource::Library;
+    let has_matern = |nu| expression::contains(&*model.kernel, "Matern", &[nu]);
+    let sentence = |is_present: bool, text: &str| is_present.then(|| text.to_owned());
     match refinement {
-        Refinement::Outliers => Some(posterior.data().outliers()).filter(|rows| !rows.is_empty()).map(|rows| {
-            format!("These rows are discounted as outliers, because the others contradict them: {}.", some_of(&rows))
-        }),
-        Refinement::Transform => (!model.transform().is_identity()).then(|| {
-            format!("The model is of {}, which removes skew. The kernel and the mean below are on that scale.", model.transform())
-        }),
+        Refinement::Outliers => {
+            let rows = some_of(&Some(data.outliers()).filter(|rows| !rows.is_empty())?);
+            Some(format!(
+                "These rows are discounted as outliers, because the others contradict them: {rows}."
+            ))
+        }
+        Refinement::Transform => {
+            let transform = Some(model.transform()).filter(|it| !it.is_identity())?;
+            Some(format!(
+                "The model is of {transform}, which removes skew. The kernel and the mean below are \
+                 on that scale."
+            ))
+        }
         Refinement::VaryingNoise => model.observation.noise.as_ref().map(|_| {
-            let sample = posterior.data().x.select_rows(&spread_indices(posterior.data().len(), 1000));
-            let deviations = DVector::from_vec(model.variances_at((&sample).into()).iter().map(|v| v.noise.sqrt()).collect());
+            let sample = data.x.select_rows(&spread_indices(data.len(), 1000));
+            let noise = model.variances_at((&sample).into()).into_iter().map(|v| v.noise.sqrt());
+            let deviations = DVector::from_vec(noise.collect());
             let [least, most] = [deviations.min(), deviations.max()].map(Number);
             format!("The noise varies with x: its deviation runs from {least} to {most}.")
         }),
-        Refinement::Season => part("Periodic").or(part("Cosine")).and_then(|cycle| cycle.hyperparameters().pop()).map(|period| format!("There is a season with a period of {}.", Number(period.value()))),
-        Refinement::Trend => (model.mean == Mean::Linear && choices.mean.is_none()).then(|| "There is a linear trend, which forecasts continue.".to_owned()),
-        Refinement::HeldLengths => was_kept.then(|| "The length scales are held at typical values, as fitting them would only follow noise.".to_owned()),
-        Refinement::SimilarLevels => was_kept.then(|| "Some levels of a categorical column behave alike, and share their data.".to_owned()),
-        Refinement::Smoother => (is_ours && !expression::contains(&*model.kernel, "Matern", &[2.5])).then(|| "The function is very smooth, so its kernel is the RBF.".to_owned()),
-        Refinement::RoughTerm => (is_ours && expression::contains(&*model.kernel, "Matern", &[0.5])).then(|| "The function has rough detail, which a Matérn 1/2 term follows.".to_owned()),
+        Refinement::Season => {
+            let is_period = |p: &&Hyperparameter| matches!(p.kind(), Kind::Period { .. });
+            let period = model.hyperparameters().into_iter().find(is_period)?;
+            let text = format!("There is a season with a period of {}.", Number(period.value()));
+            is_default.then_some(text)
+        }
+        Refinement::Trend => sentence(
+            model.mean == Mean::Linear && choices.mean.is_none(),
+            "There is a linear trend, which forecasts continue.",
+        ),
+        Refinement::HeldLengths => sentence(
+            was_kept,
+            "The length scales are held at typical values, as fitting them would only follow noise.",
+        ),
+        Refinement::SimilarLevels => sentence(
+            was_kept,
+            "Some levels of a categorical column behave alike, and share their data.",
+        ),
+        Refinement::Smoother => sentence(
+            is_default && !has_matern(2.5),
+            "The function is very smooth, so its kernel is the RBF.",
+        ),
+        Refinement::RoughTerm => sentence(
+            is_default && has_matern(0.5),
+            "The function has rough detail, which a Matérn 1/2 term follows.",
+        ),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
+use crate::fit::Refinement;
 use crate::optimize::StopReason;
 use crate::text::{Number, some_of};
 
@@ -18,14 +19,14 @@ pub enum Bound {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Finding {
-    /// A hyperparameter ended at a bound.
+    /// A hyperparameter of your own kernel ended at a bound.
     AtBound {
         /// Its label.
         name: String,
         /// Which bound.
         bound: Bound,
     },
-    /// Very different values of a hyperparameter fit about as well.
+    /// Very different values of a hyperparameter of your own kernel fit about as well.
     Undetermined {
         /// Its label.
         name: String,
@@ -52,6 +53,11 @@ pub enum Finding {
     Season {
         /// Its period.
         period: f64,
+    },
+    /// You asked for a refinement, but the data leave nothing to fit it to.
+    NotApplied {
+        /// Which one.
+        refinement: Refinement,
     },
     /// Some rows are exact copies of earlier ones. A search counts each observation once.
     CopiedRows {
@@ -118,6 +124,11 @@ impl Finding {
                 f,
                 "The residuals have a cycle. Add `Constant::new(1.0) * Periodic::new(1.0, {:?})` to the kernel.",
                 Number(*period).rounded()
+            ),
+            Self::NotApplied { refinement } => write!(
+                f,
+                "You asked for {refinement}, but the rows are too few or too alike to fit that, so the \
+                 model has none. Add rows, and `refit`."
             ),
             Self::CopiedRows { rows } => write!(
                 f,

@@ -1,13 +1,12 @@
-//! Whether the kernel, and each input, earns its place. A finding here advises dropping something, so
+//! Whether the kernel, and each input, is of any use. A finding here advises dropping something, so
 //! each needs two independent signs: one from the likelihood, and one from the predictions.
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
-use faer::RowRef;
 use nalgebra::DMatrix;
 
 use crate::data::column;
+use crate::fit::gain_over_noise;
 use crate::kernel::{Hyperparameter, Kind};
 use crate::model::winsorized_targets;
 use crate::numerics::matrix::view;
@@ -15,7 +14,15 @@ use crate::numerics::statistics;
 use crate::posterior::{Component, Posterior};
 use crate::solver::Covariance;
 
-/// Past this many, further hyperparameters are mostly the lengths of idle columns, which gain nothing.
+/// What a hyperparameter gains on pure noise: ½ on average, and a margin.
+const CHANCE_GAIN: f64 = 0.75;
+
+/// A change of the predictions is negligible below this share of the noise's deviation, kept within
+/// these shares of the deviation of y.
+const NEGLIGIBLE_SHARE_OF_NOISE: f64 = 0.5;
+const NEGLIGIBLE_SHARES_OF_Y: [f64; 2] = [2e-4, 0.06];
+
+/// Past this many, further hyperparameters are mostly the lengths of irrelevant columns, which gain nothing.
 const MOST_COUNTED: usize = 8;
 
 /// The share of the variance that leave-one-out predictions of pure noise can seem to explain.
@@ -29,17 +36,10 @@ const NEGLIGIBLE_LOSS: f64 = 2.0;
 pub fn explains_only_noise(posterior: &Posterior) -> bool {
     let (data, trend) = (posterior.seen(), &posterior.problem.trend);
     let squares = trend.winsorized_residuals(data).squared_norm_l2();
-    let variance = squares / data.y.len() as f64;
-    let log_density = |(row, residuals): (usize, RowRef<'_, f64>)| {
-        let variance = variance.max(data.known_noise(row));
-        -0.5 * (residuals.ncols() as f64 * (TAU * variance).ln()
-            + residuals.squared_norm_l2() / variance)
-    };
-    let of_noise: f64 = trend.residuals().row_iter().enumerate().map(log_density).sum();
     // A free period is the best of many frequencies, which gains about the log of their number.
     let by_chance = |p: &Hyperparameter| match p.kind() {
         Kind::Period { .. } => (10.0 * data.len() as f64).ln(),
-        _ => 0.75,
+        _ => CHANCE_GAIN,
     };
     let by_chance = 1.0
         + posterior
@@ -57,9 +57,7 @@ pub fn explains_only_noise(posterior: &Posterior) -> bool {
             .map(|held_out| held_out.means - view(&winsorized_targets(data)));
         errors.is_ok_and(|errors| errors.squared_norm_l2() < (1.0 - EXPLAINED_BY_CHANCE) * squares)
     };
-    variance > 0.0
-        && posterior.log_likelihood() - posterior.problem.log_jacobian() < of_noise + by_chance
-        && !predicts()
+    squares > 0.0 && gain_over_noise(posterior) < by_chance && !predicts()
 }
 
 /// Whether there are too many columns or hyperparameters for the rows to judge each one. Trying would
@@ -79,9 +77,9 @@ pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
             .filter(|&j| columns > 1 && Some(j) != posteriors[0].model.mean.output_column()),
     );
     posteriors.iter().for_each(|posterior| keep_those_that_barely_move(posterior, &mut suspects));
-    let mut idle = Vec::new();
-    add_dispensable(posteriors, &suspects, &mut idle);
-    idle
+    let mut irrelevant = Vec::new();
+    add_dispensable(posteriors, &suspects, &mut irrelevant);
+    irrelevant
 }
 
 /// Keeps the columns whose change barely moves the predictions.
@@ -92,7 +90,8 @@ fn keep_those_that_barely_move(posterior: &Posterior, columns: &mut Vec<usize>) 
     let y = winsorized_targets(data);
     let negligible = Vec::from_iter((0..y.ncols()).map(|target| {
         let variation = statistics::deviation(column(&y, target));
-        (0.5 * noise).min(0.06 * variation).max(2e-4 * variation) * (rows.len() as f64).sqrt()
+        let [least, most] = NEGLIGIBLE_SHARES_OF_Y.map(|share| share * variation);
+        (NEGLIGIBLE_SHARE_OF_NOISE * noise).min(most).max(least) * (rows.len() as f64).sqrt()
     }));
     let sample = data.x.select_rows(&rows);
     let means =
@@ -110,11 +109,11 @@ fn keep_those_that_barely_move(posterior: &Posterior, columns: &mut Vec<usize>) 
     });
 }
 
-/// Adds to `idle` those suspects that cost no likelihood beside it: all at once, or else by halves.
-fn add_dispensable(posteriors: &[&Posterior], suspects: &[usize], idle: &mut Vec<usize>) {
+/// Adds to `irrelevant` those suspects that cost no likelihood beside it: all at once, or else by halves.
+fn add_dispensable(posteriors: &[&Posterior], suspects: &[usize], irrelevant: &mut Vec<usize>) {
     let costs_nothing = |posterior: &&Posterior| {
         let mut data = posterior.data().clone();
-        for &j in idle.iter().chain(suspects) {
+        for &j in irrelevant.iter().chain(suspects) {
             let centre = statistics::mean(column(&data.x, j));
             Arc::make_mut(&mut data.x).column_mut(j).fill(centre);
         }
@@ -122,10 +121,10 @@ fn add_dispensable(posteriors: &[&Posterior], suspects: &[usize], idle: &mut Vec
         posterior.with_data(data).is_ok_and(|without| without.log_likelihood() >= least)
     };
     if suspects.is_empty() || posteriors.iter().all(costs_nothing) {
-        idle.extend(suspects);
+        irrelevant.extend(suspects);
     } else if suspects.len() > 1 {
         suspects
             .chunks(suspects.len().div_ceil(2))
-            .for_each(|half| add_dispensable(posteriors, half, idle));
+            .for_each(|half| add_dispensable(posteriors, half, irrelevant));
     }
 }

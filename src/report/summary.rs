@@ -17,6 +17,8 @@ pub struct Report {
     pub chosen: Vec<String>,
     /// The number of observations.
     pub rows: usize,
+    /// The number of columns of x.
+    pub columns: usize,
     /// The names of the columns of x. It is empty if none were given.
     pub column_names: Vec<String>,
     /// The kernel's expression.
@@ -29,7 +31,8 @@ pub struct Report {
     pub route: Route,
     /// The log marginal likelihood, summed over the targets.
     pub log_marginal_likelihood: f64,
-    /// Every hyperparameter, fixed ones included.
+    /// The kernel's hyperparameters, fixed ones included. It leaves out the positions of levels, and
+    /// fixed length scales along a column of labels.
     pub hyperparameters: Vec<FittedHyperparameter>,
     /// How the search went. `None` for a model that was only conditioned.
     pub search: Option<SearchSummary>,
@@ -132,10 +135,10 @@ impl Report {
                 .map(|&constant| format!(", {}", Number(constant)))
                 .collect();
         }
-        let count = self.mean_coefficients.len();
-        let Some(columns) = (0..=count).find(|&d| count > 0 && self.mean.terms(d) == count) else {
+        let columns = self.columns;
+        if self.mean.terms(columns) == 0 {
             return String::new();
-        };
+        }
         let name = |j: usize| self.column_names.get(j).cloned().unwrap_or(format!("x{j}"));
         let products =
             (0..columns).flat_map(|i| (0..=i).map(move |j| format!("{}·{}", name(i), name(j))));

@@ -44,7 +44,7 @@ impl SavedRefinements {
         checksum.add_optional(self.transform.map(|place| place as u64));
         [self.robust, self.varying_noise, self.structure]
             .into_iter()
-            .for_each(|wish| checksum.add_optional(wish.map(u64::from)));
+            .for_each(|asked| checksum.add_optional(asked.map(u64::from)));
     }
 }
 

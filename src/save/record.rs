@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::checksum::Checksum;
 use super::format::ensure;
 use crate::error::Result;
-use crate::fit::{Outcome, Record, Run, Span, Step, Trajectory};
+use crate::fit::{LogRange, Outcome, Record, Run, Step, Trajectory};
 use crate::optimize::StopReason;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ impl SavedRecord {
             bounds: record
                 .bounds
                 .iter()
-                .map(|&Span { lower, upper }| SavedSpan { lower, upper })
+                .map(|&LogRange { lower, upper }| SavedSpan { lower, upper })
                 .collect(),
             short_of_memory,
         }
@@ -133,7 +133,7 @@ impl SavedRecord {
                     });
                 Step {
                     names: names.clone(),
-                    candidate: None,
+                    refinement: None,
                     start,
                     iteration,
                     accepted,
@@ -151,6 +151,7 @@ impl SavedRecord {
         let Self { best, agreeing, evaluations, stop_reason, short_of_memory, .. } = *self;
         Ok(Record {
             gains: Vec::new(),
+            starts: self.runs.len(),
             runs: runs.collect(),
             best,
             agreeing,
@@ -159,7 +160,7 @@ impl SavedRecord {
             bounds: self
                 .bounds
                 .iter()
-                .map(|&SavedSpan { lower, upper }| Span { lower, upper })
+                .map(|&SavedSpan { lower, upper }| LogRange { lower, upper })
                 .collect(),
             short_of_memory,
         })

@@ -15,8 +15,9 @@ pub struct SearchLog {
     record: SavedRecord,
     /// For each run, the labels of its free hyperparameters and the refinement that it tried.
     names: Vec<Vec<String>>,
-    candidates: Vec<Option<usize>>,
+    refinements: Vec<Option<usize>>,
     gains: Vec<SavedGain>,
+    starts: usize,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -31,8 +32,9 @@ impl SearchLog {
         let paths = record.runs.iter().map(|run| run.trajectory());
         Self {
             record: SavedRecord::new(record),
+            starts: record.starts,
             names: paths.clone().map(|path| path.names().to_vec()).collect(),
-            candidates: paths.map(|path| path.candidate().map(|it| it as usize)).collect(),
+            refinements: paths.map(|path| path.refinement().map(|it| it as usize)).collect(),
             gains: record
                 .gains
                 .iter()
@@ -45,8 +47,9 @@ impl SearchLog {
     pub fn of_one_model(record: SavedRecord, names: &[String]) -> Self {
         Self {
             names: vec![names.to_vec(); record.runs()],
-            candidates: vec![None; record.runs()],
+            refinements: vec![None; record.runs()],
             gains: Vec::new(),
+            starts: record.runs(),
             record,
         }
     }
@@ -54,18 +57,19 @@ impl SearchLog {
     /// The model has `free` hyperparameters.
     pub fn restore(&self, free: usize) -> Result<Record> {
         let places =
-            self.candidates.iter().flatten().chain(self.gains.iter().map(|gain| &gain.refinement));
+            self.refinements.iter().flatten().chain(self.gains.iter().map(|gain| &gain.refinement));
         ensure(
             places.max().is_none_or(|place| *place < Refinement::ALL.len()),
             "a refinement is unknown",
         )?;
         let mut record = self.record.restore(&self.names, free)?;
-        for (run, candidate) in record.runs.iter_mut().zip(&self.candidates) {
+        for (run, refinement) in record.runs.iter_mut().zip(&self.refinements) {
             run.trajectory
                 .evaluations
                 .iter_mut()
-                .for_each(|step| step.candidate = candidate.map(|place| Refinement::ALL[place]));
+                .for_each(|step| step.refinement = refinement.map(|place| Refinement::ALL[place]));
         }
+        record.starts = self.starts;
         record.gains = self
             .gains
             .iter()
@@ -76,8 +80,9 @@ impl SearchLog {
 
     pub fn add_to(&self, checksum: &mut Checksum) {
         self.record.add_to(checksum);
+        checksum.add_integers([self.starts as u64]);
         self.names.iter().flatten().for_each(|name| checksum.add_text(name));
-        self.candidates
+        self.refinements
             .iter()
             .for_each(|place| checksum.add_optional(place.map(|place| place as u64)));
         checksum.add(self.gains.iter().flat_map(|gain| [gain.refinement as f64, gain.evidence]));

@@ -112,6 +112,7 @@ impl Contents {
             search: self.search,
             column_names: Vec::new(),
             categorical: Vec::new(),
+            outputs: None,
         };
         let parts = scales.iter().enumerate().map(part).collect();
         Ok(v2::Contents::sealed(choices, self.x.clone(), self.y.clone(), parts))

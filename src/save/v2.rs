@@ -44,6 +44,7 @@ pub struct SavedChoices {
     pub search: SavedSearch,
     pub column_names: Vec<String>,
     pub categorical: Vec<usize>,
+    pub outputs: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,6 +76,7 @@ impl Contents {
             search,
             column_names,
             categorical,
+            outputs,
         } = &model.choices;
         let choices = SavedChoices {
             kernel: kernel.as_deref().map(Postfix::new).transpose()?,
@@ -85,6 +87,7 @@ impl Contents {
             search: SavedSearch::new(*search),
             column_names: column_names.0.clone(),
             categorical: categorical.clone(),
+            outputs: *outputs,
         };
         let parts = model.parts.iter().map(SavedPart::new).collect::<Result<_>>()?;
         Ok(Self::sealed(choices, SavedMatrix::new(model.x()), SavedMatrix::new(model.y()), parts))
@@ -110,6 +113,7 @@ impl Contents {
             search,
             column_names,
             categorical,
+            outputs,
         } = &self.choices;
         kernel.iter().for_each(|kernel| kernel.add_to(checksum));
         mean.iter().for_each(|mean| mean.add_to(checksum));
@@ -119,6 +123,7 @@ impl Contents {
         search.add_to(checksum);
         column_names.iter().for_each(|name| checksum.add_text(name));
         checksum.add_integers(categorical.iter().map(|&column| column as u64));
+        checksum.add_optional(outputs.map(|column| column as u64));
         self.x.add_to(checksum);
         self.y.add_to(checksum);
         self.parts.iter().for_each(|part| part.add_to(checksum));
@@ -139,6 +144,7 @@ impl Contents {
             search: saved.search.restore(),
             column_names: ColumnNames(saved.column_names.clone()),
             categorical: saved.categorical.clone(),
+            outputs: saved.outputs,
         };
         let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;
         choices.validate(data.x.ncols())?;

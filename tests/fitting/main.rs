@@ -15,7 +15,9 @@ mod reference;
 mod refined;
 mod refit;
 mod report;
+mod sampled;
 mod search;
+mod settings;
 mod targets;
 #[path = "../kernels/user.rs"]
 mod user;

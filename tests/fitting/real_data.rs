@@ -6,7 +6,7 @@ use gaussian_process::report::Finding;
 use gaussian_process::{GaussianProcessRegressor, Mean, Refinement, Transform};
 
 use crate::common::{assert_mentions, assert_near};
-use crate::data::{Random, map, plain_kernel, rmse, series, surface};
+use crate::data::{Random, grid, map, plain_kernel, rmse, series, surface};
 
 fn fit(x: &[f64], y: &[f64]) -> GaussianProcessRegressor {
     GaussianProcessRegressor::fit(x, y).unwrap()
@@ -179,7 +179,7 @@ fn intervals_from_six_rows_are_honest() {
 }
 
 #[test]
-fn steps_name_their_candidate() {
+fn steps_name_their_refinement() {
     let ((x, y), mut seen) = (skewed(), Vec::new());
     let builder = GaussianProcessRegressor::automatic().structure(false).on_step(|step| {
         seen.push(step.clone());
@@ -187,7 +187,7 @@ fn steps_name_their_candidate() {
     });
     let gp = builder.fit(&x, &y).unwrap();
     assert_eq!(
-        (seen[0].candidate(), gp.trajectory().candidate()),
+        (seen[0].refinement(), gp.trajectory().refinement()),
         (None, Some(Refinement::Transform))
     );
     let last = gp.trajectory().steps().last().unwrap();
@@ -232,4 +232,21 @@ fn a_named_kernel_is_refined_only_when_asked_and_each_finding_names_its_cure() {
             .any(|it| matches!(it, Finding::Season { period } if (period - 5.0).abs() < 0.05)),
         "{report}"
     );
+}
+
+#[test]
+fn wild_values_are_discounted_where_a_rough_term_stands_for_the_noise() {
+    // A smooth function plus a random walk, observed without noise.
+    let x = grid(300, 0.05);
+    let (steps, mut walk) = (Random::new(0).observe(&x, 0.03, |_| 0.0), 0.0);
+    let truth = Vec::from_iter(x.iter().zip(steps).map(|(x, step)| {
+        walk += step;
+        3.0 * x.sin() + walk
+    }));
+    let (mut y, wild) = (truth.clone(), [20, 90, 170, 240]);
+    wild.iter().zip([7.0, -9.0, 8.0, -6.0]).for_each(|(&row, error)| y[row] += error);
+    let gp = fit(&x, &y);
+    assert_mentions(gp.report().chosen.concat(), &["rough detail"]);
+    assert_eq!(gp.outliers(), wild, "{}", gp.report());
+    assert!(rmse(&gp.predict_mean(&x).unwrap(), &truth) < 0.02);
 }

@@ -1,10 +1,13 @@
 //! A refit reaches what a fresh fit reaches, and is cheap if the data have barely changed.
 
 use gaussian_process::kernel::{Rbf, White};
-use gaussian_process::{Builder, GaussianProcessRegressor, Inducing, Solver};
+use gaussian_process::{
+    Builder, GaussianProcessRegressor, Inducing, Refinement, Solver, Transform,
+};
 
 use crate::common::assert_near;
 use crate::data::{Random, grid, map, plain_kernel, series};
+use crate::real_data::skewed;
 
 const BUILDERS: [fn() -> Builder<'static>; 2] =
     [GaussianProcessRegressor::automatic, || GaussianProcessRegressor::builder(plain_kernel())];
@@ -77,4 +80,41 @@ fn chosen_inducing_points_follow_a_window_and_given_ones_stay() {
     let given =
         gaussian_process::nalgebra::DMatrix::from_vec(5, 1, map(&grid(5, 2.0), |t| t + 0.5));
     assert_eq!(slide(Inducing::Points(given.clone()), 100, true).inducing_points(), Some(&given));
+}
+
+#[test]
+fn a_search_starts_from_the_lengths_of_a_refined_model() {
+    for (x, y) in [series(60, 0.2, |x, _| x.sin()), skewed()] {
+        let gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
+        assert!(gp.to_builder().fit(&x, &y).is_ok_and(|again| {
+            let first = &again.runs()[0].trajectory().evaluations()[0];
+            (first.values()[1].ln() - gp.kernel().theta()[1]).abs() < 1e-12
+        }));
+        assert!(gp.trajectory().refinement().is_some());
+    }
+}
+
+#[test]
+fn a_value_that_an_update_discounts_is_still_discounted_by_a_refit() {
+    let (x, y) = series(40, 0.25, |x, _| (2.3 + 2.3 * x.sin()).exp());
+    let builder = GaussianProcessRegressor::automatic().transform(Transform::Log);
+    let mut gp = builder.structure(false).fit(&x, &y).unwrap();
+    gp.add_observations(&[4.1], &[1e-30]).unwrap();
+    assert_eq!(gp.outliers(), [40]);
+    gp.refit().unwrap();
+    assert_eq!(gp.outliers(), [40]);
+}
+
+#[test]
+fn copies_do_not_keep_a_refit_from_being_quick() {
+    let (mut x, mut y) = series(100, 0.1, |x, e| x.sin() + 0.1 * e);
+    y[50] = 2.0;
+    x.insert(0, x[0]);
+    y.insert(0, y[0]);
+    let mut gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
+    gp.refit().unwrap();
+    assert_eq!(gp.outliers(), [51]);
+    assert!(
+        gp.runs().iter().all(|run| run.trajectory().refinement() != Some(Refinement::Outliers))
+    );
 }

@@ -195,3 +195,11 @@ fn a_good_model_of_wide_data_is_not_called_noise() {
     let gp = GaussianProcessRegressor::builder(kernel).max_evaluations(3).fit(&x, &y).unwrap();
     assert!(!gp.report().findings.contains(&Finding::OnlyNoise));
 }
+
+#[test]
+fn the_default_fit_gets_no_advice_on_a_kernel_that_it_cannot_edit() {
+    let x = grid(30, 0.2);
+    let report = GaussianProcessRegressor::fit(&x, &map(&x, |x| x.sin())).unwrap().report();
+    assert!(report.hyperparameters.iter().any(|p| p.at_bound.is_some()), "{report}");
+    assert!(!report.to_string().contains("`bounded`"), "{report}");
+}

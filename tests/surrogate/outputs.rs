@@ -85,3 +85,19 @@ fn the_report_calls_the_function_very_smooth_only_if_the_kernel_was_changed() {
         assert_eq!(gp.unwrap().report().to_string().contains("very smooth"), structure);
     }
 }
+
+#[test]
+fn outliers_are_judged_within_each_output() {
+    let (many, mut small) = series(100, 0.1, |x, e| 1.0 + 0.1 * x.sin() + 0.005 * e);
+    let (few, large) = series(10, 1.0, |x, e| 1000.0 + 50.0 * x.sin() + e);
+    // This is within the range of y as a whole.
+    small[40] = 500.0;
+    let (x, y) = ([tagged(&many, 0.0), tagged(&few, 1.0)].concat(), [small, large].concat());
+    let outputs = || GaussianProcessRegressor::automatic().outputs(1);
+    for builder in [outputs().robust(true), outputs()] {
+        let gp = builder.fit(&x, &y).unwrap();
+        assert_eq!(gp.outliers(), [40]);
+        let found = gp.predict_one(&[4.5, 1.0]).unwrap().mean();
+        assert!((found - (1000.0 + 50.0 * 4.5f64.sin())).abs() < 3.0, "{}", gp.report());
+    }
+}

@@ -1,16 +1,19 @@
-//! The test of each refinement, and how often it may be tried.
+//! Each refinement's test, its part of the evidence, and how often it may be tried.
 
 use super::trial::{Context, Proposal};
-use super::{levels, noise, outliers, rough, season, simpler, smooth, transform, trend};
-use crate::fit::choices::Wish;
+use super::{held_lengths, levels, noise, outliers, rough, season, smooth, transform, trend};
+use crate::fit::plan::Policy;
 use crate::fit::refinement::Refinement;
+use crate::parameter::Hyperparameter;
 
 /// Fewer rows than this support no test.
 pub const FEWEST_ROWS: usize = 6;
 
 pub fn propose(refinement: Refinement, context: Context<'_>) -> Option<Proposal> {
-    if context.wish == Wish::Never || context.residuals.all.len() < FEWEST_ROWS {
-        return None;
+    match context.plan.policy(refinement) {
+        Policy::Off => return None,
+        Policy::ByEvidence if context.data.len() < FEWEST_ROWS => return None,
+        Policy::ByEvidence | Policy::Forced => {}
     }
     match refinement {
         Refinement::Outliers => outliers::propose(context),
@@ -19,10 +22,20 @@ pub fn propose(refinement: Refinement, context: Context<'_>) -> Option<Proposal>
         Refinement::Season => season::propose(context),
         Refinement::Trend => trend::propose(context),
         Refinement::Smoother => smooth::propose(context),
-        Refinement::HeldLengths => simpler::propose(context),
+        Refinement::HeldLengths => held_lengths::propose(context),
         Refinement::SimilarLevels => levels::propose(context),
         Refinement::RoughTerm => rough::propose(context),
     }
+}
+
+/// The log of the probability of all the rows under the model, roughly, less those penalties that can
+/// be read off the model.
+pub fn evidence(context: Context<'_>) -> f64 {
+    let log_prior = |p: &Hyperparameter| Some(p.prior()?.log_ratio(p.value().ln()));
+    let parts = [outliers::evidence, transform::evidence, noise::evidence, trend::evidence];
+    context.posterior.log_likelihood()
+        + context.model().free().filter_map(log_prior).sum::<f64>()
+        + parts.iter().map(|part| part(context)).sum::<f64>()
 }
 
 /// How often a refinement may be tried. Each discounting can unmask further outliers.

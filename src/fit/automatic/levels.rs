@@ -6,18 +6,18 @@ use std::any::Any;
 
 use nalgebra::DMatrix;
 
-use super::base::starting_at;
-use super::trial::{Context, Proposal};
+use super::priors::starting_at;
+use super::trial::{Context, Priority, Proposal};
 use crate::data::column;
 use crate::kernel::{AXES, Categorical, Kernel, expression};
 use crate::numerics::statistics::spread_indices;
 use crate::posterior::Component;
 use crate::solver::Covariance;
 
-const PRICE: f64 = 2.0;
+const PENALTY: f64 = 2.0;
 
 /// What the freedom of one level's position gains by chance.
-const PRICE_OF_LEVEL: f64 = 1.0;
+const PENALTY_PER_LEVEL: f64 = 1.0;
 
 /// Two levels have only one distance, and very many would make the search too slow.
 const LEVELS: std::ops::RangeInclusive<usize> = 3..=100;
@@ -30,6 +30,12 @@ const PROBES: usize = 32;
 
 /// Levels with a longer length scale than this already share nearly everything.
 const ALIKE: f64 = 30.0;
+
+/// A shorter length scale would start the positions so far apart that no gradient could join them.
+const SHORTEST: f64 = 0.7;
+
+/// The positions take over most of the distance between levels, so the length grows by one of these.
+const LENGTHENINGS: [f64; 2] = [2.0, 6.0];
 
 fn length(kernel: &Categorical) -> f64 {
     kernel.hyperparameters()[0].value()
@@ -53,7 +59,7 @@ fn levels_of(labels: &[f64]) -> Vec<f64> {
 
 /// The coordinates of each level in turn, whose mean square distance from the centre is 1.
 fn principal_coordinates(context: Context<'_>, j: usize, levels: &[f64]) -> Option<Vec<f64>> {
-    let posterior = &context.residuals.posterior;
+    let posterior = context.posterior;
     let mut probes =
         posterior.data().x.select_rows(&spread_indices(posterior.data().len(), PROBES));
     let mut functions = DMatrix::zeros(probes.nrows(), levels.len());
@@ -61,7 +67,7 @@ fn principal_coordinates(context: Context<'_>, j: usize, levels: &[f64]) -> Opti
         probes.column_mut(j).fill(level);
         let means = posterior.predict(Component::Whole, (&probes).into(), Covariance::None).means;
         function.iter_mut().zip(means.col(0).iter()).for_each(|(value, mean)| *value = *mean);
-        // Heights have a term of their own.
+        // Remove each level's offset, which the intercept term models.
         function.add_scalar_mut(-function.mean());
     }
     let centre = functions.column_mean();
@@ -85,7 +91,7 @@ fn principal_coordinates(context: Context<'_>, j: usize, levels: &[f64]) -> Opti
 
 /// For the column whose levels differ most, among those that have no positions yet.
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let (model, x) = (context.model(), &context.residuals.posterior.data().x);
+    let (model, x) = (context.model(), &context.posterior.data().x);
     let leaves = expression::postfix(&*model.kernel)
         .into_iter()
         .filter_map(|leaf| (leaf as &dyn Any).downcast_ref::<Categorical>());
@@ -96,12 +102,11 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let suitable = open.filter(|(_, levels)| LEVELS.contains(&levels.len()) && axes(levels) > 0);
     let (chosen, levels) = suitable.min_by(|a, b| length(a.0).total_cmp(&length(b.0)))?;
     let coordinates = principal_coordinates(context, chosen.column(), &levels)?;
-    // The positions take over most of the distance between the levels.
     let start = |lengthening: f64| {
         let positioned = |leaf: &dyn Kernel| match (leaf as &dyn Any).downcast_ref::<Categorical>()
         {
             Some(leaf) if leaf.column() == chosen.column() && is_open(leaf) => {
-                let scale = 1.0 / length(leaf).max(0.7);
+                let scale = 1.0 / length(leaf).max(SHORTEST);
                 let mut leaf =
                     leaf.clone().with_positions(&levels, coordinates.iter().map(|it| scale * it));
                 let mut own = leaf.hyperparameters_mut();
@@ -119,6 +124,9 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
         model.with_kernel(expression::map_leaves(&*model.kernel, &positioned))
     };
     // It goes first, as the other refinements would take unlike levels for skew or varying noise.
-    let price = PRICE + PRICE_OF_LEVEL * levels.len() as f64;
-    Some(Proposal { price, ..Proposal::new(context, f64::INFINITY, vec![start(2.0), start(6.0)]) })
+    let penalty = PENALTY + PENALTY_PER_LEVEL * levels.len() as f64;
+    Some(Proposal {
+        penalty,
+        ..Proposal::new(context, Priority::First, LENGTHENINGS.map(start).into())
+    })
 }

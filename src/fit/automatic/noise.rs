@@ -5,12 +5,16 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::residuals::{Residual, Residuals};
-use super::trial::{Context, Proposal};
-use crate::fit::choices::Wish;
+use super::residuals::Residual;
+use super::trial::{Context, Priority, Proposal};
+use crate::fit::plan::Policy;
+use crate::fit::refinement::Refinement;
 use crate::model::{NoiseBasis, NoiseSurface};
 
-const PRICE: f64 = 1.5;
+const PENALTY: f64 = 1.5;
+
+/// The kernel will adapt too, so it is tried even if the test falls this far short.
+const TEST_SLACK: f64 = 0.75;
 
 /// The prior deviations of the logarithm of the noise variance that are tried: mild and strong.
 const DEVIATIONS: [f64; 2] = [0.5, 1.3];
@@ -21,8 +25,8 @@ const SCORING_STEPS: usize = 5;
 /// An error counts as this many deviations at most, so that one outlier does not pass for a region.
 const LARGEST_ERROR: f64 = 4.0;
 
-fn functions(basis: &NoiseBasis, residuals: &Residuals) -> DMatrix<f64> {
-    let values = basis.at((&*residuals.posterior.data().x).into());
+fn functions(basis: &NoiseBasis, context: Context<'_>) -> DMatrix<f64> {
+    let values = basis.at((&*context.posterior.data().x).into());
     DMatrix::from_fn(values.nrows(), values.ncols(), |i, k| values[(i, k)])
 }
 
@@ -33,30 +37,24 @@ fn precision(functions: &DMatrix<f64>, shares: &[f64], deviation: f64) -> DMatri
     weighted.tr_mul(&weighted) * 0.5 + DMatrix::identity(functions.ncols(), functions.ncols())
 }
 
-fn fitted_precision(residuals: &Residuals) -> Option<DMatrix<f64>> {
-    let surface = residuals
-        .posterior
-        .model
-        .observation
-        .noise
-        .as_ref()
-        .filter(|_| !residuals.all.is_empty())?;
-    let shares = Vec::from_iter(residuals.of_trusted().map(Residual::noise_share));
-    Some(precision(&functions(&surface.basis, residuals), &shares, surface.deviation))
+fn fitted_precision(context: Context<'_>) -> Option<DMatrix<f64>> {
+    let surface = context.posterior.model.observation.noise.as_ref()?;
+    let shares = Vec::from_iter(context.residuals.of_trusted().map(Residual::noise_share));
+    Some(precision(&functions(&surface.basis, context), &shares, surface.deviation))
 }
 
 fn occam_factor(precision: DMatrix<f64>) -> f64 {
-    precision.cholesky().map_or(f64::NEG_INFINITY, |root| -0.5 * root.ln_determinant()) - PRICE
+    precision.cholesky().map_or(f64::NEG_INFINITY, |root| -0.5 * root.ln_determinant()) - PENALTY
 }
 
 /// What the likelihood and the prior leave out of a model's evidence.
-pub fn evidence(residuals: &Residuals) -> f64 {
-    fitted_precision(residuals).map_or(0.0, occam_factor)
+pub fn evidence(context: Context<'_>) -> f64 {
+    fitted_precision(context).map_or(0.0, occam_factor)
 }
 
 /// How many of the coefficients the data determine.
-pub fn effective_parameters(residuals: &Residuals) -> f64 {
-    let root = fitted_precision(residuals).and_then(DMatrix::cholesky);
+pub fn effective_parameters(context: Context<'_>) -> f64 {
+    let root = fitted_precision(context).and_then(DMatrix::cholesky);
     root.map_or(0.0, |root| root.l_dirty().nrows() as f64 - root.inverse().trace())
 }
 
@@ -99,25 +97,25 @@ fn fit_to_errors(rows: &[Residual], functions: &DMatrix<f64>, deviation: f64) ->
 }
 
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let Context { residuals, wish, .. } = context;
+    let Context { residuals, .. } = context;
+    let is_forced = context.plan.policy(Refinement::VaryingNoise) == Policy::Forced;
     if context.model().observation.noise.is_some()
-        || (wish != Wish::Always && (residuals.are_noise_free() || context.is_tied()))
+        || (!is_forced && (residuals.are_noise_free(&residuals.trusted) || context.is_tied()))
     {
         return None;
     }
-    let deviations =
-        Vec::from_iter(context.scales.columns.iter().map(|layout| layout.map(|it| it.deviation)));
-    let basis = NoiseBasis::new(&residuals.posterior.data().x, &deviations)?;
+    let deviations = Vec::from_iter(
+        context.scales.inputs.columns.iter().map(|scale| scale.map(|it| it.deviation)),
+    );
+    let basis = NoiseBasis::new(&context.posterior.data().x, &deviations)?;
     let (rows, functions) =
-        (Vec::from_iter(residuals.of_trusted().copied()), functions(&basis, residuals));
+        (Vec::from_iter(residuals.of_trusted().copied()), functions(&basis, context));
     let fits =
         DEVIATIONS.into_iter().filter_map(|deviation| fit_to_errors(&rows, &functions, deviation));
-    let Scored { deviation, coefficients, gain: promise } =
-        fits.max_by(|a, b| a.gain.total_cmp(&b.gain))?;
+    let Scored { deviation, coefficients, gain } = fits.max_by(|a, b| a.gain.total_cmp(&b.gain))?;
     let mut model = context.model().clone();
     let factors = coefficients.iter().map(|coefficient| coefficient.clamp(-10.0, 10.0).exp());
     model.observation.noise = Some(NoiseSurface::new(basis, deviation, factors));
-    // The kernel will adapt too, so it is tried even if the test falls a little short.
-    (wish == Wish::Always || promise > -0.5 * PRICE)
-        .then(|| Proposal::new(context, promise, vec![model]))
+    (is_forced || gain > -TEST_SLACK)
+        .then(|| Proposal::new(context, Priority::ExpectedGain(gain), vec![model]))
 }

@@ -6,15 +6,14 @@
 use std::any::Any;
 use std::borrow::Cow;
 
-use super::base::{SIGNAL_SCALE, around, central_length, noise_around, scaled, starting_at};
+use super::priors::{SIGNAL_SCALE, around, central_length, noise_around, scaled, starting_at};
 use super::trial::Context;
-use crate::data::{Dataset, column};
+use crate::data::Dataset;
 use crate::error::{Result, require};
-use crate::fit::choices::Choices;
-use crate::fit::scales::Scales;
+use crate::fit::scales::InputScales;
 use crate::kernel::{Constant, Coregion, Kernel, Prior, Product, Rbf, Sum, White, expression};
 use crate::model::Model;
-use crate::numerics::statistics::{deviation, distinct_in_order, varies};
+use crate::numerics::statistics::{deviation, varies};
 use crate::parameter::{Hyperparameter, fixed};
 use crate::posterior::Posterior;
 
@@ -24,6 +23,22 @@ const MOST_OUTPUTS: usize = 32;
 /// The scale of the prior on each coupling, which is centred on no correlation.
 const COUPLING_SCALE: f64 = 1.0;
 
+/// A coupling starts off 1, where the weight is 0 and no gradient says which sign it should take.
+const FIRST_COUPLING: f64 = 1.5;
+
+/// The bounds of an output's variance and noise, over the variance of its values. They limit the
+/// condition number. Jitter is relative to the mean variance, and would swamp a small output.
+const SIGNAL_BOUNDS: [f64; 2] = [1e-9, 1e3];
+const NOISE_BOUNDS: [f64; 2] = [1e-9, 1e2];
+
+/// The nugget's prior median and its bounds, on that same scale. The upper bound keeps it from
+/// replacing the noise.
+const NUGGET: f64 = 1e-6;
+const NUGGET_BOUNDS: [f64; 2] = [1e-12, 1e-5];
+
+/// The nugget's length scale over the shortest usual one, so that only equal points share it.
+const NUGGET_LENGTH: f64 = 1e-6;
+
 pub struct Outputs {
     column: usize,
     /// In increasing order, each with the deviation of its values.
@@ -31,81 +46,75 @@ pub struct Outputs {
     deviations: Vec<f64>,
 }
 
-pub fn of(choices: &Choices, data: &Dataset) -> Result<Option<Outputs>> {
-    choices.validate(data.x.ncols())?;
-    let Some(j) = choices.output_column() else { return Ok(None) };
-    let (own, y) = (column(&data.x, j), data.y.as_slice());
-    let numbers = distinct_in_order(own);
-    require(
-        numbers.len() <= MOST_OUTPUTS,
-        "the number of outputs",
-        numbers.len() as f64,
-        "at most 32",
-    )?;
-    let spread = |values: &[f64]| {
-        Some(deviation(values)).filter(|spread| varies(values) && spread.powi(2).is_normal())
-    };
-    let of_output = |number: &f64| {
-        let values =
-            Vec::from_iter(y.iter().zip(own).filter(|(_, own)| *own == number).map(|(y, _)| *y));
-        spread(&values).or(spread(y)).unwrap_or(1.0)
-    };
-    Ok(Some(Outputs { column: j, deviations: numbers.iter().map(of_output).collect(), numbers }))
-}
-
 impl Outputs {
-    /// These bounds keep the matrix from needing jitter, which a small output could not bear.
-    fn variance(&self, j: usize) -> Hyperparameter {
-        let variance = self.deviations[j].powi(2);
-        around(variance, SIGNAL_SCALE).with_bounds(1e-9 * variance, 1e3 * variance)
+    /// On the model's transformed scale. `None` if it has only one output.
+    pub fn of(model: &Model, data: &Dataset) -> Result<Option<Self>> {
+        let Some(column) = model.mean.output_column() else { return Ok(None) };
+        let (groups, z) = (data.groups(Some(column)), data.y.map(|y| model.transform().forward(y)));
+        let count = groups.len();
+        require(count <= MOST_OUTPUTS, "the number of outputs", count as f64, "at most 32")?;
+        let spread = |values: &[f64]| {
+            Some(deviation(values)).filter(|spread| varies(values) && spread.powi(2).is_normal())
+        };
+        let of_output = |rows: &Vec<usize>| {
+            let own = spread(z.select_rows(rows).as_slice());
+            (data.x[(rows[0], column)], own.or_else(|| spread(z.as_slice())).unwrap_or(1.0))
+        };
+        let (numbers, deviations) = groups.iter().map(of_output).unzip();
+        Ok(Some(Self { column, numbers, deviations }))
     }
 
-    fn noise(&self, j: usize) -> Hyperparameter {
+    /// A hyperparameter of output j, from a prior and bounds that are relative to its variance.
+    fn relative(
+        &self,
+        j: usize,
+        prior: impl Fn(f64) -> Hyperparameter,
+        [lower, upper]: [f64; 2],
+    ) -> Hyperparameter {
         let variance = self.deviations[j].powi(2);
-        noise_around(variance).with_bounds(1e-9 * variance, 1e2 * variance)
+        prior(variance).with_bounds(lower * variance, upper * variance)
     }
 
     /// The weights of latent function j in output j and the later ones.
-    fn shares(&self, j: usize) -> Coregion {
+    fn loadings(&self, j: usize) -> Coregion {
         let later = (j..self.numbers.len())
             .map(|i| (self.numbers[i], self.deviations[i] / self.deviations[j]));
-        let mut shares = Coregion::new(self.column, &Vec::from_iter(later));
-        for coupling in shares.hyperparameters_mut() {
+        let mut loadings = Coregion::new(self.column, &Vec::from_iter(later));
+        for coupling in loadings.hyperparameters_mut() {
             *coupling = starting_at(
-                1.5,
+                FIRST_COUPLING,
                 coupling.clone().with_prior(Prior::log_student(1.0, COUPLING_SCALE)),
             );
         }
-        shares
+        loadings
     }
 
-    /// What a smooth kernel cannot resolve of a simulator is no noise: the later outputs have it too,
-    /// at the same point. It is kept so small that it cannot stand in for real noise.
-    fn nugget(&self, j: usize, scales: &Scales) -> Option<Product> {
-        let columns = Vec::from_iter(
-            (0..scales.columns.len()).filter(|&column| scales.columns[column].is_some()),
-        );
-        let narrowest =
-            columns.iter().filter_map(|&column| central_length(scales, column)).reduce(f64::min)?;
-        let variance = self.deviations[j].powi(2);
-        let size =
-            around(1e-6 * variance, SIGNAL_SCALE).with_bounds(1e-12 * variance, 1e-5 * variance);
+    /// A nugget that later outputs share at the same x, for the part of a deterministic simulator
+    /// that a smooth kernel cannot fit.
+    fn nugget(&self, j: usize, inputs: &InputScales) -> Option<Product> {
+        let lengths =
+            (0..inputs.columns.len()).filter_map(|j| Some((j, central_length(inputs, j)?)));
+        let (columns, lengths): (Vec<_>, Vec<_>) = lengths.unzip();
+        let length = fixed(NUGGET_LENGTH * lengths.into_iter().reduce(f64::min)?);
+        let size = self.relative(j, |it| around(NUGGET * it, SIGNAL_SCALE), NUGGET_BOUNDS);
         (j + 1 < self.numbers.len())
-            .then(|| Constant::new(size) * Rbf::new(fixed(1e-6 * narrowest)).on_columns(&columns))
+            .then(|| Constant::new(size) * Rbf::new(length).on_columns(&columns))
     }
 
     /// `function` makes the kernel of a latent function with this variance.
     pub fn kernel(
         &self,
-        scales: &Scales,
+        inputs: &InputScales,
         function: impl Fn(Hyperparameter) -> Box<dyn Kernel>,
     ) -> Box<dyn Kernel> {
-        let functions = (0..self.numbers.len()).map(|j| match self.nugget(j, scales) {
-            Some(nugget) => (function(self.variance(j)) + nugget) * self.shares(j),
-            None => function(self.variance(j)) * self.shares(j),
+        let variance = |j| self.relative(j, |it| around(it, SIGNAL_SCALE), SIGNAL_BOUNDS);
+        let functions = (0..self.numbers.len()).map(|j| match self.nugget(j, inputs) {
+            Some(nugget) => (function(variance(j)) + nugget) * self.loadings(j),
+            None => function(variance(j)) * self.loadings(j),
         });
         let noises = self.numbers.iter().enumerate().map(|(j, &number)| {
-            White::new(self.noise(j)) * Coregion::new(self.column, &[(number, 1.0)])
+            White::new(self.relative(j, noise_around, NOISE_BOUNDS))
+                * Coregion::new(self.column, &[(number, 1.0)])
         });
         Sum::new(functions.chain(noises)).into()
     }
@@ -118,10 +127,8 @@ pub fn restarted(model: Model, context: Context<'_>) -> Model {
     if !context.has_outputs() {
         return model;
     }
-    let mut data = context.residuals.posterior.data().clone();
-    data.y.apply(|y| *y = model.transform().forward(*y));
     let terms = expression::terms(&*model.kernel);
-    let outputs = of(context.choices, &data).ok().flatten();
+    let outputs = Outputs::of(&model, context.posterior.data()).ok().flatten();
     let Some(outputs) = outputs.filter(|it| 2 * it.numbers.len() == terms.len()) else {
         return model;
     };
@@ -137,13 +144,13 @@ pub fn restarted(model: Model, context: Context<'_>) -> Model {
         any if any.is::<Constant>() => Constant::new(rescaled(j, leaf)).boxed(),
         any if any.is::<White>() => White::new(rescaled(j, leaf)).boxed(),
         any if any.is::<Coregion>() && j < count => {
-            let mut shares = outputs.shares(j);
-            shares
+            let mut loadings = outputs.loadings(j);
+            loadings
                 .hyperparameters_mut()
                 .into_iter()
                 .zip(leaf.hyperparameters())
                 .for_each(|(new, old)| new.set_value(old.value()));
-            shares.boxed()
+            loadings.boxed()
         }
         _ => leaf.boxed(),
     };
@@ -157,18 +164,9 @@ pub fn restarted(model: Model, context: Context<'_>) -> Model {
 /// The model of the output with the most rows, alone. A test that holds the covariance matrix must
 /// look at one output, as an edit changes the couplings between them.
 pub fn largest(posterior: &Posterior) -> Option<Cow<'_, Posterior>> {
-    if posterior.model.mean.output_column().is_none() {
+    let column @ Some(_) = posterior.model.mean.output_column() else {
         return Some(Cow::Borrowed(posterior));
-    }
-    let rows = rows(posterior).into_iter().max_by_key(Vec::len)?;
+    };
+    let rows = posterior.data().groups(column).into_iter().max_by_key(Vec::len)?;
     posterior.with_data(posterior.data().select(&rows)).ok().map(Cow::Owned)
-}
-
-/// The rows of each output.
-pub fn rows(posterior: &Posterior) -> Vec<Vec<usize>> {
-    let all = 0..posterior.data().len();
-    let Some(j) = posterior.model.mean.output_column() else { return vec![all.collect()] };
-    let own = column(&posterior.data().x, j);
-    let rows_of = |number: f64| all.clone().filter(|&row| own[row] == number).collect();
-    distinct_in_order(own).into_iter().map(rows_of).collect()
 }

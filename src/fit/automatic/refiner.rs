@@ -1,17 +1,22 @@
-//! The one loop over the refinements: try the most promising, keep it if it pays, and look again.
+//! The one loop over the refinements: try the first in priority, keep it if the evidence rises, and
+//! test again.
 
 use std::mem;
+use std::sync::Arc;
 
-use super::catalogue::{most_tries, propose};
+use super::catalogue::{evidence, most_tries, propose};
 use super::residuals::Residuals;
-use super::trial::{Context, Effort, Proposal, Trial};
-use super::{base, noise, outliers, transform, trend};
+use super::trial::{Context, Effort, Priority, Proposal, Trial};
+use super::{outliers, priors, transform};
 use crate::data::Dataset;
-use crate::error::Result;
-use crate::fit::choices::{Choices, Wish};
-use crate::fit::objective::{Candidate, Position};
+use crate::error::{Error, Result};
+use crate::fit::choices::KernelSource;
+use crate::fit::objective::{Candidate, Position, log_likelihood};
+use crate::fit::plan::{Plan, Policy};
+use crate::fit::record::Record;
 use crate::fit::refinement::{Gain, Refinement};
-use crate::fit::schedule::{Author, Optima, Search};
+use crate::fit::scales::{InputScales, Scales};
+use crate::fit::schedule::{Optima, Search};
 use crate::fit::trajectory::Run;
 use crate::model::Model;
 use crate::posterior::Posterior;
@@ -25,48 +30,40 @@ pub struct Log {
 
 pub struct Refiner<'r, 'a, 'w> {
     pub search: &'r mut Search<'a, 'w>,
-    pub choices: &'r Choices,
+    pub plan: &'r Plan,
     pub data: &'r Dataset,
+    pub inputs: &'r Arc<InputScales>,
     pub log: &'r mut Log,
 }
 
 impl<'r> Refiner<'r, '_, '_> {
-    pub fn context<'c>(&self, trial: &'c Trial, refinement: Refinement) -> Context<'c>
+    /// `None` if the trial has no residuals.
+    pub fn context<'c>(&self, trial: &'c Trial) -> Option<Context<'c>>
     where
         'r: 'c,
     {
-        let (data, choices) = (self.data, self.choices);
-        Context {
-            residuals: &trial.residuals,
-            scales: &trial.scales,
-            data,
-            choices,
-            wish: choices.wish(refinement, data),
-        }
+        let (Trial { posterior, excluded, scales, .. }, Self { data, plan, .. }) = (trial, self);
+        let residuals = trial.residuals.as_ref().ok()?;
+        Some(Context { posterior, excluded, residuals, scales, data, plan })
     }
 
-    pub fn trusted(&self, excluded: &[usize]) -> Dataset {
-        if excluded.is_empty() {
-            self.data.clone()
-        } else {
-            self.data.select(&self.data.rows_except(excluded.iter().copied()))
-        }
+    /// The candidate of the trusted rows. If the model was made for other scales, its priors follow.
+    pub fn candidate(
+        &self,
+        model: Model,
+        excluded: &[usize],
+        made_for: Option<&Scales>,
+    ) -> Result<Candidate> {
+        let (data, limit) = (self.data.without(excluded), self.search.backend.limit);
+        Candidate::new(data, model, self.inputs, limit, |model, scales| {
+            if let Some(old) = made_for.filter(|_| self.plan.source == KernelSource::Library) {
+                priors::rescale(model, scales, scales.target.mean_square / old.target.mean_square);
+            }
+        })
     }
 
     /// Fits a candidate of the trusted rows, adding to any `optima` that it already has.
     pub fn fit(
-        &mut self,
-        candidate: Candidate,
-        excluded: Vec<usize>,
-        effort: Effort,
-        optima: Optima,
-    ) -> Result<Trial> {
-        let trial = self.fit_without_evidence(candidate, excluded, effort, optima)?;
-        Ok(Trial { evidence: evidence(&trial.residuals), ..trial })
-    }
-
-    /// For a model that is compared with no other. The evidence takes much memory on many rows.
-    pub fn fit_without_evidence(
         &mut self,
         mut candidate: Candidate,
         excluded: Vec<usize>,
@@ -87,67 +84,55 @@ impl<'r> Refiner<'r, '_, '_> {
             (candidate.space.model_at(&theta), candidate);
         let posterior =
             Posterior::new(model, problem, &backend, &mut mem::take(&mut self.search.workspace))?;
-        let residuals = Residuals::new(posterior, self.data, excluded);
-        Ok(Trial { evidence: f64::NEG_INFINITY, residuals, scales, record, price: 0.0 })
+        let residuals = Residuals::new(&posterior, self.data, &excluded);
+        Ok(Trial { posterior, excluded, residuals, scales, record, penalty: 0.0 })
     }
 
-    /// The candidate for an edit of a model whose targets had this variance.
-    pub fn edited(&self, model: Model, excluded: &[usize], variance: f64) -> Result<Candidate> {
-        Candidate::new(self.trusted(excluded), model, self.search.backend.limit, |model, scales| {
-            if self.search.author == Author::Library {
-                base::rescale(model, scales, scales.share.magnitude / variance);
-            }
-        })
-    }
-
-    fn attempt(
+    /// The outliers by one test of a model as it is, for data that are too many to refit for each.
+    pub fn outliers_under(
         &mut self,
-        refinement: Refinement,
-        proposal: Proposal,
-        present: &Trial,
-    ) -> Option<Trial> {
-        let Proposal { starts, excluded, effort, price, .. } = proposal;
-        let start = self.most_likely(starts, &present.residuals.posterior)?;
-        let mut candidate = self.edited(start, &excluded, present.scales.share.magnitude).ok()?;
-        candidate.space.candidate = Some(refinement);
-        let trial = self.fit(candidate, excluded, effort, Optima::default()).ok()?;
-        let price = present.price + price;
-        let is_fitted = trial.record.best.is_some() && !trial.residuals.all.is_empty();
-        is_fitted.then_some(Trial { price, evidence: trial.evidence - price, ..trial })
+        model: &Model,
+        made_for: Option<&Scales>,
+        excluded: Vec<usize>,
+        are_expected: bool,
+    ) -> Result<Vec<usize>> {
+        if !(self.plan.is_robust() && self.search.budget.allows_more()) {
+            return Ok(excluded);
+        }
+        let candidate = self.candidate(model.clone(), &excluded, made_for)?;
+        let held = self.fit(candidate, excluded, Effort::Hold, Optima::default())?;
+        // These rows are not checked by the evidence, so double the threshold unless there were some before.
+        let threshold_factor = if are_expected { 1.0 } else { 2.0 };
+        let found = self.context(&held).map(|context| outliers::find(context, threshold_factor));
+        Ok(found.unwrap_or(held.excluded))
     }
 
-    /// The best of several starts.
-    fn most_likely(&mut self, mut starts: Vec<Model>, present: &Posterior) -> Option<Model> {
-        if starts.len() == 1 {
-            return starts.pop();
-        }
-        let backend = present.backend_in_use().at(self.search.backend.stage);
-        let (Search { budget, workspace, .. }, problem) = (&mut *self.search, &present.problem);
-        let valued = starts.into_iter().take_while(|_| budget.allows_more()).filter_map(|model| {
-            budget.count_evaluation();
-            let factorization = problem.condition(&model, &backend, workspace).ok()?;
-            let likelihood = problem.log_likelihood(&factorization);
-            factorization.factor.recycle(workspace);
-            Some((likelihood, model))
-        });
-        valued.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, model)| model)
+    /// The best model that these refinements lead to.
+    pub fn refine(&mut self, trial: Trial, refinements: &[Refinement]) -> Result<Trial> {
+        let trial = self.improve(trial, refinements);
+        let trial = self.force(trial)?;
+        Ok(self.readmit_unconfirmed(trial))
     }
 
-    /// The trial with only those rows excluded that its own fit confirms as outliers.
-    pub fn vetted(&mut self, mut trial: Trial) -> Trial {
-        loop {
-            let context = self.context(&trial, Refinement::Outliers);
-            let excluded = outliers::confirmed(context);
-            if excluded == trial.residuals.excluded {
-                return trial;
+    fn improve(&mut self, mut present: Trial, refinements: &[Refinement]) -> Trial {
+        let mut tries = vec![0; refinements.len()];
+        'test: while self.search.budget.allows_more()
+            && let Some(context) = self.context(&present)
+        {
+            let open = (0..refinements.len()).filter(|&i| tries[i] < most_tries(refinements[i]));
+            let mut proposals =
+                Vec::from_iter(open.filter_map(|i| Some((i, propose(refinements[i], context)?))));
+            proposals.sort_by(|(_, a), (_, b)| b.priority.compare(a.priority));
+            for (i, proposal) in proposals {
+                tries[i] += 1;
+                if let Some(trial) = self.improvement(refinements[i], proposal, &present) {
+                    present = trial;
+                    continue 'test;
+                }
             }
-            let proposal =
-                Proposal { excluded, ..Proposal::new(context, 0.0, vec![context.model().clone()]) };
-            match self.attempt(Refinement::Outliers, proposal, &trial) {
-                Some(next) => trial = next,
-                None => return trial,
-            }
+            break;
         }
+        present
     }
 
     /// The trial of a proposal, if it is better than the present one.
@@ -159,47 +144,101 @@ impl<'r> Refiner<'r, '_, '_> {
     ) -> Option<Trial> {
         let mut trial = self.attempt(refinement, proposal, present)?;
         if refinement == Refinement::Outliers {
-            if outliers::confirmed(self.context(&trial, refinement)) == present.residuals.excluded {
+            if outliers::confirmed(self.context(&trial)?) == present.excluded {
                 return None;
             }
-            trial = self.vetted(trial);
+            trial = self.readmit_unconfirmed(trial);
         }
-        let is_forced =
-            self.choices.wish(refinement, self.data) == Wish::Always && !self.log.has(refinement);
-        let does_harm = || {
-            refinement == Refinement::Transform
-                && transform::does_harm(&trial.residuals, &present.residuals)
-        };
-        (is_forced || (trial.evidence > present.evidence && !does_harm())).then_some(trial)
+        let (new, old) = (self.context(&trial)?, self.context(present)?);
+        let gain = (evidence(new) - trial.penalty) - (evidence(old) - present.penalty);
+        let does_harm = || refinement == Refinement::Transform && transform::does_harm(new, old);
+        let is_kept = self.plan.is_unmet(refinement, old.model()) || (gain > 0.0 && !does_harm());
+        is_kept.then(|| self.log.add(refinement, gain)).map(|()| trial)
     }
 
-    pub fn refine(&mut self, mut present: Trial, refinements: &[Refinement]) -> Trial {
-        let mut tries = vec![0; refinements.len()];
-        'look: while self.search.budget.allows_more() {
-            let open = (0..refinements.len()).filter(|&i| tries[i] < most_tries(refinements[i]));
-            let mut proposals = Vec::from_iter(open.filter_map(|i| {
-                Some((i, propose(refinements[i], self.context(&present, refinements[i]))?))
-            }));
-            proposals.sort_by(|(_, a), (_, b)| b.promise.total_cmp(&a.promise));
-            for (i, proposal) in proposals {
-                tries[i] += 1;
-                if let Some(trial) = self.improvement(refinements[i], proposal, &present) {
-                    self.log.add(refinements[i], trial.evidence - present.evidence);
-                    present = trial;
-                    continue 'look;
-                }
+    /// Makes the refinements that the user named, if a limit or a failure has kept them out so far.
+    /// Data that leave nothing to fit are no error: the report says so.
+    fn force(&mut self, mut present: Trial) -> Result<Trial> {
+        let plan = self.plan;
+        for refinement in
+            Refinement::ALL.into_iter().filter(|&it| plan.policy(it) == Policy::Forced)
+        {
+            if let Err(error) = &present.residuals
+                && !matches!(error, Error::TooFewRows { .. } | Error::Empty { .. })
+            {
+                return Err(error.clone());
             }
-            break;
+            let unmet = self.context(&present).filter(|it| plan.is_unmet(refinement, it.model()));
+            if let Some(proposal) = unmet.and_then(|context| propose(refinement, context)) {
+                present = self.fit_proposal(refinement, proposal, &present)?;
+            }
         }
-        present
+        Ok(present)
+    }
+
+    /// The trial with only those rows excluded that its own fit confirms as outliers.
+    fn readmit_unconfirmed(&mut self, mut trial: Trial) -> Trial {
+        while let Some(context) = self.context(&trial) {
+            let excluded = outliers::confirmed(context);
+            if excluded == trial.excluded {
+                break;
+            }
+            let unchanged = Proposal::new(context, Priority::First, vec![context.model().clone()]);
+            match self.attempt(Refinement::Outliers, Proposal { excluded, ..unchanged }, &trial) {
+                Some(next) => trial = next,
+                None => break,
+            }
+        }
+        trial
+    }
+
+    /// The trial of a proposal, if the budget allows one and it succeeds.
+    fn attempt(
+        &mut self,
+        refinement: Refinement,
+        mut proposal: Proposal,
+        present: &Trial,
+    ) -> Option<Trial> {
+        if proposal.starts.len() > 1 {
+            proposal.starts = vec![self.most_likely(proposal.starts, &present.posterior)?];
+        }
+        if !self.search.budget.allows_more() {
+            return None;
+        }
+        self.fit_proposal(refinement, proposal, present).ok().filter(|it| it.residuals.is_ok())
+    }
+
+    /// From its first start.
+    fn fit_proposal(
+        &mut self,
+        refinement: Refinement,
+        Proposal { mut starts, excluded, effort, penalty, .. }: Proposal,
+        present: &Trial,
+    ) -> Result<Trial> {
+        let candidate = self.candidate(starts.swap_remove(0), &excluded, Some(&present.scales))?;
+        self.search.refinement = Some(refinement);
+        let trial = self.fit(candidate, excluded, effort, Optima::default());
+        self.search.refinement = None;
+        let mut trial = Trial { penalty: present.penalty + penalty, ..trial? };
+        if trial.record.best.is_none() {
+            // A limit allowed no run, so the values are still those of the last one.
+            trial.record = Record { bounds: trial.record.bounds, ..present.record.clone() };
+        }
+        Ok(trial)
+    }
+
+    fn most_likely(&mut self, starts: Vec<Model>, present: &Posterior) -> Option<Model> {
+        let backend = present.backend_in_use().at(self.search.backend.stage);
+        let Search { budget, workspace, .. } = &mut *self.search;
+        let valued = starts.into_iter().take_while(|_| budget.allows_more()).filter_map(|model| {
+            let likelihood = log_likelihood(&present.problem, &model, &backend, budget, workspace);
+            Some((likelihood.ok()?, model))
+        });
+        valued.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, model)| model)
     }
 }
 
 impl Log {
-    fn has(&self, refinement: Refinement) -> bool {
-        self.gains.iter().any(|gain| gain.refinement == refinement)
-    }
-
     fn add(&mut self, refinement: Refinement, evidence: f64) {
         let evidence = if evidence.is_finite() { evidence } else { 0.0 };
         match self.gains.iter_mut().find(|gain| gain.refinement == refinement) {
@@ -207,14 +246,4 @@ impl Log {
             None => self.gains.push(Gain { refinement, evidence }),
         }
     }
-}
-
-/// The log of the probability of all the rows under the model, roughly, less the prices.
-fn evidence(residuals: &Residuals) -> f64 {
-    let Posterior { model, .. } = &residuals.posterior;
-    let priors: f64 = model.free().filter_map(|p| Some(p.prior()?.log_ratio(p.value().ln()))).sum();
-    let parts = [outliers::evidence, transform::evidence, noise::evidence, trend::evidence];
-    residuals.posterior.log_likelihood()
-        + priors
-        + parts.iter().map(|part| part(residuals)).sum::<f64>()
 }

@@ -7,6 +7,12 @@ use crate::numerics::statistics::{deviation, median};
 use crate::posterior::{Component, Normals, Posterior};
 use crate::solver::Covariance;
 
+/// Noise below this share of the variance of y is near its lower bound, and so stands for none.
+const NEGLIGIBLE_NOISE: f64 = 1e-8;
+
+/// Noise below this share of a row's leave-one-out variance hardly shows in its error.
+const NEGLIGIBLE_SHARE: f64 = 0.05;
+
 /// One row, on the transformed scale.
 #[derive(Debug, Clone, Copy)]
 pub struct Residual {
@@ -34,36 +40,28 @@ impl Residual {
     }
 }
 
-/// A posterior of the trusted rows of some data, with the residuals of all.
 pub struct Residuals {
-    pub posterior: Posterior,
-    /// The rows that it is conditioned on, and the others. Both are in order.
+    /// The rows that the posterior is conditioned on, in order.
     pub trusted: Vec<usize>,
-    pub excluded: Vec<usize>,
-    /// For each row of the data, or empty if they are too few to leave one out.
+    /// For each row of the data, trusted or not.
     pub all: Vec<Residual>,
 }
 
 impl Residuals {
-    pub fn new(posterior: Posterior, data: &Dataset, excluded: Vec<usize>) -> Self {
+    /// The posterior is that of `data` without the excluded rows.
+    pub fn new(posterior: &Posterior, data: &Dataset, excluded: &[usize]) -> Result<Self> {
+        let transform = posterior.model.transform();
         let trusted = data.rows_except(excluded.iter().copied());
-        let mut residuals = Self { posterior, trusted, excluded, all: Vec::new() };
-        residuals.all = residuals.predict(data).unwrap_or_default();
-        residuals
-    }
-
-    fn predict(&self, data: &Dataset) -> Result<Vec<Residual>> {
-        let (transform, x) = (self.posterior.model.transform(), data.x.select_rows(&self.excluded));
-        let mut normals = Normals::zeros(data.len(), 1, self.posterior.response());
-        normals.place(self.trusted.iter().copied(), &self.posterior.leave_one_out()?);
-        if !self.excluded.is_empty() {
-            let mut others =
-                self.posterior.predict(Component::Whole, (&x).into(), Covariance::Diagonal);
-            for (variance, &row) in others.variances.iter_mut().zip(&self.excluded) {
+        let mut normals = Normals::zeros(data.len(), 1, posterior.response());
+        normals.place(trusted.iter().copied(), &posterior.leave_one_out()?);
+        if !excluded.is_empty() {
+            let x = data.x.select_rows(excluded);
+            let mut others = posterior.predict(Component::Whole, (&x).into(), Covariance::Diagonal);
+            for (variance, &row) in others.variances.iter_mut().zip(excluded) {
                 variance.noise += data.known_noise(row)
                     * transform.slope_at(transform.forward(data.y[row])).powi(2);
             }
-            normals.place(self.excluded.iter().copied(), &others);
+            normals.place(excluded.iter().copied(), &others);
         }
         let residual = |row: usize| Residual {
             value: transform.forward(data.y[row]),
@@ -75,11 +73,11 @@ impl Residuals {
             "a residual",
             &Vec::from_iter(all.iter().map(|it| it.error() + it.total_variance())),
         )?;
-        Ok(all)
+        Ok(Self { trusted, all })
     }
 
     pub fn of_trusted(&self) -> impl Iterator<Item = &Residual> + Clone {
-        self.trusted.iter().filter_map(|&row| self.all.get(row))
+        self.trusted.iter().map(|&row| &self.all[row])
     }
 
     /// The median variance of a trusted row, given the others.
@@ -87,11 +85,12 @@ impl Residuals {
         median(self.of_trusted().map(|it| it.total_variance()).collect())
     }
 
-    /// Whether the errors come from the gaps between the rows, and next to none from noise.
-    pub fn are_noise_free(&self) -> bool {
-        // The search cannot take the noise below 1e-10 of the variance.
-        let least = 1e-8 * deviation(self.posterior.seen().y.as_slice()).powi(2);
+    /// Whether the errors of these rows come from the gaps between rows, and next to none from noise.
+    pub fn are_noise_free(&self, rows: &[usize]) -> bool {
+        let rows = rows.iter().map(|&row| &self.all[row]);
+        let spread = deviation(&Vec::from_iter(rows.clone().map(|it| it.value)));
+        let least = NEGLIGIBLE_NOISE * spread * spread;
         let share = |it: &Residual| if it.variance.noise <= least { 0.0 } else { it.noise_share() };
-        median(self.of_trusted().map(share).collect()) < 0.05
+        median(rows.map(share).collect()) < NEGLIGIBLE_SHARE
     }
 }

@@ -3,10 +3,10 @@
 use std::any::Any;
 
 use super::outputs;
-use super::trial::{Context, Proposal};
+use super::trial::{Context, Priority, Proposal};
 use crate::kernel::{Constant, Kernel, Matern, Prior, Rbf, expression};
 
-const PRICE: f64 = 2.5;
+const PENALTY: f64 = 2.5;
 
 /// The RBF falls off more slowly at first, so it needs shorter lengths: these shares of the present ones.
 const SHORTENINGS: [f64; 3] = [0.7, 0.45, 0.25];
@@ -20,7 +20,7 @@ fn smoother(kernel: &dyn Kernel, shortening: f64) -> Box<dyn Kernel> {
         own.iter_mut().filter(|p| p.is_free()).for_each(|p| p.set_value(shortening * p.value()));
         Rbf::ard(own).into()
     } else if (kernel as &dyn Any).is::<Constant>() {
-        // A Matérn makes up for its roughness with a variance far above the usual.
+        // A Matérn fit to smooth data inflates its variance, so move that back towards the prior median.
         let (value, usual) =
             (own[0].value(), own[0].prior().and_then(Prior::median).unwrap_or(f64::MAX));
         own[0].set_value((shortening * shortening * value).max(value.min(usual)));
@@ -31,7 +31,7 @@ fn smoother(kernel: &dyn Kernel, shortening: f64) -> Box<dyn Kernel> {
 }
 
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let (model, posterior) = (context.model(), &context.residuals.posterior);
+    let (model, posterior) = (context.model(), context.posterior);
     let starts = SHORTENINGS.map(|factor| {
         outputs::restarted(
             model.with_kernel(expression::map_leaves(&*model.kernel, &|leaf| {
@@ -43,7 +43,9 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let [present, smooth] = [model, &starts[0]]
         .map(|model| posterior.backend.cost(&*model.kernel, &posterior.data().x).flops);
     let is_new = starts[0].labels() != model.labels();
-    // No test is cheaper than the starts themselves, so it is tried after all that have one.
-    (is_new && smooth <= MOST_SLOWDOWN * present)
-        .then(|| Proposal { price: PRICE, ..Proposal::new(context, -PRICE, starts.into()) })
+    // There is no cheap test, so it is tried after the refinements that have one.
+    (is_new && smooth <= MOST_SLOWDOWN * present).then(|| Proposal {
+        penalty: PENALTY,
+        ..Proposal::new(context, Priority::ExpectedGain(-PENALTY), starts.into())
+    })
 }

@@ -2,16 +2,17 @@
 
 use super::catalogue::{FEWEST_ROWS, propose};
 use super::residuals::Residuals;
-use super::season::Periods;
-use super::trial::Context;
-use crate::fit::choices::{Choices, Wish};
+use super::season::period_in_residuals;
+use super::trial::{Context, Priority, Proposal};
+use crate::fit::choices::Choices;
+use crate::fit::plan::{Plan, Policy};
 use crate::fit::refinement::Refinement;
 use crate::fit::scales::Scales;
 use crate::parameter::Kind;
 use crate::posterior::Posterior;
 
-/// No fit confirms a symptom, so its test must promise this much more than the refinement's price.
-const CONVINCING: f64 = 5.0;
+/// No fit confirms a symptom, so its test must expect this much more gain than the refinement's penalty.
+const CONVINCING: Priority = Priority::ExpectedGain(5.0);
 
 pub enum Symptom {
     Outliers(Vec<usize>),
@@ -21,49 +22,37 @@ pub enum Symptom {
     Season(f64),
 }
 
-/// Of a posterior with one target.
-pub fn symptoms(posterior: &Posterior, choices: &Choices) -> Vec<Symptom> {
-    let (data, model) = (posterior.data(), &posterior.model);
-    let residuals = Residuals::new(posterior.clone(), data, Vec::new());
-    let Ok(scales) = Scales::new(&posterior.problem, model) else {
-        return Vec::new();
-    };
+/// Of a posterior with one target. `None` if its residuals can show nothing.
+pub fn symptoms(posterior: &Posterior, choices: &Choices) -> Option<Vec<Symptom>> {
+    let (data, asked) = (posterior.data(), choices.refinements);
+    let residuals = &Residuals::new(posterior, data, &[]).ok()?;
     // Without noise, the residuals show where the function is hard, which none of these cures.
-    if residuals.all.len() < FEWEST_ROWS || residuals.are_noise_free() {
-        return Vec::new();
+    if data.len() < FEWEST_ROWS || residuals.are_noise_free(&residuals.trusted) {
+        return None;
     }
-    let (asked, ours) = (choices.refinements, &Choices::default());
-    let context = Context {
-        residuals: &residuals,
-        scales: &scales,
-        data,
-        choices: ours,
-        wish: Wish::IfItPays,
-    };
-    let unasked = [
-        (Refinement::Outliers, asked.robust.is_none()),
-        (Refinement::Transform, asked.transform.is_none() && data.noise.is_none()),
-        (
-            Refinement::VaryingNoise,
-            asked.varying_noise.is_none() && model.free().any(|p| p.kind() == Kind::Noise),
-        ),
-        (Refinement::Trend, true),
+    let has_free_noise = posterior.model.free().any(|p| p.kind() == Kind::Noise);
+    let tests: [(_, _, fn(Proposal) -> Symptom); 4] = [
+        (Refinement::Outliers, asked.robust.is_none(), |it| Symptom::Outliers(it.excluded)),
+        (Refinement::Transform, asked.transform.is_none() && data.noise.is_none(), |_| {
+            Symptom::Skew
+        }),
+        (Refinement::VaryingNoise, asked.varying_noise.is_none() && has_free_noise, |_| {
+            Symptom::VaryingNoise
+        }),
+        (Refinement::Trend, true, |_| Symptom::Trend),
     ];
-    let proposals = unasked
-        .into_iter()
-        .filter(|(_, unasked)| *unasked)
-        .filter_map(|(it, _)| Some((it, propose(it, context)?)));
+    let mut plan = Plan::new(choices, data);
+    for (refinement, is_open, _) in tests {
+        plan.set_policy(refinement, if is_open { Policy::ByEvidence } else { Policy::Off });
+    }
+    let scales = &Scales::new(&posterior.problem, plan.input_scales(data).ok()?).ok()?;
+    let context = Context { posterior, excluded: &[], residuals, scales, data, plan: &plan };
     // One fault shows in several tests, so only the clearest is named.
-    let clearest = proposals
-        .filter(|(_, it)| it.promise > CONVINCING)
-        .max_by(|(_, a), (_, b)| a.promise.total_cmp(&b.promise));
-    let clearest = clearest.map(|(refinement, proposal)| match refinement {
-        Refinement::Outliers => Symptom::Outliers(proposal.excluded),
-        Refinement::Transform => Symptom::Skew,
-        Refinement::VaryingNoise => Symptom::VaryingNoise,
-        _ => Symptom::Trend,
-    });
-    let season =
-        Periods::find(context).and_then(|periods| periods.in_residuals).map(Symptom::Season);
-    clearest.into_iter().chain(season).collect()
+    let clearest = tests
+        .into_iter()
+        .filter_map(|(refinement, _, symptom)| Some((propose(refinement, context)?, symptom)))
+        .filter(|(proposal, _)| proposal.priority > CONVINCING)
+        .max_by(|(a, _), (b, _)| a.priority.compare(b.priority))
+        .map(|(proposal, symptom)| symptom(proposal));
+    Some(clearest.into_iter().chain(period_in_residuals(context).map(Symptom::Season)).collect())
 }

@@ -6,27 +6,39 @@
 use faer::Mat;
 
 use super::outputs;
-use super::residuals::Residuals;
-use super::trial::{Context, Proposal};
-use crate::fit::choices::Wish;
-use crate::kernel::expression;
+use super::trial::{Context, Priority, Proposal};
+use crate::fit::plan::Policy;
+use crate::fit::refinement::Refinement;
+use crate::kernel::{Sum, expression};
 use crate::model::{Asinh, FittedTransform, Map, Mean, Model};
 use crate::numerics::matrix::{column, column_mut, product};
 use crate::numerics::statistics::mean;
 use crate::numerics::{simd, triangular};
-use crate::parameter::Kind;
 use crate::posterior::{Normals, Posterior};
 use crate::prediction::Prediction;
 
-/// The price of a logarithm, and what fitting a width adds to it.
-const PRICE: f64 = 2.5;
-const PRICE_OF_WIDTH: f64 = 1.0;
+/// The penalty of a logarithm, and what fitting a width adds to it.
+const PENALTY: f64 = 2.5;
+const PENALTY_FOR_WIDTH: f64 = 1.0;
 
 /// With this share of the least y as its width, the transform is a logarithm over all the data.
 const LOGARITHMIC: f64 = 1e-3;
 
 /// The kernel will adapt to a transform, so one is tried even if the test falls this far short.
-const HOPE: f64 = 1.5;
+const TEST_SLACK: f64 = 1.5;
+
+/// A change of a transform that is already there is worth a run only if the test gains this much.
+const LEAST_CHANGE: f64 = 0.5;
+
+/// With a width below this share of the least y, a transform is charged as a logarithm.
+const NEARLY_LOGARITHMIC: f64 = 0.1;
+
+/// The narrowest width is this percentile of the distances from the origin. A smaller one would single
+/// out the few nearest rows.
+const NARROWEST_PERCENTILE: usize = 15;
+
+/// The steps from that width to one at which the transform is nearly linear.
+const WIDTH_STEPS: i32 = 6;
 
 /// A transform may make the leave-one-out error in the units of y this much larger at most.
 const MOST_HARM: f64 = 1.2;
@@ -56,7 +68,7 @@ impl Values {
         Self { sorted, intervals }
     }
 
-    /// The Jacobian with the mean slope over each interval, less the price of the transform.
+    /// The Jacobian with the mean slope over each interval, less the penalty of the transform.
     fn score(&self, transform: FittedTransform) -> f64 {
         let Map::Asinh(asinh) = transform.0 else { return 0.0 };
         let log_slope = |(&y, &width): (&f64, &f64)| match width {
@@ -65,9 +77,9 @@ impl Values {
                 / width)
                 .ln(),
         };
-        let is_logarithm = asinh.origin == 0.0 && asinh.width < 0.1 * self.sorted[0];
-        let price = PRICE + if is_logarithm { 0.0 } else { PRICE_OF_WIDTH };
-        self.sorted.iter().zip(&self.intervals).map(log_slope).sum::<f64>() - price
+        let is_logarithm = asinh.origin == 0.0 && asinh.width < NEARLY_LOGARITHMIC * self.sorted[0];
+        let penalty = PENALTY + if is_logarithm { 0.0 } else { PENALTY_FOR_WIDTH };
+        self.sorted.iter().zip(&self.intervals).map(log_slope).sum::<f64>() - penalty
     }
 
     /// With the origin at either end of the values, or at 0 if they are positive.
@@ -78,10 +90,12 @@ impl Values {
             let mut distances =
                 Vec::from_iter(self.sorted.iter().map(|y| (y - origin).abs()).filter(|d| *d > 0.0));
             distances.sort_unstable_by(f64::total_cmp);
-            // A smaller width would single out the few rows nearest the origin.
-            let Some(&narrowest) = distances.get(distances.len() * 15 / 100) else { continue };
-            let steps = (2.0 * (greatest - least) / narrowest).powf(1.0 / 6.0);
-            family.extend((0..=6).map(|step| {
+            let Some(&narrowest) = distances.get(distances.len() * NARROWEST_PERCENTILE / 100)
+            else {
+                continue;
+            };
+            let steps = (2.0 * (greatest - least) / narrowest).powf(1.0 / f64::from(WIDTH_STEPS));
+            family.extend((0..=WIDTH_STEPS).map(|step| {
                 Asinh::covering(origin, narrowest * steps.powi(step), greatest - least)
             }));
         }
@@ -94,8 +108,8 @@ impl Values {
     }
 }
 
-/// What the likelihood leaves out of a model's evidence: the ties, and the price.
-pub fn evidence(Residuals { posterior, .. }: &Residuals) -> f64 {
+/// What the likelihood leaves out of a model's evidence: the ties, and the penalty.
+pub fn evidence(Context { posterior, .. }: Context<'_>) -> f64 {
     match posterior.model.transform() {
         transform @ FittedTransform(Map::Asinh(_)) => {
             Values::new(posterior.data().y.as_slice()).score(transform)
@@ -107,15 +121,15 @@ pub fn evidence(Residuals { posterior, .. }: &Residuals) -> f64 {
 
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let present = context.model().transform();
-    if context.is_tied() && context.wish != Wish::Always {
+    let is_forced = context.plan.policy(Refinement::Transform) == Policy::Forced;
+    if context.is_tied() && !is_forced {
         return None;
     }
-    let tested = outputs::largest(&context.residuals.posterior)?;
-    let all = Values::new(context.residuals.posterior.data().y.as_slice());
+    let tested = outputs::largest(context.posterior)?;
+    let all = Values::new(context.posterior.data().y.as_slice());
     let of_largest =
         (tested.data().len() < all.sorted.len()).then(|| Values::new(tested.data().y.as_slice()));
     let values = of_largest.as_ref().unwrap_or(&all);
-    let is_forced = context.wish == Wish::Always;
     let identity = (!is_forced && !present.is_identity()).then(FittedTransform::default);
     let family = Vec::from_iter([present].into_iter().chain(identity).chain(all.family()));
     let forms = quadratic_forms(&tested, &family);
@@ -130,12 +144,16 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     if !context.has_outputs() {
         scale_variances(&mut model, forms[best] / forms[0]);
     }
-    let promise = scores[best] - scores[0];
-    // A small change of a transform that is already there is not worth a run.
+    let gain = scores[best] - scores[0];
     let is_worth_a_run =
-        if present.is_identity() { is_forced || promise > -HOPE } else { promise > 0.5 };
-    is_worth_a_run
-        .then(|| Proposal::new(context, promise, vec![outputs::restarted(model, context)]))
+        if present.is_identity() { is_forced || gain > -TEST_SLACK } else { gain > LEAST_CHANGE };
+    is_worth_a_run.then(|| {
+        Proposal::new(
+            context,
+            Priority::ExpectedGain(gain),
+            vec![outputs::restarted(model, context)],
+        )
+    })
 }
 
 /// rᵀK⁻¹r for the residuals r of each transform of y about its own mean function.
@@ -163,35 +181,30 @@ fn quadratic_forms(posterior: &Posterior, family: &[FittedTransform]) -> Vec<f64
 
 /// Multiplies the first free variance of each term.
 fn scale_variances(model: &mut Model, factor: f64) {
-    let counts = Vec::from_iter(
-        expression::terms(&*model.kernel).iter().map(|term| term.hyperparameters().len()),
-    );
-    let mut rest = &mut model.kernel.hyperparameters_mut()[..];
-    for count in counts {
-        let own = rest.split_off_mut(..count).into_iter().flatten();
-        let scale =
-            own.filter(|p| p.is_free() && matches!(p.kind(), Kind::Variance | Kind::Noise)).take(1);
-        scale.for_each(|p| {
-            p.set_value(
-                Some(factor * p.value()).filter(|value| value.is_normal()).unwrap_or(p.value()),
-            )
-        });
-    }
+    let terms = expression::terms(&*model.kernel).into_iter().map(|term| {
+        let mut term = term.boxed();
+        let first = term.hyperparameters_mut().into_iter().find(|p| p.is_free() && p.is_variance());
+        if let Some(p) = first.filter(|p| (factor * p.value()).is_normal()) {
+            p.set_value(factor * p.value());
+        }
+        term
+    });
+    let mut terms = Vec::from_iter(terms);
+    model.kernel = if terms.len() == 1 { terms.remove(0) } else { Sum::new(terms).into() };
 }
 
 /// Whether the new model's means of any output are clearly worse in the units of y, as when they blow up.
-pub fn does_harm(new: &Residuals, old: &Residuals) -> bool {
-    let errors = |residuals: &Residuals| {
-        let mut normals =
-            Normals::zeros(residuals.trusted.len(), 1, residuals.posterior.response());
+pub fn does_harm(new: Context<'_>, old: Context<'_>) -> bool {
+    let errors = |Context { posterior, residuals, .. }| {
+        let mut normals = Normals::zeros(residuals.trusted.len(), 1, posterior.response());
         for (i, residual) in residuals.of_trusted().enumerate() {
             (normals.means[(i, 0)], normals.variances[i]) = (residual.mean, residual.variance);
         }
-        Some(Prediction::new([normals]).ok()?.mean() - &residuals.posterior.data().y)
+        Some(Prediction::new([normals]).ok()?.mean() - &posterior.data().y)
     };
     let Some(after) = errors(new) else { return true };
     errors(old).is_some_and(|before| {
-        outputs::rows(&old.posterior).iter().any(|rows| {
+        old.posterior.data().groups(old.plan.mean.output_column()).iter().any(|rows| {
             after.select_rows(rows).norm() > MOST_HARM * before.select_rows(rows).norm()
         })
     })

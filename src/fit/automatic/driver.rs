@@ -1,0 +1,187 @@
+//! The steps of an automatic fit, from the data to the model that is conditioned on.
+
+use std::mem;
+use std::ops::Range;
+
+use super::catalogue::FEWEST_ROWS;
+use super::parts::Parts;
+use super::refiner::{Log, Refiner};
+use super::trial::{Effort, Trial};
+use super::{base, outliers, tails};
+use crate::data::{Dataset, Discount};
+use crate::error::{Error, Result};
+use crate::fit::choices::KernelSource;
+use crate::fit::objective::Candidate;
+use crate::fit::plan::{Plan, Policy};
+use crate::fit::record::{Earlier, Fitted, Found, Record};
+use crate::fit::refinement::Refinement;
+use crate::fit::schedule::{Optima, Search};
+use crate::kernel::tiles;
+use crate::memory::MemoryLimit;
+use crate::model::{Model, Response};
+use crate::numerics::statistics::{spread_indices, varies};
+use crate::posterior::Posterior;
+use crate::solver::Screening;
+
+/// A refit of barely changed data tries only the refinements whose tests can show a need for them.
+const TESTED: [Refinement; 3] =
+    [Refinement::Outliers, Refinement::Transform, Refinement::VaryingNoise];
+
+/// This share of a sample is added to it, in equal parts from each output, so that none is missed.
+const SHARE_FOR_OUTPUTS: f64 = 0.2;
+
+/// The discounts in `data` are those of the earlier fit.
+pub fn fit(
+    search: &mut Search<'_, '_>,
+    plan: &Plan,
+    mut data: Dataset,
+    earlier: Option<Earlier<'_>>,
+) -> Result<Found> {
+    if let Some(kernel) = &plan.kernel
+        && plan.policy(Refinement::VaryingNoise) == Policy::Forced
+        && tiles::diagonal(&**kernel, (&*data.x).into()).iter().all(|v| v.noise == 0.0)
+    {
+        return Err(Error::NoNoiseToVary);
+    }
+    let earlier_outliers = data.outliers();
+    data.discounts.clear();
+    let (data, inputs) = (&data, &plan.input_scales(&data)?);
+    let excluded = outliers::screen(data, plan);
+    // The base model comes from all the rows, as a sample may miss a rare output or column.
+    let base = base::candidate(plan, data.without(&excluded), inputs, search.backend.limit)?;
+    let screening = Screening::new(search.backend, &*base.space.model.kernel, &data.x);
+    let refiner = &mut Refiner { search, plan, data, inputs, log: &mut Log::default() };
+
+    if let Some(recent) = earlier.and_then(|earlier| earlier.recent) {
+        let mut excluded = [&excluded[..], &earlier_outliers].concat();
+        excluded.sort_unstable();
+        excluded.dedup();
+        if let Some(trial) = confirm(refiner, recent, excluded, screening.is_some()) {
+            return Ok(Found { is_confirmed: true, ..conclude(refiner, trial) });
+        }
+    }
+    let earlier = earlier.map(|earlier| earlier.model);
+    let trial = match screening {
+        None => choose(refiner, base, excluded, earlier)?,
+        Some(screening) => {
+            let chosen = choose_on_sample(refiner, base, screening, earlier)?;
+            extend(refiner, chosen, excluded)?
+        }
+    };
+    Ok(conclude(refiner, trial))
+}
+
+/// The model that such a fit would start from.
+pub fn base_model(plan: &Plan, data: &Dataset, limit: MemoryLimit) -> Result<Model> {
+    let trusted = data.without(&outliers::screen(data, plan));
+    Ok(base::candidate(plan, trusted, &plan.input_scales(data)?, limit)?.space.model)
+}
+
+fn choose(
+    refiner: &mut Refiner<'_, '_, '_>,
+    base: Candidate,
+    excluded: Vec<usize>,
+    earlier: Option<&Model>,
+) -> Result<Trial> {
+    let optima = refiner.search.resume(&base, earlier);
+    let trial = refiner.fit(base, excluded, Effort::Explore, optima)?;
+    refiner.refine(trial, &Refinement::ALL)
+}
+
+fn choose_on_sample(
+    refiner: &mut Refiner<'_, '_, '_>,
+    Candidate { problem, scales, space }: Candidate,
+    Screening { mut rows, backend, .. }: Screening,
+    earlier: Option<&Model>,
+) -> Result<Trial> {
+    drop(problem);
+    let plan = refiner.plan;
+    if let column @ Some(_) = plan.mean.output_column() {
+        let outputs = refiner.data.groups(column);
+        let count = (SHARE_FOR_OUTPUTS * rows.len() as f64) as usize / outputs.len();
+        for own in outputs {
+            rows.extend(spread_indices(own.len(), count).into_iter().map(|i| own[i]));
+        }
+        rows.sort_unstable();
+        rows.dedup();
+    }
+    let (data, log) = (&refiner.data.select(&rows), &mut *refiner.log);
+    let (inputs, excluded) = (&plan.input_scales(data)?, outliers::screen(data, plan));
+    refiner.search.on(&backend, |search| {
+        let refiner = &mut Refiner { search, plan, data, inputs, log };
+        let base = refiner.candidate(space.model, &excluded, Some(&scales))?;
+        choose(refiner, base, excluded, earlier)
+    })
+}
+
+/// Fits a model that was chosen on a sample to all the rows, less those that it finds to be outliers.
+fn extend(refiner: &mut Refiner<'_, '_, '_>, chosen: Trial, excluded: Vec<usize>) -> Result<Trial> {
+    let (model, scales) = (&chosen.posterior.model, Some(&chosen.scales));
+    let had_outliers = !chosen.excluded.is_empty();
+    let excluded = refiner.outliers_under(model, scales, excluded, had_outliers)?;
+    let candidate = refiner.candidate(model.clone(), &excluded, scales)?;
+    let trial = refiner.fit(candidate, excluded, Effort::Run, Optima::default())?;
+    // The starts were compared on the sample.
+    let Record { best, starts, agreeing, .. } = chosen.record;
+    let record = Record { best: trial.record.best.or(best), starts, agreeing, ..trial.record };
+    Ok(Trial { record, ..trial })
+}
+
+/// The earlier model fitted to the present rows, if its optimum holds up there. Where a fresh fit
+/// would try refinements only on a sample, none is tried.
+fn confirm(
+    refiner: &mut Refiner<'_, '_, '_>,
+    Fitted { posterior, record, .. }: &Fitted,
+    mut excluded: Vec<usize>,
+    is_large: bool,
+) -> Option<Trial> {
+    let mut model = posterior.model.clone();
+    model.observation.response = Response { transform: model.transform(), ..Response::default() };
+    if refiner.plan.source == KernelSource::Library {
+        let mut columns = Parts::of(&model).lengths.into_iter().zip(&refiner.inputs.columns);
+        if columns.any(|(length, scale)| !length.is_free() && scale.is_some()) {
+            return None;
+        }
+    }
+    if is_large {
+        let had_outliers = !excluded.is_empty();
+        excluded = refiner.outliers_under(&model, None, excluded, had_outliers).ok()?;
+    }
+    let candidate = refiner.candidate(model, &excluded, None).ok()?;
+    let mut optima = refiner.search.resume(&candidate, Some(&candidate.space.model));
+    if !refiner.search.confirms(&candidate, &mut optima) {
+        return None;
+    }
+    let trial = refiner.fit(candidate, excluded, Effort::Hold, optima).ok()?;
+    refiner.log.gains.clone_from(&record.as_ref()?.gains);
+    if is_large { Some(trial) } else { refiner.refine(trial, &TESTED).ok() }
+}
+
+fn conclude(refiner: &mut Refiner<'_, '_, '_>, trial: Trial) -> Found {
+    let (plan, budget) = (refiner.plan, refiner.search.budget);
+    let (mut model, mut discounts) = (trial.posterior.model.clone(), Vec::new());
+    let context = refiner.context(&trial);
+    if let Some(context) = context {
+        for row in outliers::confirmed(context) {
+            let residual = context.residuals.all[row];
+            discounts.resize(context.data.len(), None);
+            discounts[row] =
+                Some(Discount::new(residual.value, residual.mean, residual.total_variance()));
+        }
+    }
+    if plan.is_robust() || plan.source == KernelSource::Library {
+        model.observation.response.tails = tails::fit(&trial.posterior, context, plan.is_robust());
+    }
+    model.observation.trusted_range = trusted_range(&trial.posterior).filter(|_| plan.is_robust());
+    let Log { runs, gains } = mem::take(refiner.log);
+    let stop_reason = budget.ended_by().unwrap_or(trial.record.stop_reason);
+    let record = Record { runs, gains, evaluations: budget.used(), stop_reason, ..trial.record };
+    let backend = trial.posterior.backend_in_use();
+    Found { model, backend, discounts, record, is_confirmed: false }
+}
+
+/// The range of the trusted values, if they have one to speak of.
+fn trusted_range(posterior: &Posterior) -> Option<Range<f64>> {
+    let z = &posterior.seen().y;
+    (z.len() >= FEWEST_ROWS && varies(z.as_slice())).then(|| z.min()..z.max())
+}
