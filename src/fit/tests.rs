@@ -65,18 +65,25 @@ fn a_share_of_the_budget_passes_on_what_it_leaves_and_a_request_to_stop() {
 
 #[test]
 fn no_refinement_is_begun_after_a_request_to_stop() {
-    // These data propose a transform, varying noise and a trend, each from a single start.
-    let x = DMatrix::from_fn(80, 1, |i, _| i as f64);
-    let y = x.map(|x| (0.02 * x + 0.005 * x * (x * x).sin()).exp());
-    let (choices, data) = (Choices::default(), Dataset::new(x, y, None).unwrap());
+    let (choices, x) = (Choices::default(), DMatrix::from_fn(40, 1, |i, _| i as f64));
     let backend = choices.backend(1, choices.memory_limit, None, None).unwrap().at(Stage::Search);
-    let (plan, budget, mut last) =
-        (Plan::new(&choices, &data), Budget::new(&choices.search).unwrap(), 0);
-    let mut stop = |step: &Step| {
-        last = step.start;
-        if step.refinement.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    let mut search = Search::new(choices.search, plan.source, &backend, &budget, Some(&mut stop));
-    automatic::fit(&mut search, &plan, data, None).unwrap();
-    assert_eq!((search.starts, budget.ended_by()), (last + 1, Some(StopReason::Callback)));
+    // Mild skew and uneven noise give proposals that fail, so that others would follow them.
+    for skew in (1..20).map(|k| 0.05 * f64::from(k)) {
+        let y = x.map(|x| (skew * ((0.2 * x).sin() + 0.3 * (x * x + 9.0 * skew).sin())).exp());
+        let data = Dataset::new(x.clone(), y, None).unwrap();
+        let (plan, budget) = (Plan::new(&choices, &data), Budget::new(&choices.search).unwrap());
+        let mut last = 0;
+        let mut stop = |step: &Step| {
+            last = step.start;
+            if step.refinement.is_some() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let mut search =
+            Search::new(choices.search, plan.source, &backend, &budget, Some(&mut stop));
+        automatic::fit(&mut search, &plan, data, None).unwrap();
+        assert_eq!((search.starts, budget.ended_by()), (last + 1, Some(StopReason::Callback)));
+    }
 }

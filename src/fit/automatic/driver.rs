@@ -4,7 +4,6 @@ use std::mem;
 use std::ops::Range;
 
 use super::catalogue::FEWEST_ROWS;
-use super::parts::Parts;
 use super::refiner::{Log, Refiner};
 use super::trial::{Effort, Trial};
 use super::{base, outliers, tails};
@@ -15,8 +14,9 @@ use crate::fit::objective::Candidate;
 use crate::fit::plan::{Plan, Policy};
 use crate::fit::record::{Earlier, Fitted, Found, Record};
 use crate::fit::refinement::Refinement;
+use crate::fit::scales::InputScales;
 use crate::fit::schedule::{Optima, Search};
-use crate::kernel::tiles;
+use crate::kernel::{Kind, expression, tiles};
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Response};
 use crate::numerics::statistics::{spread_indices, varies};
@@ -137,11 +137,8 @@ fn confirm(
 ) -> Option<Trial> {
     let mut model = posterior.model.clone();
     model.observation.response = Response { transform: model.transform(), ..Response::default() };
-    if refiner.plan.source == KernelSource::Library {
-        let mut columns = Parts::of(&model).lengths.into_iter().zip(&refiner.inputs.columns);
-        if columns.any(|(length, scale)| !length.is_free() && scale.is_some()) {
-            return None;
-        }
+    if refiner.plan.source == KernelSource::Library && holds_a_length(&model, refiner.inputs) {
+        return None;
     }
     if is_large {
         let had_outliers = !excluded.is_empty();
@@ -155,6 +152,15 @@ fn confirm(
     let trial = refiner.fit(candidate, excluded, Effort::Hold, optima).ok()?;
     refiner.log.gains.clone_from(&record.as_ref()?.gains);
     if is_large { Some(trial) } else { refiner.refine(trial, &TESTED).ok() }
+}
+
+/// Whether the model fixes the length scale of a column that varies. No run could free it.
+fn holds_a_length(model: &Model, inputs: &InputScales) -> bool {
+    let along = expression::columns(&*model.kernel, &Vec::from_iter(0..inputs.columns.len()));
+    model.kernel.hyperparameters().into_iter().zip(along).any(|(p, column)| {
+        let varies = column.is_some_and(|j| inputs.columns[j].is_some());
+        varies && matches!(p.kind(), Kind::Length { .. }) && !p.is_free()
+    })
 }
 
 fn conclude(refiner: &mut Refiner<'_, '_, '_>, trial: Trial) -> Found {

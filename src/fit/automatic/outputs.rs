@@ -136,7 +136,8 @@ pub fn restarted(model: Model, context: Context<'_>) -> Model {
     let median = |p: &Hyperparameter| p.prior().and_then(Prior::median).unwrap_or(p.value());
     let rescaled = |j: usize, leaf: &dyn Kernel| {
         let (old, j) = (leaf.hyperparameters()[0], j % count);
-        let factor = outputs.deviations[j].powi(2) / median(terms[j].hyperparameters()[0]);
+        let variance = terms[j].hyperparameters().first().copied().unwrap_or(old);
+        let factor = outputs.deviations[j].powi(2) / median(variance);
         let value = factor * old.value().max(LEAST_SHARE_OF_MEDIAN * median(old));
         starting_at(value, scaled(old, factor).unwrap_or_else(|| old.clone()))
     };
