@@ -56,9 +56,8 @@ impl Checksum {
             let gap = self.sum.abs_diff(saved);
             saved < MODULUS && gap.min(MODULUS - gap) <= self.tolerance
         };
-        ensure(
-            u64::from_str_radix(saved, 16).is_ok_and(close),
-            "they do not match their checksum, so they were edited or damaged",
-        )
+        let reason =
+            format!("their checksum is now {}, so they were edited or damaged", self.finish());
+        ensure(u64::from_str_radix(saved, 16).is_ok_and(close), &reason)
     }
 }

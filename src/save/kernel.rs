@@ -95,6 +95,16 @@ impl Postfix {
         }
     }
 
+    /// Its size in memory, counted in `f64`s.
+    pub fn values(&self) -> usize {
+        let bytes = |entry: &Entry| {
+            size_of::<Entry>()
+                + size_of_val(&entry.settings[..])
+                + size_of_val(&entry.hyperparameters[..])
+        };
+        self.0.iter().map(bytes).sum::<usize>() / size_of::<f64>()
+    }
+
     /// The kernel times `factor`, given that its `Constant` and `White` parts carry its units.
     pub fn scaled(&self, factor: f64) -> Self {
         let mut scaled = self.clone();
@@ -148,6 +158,9 @@ impl Entry {
                 },
             )?
         };
+        // A sum within a sum is never saved. Opening up one after another would take quadratic time.
+        let count = expression::operands(&*kernel).map_or(0, |operands| operands.kernels().len());
+        ensure(count == self.operands, &mismatch)?;
         let settings = kernel.settings();
         let same = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-15 * a.abs();
         ensure(

@@ -98,9 +98,9 @@ impl<'a> Loader<'a> {
     /// If it is damaged, holds a kernel or prior that this loader lacks, or exceeds the memory limit.
     pub fn load(&self, saved: &SavedModel) -> Result<GaussianProcessRegressor> {
         match &saved.0 {
-            Versioned::One(old) => {
-                old.migrate(&self.registry)?.restore(&self.registry, self.memory_limit)
-            }
+            Versioned::One(old) => old
+                .migrate(&self.registry, self.memory_limit)?
+                .restore(&self.registry, self.memory_limit),
             Versioned::Two(contents) => contents.restore(&self.registry, self.memory_limit),
             Versioned::Unknown(format) => Err(unknown(*format)),
         }

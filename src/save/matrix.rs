@@ -25,6 +25,10 @@ impl SavedMatrix {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.column_major.len()
+    }
+
     pub fn restore(&self, array: &'static str) -> Result<DMatrix<f64>> {
         let Self { rows, columns, ref column_major } = *self;
         let reason = format!(

@@ -16,6 +16,9 @@
 //! loading rebuilds within the saved memory limit. It carries a format version, and every later
 //! release opens it. A checksum over all of it refuses an edited file.
 //!
+//! The checksum detects accidents, and anyone can recompute it. So every field is checked too, and
+//! for a file from elsewhere you should replace its limit with [`Loader::memory_limit`].
+//!
 //! The vectors and matrices that the crate returns are serialisable too.
 //!
 //! Without its feature `float_roundtrip`, `serde_json` may change a number's last digit, and

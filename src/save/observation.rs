@@ -1,5 +1,7 @@
 //! The saved forms of the refinements: those that were asked for, and those that a model has.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
@@ -13,6 +15,12 @@ use crate::model::{
 };
 
 const TRANSFORMS: [Transform; 3] = [Transform::Identity, Transform::Log, Transform::Fitted];
+
+/// A fit stays far within these. Beyond them, squares of the scale underflow or overflow.
+const TAIL_SCALES: Range<f64> = 1e-50..1e50;
+
+/// A fit makes far fewer centres and factors. Each takes memory for every row, outside the limit.
+const MOST_NOISE_FUNCTIONS: usize = 128;
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,14 +38,11 @@ impl SavedRefinements {
         Self { transform, robust, varying_noise, structure }
     }
 
-    pub fn restore(self) -> Refinements {
+    pub fn restore(self) -> Result<Refinements> {
         let Self { transform, robust, varying_noise, structure } = self;
-        Refinements {
-            transform: transform.and_then(|place| TRANSFORMS.get(place).copied()),
-            robust,
-            varying_noise,
-            structure,
-        }
+        ensure(transform.is_none_or(|place| place < TRANSFORMS.len()), "the transform is unknown")?;
+        let transform = transform.map(|place| TRANSFORMS[place]);
+        Ok(Refinements { transform, robust, varying_noise, structure })
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
@@ -127,23 +132,27 @@ impl SavedObservation {
             SavedTransform::Identity => Map::Identity,
             SavedTransform::Log => Map::Log,
             SavedTransform::Asinh { origin, width, limit } => {
+                let is_valid = origin.is_finite() && is_positive(width) && is_positive(limit);
+                ensure(is_valid, "the transform is out of range")?;
                 Map::Asinh(Asinh { origin, width, limit })
             }
         });
         let tails = Tails { scale: self.tail_scale, weight: self.tail_weight };
         ensure(
-            is_positive(tails.scale) && (0.0..=2.0).contains(&tails.weight),
+            TAIL_SCALES.contains(&tails.scale) && (0.0..=2.0).contains(&tails.weight),
             "the tails are out of range",
         )?;
         let noise = self.noise.as_ref().map(|noise| noise.restore(data.x.ncols())).transpose()?;
         let trusted_range = self.trusted_range.map(|[least, greatest]| least..greatest);
-        let observation =
-            Observation { response: Response { transform, tails }, noise, trusted_range };
-        ensure(
-            data.y.ncols() == 1 || observation.response == Response::default(),
-            "several targets share a transform",
-        )?;
-        Ok(observation)
+        let is_ordered = |range: &Range<f64>| is_positive(range.end - range.start);
+        ensure(trusted_range.iter().all(is_ordered), "the trusted range is empty")?;
+        let response = Response { transform, tails };
+        let is_plain = response == Response::default()
+            && noise.is_none()
+            && trusted_range.is_none()
+            && self.outliers.is_empty();
+        ensure(is_plain || data.y.ncols() == 1, "several targets share a refinement")?;
+        Ok(Observation { response, noise, trusted_range })
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
@@ -185,6 +194,8 @@ impl SavedNoise {
             .map(|it| it.restore("the varying noise"));
         let basis = NoiseBasis { columns: columns?, centres: centres?, loadings: loadings? };
         let fits = basis.columns.shape() == (3, dimensions)
+            && basis.columns.column_iter().all(|it| it[0] <= it[1] && is_positive(it[2]))
+            && basis.centres.nrows().max(self.factors.len()) <= MOST_NOISE_FUNCTIONS
             && basis.centres.ncols() == dimensions
             && basis.loadings.shape() == (basis.centres.nrows() + 1, self.factors.len())
             && self.factors.iter().chain([&self.deviation]).all(|&value| is_positive(value));

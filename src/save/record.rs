@@ -86,6 +86,11 @@ impl SavedRecord {
         self.runs.len()
     }
 
+    /// How many values the first step of each run has.
+    pub fn values_of_runs(&self) -> impl Iterator<Item = usize> {
+        self.runs.iter().map(|run| run.steps.first().map_or(0, |step| step.values.len()))
+    }
+
     pub fn add_to(&self, checksum: &mut Checksum) {
         let Self { best, agreeing, evaluations, stop_reason, short_of_memory, .. } = *self;
         checksum.add_optional(best.map(|best| best as u64));
@@ -119,6 +124,11 @@ impl SavedRecord {
             run.log_marginal_likelihood.is_finite() && run.steps.iter().all(is_sound)
         };
         let consistent = self.bounds.len() == free
+            && self
+                .bounds
+                .iter()
+                .all(|it| 0.0 < it.lower && it.lower <= it.upper && it.upper.is_finite())
+            && u32::try_from(self.evaluations).is_ok()
             && names.len() == self.runs.len()
             && self.best.is_none_or(|best| best < self.runs.len())
             && self.runs.iter().zip(names).all(is_sound);

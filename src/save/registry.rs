@@ -12,7 +12,8 @@ type MakeKernel<'a> = Box<dyn Fn(&Description<'_>) -> Box<dyn Kernel> + 'a>;
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Description<'a> {
-    /// Its [`settings`](Kernel::settings).
+    /// Its [`settings`](Kernel::settings). A damaged file may have any number of them. If your kernel
+    /// then has other settings, loading fails with an error.
     pub settings: &'a [f64],
     /// The number of its hyperparameters.
     pub hyperparameters: usize,

@@ -45,8 +45,10 @@ impl SearchLog {
 
     /// For runs that are all of one model, with these hyperparameters.
     pub fn of_one_model(record: SavedRecord, names: &[String]) -> Self {
+        // Only a run that has as many values gets a copy, so the copies cannot outgrow the file.
+        let for_run = |values| if values == names.len() { names.to_vec() } else { Vec::new() };
         Self {
-            names: vec![names.to_vec(); record.runs()],
+            names: record.values_of_runs().map(for_run).collect(),
             refinements: vec![None; record.runs()],
             gains: Vec::new(),
             starts: record.runs(),
@@ -62,6 +64,7 @@ impl SearchLog {
             places.max().is_none_or(|place| *place < Refinement::ALL.len()),
             "a refinement is unknown",
         )?;
+        ensure(self.gains.iter().all(|gain| gain.evidence.is_finite()), "a gain is not finite")?;
         let mut record = self.record.restore(&self.names, free)?;
         for (run, refinement) in record.runs.iter_mut().zip(&self.refinements) {
             run.trajectory

@@ -13,6 +13,7 @@ use super::search_log::SearchLog;
 use super::settings::{SavedMean, SavedSearch, SavedSolver};
 use super::v2::{self, SavedChoices, SavedPart};
 use crate::error::Result;
+use crate::memory::MemoryLimit;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,11 +68,21 @@ impl Contents {
     }
 
     /// Each target of a default fit becomes a model of its own, with its scale in its variances.
-    pub fn migrate(&self, registry: &Registry<'_>) -> Result<v2::Contents> {
+    pub fn migrate(
+        &self,
+        registry: &Registry<'_>,
+        limit: Option<MemoryLimit>,
+    ) -> Result<v2::Contents> {
         let names = self.kernel.restore(registry)?.theta_names();
-        Checksum::of(|sum| self.add_to(sum)).verify(&self.checksum)?;
         let scales = if self.automatic { &self.target_scales[..] } else { &[1.0] };
-        ensure(scales.first() == Some(&1.0), "the targets' scales are out of range")?;
+        let (rows, targets) = self.y.restore("y")?.shape();
+        let has_each = !self.automatic || scales.len() == targets;
+        ensure(has_each && scales[0] == 1.0, "the targets' scales do not match y")?;
+        ensure(
+            self.known_noise.as_ref().is_none_or(|noise| noise.len() == rows),
+            "the known noise does not match y",
+        )?;
+        Checksum::of(|sum| self.add_to(sum)).verify(&self.checksum)?;
         let (solver, points) = match self.solver.clone() {
             Solver::Auto => (SavedSolver::Auto, None),
             Solver::Dense => (SavedSolver::Dense, None),
@@ -80,6 +91,11 @@ impl Contents {
             }
             Solver::Sparse { count: None, points } => (SavedSolver::InducingPoints(points), None),
         };
+        // Each target now has a factor of its own, and a copy of the kernel and the points.
+        let memory_limit = self.memory_limit.saturating_mul(scales.len() as u64);
+        let copied = self.kernel.values() + points.as_ref().map_or(0, SavedMatrix::len);
+        let copies = (scales.len() - 1) as f64 * copied as f64;
+        limit.unwrap_or(MemoryLimit(memory_limit)).allow("a model for each target", copies)?;
         let part = |(target, scale): (usize, &f64)| SavedPart {
             kernel: self.kernel.scaled(scale * scale),
             mean: self.mean,
@@ -93,9 +109,9 @@ impl Contents {
             neighbors: None,
             search: self
                 .record
-                .clone()
+                .as_ref()
                 .filter(|_| target == 0)
-                .map(|record| SearchLog::of_one_model(record, &names)),
+                .map(|record| SearchLog::of_one_model(record.clone(), &names)),
             changed_since_search: usize::from(self.data_changed),
             // How many rows have changed was not kept, so the next refit is a full one.
             changed_since_full_search: if self.data_changed { u32::MAX as usize } else { 0 },
@@ -107,8 +123,7 @@ impl Contents {
                 .filter(|mean| !(self.automatic && matches!(mean, SavedMean::Constant))),
             refinements: SavedRefinements::default(),
             solver,
-            // Each target now has a factor of its own.
-            memory_limit: self.memory_limit.saturating_mul(scales.len() as u64),
+            memory_limit,
             search: self.search,
             column_names: Vec::new(),
             categorical: Vec::new(),

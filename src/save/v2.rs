@@ -138,7 +138,7 @@ impl Contents {
         let choices = Choices {
             kernel: saved.kernel.as_ref().map(|kernel| kernel.restore(registry)).transpose()?,
             mean: saved.mean.map(SavedMean::restore),
-            refinements: saved.refinements.restore(),
+            refinements: saved.refinements.restore()?,
             solver: saved.solver.restore()?,
             memory_limit: limit.unwrap_or(MemoryLimit(saved.memory_limit)),
             search: saved.search.restore(),
@@ -149,7 +149,8 @@ impl Contents {
         let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;
         choices.validate(data.x.ncols())?;
         let count = self.parts.len();
-        ensure([1, data.y.ncols()].contains(&count), "the models do not match the targets")?;
+        let expected = if choices.fits_targets_apart() { data.y.ncols() } else { 1 };
+        ensure(count == expected, "the models do not match the targets")?;
         let unpack = |(first, part): (usize, &SavedPart)| {
             let data = data.targets(first, data.y.ncols() / count);
             part.unpack(&choices, data, choices.memory_limit.share(count), registry)
@@ -214,6 +215,10 @@ impl SavedPart {
             observation,
         };
         expression::validate(&*model.kernel, columns)?;
+        ensure(
+            model.mean.output_column() == choices.outputs,
+            "the mean does not match the outputs",
+        )?;
         let noise =
             self.known_noise.as_ref().map(|noise| matrix("the known noise", noise)).transpose()?;
         data.noise = noise.map(|noise| known_noise(data.len(), &noise)).transpose()?;

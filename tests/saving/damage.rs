@@ -91,6 +91,9 @@ fn a_parser_that_changes_last_digits_is_forgiven() {
 
 #[test]
 fn an_inconsistency_is_named() {
+    let mut shared = json!(model("sparse_points"));
+    shared["contents_2"]["choices"]["refinements"]["robust"] = json!(true);
+    assert!(load(&shared).unwrap_err().contains("do not match the targets"));
     let file = json!(model("sparse_count"));
     for (path, value, message) in [
         ("/x/rows", json!(11), "x is said to be 11 × 2, but has 24 values"),
@@ -110,6 +113,16 @@ fn an_inconsistency_is_named() {
             "[2.0, 1.0]",
         ),
         ("/parts/0/search/record/best", json!(7), "the record of the search"),
+        ("/parts/0/observation/tail_scale", json!(5e-324), "the tails"),
+        ("/parts/0/observation/trusted_range", json!([1, 0]), "the trusted range"),
+        (
+            "/parts/0/observation/transform",
+            json!({"Asinh": {"origin": 0, "width": -1, "limit": 1}}),
+            "the transform",
+        ),
+        ("/parts/0/search/record/evaluations", json!(u64::MAX), "the record of the search"),
+        ("/parts/0/mean", json!({"PerOutput": 0}), "the outputs"),
+        ("/choices/refinements/transform", json!(3), "the transform is unknown"),
         ("/choices/mean", json!("Zero"), "checksum"),
         ("/choices/solver", json!("Dense"), "checksum"),
     ] {
@@ -158,4 +171,12 @@ fn an_edited_kernel_is_refused_and_an_invalid_one_is_not_saved() {
 fn a_length_that_the_file_does_not_hold_allocates_nothing() {
     let claim = Format::Postcard.write(&(1u32, Some(u64::MAX >> 8)));
     assert!(Format::Postcard.read::<SavedModel>(&claim).is_err());
+}
+
+#[test]
+fn a_sum_within_a_sum_is_refused() {
+    let postfix = &json!(Rbf::new(1.0) + Rbf::new(2.0))["contents_2"]["postfix"];
+    let mut file = json!(model("stopped"));
+    file["contents_2"]["parts"][0]["kernel"] = json!([0, 0, 1, 2, 2].map(|i| &postfix[i]));
+    assert!(load(&file).unwrap_err().contains("of Sum are not what that kernel has"));
 }

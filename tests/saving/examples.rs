@@ -42,7 +42,8 @@ pub fn own_kernel() -> Box<dyn Kernel> {
 
 pub fn loader() -> Loader<'static> {
     Loader::new().prior(own_prior()).kernel("Bell", |_| Bell::new(1.0)).kernel("Cauchy", |saved| {
-        Radial::per_column(Cauchy(saved.settings[0]), vec![1.0; saved.hyperparameters])
+        let power = saved.settings.first().copied().unwrap_or(1.0);
+        Radial::per_column(Cauchy(power), vec![1.0; saved.hyperparameters])
     })
 }
 

@@ -90,3 +90,11 @@ fn an_edited_file_in_format_1_is_refused() {
     let error = loader().load(&serde_json::from_value(file).unwrap()).unwrap_err();
     assert!(error.to_string().contains("edited or damaged"), "{error}");
 }
+
+#[test]
+fn a_file_in_format_1_has_a_scale_for_each_target() {
+    let mut file: serde_json::Value = Format::Json.read(&file("automatic", Format::Json)).unwrap();
+    file["contents"]["target_scales"] = vec![1.0; 30_000].into();
+    let error = loader().load(&serde_json::from_value(file).unwrap()).unwrap_err();
+    assert!(error.to_string().contains("scales do not match y"), "{error}");
+}

@@ -1,0 +1,115 @@
+//! Files of both formats with their structure damaged and their checksum made to match. Each must give
+//! an error or a working model, within bounded memory.
+//!
+//! This is a test binary of its own, with one test, as it measures the memory of the whole process.
+//! `HOSTILE_CASES` and `HOSTILE_FIRST` choose the cases.
+
+#![cfg(feature = "serde")]
+#![allow(dead_code, reason = "it uses only parts of the modules that it shares")]
+
+#[path = "../hostile/dice.rs"]
+mod dice;
+mod examples;
+#[path = "../hostile/files.rs"]
+mod files;
+#[path = "../model/pairwise.rs"]
+mod pairwise;
+#[path = "../hostile/queries.rs"]
+mod queries;
+#[path = "../hostile/runner.rs"]
+mod runner;
+
+use std::fs;
+use std::sync::LazyLock;
+
+use gaussian_process::kernel::{Matern, Oscillator, Periodic, White};
+use gaussian_process::nalgebra::DMatrix;
+use gaussian_process::{GaussianProcessRegressor, Solver, Transform};
+use peak_alloc::PeakAlloc;
+use serde_json::{Value, json};
+
+use crate::dice::Dice;
+use crate::examples::{data, loader, models};
+use crate::runner::accepted;
+
+#[global_allocator]
+static MEMORY: PeakAlloc = PeakAlloc;
+
+/// No file here is larger than 1 MB, and no model of one needs more than this.
+const LIMIT: usize = 32 << 20;
+
+/// Those of format 1, and then models of every route and refinement.
+static FILES: LazyLock<[Vec<Value>; 2]> = LazyLock::new(|| {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saving/fixtures/v1");
+    let read = |name| fs::read(format!("{folder}/{name}.json")).unwrap();
+    let names = models().into_iter().map(|(name, _)| name).chain(["own"]);
+    let old = names.map(|name| serde_json::from_slice(&read(name)).unwrap());
+    let new = models().into_iter().map(|(_, gp)| gp).chain(further_models());
+    [old.collect(), new.map(|gp| json!(gp)).collect()]
+});
+
+fn further_models() -> [GaussianProcessRegressor; 8] {
+    let ((x, y), (many_x, many_y)) = (data(30, 1), data(150, 1));
+    let mut skewed = y.map(f64::exp);
+    skewed[7] = 1e4;
+    let labelled = DMatrix::from_fn(30, 2, |i, j| [x[(i, 0)], (i % 3) as f64][j]);
+    let times = DMatrix::from_fn(150, 1, |i, _| i as f64);
+    let seasonal = times.map(|t| t.sin() + 0.02 * t + 0.1 * (t * t).sin());
+    let cycles = Oscillator::new(6.0, 3.0) + Periodic::new(9.0, 6.0) + White::new(0.1);
+    let automatic = || GaussianProcessRegressor::automatic().restarts(0);
+    let named = || GaussianProcessRegressor::builder(Matern::new(1.5, 2.0) + White::new(0.1));
+    [
+        automatic().transform(Transform::Fitted).varying_noise(true).fit(&x, &skewed),
+        named().restarts(0).transform(Transform::Log).robust(true).fit(&x, &skewed),
+        automatic().categorical(&[1]).column_names(&["a", "b"]).fit(&labelled, &y),
+        automatic().outputs(1).fit(&labelled, &y),
+        automatic().fit(&times.rows(0, 50), &seasonal.rows(0, 50)),
+        named().restarts(0).fit(&times, &seasonal),
+        GaussianProcessRegressor::builder(cycles).condition(&times, &seasonal),
+        named().solver(Solver::Neighbors(4)).restarts(0).fit(&many_x, &many_y),
+    ]
+    .map(Result::unwrap)
+}
+
+fn check_use(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
+    queries::check_predictions(dice, &gp);
+    assert!(gp.evaluations() >= gp.target(0).map_or(0, |first| first.evaluations()));
+    match dice.below(8) {
+        0 => queries::check_report(&gp),
+        1 => queries::check_queries(dice, &gp),
+        2 => queries::check_validation(dice, &gp),
+        3 => {
+            let (x, y) = (dice.rows_like(gp.x(), 2), dice.rows_like(gp.y(), 2));
+            accepted(gp.add_observations(&x, &y));
+            accepted(gp.remove_observations(&[0]));
+        }
+        4 => drop(accepted(gp.refit())),
+        5 => gp = accepted(gp.to_builder().condition(gp.x(), gp.y())).unwrap_or(gp),
+        6 => runner::assert_finite(&gp.mean_coefficients()),
+        _ => {
+            let saved = postcard::from_bytes(&postcard::to_allocvec(&gp).unwrap()).unwrap();
+            assert_eq!(loader().load(&saved).unwrap().kernel().theta(), gp.kernel().theta());
+        }
+    }
+    queries::check_predictions(dice, &gp);
+}
+
+/// Says whether the file loaded.
+fn case(dice: &mut Dice) -> bool {
+    let files = &FILES[usize::from(dice.chance(0.75))];
+    let [file, donor] = [0; 2].map(|_| &files[dice.below(files.len())]);
+    let before = MEMORY.current_usage();
+    MEMORY.reset_peak_usage();
+    let loader = if dice.chance(0.5) { loader().memory_limit(LIMIT as u64) } else { loader() };
+    let saved = files::mutated(dice, file.clone(), donor);
+    let loaded = saved.and_then(|saved| files::load_with_any_checksum(&loader, &saved));
+    let has_loaded = loaded.map(|gp| check_use(dice, gp)).is_some();
+    let peak = MEMORY.peak_usage() - before;
+    assert!(peak < LIMIT, "it took {peak} bytes");
+    has_loaded
+}
+
+#[test]
+fn a_damaged_file_gives_an_error_or_a_working_model() {
+    runner::run(case).assert_share(0.2, |has_loaded| *has_loaded);
+}
