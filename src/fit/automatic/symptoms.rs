@@ -22,6 +22,9 @@ pub enum Symptom {
     Season(f64),
 }
 
+/// A refinement, whether the user left it open, and the symptom that its proposal shows.
+type Test = (Refinement, bool, fn(Proposal) -> Symptom);
+
 /// Of a posterior with one target. `None` if its residuals can show nothing.
 pub fn symptoms(posterior: &Posterior, choices: &Choices) -> Option<Vec<Symptom>> {
     let (data, asked) = (posterior.data(), choices.refinements);
@@ -31,7 +34,7 @@ pub fn symptoms(posterior: &Posterior, choices: &Choices) -> Option<Vec<Symptom>
         return None;
     }
     let has_free_noise = posterior.model.free().any(|p| p.kind() == Kind::Noise);
-    let tests: [(_, _, fn(Proposal) -> Symptom); 4] = [
+    let tests: [Test; 4] = [
         (Refinement::Outliers, asked.robust.is_none(), |it| Symptom::Outliers(it.excluded)),
         (Refinement::Transform, asked.transform.is_none() && data.noise.is_none(), |_| {
             Symptom::Skew
