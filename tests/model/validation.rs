@@ -140,7 +140,7 @@ fn an_output_is_not_predicted_from_rows_that_never_measure_it() {
     let x = Vec::from_iter((0..21).map(|i| [0.3 * f64::from(i), f64::from(i / 10)]));
     let y = Vec::from_iter(x.iter().map(|[t, output]| t.sin() + 100.0 * output));
     let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.01));
-    let mut gp = builder.mean(Mean::PerOutput(1)).condition(&x, &y).unwrap();
+    let mut gp = builder.outputs(1).condition(&x, &y).unwrap();
     let refused = |result| match result {
         Err(Error::UnknownOutput { row, .. }) => Some(row),
         _ => None,
