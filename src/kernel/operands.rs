@@ -114,10 +114,11 @@ impl Operands {
             return out.fill(first);
         }
         out.fill(neutral);
-        let mut other = out.to_vec();
+        // For one point, an allocation would take longer than all the rest.
+        let other = if out.len() == 1 { &mut [neutral][..] } else { &mut out.to_vec() };
         for kernel in &self.kernels {
-            kernel.fill_diagonal(points, &mut other);
-            out.iter_mut().zip(&other).for_each(|(entry, &other)| *entry = join(*entry, other));
+            kernel.fill_diagonal(points, other);
+            out.iter_mut().zip(&*other).for_each(|(entry, &other)| *entry = join(*entry, other));
         }
     }
 

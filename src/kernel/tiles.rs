@@ -60,7 +60,14 @@ pub fn fill_matrix(
 /// k(aᵢ, bⱼ).
 pub fn matrix(kernel: &dyn Kernel, a: Points<'_>, b: Points<'_>) -> Mat<f64> {
     let mut out = Mat::zeros(a.len(), b.len());
-    fill_matrix(kernel, a, b, 0.0, out.as_mut());
+    if b.len() == 1 {
+        // One column is contiguous, so the kernel can write straight into it.
+        for rows in pieces(0..a.len(), AREA) {
+            kernel.fill(a.rows(rows.clone()), b, &mut column_mut(out.as_mut(), 0)[rows]);
+        }
+    } else {
+        fill_matrix(kernel, a, b, 0.0, out.as_mut());
+    }
     out
 }
 

@@ -147,12 +147,24 @@ pub fn scale_rows(mut matrix: MatMut<'_, f64>, factors: &[f64]) {
     );
 }
 
-/// AᵀA.
-pub fn gram(a: MatRef<'_, f64>) -> Mat<f64> {
-    if a.ncols() > 4 {
-        return product(a.transpose(), a);
+/// AᵀB.
+pub fn inner_products(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Mat<f64> {
+    // A general product takes longer to set up than a few dot products take to run.
+    if a.ncols() * b.ncols() > 12 {
+        return product(a.transpose(), b);
     }
-    Mat::from_fn(a.ncols(), a.ncols(), |i, j| simd::dot(column(a, i), column(a, j)))
+    let mut products = Mat::zeros(a.ncols(), b.ncols());
+    simd::run(
+        #[inline(always)]
+        || {
+            for j in 0..b.ncols() {
+                for i in 0..a.ncols() {
+                    products[(i, j)] = simd::dot(column(a, i), column(b, j));
+                }
+            }
+        },
+    );
+    products
 }
 
 /// The given rows of a matrix.

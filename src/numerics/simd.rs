@@ -15,6 +15,11 @@ pub struct Math {
 }
 
 impl Math {
+    #[inline(always)]
+    pub(super) fn with<S: Simd>() -> Self {
+        Self { fused: S::F64_LANES > 1 && !cfg!(target_family = "wasm") }
+    }
+
     /// a·b + c. Without the instruction for it, `f64::mul_add` would be a slow library call.
     #[inline(always)]
     pub(super) fn mul_add(self, a: f64, b: f64, c: f64) -> f64 {
@@ -40,7 +45,7 @@ pub fn run_with_math<T>(work: impl FnOnce(Math) -> T) -> T {
 
         #[inline(always)]
         fn with_simd<S: Simd>(self, _: S) -> T {
-            self.0(Math { fused: S::F64_LANES > 1 && !cfg!(target_family = "wasm") })
+            self.0(Math::with::<S>())
         }
     }
 
@@ -97,8 +102,8 @@ pub fn update_and_sum<const SUMS: usize>(
     ) -> [f64; SUMS] {
         let mut lanes = [[0.0; LANES]; SUMS];
         for (entries, weights) in entries.chunks_mut(LANES).zip(weights.chunks(LANES)) {
-            for ((entry, &weight), lane) in entries.iter_mut().zip(weights).zip(0..LANES) {
-                let terms = work(entry, weight, math);
+            for lane in 0..entries.len().min(weights.len()).min(LANES) {
+                let terms = work(&mut entries[lane], weights[lane], math);
                 for sum in 0..SUMS {
                     lanes[sum][lane] += terms[sum];
                 }

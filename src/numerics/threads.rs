@@ -54,7 +54,11 @@ impl Threads {
     pub fn enter<T: Send>(self, job: impl FnOnce() -> T + Send) -> T {
         match self {
             Self::One => job(),
-            Self::Pool => rayon::scope(|_| job()),
+            Self::Pool => {
+                let mut result = None;
+                enter_pool(Box::new(|| result = Some(job())));
+                result.expect("the job has run")
+            }
         }
     }
 
@@ -66,7 +70,11 @@ impl Threads {
     ) -> (A, B) {
         match self {
             Self::One => (a(), b()),
-            Self::Pool => rayon::join(a, b),
+            Self::Pool => {
+                let (mut first, mut second) = (None, None);
+                join_in_pool(Box::new(|| first = Some(a())), Box::new(|| second = Some(b())));
+                first.zip(second).expect("both jobs have run")
+            }
         }
     }
 
@@ -79,10 +87,33 @@ impl Threads {
         match self {
             Self::One => pieces.into_iter().map(work).collect(),
             Self::Pool => {
-                Vec::from_iter(pieces).into_par_iter().with_max_len(1).map(work).collect()
+                let (pieces, work) = (Vec::from_iter(pieces), &work);
+                let mut results = Vec::new();
+                results.resize_with(pieces.len(), || None);
+                let mut jobs: Vec<Job<'_>> = Vec::with_capacity(pieces.len());
+                for (piece, result) in pieces.into_iter().zip(&mut results) {
+                    jobs.push(Box::new(move || *result = Some(work(piece))));
+                }
+                run_in_pool(jobs);
+                results.into_iter().map(|result| result.expect("every job has run")).collect()
             }
         }
     }
+}
+
+/// Jobs reach rayon in this one type. A copy of it for each closure would be a sixth of the code.
+type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+fn enter_pool(job: Job<'_>) {
+    rayon::scope(|_| job());
+}
+
+fn join_in_pool(a: Job<'_>, b: Job<'_>) {
+    rayon::join(a, b);
+}
+
+fn run_in_pool(jobs: Vec<Job<'_>>) {
+    jobs.into_par_iter().with_max_len(1).for_each(|job| job());
 }
 
 /// `range` cut into consecutive pieces of `size`, the last one shorter.

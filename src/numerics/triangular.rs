@@ -56,9 +56,8 @@ impl WithSimd for SmallSolve<'_, '_> {
             coefficients[next + j] = 1.0 / l[(j, j)];
             next += j + 1;
         }
-        x = solve_strips::<S, 8>(simd, &coefficients, x);
-        x = solve_strips::<S, 4>(simd, &coefficients, x);
-        x = solve_strips::<S, 2>(simd, &coefficients, x);
+        x = solve_strips::<S, 6>(simd, &coefficients, x);
+        x = solve_strips::<S, 3>(simd, &coefficients, x);
         solve_strips::<S, 1>(simd, &coefficients, x);
     }
 }
@@ -82,17 +81,22 @@ fn solve_strips<'x, S: Simd, const WIDTH: usize>(
         for (j, vectors) in solved[..strip.ncols()].iter_mut().enumerate() {
             copy(bytemuck::cast_slice_mut(vectors), column(strip.rb(), j), height);
         }
-        for j in 0..strip.ncols() {
-            let row = &coefficients[j * (j + 1) / 2..][..=j];
-            let mut sums = solved[j];
-            for (&coefficient, earlier) in row[..j].iter().zip(&solved) {
-                let coefficient = simd.splat_f64s(coefficient);
+        // Two columns at a time halve the loads, and keep twice as many sums in flight.
+        for j in (0..strip.ncols()).step_by(2) {
+            let (first, second) = coefficients[j * (j + 1) / 2..][..2 * j + 3].split_at(j + 1);
+            let (mut sums, mut next) = (solved[j], solved[j + 1]);
+            for ((&a, &b), earlier) in first[..j].iter().zip(second).zip(&solved) {
+                let (a, b) = (simd.splat_f64s(a), simd.splat_f64s(b));
                 for lane in 0..WIDTH {
-                    sums[lane] = simd.mul_add_e_f64s(coefficient, earlier[lane], sums[lane]);
+                    sums[lane] = simd.mul_add_e_f64s(a, earlier[lane], sums[lane]);
+                    next[lane] = simd.mul_add_e_f64s(b, earlier[lane], next[lane]);
                 }
             }
             for lane in 0..WIDTH {
-                solved[j][lane] = simd.mul_f64s(sums[lane], simd.splat_f64s(row[j]));
+                let own = simd.mul_f64s(sums[lane], simd.splat_f64s(first[j]));
+                let next = simd.mul_add_e_f64s(simd.splat_f64s(second[j]), own, next[lane]);
+                solved[j][lane] = own;
+                solved[j + 1][lane] = simd.mul_f64s(next, simd.splat_f64s(second[j + 1]));
             }
         }
         for (j, vectors) in solved[..strip.ncols()].iter().enumerate() {
@@ -121,26 +125,36 @@ const MANY_COLUMNS: usize = 6;
 const GROUP: usize = 8;
 
 /// X ← L⁻¹X.
-pub fn forward(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
+pub fn forward(l: MatRef<'_, f64>, x: MatMut<'_, f64>) {
     if x.ncols() >= MANY_COLUMNS {
         return as_rows(x, |rows| forward_rows(l, rows));
     }
-    simd::run_with_math(
-        #[inline(always)]
-        |math| {
-            for start in (0..l.nrows()).step_by(GROUP) {
-                for target in 0..x.ncols() {
-                    eliminate(l, start, column_mut(x.rb_mut(), target), math);
-                }
+    simd::run_explicit(Substitution { l, x });
+}
+
+struct Substitution<'l, 'x> {
+    l: MatRef<'l, f64>,
+    x: MatMut<'x, f64>,
+}
+
+impl WithSimd for Substitution<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { l, mut x } = self;
+        for start in (0..l.nrows()).step_by(GROUP) {
+            for target in 0..x.ncols() {
+                eliminate(simd, l, start, column_mut(x.rb_mut(), target));
             }
-        },
-    );
+        }
+    }
 }
 
 /// Forward substitution with a group of columns of L at once, so that x is seldom stored.
 #[inline(always)]
-fn eliminate(l: MatRef<'_, f64>, start: usize, x: &mut [f64], math: Math) {
-    let x = &mut x[start..];
+fn eliminate<S: Simd>(simd: S, l: MatRef<'_, f64>, start: usize, x: &mut [f64]) {
+    let (x, math) = (&mut x[start..], Math::with::<S>());
     let Some((head, tail)) = x.split_first_chunk_mut::<GROUP>() else {
         for j in 0..x.len() {
             let l = &column(l, start + j)[start..];
@@ -161,9 +175,21 @@ fn eliminate(l: MatRef<'_, f64>, start: usize, x: &mut [f64], math: Math) {
         }
     }
     *head = solved;
-    for (i, x) in tail.iter_mut().enumerate() {
+    // The compiler would unroll a plain loop for far longer columns, and finish it an entry at a time.
+    let (vectors, rest) = S::as_mut_simd_f64s(tail);
+    let (mut scales, mut columns) = ([simd.splat_f64s(0.0); GROUP], [&[][..]; GROUP]);
+    for j in 0..GROUP {
+        scales[j] = simd.splat_f64s(-solved[j]);
+        columns[j] = &S::as_simd_f64s(below[j]).0[..vectors.len()];
+    }
+    for (i, x) in vectors.iter_mut().enumerate() {
         for j in 0..GROUP {
-            *x = math.mul_add(-below[j][i], solved[j], *x);
+            *x = simd.mul_add_e_f64s(columns[j][i], scales[j], *x);
+        }
+    }
+    for (x, i) in rest.iter_mut().zip(vectors.len() * S::F64_LANES..) {
+        for j in 0..GROUP {
+            *x = math.mul_add(below[j][i], -solved[j], *x);
         }
     }
 }

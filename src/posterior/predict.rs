@@ -188,7 +188,11 @@ impl Posterior {
 
     fn project(&self, component: Component, queries: Points<'_>, wanted: Covariance) -> Projection {
         let system = self.system();
-        match component.signal() {
+        // The rows say nothing about a term that is only noise.
+        let has_signal = |&signal: &Signal| {
+            signal == Signal::Whole || system.kernel_of(signal).uniform_value() != Some(0.0)
+        };
+        match component.signal().filter(has_signal) {
             Some(signal) => self.factor().project(&system, signal, queries, wanted),
             None => Projection::zeros(queries.len(), system.columns.ncols(), wanted),
         }

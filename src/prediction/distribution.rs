@@ -43,6 +43,7 @@ pub fn require_number(y: f64) -> Result<()> {
 }
 
 impl Distribution {
+    #[inline]
     pub fn summary(&self) -> Summary {
         let Self { response, location, variance: Variance { signal, noise } } = *self;
         if response == Response::default() {

@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 use super::factor::Factor;
 use super::system::System;
 use crate::kernel::{Kernel, Points, tiles};
-use crate::numerics::matrix::product;
+use crate::numerics::matrix::inner_products;
 use crate::numerics::simd;
 use crate::numerics::threads::pieces;
 
@@ -32,7 +32,7 @@ impl<'a> Sensitivity<'a> {
         of_columns: Mat<f64>,
         of_reduction: Mat<f64>,
     ) -> Self {
-        let weighted = product(cross.transpose(), of_columns.as_ref());
+        let weighted = inner_products(cross.as_ref(), of_columns.as_ref());
         Self { weighted, of_columns, of_reduction, points: Some(points) }
     }
 

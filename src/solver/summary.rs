@@ -2,7 +2,7 @@
 
 use faer::{Mat, MatRef};
 
-use crate::numerics::matrix::{add_product, column, product};
+use crate::numerics::matrix::{add_product, column, inner_products};
 use crate::numerics::simd;
 
 /// The parts of BᵀK⁻¹B that matter, for B = [Y H]. Products of two different targets do not.
@@ -21,16 +21,9 @@ impl Gram {
 
     /// From W = L⁻¹B, where K = LLᵀ.
     pub fn of(whitened: MatRef<'_, f64>, targets: usize) -> Self {
-        let dot = |i, j| simd::dot(column(whitened, i), column(whitened, j));
-        let basis = whitened.get(.., targets..);
-        Self {
-            targets: (0..targets).map(|j| dot(j, j)).collect(),
-            // A general product takes longer to set up than a few dot products take to run.
-            basis: match whitened.ncols() {
-                columns @ ..=4 => Mat::from_fn(basis.ncols(), columns, |i, j| dot(targets + i, j)),
-                _ => product(basis.transpose(), whitened),
-            },
-        }
+        let square = |j| simd::dot(column(whitened, j), column(whitened, j));
+        let basis = inner_products(whitened.get(.., targets..), whitened);
+        Self { targets: (0..targets).map(square).collect(), basis }
     }
 
     pub fn add_scaled(&mut self, scale: f64, other: &Self) {

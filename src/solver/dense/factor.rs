@@ -11,7 +11,7 @@ use crate::kernel::tiles::{self, Place};
 use crate::kernel::{Kernel, Points, Variance};
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{
-    add_lower_product, add_product, add_row_dots, column, column_mut, copy, gram, product,
+    add_lower_product, add_product, add_row_dots, column, column_mut, copy, inner_products, product,
 };
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
@@ -114,12 +114,12 @@ impl Dense {
         covariance: Covariance,
     ) -> Projection {
         let mut cross = tiles::matrix(kernel, system.points(), query);
-        let weighted = product(cross.transpose(), self.columns.weights.as_ref());
+        let weighted = inner_products(cross.as_ref(), self.columns.weights.as_ref());
         if covariance == Covariance::None {
             return Projection { weighted, reduction: Mat::new() };
         }
         triangular::forward(self.lower(), cross.as_mut());
-        Projection { weighted, reduction: gram(cross.as_ref()) }
+        Projection { weighted, reduction: inner_products(cross.as_ref(), cross.as_ref()) }
     }
 
     /// Writes the projections, and the covariances too if `cross` has columns for them.

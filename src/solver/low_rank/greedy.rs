@@ -10,7 +10,7 @@ use nalgebra::DMatrix;
 
 use super::inducing::DISTINCT;
 use crate::kernel::{Kernel, Points, Variance, tiles};
-use crate::numerics::matrix::{add_product, add_row_dots, gram, scale_rows, select_rows};
+use crate::numerics::matrix::{add_product, add_row_dots, inner_products, scale_rows, select_rows};
 use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::triangular::forward_rows;
 use crate::solver::system::System;
@@ -114,7 +114,7 @@ impl<'a> Band<'a> {
             self.features.get(.., ..features.ncols()),
             features.transpose(),
         );
-        gram(self.cross.as_ref())
+        inner_products(self.cross.as_ref(), self.cross.as_ref())
     }
 
     fn take(&mut self, round: &Round, rank: usize) {
