@@ -22,7 +22,7 @@ pub struct NoiseBasis {
     /// For each column, in three rows: its least value, its greatest, and its length scale.
     pub columns: DMatrix<f64>,
     pub centres: DMatrix<f64>,
-    /// A column for each function: the weight of each centre's bell, and last a constant.
+    /// A column for each function: the weight of each centre's RBF, and last a constant.
     pub loadings: DMatrix<f64>,
 }
 
@@ -39,10 +39,10 @@ impl NoiseBasis {
         let count = (2 * COMPONENTS + 4 * dimensions).min(64);
         let centres = x.select_rows(&spread_indices(x.nrows(), count));
         let mut basis = Self { columns, centres, loadings: DMatrix::zeros(0, 0) };
-        let (bells, count) = (basis.bells((&basis.centres).into()), basis.centres.nrows());
-        let bells = DMatrix::from_fn(count, count, |i, j| bells[(i, j)]);
-        let (means, overall) = (bells.column_mean(), bells.mean());
-        let centred = bells.map_with_location(|i, j, bell| bell - means[i] - means[j] + overall);
+        let (rbfs, count) = (basis.rbfs((&basis.centres).into()), basis.centres.nrows());
+        let rbfs = DMatrix::from_fn(count, count, |i, j| rbfs[(i, j)]);
+        let (means, overall) = (rbfs.column_mean(), rbfs.mean());
+        let centred = rbfs.map_with_location(|i, j, rbf| rbf - means[i] - means[j] + overall);
         let eigen = centred.try_symmetric_eigen(f64::EPSILON, 100 * count)?;
         let mut kept = Vec::from_iter((0..count).filter(|&k| eigen.eigenvalues[k] > 1e-6));
         kept.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
@@ -59,31 +59,31 @@ impl NoiseBasis {
         Some(basis)
     }
 
-    /// A row for each point: each centre's bell, and 1. Beyond the data they keep their edge values.
-    fn bells(&self, points: Points<'_>) -> Mat<f64> {
+    /// A row for each point: each centre's RBF, and 1. Beyond the data they keep their edge values.
+    fn rbfs(&self, points: Points<'_>) -> Mat<f64> {
         let within = |i: usize, j: usize| {
             points.coordinate(j)[i].max(self.columns[(0, j)]).min(self.columns[(1, j)])
         };
         let points = DMatrix::from_fn(points.len(), points.dimensions(), within);
         let (kernel, count) = (Rbf::ard(self.columns.row(2).iter().copied()), self.centres.nrows());
-        let mut bells = Mat::ones(points.nrows(), count + 1);
+        let mut rbfs = Mat::ones(points.nrows(), count + 1);
         tiles::fill_matrix(
             &kernel,
             (&points).into(),
             (&self.centres).into(),
             0.0,
-            bells.get_mut(.., ..count),
+            rbfs.get_mut(.., ..count),
         );
-        bells
+        rbfs
     }
 
     /// The functions at each point, in a row.
     pub fn at(&self, points: Points<'_>) -> Mat<f64> {
-        // There are more bells than functions, so all of them at once would take most of the memory.
+        // There are more RBFs than functions, so all of them at once would take most of the memory.
         let mut values = Mat::zeros(points.len(), self.loadings.ncols());
         for rows in pieces(0..points.len(), 4096) {
             let block =
-                product(self.bells(points.rows(rows.clone())).as_ref(), view(&self.loadings));
+                product(self.rbfs(points.rows(rows.clone())).as_ref(), view(&self.loadings));
             values.get_mut(rows, ..).copy_from(block);
         }
         values

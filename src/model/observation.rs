@@ -59,7 +59,7 @@ impl Observation {
         let mut noise =
             data.noise.as_ref().map(|noise| Vec::from_iter(noise.iter().zip(&z).map(scaled)));
         for (row, Discount { value, variance }) in data.discounted() {
-            // Drawing a value in shrinks its error and its deviation alike.
+            // Moving an outlier to `value` rescales it, so its density gets a Jacobian term.
             log_jacobian -= ((z[row] - value).abs() / variance.sqrt()).ln_1p();
             z[row] = value;
             noise.get_or_insert_with(|| vec![0.0; data.len()])[row] += variance;

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
-/// The logarithm of the variance takes these values, times the tail weight, with these chances. They
+/// The logarithm of the variance has these probabilities of these values, times the tail weight. They
 /// have mean 0 and variance 1, and are skewed as those of Student's distribution are.
 const LOG_VARIANCES: [(f64, f64); 4] = [(0.32, -1.1), (0.53, 0.15), (0.135, 1.6), (0.015, 3.7)];
 

@@ -73,7 +73,7 @@ impl Trend {
         Ok(trend)
     }
 
-    /// A solver holds up to four copies of B. Its own allowance covers those of two columns.
+    /// A solver holds up to four copies of B. Its own estimate already covers a B of two columns.
     fn allow(rows: usize, columns: usize, limit: MemoryLimit) -> Result<()> {
         let values = if columns > 2 { 4.0 * rows as f64 * columns as f64 } else { 0.0 };
         limit.allow("the mean and the targets", values)

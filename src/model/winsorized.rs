@@ -13,7 +13,7 @@ const MOST_DEVIATIONS: f64 = 10.0;
 /// A value is far out this many interquartile ranges beyond a quartile, as in Tukey's box plot.
 const FAR_OUT: f64 = 3.0;
 
-/// y with each far-out value drawn in, as far as its known noise allows.
+/// y with each far-out value moved towards the rest, as far as its known noise allows.
 ///
 /// A value such as 1e6 ± 1e6 means nothing to the likelihood, so it must not set bounds, starts or
 /// the offset either.

@@ -98,7 +98,7 @@ impl Pivoted {
     }
 
     /// How far the mean row is from being explained: the log of its residual over its floor.
-    pub fn distance_to_go(&self) -> f64 {
+    pub fn log_excess_residual(&self) -> f64 {
         let total: f64 = self
             .residuals
             .iter()

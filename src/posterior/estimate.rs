@@ -10,7 +10,7 @@ use crate::numerics::{cholesky, triangular};
 use crate::solver::{Gram, Summary};
 
 /// Cancellation left no digits, so the covariance matrix is as good as singular.
-const SINGULAR: Error = Error::NotComputable { what: "the log marginal likelihood" };
+const LOST_TO_ROUNDING: Error = Error::NotComputable { what: "the log marginal likelihood" };
 
 #[derive(Debug, Clone)]
 pub struct Estimate {
@@ -30,7 +30,7 @@ impl Estimate {
     /// β = (HᵀK⁻¹H)⁻¹HᵀK⁻¹Y (Rasmussen and Williams, section 2.7).
     pub fn new(trend: &Trend, gram: &Gram) -> Result<Self> {
         let (mixed, of_basis) = gram.basis.split_at_col(trend.targets());
-        let root = cholesky::factor_of(of_basis.to_owned()).map_err(|_| SINGULAR)?;
+        let root = cholesky::factor_of(of_basis.to_owned()).map_err(|_| LOST_TO_ROUNDING)?;
         let mut beta = mixed.to_owned();
         triangular::forward(root.as_ref(), beta.as_mut());
         let forms = gram.targets.iter().enumerate();
@@ -43,7 +43,7 @@ impl Estimate {
         let rounding = f64::EPSILON * of_targets.chain(of_basis).fold(0.0, f64::max);
         triangular::backward(root.as_ref(), beta.as_mut());
         if !(quadratic_forms.iter().sum::<f64>().is_finite() && beta.is_all_finite()) {
-            return Err(SINGULAR);
+            return Err(LOST_TO_ROUNDING);
         }
         let coefficients = &beta + &trend.least_squares;
         Ok(Self { beta, coefficients, root, quadratic_forms, rounding })
@@ -53,7 +53,7 @@ impl Estimate {
     pub fn checked(trend: &Trend, summary: &Summary) -> Result<Self> {
         let estimate = Self::new(trend, &summary.gram)?;
         let is_finite = estimate.log_likelihood(trend, summary).is_finite();
-        if is_finite && estimate.rounding <= 1.0 { Ok(estimate) } else { Err(SINGULAR) }
+        if is_finite && estimate.rounding <= 1.0 { Ok(estimate) } else { Err(LOST_TO_ROUNDING) }
     }
 
     /// The log marginal likelihood at β, summed over the targets.

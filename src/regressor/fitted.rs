@@ -143,7 +143,8 @@ impl GaussianProcessRegressor {
     }
 
     /// The first target's mean function in the data's units, as the coefficients of 1, x₀, x₁, …,
-    /// x₀², x₁x₀, x₁², … that it has. A term that the rows cannot tell from earlier ones gets 0.
+    /// x₀², x₁x₀, x₁², … that it has. A term that the rows cannot tell from earlier ones gets 0,
+    /// and one that is too large for an `f64` is infinite.
     #[must_use]
     pub fn mean_coefficients(&self) -> Vec<f64> {
         self.first().mean_coefficients()

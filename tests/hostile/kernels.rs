@@ -84,7 +84,7 @@ fn faulty(dice: &mut Dice) -> Faulty {
     Faulty { length: parameter(dice).named("length", kind), fault }
 }
 
-fn parameter(dice: &mut Dice) -> Hyperparameter {
+pub fn parameter(dice: &mut Dice) -> Hyperparameter {
     let plain = free(dice.positive());
     match dice.below(16) {
         0 | 1 => plain.fix(),

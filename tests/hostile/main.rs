@@ -8,6 +8,7 @@ mod dice;
 #[cfg(feature = "serde")]
 mod files;
 mod kernels;
+mod longer;
 mod models;
 mod optimizer;
 mod queries;

@@ -119,28 +119,34 @@ fn check_update(dice: &mut Dice, gp: &mut GaussianProcessRegressor) {
     }
 }
 
+/// Asks the model everything, before and after some updates.
+pub fn check_model(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
+    check_predictions(dice, &gp);
+    check_queries(dice, &gp);
+    for _ in 0..dice.below(3) {
+        check_update(dice, &mut gp);
+        check_predictions(dice, &gp);
+    }
+    check_validation(dice, &gp);
+    if dice.chance(0.2) {
+        check_surrogate(dice, &gp);
+    }
+    if dice.chance(0.5) {
+        check_report(&gp);
+    }
+    #[cfg(feature = "serde")]
+    crate::files::check_model(dice, &gp);
+}
+
 #[test]
 fn models_from_building_to_saving() {
     let outcomes = run(|dice| {
-        let mut gp = build(dice)?;
+        let gp = build(dice)?;
         let route = gp.route();
-        check_predictions(dice, &gp);
-        check_queries(dice, &gp);
-        for _ in 0..dice.below(3) {
-            check_update(dice, &mut gp);
-            check_predictions(dice, &gp);
-        }
-        check_validation(dice, &gp);
-        if dice.chance(0.2) {
-            check_surrogate(dice, &gp);
-        }
-        if dice.chance(0.5) {
-            check_report(&gp);
-        }
-        #[cfg(feature = "serde")]
-        crate::files::check_model(dice, &gp);
+        check_model(dice, gp);
         Some(route)
     });
+    outcomes.assert_share(0.03, |route| matches!(route, Some(Route::Neighbors { .. })));
     outcomes.assert_share(0.3, |route| *route == Some(Route::Dense));
     outcomes.assert_share(0.01, |route| matches!(route, Some(Route::LowRank { .. })));
     outcomes.assert_share(0.05, |route| matches!(route, Some(Route::Sparse { .. })));

@@ -76,6 +76,12 @@ pub fn check_queries(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     let (x, point) = (dice.rows_like(gp.x(), count), dice.rows_like(gp.x(), 1));
     assert_finite(accepted(gp.predict_mean(&x)).iter().flatten());
     assert_finite(accepted(gp.predict_means(&x)).iter().flatten());
+    assert_finite(accepted(gp.draws(&x, dice.count(2), 0)).iter().flatten());
+    if let Some(alone) = accepted(gp.target(dice.count(0))) {
+        assert_finite([&alone.log_marginal_likelihood()]);
+        // A slope such as 1e200 per 1e-200 rounds to infinity.
+        assert!(!alone.mean_coefficients().into_iter().any(f64::is_nan));
+    }
     for joint in [gp.predict_joint(&x), gp.prior(&x)].into_iter().filter_map(accepted) {
         check_joint(dice, &joint);
     }

@@ -21,14 +21,19 @@ impl<T> Outcomes<T> {
     pub fn assert_share(&self, least: f64, reached: impl Fn(&T) -> bool) {
         let share =
             self.0.iter().filter(|outcome| reached(outcome)).count() as f64 / self.0.len() as f64;
-        assert!(self.0.len() < 1000 || share >= least, "only a share of {share} got this far");
+        assert!(self.0.len() < 100 || share >= least, "only a share of {share} got this far");
     }
 }
 
 pub fn run<T: Send + 'static>(case: fn(&mut Dice) -> T) -> Outcomes<T> {
+    run_fewer(1, case)
+}
+
+/// For cases that each take `cost` times as long as the usual ones.
+pub fn run_fewer<T: Send + 'static>(cost: u64, case: fn(&mut Dice) -> T) -> Outcomes<T> {
     let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
     let first = setting("HOSTILE_FIRST", 0);
-    let numbers = first..first + setting("HOSTILE_CASES", DEFAULT_CASES);
+    let numbers = first..first + setting("HOSTILE_CASES", DEFAULT_CASES).div_ceil(cost);
     let ((sender, receiver), to_run) = (channel(), numbers.clone());
     thread::spawn(move || {
         for number in to_run {

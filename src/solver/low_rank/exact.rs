@@ -6,7 +6,7 @@ use super::factor::{LowRank, profitable_rank};
 use super::inducing::InducingSet;
 use super::pass::fits;
 use super::search::{Effort, Exact, Search, find};
-use super::tolerance::{Precision, Tolerance, absolute_trace_residual};
+use super::tolerance::{ErrorBound, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
 use crate::error::Result;
 use crate::memory::MemoryLimit;
@@ -35,7 +35,7 @@ impl Shortcut for ExactLowRank {
         let search = Search {
             promising_rank: if dense_fits { affordable.min(rows / 6) } else { affordable },
             highest_rank: affordable,
-            precision: if is_final { Precision::Absolute } else { Precision::Relative },
+            bound: if is_final { ErrorBound::Absolute } else { ErrorBound::Relative },
             effort: if must_succeed { Effort::Utmost } else { Effort::Usual },
             expansion: None,
         };

@@ -20,7 +20,7 @@ const TAKEN_PER_ROUND: usize = 24;
 const BAND: usize = 480;
 
 /// Some consecutive candidate rows. Each is divided by its noise's deviation, so all count alike.
-struct Band<'a> {
+struct Candidates<'a> {
     points: Points<'a>,
     weights: Vec<f64>,
     residuals: Vec<f64>,
@@ -37,14 +37,16 @@ pub fn choose(system: &System<'_>, rows: &[usize], count: usize) -> DMatrix<f64>
     let variances = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row]));
     let threads = Threads::for_flops(4.0 * rows.len() as f64 * (count as f64).powi(2));
     let mut bands = threads.map(pieces(0..rows.len(), BAND), |rows| {
-        Band::new(Points::from(&x).rows(rows.clone()), &variances[rows], count)
+        Candidates::new(Points::from(&x).rows(rows.clone()), &variances[rows], count)
     });
     let mut chosen = Vec::new();
     while chosen.len() < count {
         let (rank, shortlist) = (chosen.len(), shortlist(&bands));
         let points = x.select_rows(&shortlist);
         let unweighted =
-            |bands: &[Band<'_>], columns: usize, part: for<'b> fn(&'b Band<'_>) -> &'b Mat<f64>| {
+            |bands: &[Candidates<'_>],
+             columns: usize,
+             part: for<'b> fn(&'b Candidates<'_>) -> &'b Mat<f64>| {
                 Mat::from_fn(shortlist.len(), columns, |i, j| {
                     let (band, row) = (&bands[shortlist[i] / BAND], shortlist[i] % BAND);
                     part(band)[(row, j)] / band.weights[row]
@@ -71,7 +73,7 @@ pub fn choose(system: &System<'_>, rows: &[usize], count: usize) -> DMatrix<f64>
 }
 
 /// The rows at even steps through the running sum of the residuals.
-fn shortlist(bands: &[Band<'_>]) -> Vec<usize> {
+fn shortlist(bands: &[Candidates<'_>]) -> Vec<usize> {
     let costs = bands.iter().flat_map(|band| band.residuals.iter().zip(&band.floors));
     let costs = costs.map(|(&residual, &floor)| if residual > floor { residual } else { 0.0 });
     let step = costs.clone().sum::<f64>() / SHORTLIST as f64;
@@ -86,7 +88,7 @@ fn shortlist(bands: &[Band<'_>]) -> Vec<usize> {
     rows
 }
 
-impl<'a> Band<'a> {
+impl<'a> Candidates<'a> {
     fn new(points: Points<'a>, variances: &[Variance], count: usize) -> Self {
         let residuals = Vec::from_iter(variances.iter().map(|v| v.signal / v.noise));
         Self {

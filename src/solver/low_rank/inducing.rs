@@ -143,8 +143,8 @@ impl<'a> Selection<'a> {
         })
     }
 
-    pub fn distance_to_go(&self) -> f64 {
-        self.pivoted.distance_to_go()
+    pub fn log_excess_residual(&self) -> f64 {
+        self.pivoted.log_excess_residual()
     }
 
     pub fn inducing(&self) -> InducingSet {

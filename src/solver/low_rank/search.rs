@@ -5,7 +5,7 @@
 
 use super::expansion::Expansion;
 use super::inducing::{FeatureMap, Selection};
-use super::tolerance::{GOAL, Precision, Tolerance, absolute_trace_residual};
+use super::tolerance::{ErrorBound, GOAL, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
 use crate::data::column;
 use crate::numerics::statistics::spread_indices;
@@ -19,7 +19,7 @@ pub struct Search<'a> {
     pub promising_rank: usize,
     /// Once that much work is done, the other rows may take it this far.
     pub highest_rank: usize,
-    pub precision: Precision,
+    pub bound: ErrorBound,
     pub effort: Effort,
     /// With this, the pivots explain the points around the data too.
     pub expansion: Option<&'a Expansion>,
@@ -41,10 +41,10 @@ pub enum Effort {
 
 /// A factor within the limits of the search, if one is exact.
 pub fn find(system: &System<'_>, search: Search<'_>) -> Option<Exact> {
-    let Search { promising_rank, highest_rank, precision, effort, expansion } = search;
+    let Search { promising_rank, highest_rank, bound, effort, expansion } = search;
     let mut most = Some(promising_rank).filter(|&rank| rank > 0)?;
     let n = system.len();
-    let tolerance = Tolerance::new(system, precision)?;
+    let tolerance = Tolerance::new(system, bound)?;
     let (mut goal, mut last_residual) = (GOAL, f64::INFINITY);
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
@@ -73,7 +73,7 @@ pub fn find(system: &System<'_>, search: Search<'_>) -> Option<Exact> {
                 }
                 let stalled =
                     (rows.len() == n && allowed >= goal) || trace_residual > 0.7 * last_residual;
-                if stalled && let Some(tolerance) = tolerance.stretched_to(trace_residual, system) {
+                if stalled && let Some(tolerance) = tolerance.relaxed_to(trace_residual, system) {
                     return Some(Exact { woodbury, tolerance });
                 }
                 if allowed <= 0.0 || (stalled && effort == Effort::Usual) {
@@ -120,7 +120,7 @@ enum Outcome {
 
 /// The cost grows as the square of the rank, so this gives up as soon as the trend is against it.
 fn select(selection: &mut Selection<'_>, trusted: usize, most: usize, effort: Effort) -> Outcome {
-    let mut distances = Vec::new();
+    let mut excesses = Vec::new();
     for doublings_left in (0..5).rev() {
         let rank = most >> doublings_left;
         if selection.grow(rank.min(trusted)) {
@@ -128,8 +128,8 @@ fn select(selection: &mut Selection<'_>, trusted: usize, most: usize, effort: Ef
         } else if trusted < rank {
             return Outcome::SampleTooSmall;
         }
-        distances.push(selection.distance_to_go());
-        if let [.., first, second, third] = distances[..] {
+        excesses.push(selection.log_excess_residual());
+        if let [.., first, second, third] = excesses[..] {
             // Each doubling of the rank gains a steady amount for a rough kernel, and up to four
             // times what the last one did for a smooth kernel.
             let (earlier, latest) = (first - second, second - third);

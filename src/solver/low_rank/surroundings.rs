@@ -13,7 +13,7 @@ use super::inducing::{FeatureMap, InducingSet};
 use super::moments::{Solution, measure};
 use super::search::{Effort, Search, find};
 use super::slopes;
-use super::tolerance::{Precision, Tolerance, absolute_trace_residual};
+use super::tolerance::{ErrorBound, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
 use crate::kernel::{Kernel, Points, Variance, expression, tiles};
 use crate::numerics::threads::once;
@@ -153,7 +153,7 @@ impl Surroundings {
         let search = Search {
             promising_rank: highest_rank,
             highest_rank,
-            precision: Precision::Relative,
+            bound: ErrorBound::Relative,
             effort: Effort::Usual,
             expansion: Some(&Expansion::of(system)),
         };

@@ -27,7 +27,7 @@ const PREDICTION_ERROR: f64 = 1e-15;
 
 /// What counts as exact where the likelihood is huge: for very many rows, or a very bad fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Precision {
+pub enum ErrorBound {
     /// The same absolute error as anywhere else, even if that takes the dense route.
     Absolute,
     /// The same relative error, which is all that a search needs, and all that there is to have
@@ -53,24 +53,24 @@ pub struct Tolerance {
     pub trace_residual: f64,
     /// The trace residual that rounding alone may cause.
     rounding: f64,
-    precision: Precision,
+    bound: ErrorBound,
 }
 
 impl Tolerance {
     /// `None` if some row has too little noise for any low-rank factor to be exact.
-    pub fn new(system: &System<'_>, precision: Precision) -> Option<Self> {
+    pub fn new(system: &System<'_>, bound: ErrorBound) -> Option<Self> {
         let of_row =
             |v: &Variance| if v.noise.is_normal() { v.signal / v.noise } else { f64::INFINITY };
         let rounding = ROUNDING * system.diagonal.iter().map(of_row).sum::<f64>();
         let rows = system.len() as f64;
-        let ceiling = match precision {
-            Precision::Absolute => (CEILING_PER_ROW * rows).clamp(GOAL, CEILING),
-            Precision::Relative => (RELATIVE_CEILING_PER_ROW * rows).max(GOAL),
+        let ceiling = match bound {
+            ErrorBound::Absolute => (CEILING_PER_ROW * rows).clamp(GOAL, CEILING),
+            ErrorBound::Relative => (RELATIVE_CEILING_PER_ROW * rows).max(GOAL),
         };
         (rounding <= 8.0 * ceiling).then(|| Self {
             trace_residual: (2.0 * rounding).clamp(GOAL, ceiling),
             rounding,
-            precision,
+            bound,
         })
     }
 
@@ -79,14 +79,14 @@ impl Tolerance {
         Self {
             trace_residual: trace_residual.max(GOAL),
             rounding: 0.0,
-            precision: Precision::Relative,
+            bound: ErrorBound::Relative,
         }
     }
 
-    /// The tolerance for a kernel with more rounding error than most, if its precision has room.
-    pub fn stretched_to(self, trace_residual: f64, system: &System<'_>) -> Option<Self> {
+    /// The tolerance for a kernel with more rounding error than most, if its bound has room.
+    pub fn relaxed_to(self, trace_residual: f64, system: &System<'_>) -> Option<Self> {
         let ceiling = RELATIVE_CEILING_PER_ROW * system.len() as f64;
-        (self.precision == Precision::Relative && trace_residual <= ceiling)
+        (self.bound == ErrorBound::Relative && trace_residual <= ceiling)
             .then(|| Self { trace_residual: (2.0 * trace_residual).min(ceiling), ..self })
     }
 
@@ -112,7 +112,7 @@ impl Tolerance {
         // yᵀK⁻¹y is about n for data that the model could have drawn.
         let worst = summary.gram.targets.iter().copied().fold(0.0, f64::max);
         let excess = worst / system.len() as f64 - 1.3;
-        if self.precision == Precision::Relative || excess <= 0.0 {
+        if self.bound == ErrorBound::Relative || excess <= 0.0 {
             self.trace_residual
         } else {
             self.trace_residual.min(PRODUCT_LIMIT / excess - self.rounding / 8.0)

@@ -104,7 +104,7 @@ impl<'a> Conditionals<'a> {
 
     /// The largest Σ uₖ²Kₖₖ. As uᵀKu = 1, its reciprocal is at least the least eigenvalue of that
     /// block's correlation matrix. NaN if a block is not positive definite.
-    pub fn amplification(&self, system: &System<'_>, graph: &Graph) -> f64 {
+    pub fn inverse_eigenvalue_bound(&self, system: &System<'_>, graph: &Graph) -> f64 {
         let of_block = |(rows, u): (&[u32], &[f64])| -> f64 {
             let variances = rows.iter().map(|&row| system.diagonal[row as usize]);
             variances.zip(u).map(|(v, u)| u * (v.signal + v.noise) * u).sum()

@@ -7,8 +7,8 @@ use faer::{Mat, MatRef};
 use super::conditionals::Wanted;
 use super::graph::{Graph, flops_per_conditional};
 use super::index::{Index, select};
-use super::joint::Errors;
-use super::local::Sizes;
+use super::joint::QueryConditionals;
+use super::local::NeighborCounts;
 use super::method::Neighbors;
 use super::precision::Precision;
 use super::predictor::{Given, Predictor};
@@ -105,11 +105,11 @@ impl Factor for Vecchia {
     }
 
     fn support(&self, system: &System<'_>) -> usize {
-        Sizes::new(self.graph().neighbors, system.len()).least
+        NeighborCounts::new(self.graph().neighbors, system.len()).least
     }
 
     fn query_flops(&self, system: &System<'_>, _: Covariance) -> f64 {
-        Sizes::new(self.graph().neighbors, system.len()).query_flops()
+        NeighborCounts::new(self.graph().neighbors, system.len()).query_flops()
     }
 
     fn bytes(&self) -> f64 {
@@ -154,7 +154,9 @@ impl Factor for Vecchia {
                 Projection { reduction: Mat::zeros(queries.len(), 0), ..separate() }
             }
             Covariance::Diagonal => separate(),
-            Covariance::Full => Errors::new(predictor, queries).into_joint(predictor, queries),
+            Covariance::Full => {
+                QueryConditionals::new(predictor, queries).into_joint(predictor, queries)
+            }
         }
     }
 
@@ -163,7 +165,7 @@ impl Factor for Vecchia {
         system: &'a System<'a>,
         queries: Points<'a>,
     ) -> Option<Box<dyn Sampler + 'a>> {
-        Some(Box::new(Errors::new(self.predictor(system), queries)))
+        Some(Box::new(QueryConditionals::new(self.predictor(system), queries)))
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {

@@ -21,7 +21,7 @@ use crate::solver::projection::Projection;
 /// kernel would give them weights so large that the approximation's own errors grew at each step.
 const NUGGET: f64 = 1e-6;
 
-pub struct Errors {
+pub struct QueryConditionals {
     /// Of each query alone.
     projection: Projection,
     order: Vec<u32>,
@@ -35,7 +35,7 @@ struct Step {
     deviation: f64,
 }
 
-impl Errors {
+impl QueryConditionals {
     pub fn new(predictor: Predictor<'_>, queries: Points<'_>) -> Self {
         let (system, count) = (&predictor.system, queries.len());
         let x = DMatrix::from_fn(count, queries.dimensions(), |i, j| queries.coordinate(j)[i]);
@@ -97,7 +97,7 @@ impl Errors {
     }
 }
 
-impl Sampler for Errors {
+impl Sampler for QueryConditionals {
     fn correlate(self: Box<Self>, mut normals: MatMut<'_, f64>) -> Projection {
         for (i, step) in self.steps.iter().enumerate() {
             column_mut(normals.as_mut(), i).iter_mut().for_each(|z| *z *= step.deviation);

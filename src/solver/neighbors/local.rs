@@ -28,12 +28,12 @@ const NEGLIGIBLE_VARIANCE: f64 = 1e-8;
 
 /// How many neighbours a prediction may use.
 #[derive(Debug, Clone, Copy)]
-pub struct Sizes {
+pub struct NeighborCounts {
     pub least: usize,
     pub most: usize,
 }
 
-impl Sizes {
+impl NeighborCounts {
     pub fn new(neighbors: usize, rows: usize) -> Self {
         let least = neighbors.saturating_mul(LEAST_MULTIPLE).min(rows);
         Self { least, most: MOST_NEIGHBORS.clamp(least, rows) }
@@ -59,7 +59,7 @@ impl Neighborhood {
     pub fn new(
         system: &System<'_>,
         finder: &mut Finder<'_>,
-        sizes: Sizes,
+        sizes: NeighborCounts,
         without: Option<u32>,
     ) -> Self {
         let (mut size, most) = (sizes.least, sizes.most.min(finder.candidates()));

@@ -7,7 +7,7 @@ use super::factor::Vecchia;
 use super::graph::{Graph, flops_per_conditional};
 use super::index::{Index, scattered};
 use super::lanes::LANES;
-use super::local::Sizes;
+use super::local::NeighborCounts;
 use super::metric::Metric;
 use super::precision::Precision;
 use crate::error::{Result, require};
@@ -83,7 +83,8 @@ impl Neighbors {
 
     /// What a model holds at most, in `f64`s.
     fn values(&self, Shape { rows, columns }: Shape) -> f64 {
-        let (width, largest) = (self.count as f64 + 1.0, Sizes::new(self.count, rows).least as f64);
+        let (width, largest) =
+            (self.count as f64 + 1.0, NeighborCounts::new(self.count, rows).least as f64);
         let of_blocks = LANES as f64 * width * width + largest * largest;
         let of_rows = rows as f64 * (3.0 * columns as f64 + 4.0);
         2.0 * self.conditionals.min(rows) as f64 * width + of_rows + of_blocks

@@ -3,19 +3,21 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::tree::{Content, LANES, LEAF, Node, Tree};
+use super::lanes::LANES;
+use super::tree::{Content, LEAF, Node, Tree};
 use crate::numerics::simd;
 
 /// A search ends after this many points for each one wanted. Up to about eight dimensions that is
 /// seldom reached. In more it keeps the time linear, and the points missed are barely nearer.
 const EFFORT: usize = 128;
 
-/// The leading half of a squared distance, so that a grid's equal distances tie despite rounding,
-/// and then a rank. Ties go to the later point, or all repeats of a row would rely on the first few.
+/// A sort key: the top 32 bits of the squared distance, and then the rank reversed. Truncation makes
+/// a grid's equal distances tie. Ties go to the later row, so that repeats do not all have the same
+/// neighbours.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Found(u64);
+pub struct Neighbor(u64);
 
-impl Found {
+impl Neighbor {
     #[inline(always)]
     fn new(squared_distance: f64, rank: u32) -> Self {
         Self(squared_distance.to_bits() & !u64::from(u32::MAX) | u64::from(!rank))
@@ -29,8 +31,8 @@ impl Found {
 /// Memory that one search hands to the next.
 #[derive(Default)]
 pub struct Scratch {
-    found: Vec<Found>,
-    queue: BinaryHeap<Reverse<(Found, u32)>>,
+    found: Vec<Neighbor>,
+    queue: BinaryHeap<Reverse<(Neighbor, u32)>>,
 }
 
 impl Tree {
@@ -41,13 +43,13 @@ impl Tree {
         count: usize,
         before: usize,
         scratch: &'s mut Scratch,
-    ) -> &'s mut [Found] {
+    ) -> &'s mut [Neighbor] {
         let mut search = Search {
             tree: self,
             query,
             count: count.min(before),
             before: before as u32,
-            worst: Found(u64::MAX),
+            worst: Neighbor(u64::MAX),
             kept: 0,
             scratch,
         };
@@ -68,7 +70,7 @@ struct Search<'a, 's> {
     count: usize,
     before: u32,
     /// At least `count` of the points found are no worse than this.
-    worst: Found,
+    worst: Neighbor,
     /// How many of the scratch's points are candidates.
     kept: usize,
     scratch: &'s mut Scratch,
@@ -79,7 +81,7 @@ impl Search<'_, '_> {
     fn run(&mut self) {
         self.scratch.found.resize(2 * self.count + LEAF, self.worst);
         self.scratch.queue.clear();
-        let (mut next, mut seen) = ((Found(0), self.tree.nodes.len() as u32 - 1), 0);
+        let (mut next, mut seen) = ((Neighbor(0), self.tree.nodes.len() as u32 - 1), 0);
         loop {
             match self.tree.nodes[next.1 as usize].content {
                 Content::Leaf(leaf) => seen += self.scan(leaf as usize),
@@ -106,10 +108,10 @@ impl Search<'_, '_> {
 
     /// No point of the node is better than this.
     #[inline(always)]
-    fn bound(&self, node: u32) -> Found {
+    fn bound(&self, node: u32) -> Neighbor {
         let Node { least_rank, greatest_rank, .. } = self.tree.nodes[node as usize];
         if least_rank >= self.before {
-            return Found(u64::MAX);
+            return Neighbor(u64::MAX);
         }
         let (lower, upper) = self.tree.corners(node).split_at(self.tree.dimensions);
         let mut sum = 0.0;
@@ -118,7 +120,7 @@ impl Search<'_, '_> {
             let gap = value - if raised > *upper { *upper } else { raised };
             sum += gap * gap;
         }
-        Found::new(sum, greatest_rank.min(self.before - 1))
+        Neighbor::new(sum, greatest_rank.min(self.before - 1))
     }
 
     /// Returns about how many points it looked at.
@@ -141,14 +143,14 @@ impl Search<'_, '_> {
             let sums = std::hint::black_box(sums);
             let (found, mut kept) = (&mut self.scratch.found[self.kept..][..LANES], 0);
             for lane in 0..LANES {
-                let point = Found::new(sums[lane], ranks[lane]);
+                let point = Neighbor::new(sums[lane], ranks[lane]);
                 found[kept % LANES] = point;
                 kept += usize::from((point < self.worst) & (ranks[lane] < self.before));
             }
             self.kept += kept;
             seen += LANES;
         }
-        let is_first = self.worst == Found(u64::MAX);
+        let is_first = self.worst == Neighbor(u64::MAX);
         if self.kept >= if is_first { self.count } else { 2 * self.count } {
             self.drop_surplus();
         }

@@ -44,7 +44,7 @@ impl Precision {
         let tasks = graph.pieces().zip(vectors.chunks_mut(PIECE * graph.width()));
         let parts = graph.threads().map(tasks, |(range, room)| {
             let piece = Conditionals::new(system, &graph, range, wanted, room);
-            let is_sound = margin * piece.amplification(system, &graph) <= 1.0;
+            let is_sound = margin * piece.inverse_eigenvalue_bound(system, &graph) <= 1.0;
             is_sound.then(|| (summarize(system, &graph, &piece), piece.solved))
         });
         let mut summary = Summary::zeros(system.columns.ncols(), system.targets);

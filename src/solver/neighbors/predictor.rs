@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use faer::Mat;
 
 use super::index::{Finder, Index};
-use super::local::{Neighborhood, Sizes};
+use super::local::{NeighborCounts, Neighborhood};
 use crate::kernel::{Points, tiles};
 use crate::memory::MemoryLimit;
 use crate::numerics::threads::{Threads, pieces};
@@ -32,13 +32,19 @@ pub struct Predictor<'a> {
     pub index: &'a Index,
     /// The number that the likelihood uses.
     pub neighbors: usize,
-    sizes: Sizes,
+    sizes: NeighborCounts,
     limit: MemoryLimit,
 }
 
 impl<'a> Predictor<'a> {
     pub fn new(system: System<'a>, index: &'a Index, neighbors: usize, limit: MemoryLimit) -> Self {
-        Self { system, index, neighbors, sizes: Sizes::new(neighbors, system.len()), limit }
+        Self {
+            system,
+            index,
+            neighbors,
+            sizes: NeighborCounts::new(neighbors, system.len()),
+            limit,
+        }
     }
 
     /// The same with the rows in another order.

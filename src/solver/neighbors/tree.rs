@@ -3,10 +3,8 @@
 //! A point is known by its rank, which is its place in the order that the tree was given. A search can
 //! be limited to the points before a rank, which the conditionals need and general trees do not offer.
 
+use super::lanes::LANES;
 use crate::numerics::threads::Threads;
-
-/// The points whose distances are computed at once.
-pub const LANES: usize = 8;
 
 /// The points in a leaf. Scanning this many costs about as much as getting to them.
 pub const LEAF: usize = 64;

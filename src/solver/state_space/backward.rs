@@ -1,7 +1,7 @@
 //! The backward pass over one filtered block: K⁻¹B, the diagonal of K⁻¹, and the gradient.
 //!
 //! This is the modified Bryson–Frazier smoother, which inverts no covariance of the state. With N
-//! and g from the later rows, a row of gain k, pivot d and error e has
+//! and g from the later rows, a row of gain k, innovation e and innovation variance d has
 //!
 //! ```text
 //! K⁻¹ᵢᵢ = 1/d + kᵀNk,   α = e/d − kᵀg,   r = K⁻¹ᵢᵢu − Nk,   N ← N − Nkuᵀ + urᵀ,   g ← g + αu.
@@ -16,7 +16,7 @@ use pulp::Simd;
 use super::block::{Adjoints, Block};
 use super::lanes::Lanes;
 use super::layout::{Layout, Number, Transition};
-use super::pattern::Link;
+use super::pattern::SparseEntry;
 
 /// Takes `state` from after the block to before it. For `adjoints`, which must be 0, the columns
 /// must be residuals and the block must have its past.
@@ -27,9 +27,18 @@ pub fn smooth<L: Layout>(
     block: &mut Block,
     adjoints: Option<&mut Adjoints>,
 ) {
-    let (ways, size) = (layout.ways(), layout.states() * layout.width());
-    let Block { tables, columns, pivots, inverse_diagonal, gains, past, future, responses, .. } =
-        block;
+    let (simd, size) = (layout.simd(), layout.states() * layout.width());
+    let Block {
+        tables,
+        columns,
+        innovation_variances,
+        inverse_diagonal,
+        gains,
+        past,
+        future,
+        responses,
+        ..
+    } = block;
     let (transitions, features, columns) =
         (&tables.transitions[..], &tables.features[..], &mut columns[..]);
     let (gains, past) = (layout.numbers(gains), layout.numbers(past));
@@ -38,51 +47,53 @@ pub fn smooth<L: Layout>(
     let record = size + scores.len();
 
     let (mut information, mut scratch) = (layout.matrix(), layout.scratch());
-    let (mut u, mut pull) = (layout.vector(), layout.vector());
+    let (mut u, mut weighted_gain) = (layout.vector(), layout.vector());
     let (mut response, mut moved) = (layout.vector(), layout.vector());
-    let (u, pull, response, moved) = (u.as_mut(), pull.as_mut(), response.as_mut(), moved.as_mut());
+    let (u, weighted_gain, response, moved) =
+        (u.as_mut(), weighted_gain.as_mut(), response.as_mut(), moved.as_mut());
     let mut weights = adjoints.map(
         #[inline(always)]
         |adjoints| Weights::new(layout, adjoints, columns.len()),
     );
     information.as_mut().copy_from_slice(stored);
-    layout.mirror(information.as_mut());
+    layout.symmetrize(information.as_mut());
 
     for step in (0..L::STEPS).rev() {
         let (gain, back) =
             (layout.row(gains, step), Transition::new(transitions, step).transposed());
-        let precision = ways.div_f64s(ways.splat_f64s(1.0), layout.numbers(pivots)[step]);
+        let precision =
+            simd.div_f64s(simd.splat_f64s(1.0), layout.numbers(innovation_variances)[step]);
         let matrix = information.as_mut();
         layout.load_features(u, features, step);
-        layout.multiply(matrix, gain, pull);
-        let diagonal = ways.add_f64s(precision, layout.dot(gain, pull));
+        layout.multiply(matrix, gain, weighted_gain);
+        let diagonal = simd.add_f64s(precision, layout.dot(gain, weighted_gain));
         layout.numbers_mut(inverse_diagonal)[step] = diagonal;
         layout.clear(response);
-        layout.add_scaled(response, ways.splat_f64s(-1.0), pull);
+        layout.add_scaled(response, simd.splat_f64s(-1.0), weighted_gain);
         layout.add_observed(response, diagonal, u);
-        for (i, &pull) in pull[..layout.states()].iter().enumerate() {
-            layout.add_observed(layout.row_mut(matrix, i), ways.neg_f64s(pull), u);
+        for (i, &weighted_gain) in weighted_gain[..layout.states()].iter().enumerate() {
+            layout.add_observed(layout.row_mut(matrix, i), simd.neg_f64s(weighted_gain), u);
         }
         for &state in layout.observed() {
             layout.add_scaled(layout.row_mut(matrix, state), u[state], response);
         }
-        layout.mirror(matrix);
+        layout.symmetrize(matrix);
         if !future.is_empty() {
             future[step * record..][..size].copy_from_slice(matrix);
             layout.apply(back, response, moved);
             layout.row_mut(responses, step).copy_from_slice(moved);
         }
         let half = layout.transform(back, &mut information, &mut scratch);
-        layout.mirror(information.as_mut());
+        layout.symmetrize(information.as_mut());
         if let Some(weights) = &mut weights {
-            weights.start(back, &past[step * record..][..size], half, pull, response);
+            weights.start(back, &past[step * record..][..size], half, weighted_gain, response);
         }
 
         for (j, (score, column)) in
             scores.chunks_exact_mut(layout.width()).zip(&mut *columns).enumerate()
         {
             let entry = &mut layout.numbers_mut(column)[step];
-            let alpha = ways.sub_f64s(ways.mul_f64s(*entry, precision), layout.dot(gain, score));
+            let alpha = simd.sub_f64s(simd.mul_f64s(*entry, precision), layout.dot(gain, score));
             *entry = alpha;
             if let Some(weights) = &mut weights {
                 layout.add_scaled(weights.by_v.as_mut(), alpha, score);
@@ -124,26 +135,26 @@ impl<'a, L: Layout> Weights<'a, L> {
     #[inline(always)]
     fn new(layout: &'a L, adjoints: &'a mut Adjoints, targets: usize) -> Self {
         let Adjoints { transitions, as_earlier, as_later } = adjoints;
-        let targets = layout.ways().splat_f64s(targets as f64);
+        let targets = layout.simd().splat_f64s(targets as f64);
         let (by_v, by_u, vector) = (layout.vector(), layout.vector(), layout.vector());
         Self { layout, transitions, as_earlier, as_later, targets, by_v, by_u, vector }
     }
 
-    /// Takes in the part from K⁻¹. `half` is NA, and `pull` is Nk.
+    /// Takes in the part from K⁻¹. `half` is NA, and `weighted_gain` is Nk.
     #[inline(always)]
     fn start(
         &mut self,
         back: Transition<'_>,
         explained: &[Number<L>],
         half: &[Number<L>],
-        pull: &[Number<L>],
+        weighted_gain: &[Number<L>],
         response: &[Number<L>],
     ) {
         let (layout, by_v, vector) = (self.layout, self.by_v.as_mut(), self.vector.as_mut());
-        for &Link { row, column, entry } in layout.transitions() {
+        for &SparseEntry { row, column, entry } in layout.transitions() {
             let weight = layout.dot(layout.row(half, row), layout.row(explained, column));
             let sum = &mut layout.numbers_mut(&mut self.transitions[entry])[back.step];
-            *sum = layout.ways().mul_add_e_f64s(self.targets, weight, *sum);
+            *sum = layout.simd().mul_add_e_f64s(self.targets, weight, *sum);
         }
         if layout.has_features() {
             layout.clear(by_v);
@@ -152,7 +163,7 @@ impl<'a, L: Layout> Weights<'a, L> {
             layout.multiply(explained, vector, self.by_u.as_mut());
         }
         layout.clear(by_v);
-        layout.add_scaled(by_v, self.targets, pull);
+        layout.add_scaled(by_v, self.targets, weighted_gain);
     }
 
     /// Finds m − SAᵀg for one target, given Aᵀg.
@@ -161,7 +172,7 @@ impl<'a, L: Layout> Weights<'a, L> {
         let (layout, vector) = (self.layout, self.vector.as_mut());
         layout.multiply(explained, score, vector);
         for (entry, &mean) in vector.iter_mut().zip(mean) {
-            *entry = layout.ways().sub_f64s(mean, *entry);
+            *entry = layout.simd().sub_f64s(mean, *entry);
         }
     }
 
@@ -169,9 +180,9 @@ impl<'a, L: Layout> Weights<'a, L> {
     #[inline(always)]
     fn add_target(&mut self, step: usize, alpha: Number<L>, score: &[Number<L>]) {
         let (layout, mean) = (self.layout, self.vector.as_mut());
-        for &Link { row, column, entry } in layout.transitions() {
+        for &SparseEntry { row, column, entry } in layout.transitions() {
             let sum = &mut layout.numbers_mut(&mut self.transitions[entry])[step];
-            *sum = layout.ways().mul_add_e_f64s(score[row], mean[column], *sum);
+            *sum = layout.simd().mul_add_e_f64s(score[row], mean[column], *sum);
         }
         if layout.has_features() {
             layout.add_scaled(self.by_u.as_mut(), alpha, mean);

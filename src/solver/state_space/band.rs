@@ -5,65 +5,65 @@ use std::ops::Range;
 use super::lanes::{BLOCK, Lanes};
 use super::order::Order;
 
-/// One block's rows from each of some stretches of the series.
+/// One block's rows from each of some segments of the series.
 ///
-/// They fill as many blocks. The first has the first rows of every stretch, and its lanes go through
-/// the stretches before they go on to the next rows.
+/// They fill as many blocks. The first has the first rows of every segment, and its lanes go through
+/// the segments before they go on to the next rows.
 #[derive(Debug, Clone, Copy)]
 pub struct Band {
-    /// The index in the series of the first stretch's block.
+    /// The index in the series of the first segment's block.
     pub first: usize,
-    /// The blocks from one stretch to the next.
+    /// The blocks from one segment to the next.
     pub spacing: usize,
-    /// The number of stretches.
-    pub ways: usize,
+    /// The number of segments.
+    pub segments: usize,
 }
 
 impl Band {
     /// The consecutive rows of the block of this index.
     pub fn single(index: usize) -> Self {
-        Self { first: index, spacing: 0, ways: 1 }
+        Self { first: index, spacing: 0, segments: 1 }
     }
 
-    /// The index in the series of each stretch's block.
+    /// The index in the series of each segment's block.
     pub fn indices(self) -> impl Iterator<Item = usize> {
-        (0..self.ways).map(move |way| self.first + way * self.spacing)
+        (0..self.segments).map(move |segment| self.first + segment * self.spacing)
     }
 
-    /// The positions of each stretch's block, in a series of this length.
+    /// The positions of each segment's block, in a series of this length.
     pub fn runs(self, len: usize) -> impl Iterator<Item = Range<usize>> {
         self.indices().map(move |index| index * BLOCK..len.min((index + 1) * BLOCK))
     }
 
-    /// Writes one stretch's values into its lanes of one table of each block.
+    /// Writes one segment's values into its lanes of one table of each block.
     #[inline(always)]
-    pub fn deal<B>(
+    pub fn interleave<B>(
         self,
-        way: usize,
+        segment: usize,
         run: &Lanes,
         blocks: &mut [B],
         table: impl Fn(&mut B) -> &mut Lanes,
     ) {
         #[inline(always)]
-        fn deal<B>(
-            ways: usize,
-            way: usize,
+        fn interleave<B>(
+            segments: usize,
+            segment: usize,
             run: &Lanes,
             blocks: &mut [B],
             table: impl Fn(&mut B) -> &mut Lanes,
         ) {
-            for (block, values) in blocks.iter_mut().zip(run.chunks_exact(BLOCK / ways)) {
-                let lanes = table(block).chunks_exact_mut(ways);
-                lanes.zip(values).for_each(|(lanes, &value)| lanes[way] = value);
+            for (block, values) in blocks.iter_mut().zip(run.chunks_exact(BLOCK / segments)) {
+                let lanes = table(block).chunks_exact_mut(segments);
+                lanes.zip(values).for_each(|(lanes, &value)| lanes[segment] = value);
             }
         }
 
         // Constant sizes let the compiler unroll the loops.
-        match self.ways {
+        match self.segments {
             1 => *table(&mut blocks[0]) = *run,
-            4 => deal(4, way, run, blocks, table),
-            8 => deal(8, way, run, blocks, table),
-            ways => deal(ways, way, run, blocks, table),
+            4 => interleave(4, segment, run, blocks, table),
+            8 => interleave(8, segment, run, blocks, table),
+            segments => interleave(segments, segment, run, blocks, table),
         }
     }
 
@@ -77,10 +77,10 @@ impl Band {
         table: impl Fn(&B) -> &Lanes,
         mut write: impl FnMut(usize, f64),
     ) {
-        for (way, mut positions) in self.runs(len).enumerate() {
-            for block in &blocks[..self.ways] {
+        for (segment, mut positions) in self.runs(len).enumerate() {
+            for block in &blocks[..self.segments] {
                 for (&value, position) in
-                    table(block)[way..].iter().step_by(self.ways).zip(&mut positions)
+                    table(block)[segment..].iter().step_by(self.segments).zip(&mut positions)
                 {
                     write(order.row(position), value);
                 }

@@ -4,7 +4,7 @@ use faer::Mat;
 use pulp::{Scalar, Simd};
 
 use super::layout::{Layout, Transition};
-use super::pattern::{Link, Pattern};
+use super::pattern::{Pattern, SparseEntry};
 use crate::numerics::matrix::{column, column_mut};
 
 /// The numbers in the widest vector instruction.
@@ -95,13 +95,13 @@ impl<'a, S: Simd, const NARROW: bool> Banded<'a, S, NARROW> {
 }
 
 impl<S: Simd, const NARROW: bool> Layout for Banded<'_, S, NARROW> {
-    type Ways = Scalar;
+    type Simd = Scalar;
     type Vector = Buffer;
     type Matrix = Buffer;
     type Scratch = Scratch;
 
     #[inline(always)]
-    fn ways(&self) -> Scalar {
+    fn simd(&self) -> Scalar {
         Scalar
     }
 
@@ -131,12 +131,12 @@ impl<S: Simd, const NARROW: bool> Layout for Banded<'_, S, NARROW> {
     }
 
     #[inline(always)]
-    fn transitions(&self) -> &[Link] {
+    fn transitions(&self) -> &[SparseEntry] {
         &self.pattern.transitions
     }
 
     #[inline(always)]
-    fn noise(&self) -> &[Link] {
+    fn noise(&self) -> &[SparseEntry] {
         &self.pattern.noise
     }
 
@@ -186,7 +186,7 @@ impl<S: Simd, const NARROW: bool> Layout for Banded<'_, S, NARROW> {
     ) -> &'a [f64] {
         let (half, diagonals) = (scratch.half.as_mut(), scratch.diagonals.as_mut());
         for &link in self.transitions() {
-            let Link { row, column, entry } = transition.orient(link);
+            let SparseEntry { row, column, entry } = transition.orient(link);
             diagonals[(self.reach + column - row) * self.width() + row] =
                 transition.entries[entry][transition.step];
         }
@@ -200,7 +200,7 @@ impl<S: Simd, const NARROW: bool> Layout for Banded<'_, S, NARROW> {
             }
         }
         for &link in self.transitions().iter().filter(|link| link.row != link.column) {
-            let Link { row, column, entry } = transition.orient(link);
+            let SparseEntry { row, column, entry } = transition.orient(link);
             let value = transition.entries[entry][transition.step];
             self.add_scaled(self.row_mut(matrix, row), value, self.row(half, column));
         }

@@ -17,10 +17,10 @@ pub struct Block {
     pub process_noise: Vec<Lanes>,
     /// The variance of each row's noise.
     pub noise: Lanes,
-    /// B at first, the errors of its one-step forecasts after the filter, and K⁻¹B in the end.
+    /// B at first, its innovations after the filter, and K⁻¹B in the end.
     pub columns: Vec<Lanes>,
-    /// The variances of those errors, which are the pivots of K.
-    pub pivots: Lanes,
+    /// The variances of the innovations, which are the pivots of K.
+    pub innovation_variances: Lanes,
     /// The diagonal of K⁻¹.
     pub inverse_diagonal: Lanes,
     /// For each row, the Kalman gain. Empty unless the block is to be smoothed.
@@ -44,9 +44,9 @@ pub struct Adjoints {
     pub as_later: Vec<Lanes>,
 }
 
-/// One row's share of a record that has an equal one for each lane.
+/// One row's part of a record that has an equal part for each lane.
 #[inline(always)]
-pub fn share(record: &[f64], lane: usize) -> &[f64] {
+pub fn row_of(record: &[f64], lane: usize) -> &[f64] {
     let length = record.len() / BLOCK;
     &record[lane * length..][..length]
 }

@@ -14,7 +14,7 @@ const CACHE_SHARE: f64 = 0.125;
 const SETUP_FLOPS: f64 = 7e5;
 
 #[derive(Clone, Copy)]
-pub struct Size {
+pub struct FilterCost {
     rows: f64,
     /// The numbers in one state.
     state: f64,
@@ -24,7 +24,7 @@ pub struct Size {
     row_flops: f64,
 }
 
-impl Size {
+impl FilterCost {
     pub fn new(dynamics: &Dynamics, rows: usize, columns: usize) -> Self {
         let pattern = &dynamics.pattern;
         let (states, links) = (pattern.states as f64, pattern.transitions.len() as f64);

@@ -9,17 +9,17 @@ use std::ops::Range;
 
 use faer::{Mat, MatRef};
 
-use super::block::{Block, share};
+use super::block::{Block, row_of};
 use super::lanes::BLOCK;
 use super::layout::Transition;
-use super::pattern::{Link, Pattern};
+use super::pattern::{Pattern, SparseEntry};
 use super::series::Keep;
 use super::smoother::{Reader, Smoother};
 use crate::numerics::matrix::{column, column_mut, product, set_product};
 use crate::numerics::simd;
 
 /// Vectors that are carried together, one in each row.
-pub struct Bundle<'a> {
+pub struct Propagated<'a> {
     pattern: &'a Pattern,
     vectors: Mat<f64>,
     spare: Mat<f64>,
@@ -27,7 +27,7 @@ pub struct Bundle<'a> {
     len: usize,
 }
 
-impl<'a> Bundle<'a> {
+impl<'a> Propagated<'a> {
     pub fn with_room_for(vectors: usize, pattern: &'a Pattern) -> Self {
         let empty = Mat::zeros(vectors, pattern.states);
         Self { pattern, spare: empty.clone(), vectors: empty, observed: vec![0.0; vectors], len: 0 }
@@ -71,7 +71,7 @@ impl<'a> Bundle<'a> {
             #[inline(always)]
             || {
                 (0..pattern.states).for_each(|i| column_mut(spare.as_mut(), i)[..*len].fill(0.0));
-                for &Link { row, column: from, entry } in &pattern.transitions {
+                for &SparseEntry { row, column: from, entry } in &pattern.transitions {
                     let (value, from) = (
                         transition.entries[entry][transition.step],
                         column(vectors.as_ref(), from),
@@ -94,7 +94,7 @@ impl<'a> Bundle<'a> {
                 for (features, &state) in block.tables.features.iter().zip(&pattern.observed) {
                     simd::add_scaled(observed, features[lane], column(vectors.as_ref(), state));
                 }
-                for (i, gain) in share(&block.gains, lane)[..pattern.states].iter().enumerate() {
+                for (i, gain) in row_of(&block.gains, lane)[..pattern.states].iter().enumerate() {
                     simd::add_scaled(column_mut(vectors.as_mut(), i), -gain, observed);
                 }
             },
@@ -137,10 +137,10 @@ fn transitions(smoother: Smoother<'_>) -> &[Vec<Mat<f64>>] {
         let across_block = |index| {
             let covariance = &filtered.checkpoints.get(index)[..series.stationary.len()];
             series.refilter(system, index, covariance, &mut block);
-            let mut bundle = Bundle::with_room_for(states, &series.dynamics.pattern);
-            bundle.reset_to_identity();
-            bundle.pass(&block, 0..BLOCK);
-            bundle.vectors
+            let mut vectors = Propagated::with_room_for(states, &series.dynamics.pattern);
+            vectors.reset_to_identity();
+            vectors.pass(&block, 0..BLOCK);
+            vectors.vectors
         };
         let mut levels = vec![Vec::from_iter((0..system.len() / BLOCK).map(across_block))];
         while let Some(last) = levels.last().filter(|level| level.len() > 1) {
@@ -161,22 +161,23 @@ pub fn inverse_block(smoother: Smoother<'_>, rows: &[usize]) -> Mat<f64> {
     order.sort_unstable_by_key(|&i| positions[i]);
 
     let mut entries = Mat::zeros(rows.len(), rows.len());
-    let mut bundle = Bundle::with_room_for(rows.len(), &series.dynamics.pattern);
+    let mut vectors = Propagated::with_room_for(rows.len(), &series.dynamics.pattern);
     let (mut reader, mut reached) = (smoother.reader(), 0);
     for run in order.chunk_by(|&a, &b| positions[a] / BLOCK == positions[b] / BLOCK) {
         let index = positions[run[0]] / BLOCK;
-        bundle.carry(&mut reader, reached..index * BLOCK);
+        vectors.carry(&mut reader, reached..index * BLOCK);
         reached = index * BLOCK;
         let block = reader.block(index, run.len());
         for &i in run {
             let lane = positions[i] % BLOCK;
-            bundle.pass(block, reached - index * BLOCK..lane);
-            for (&j, product) in order.iter().zip(bundle.products(share(&block.responses, lane))) {
+            vectors.pass(block, reached - index * BLOCK..lane);
+            for (&j, product) in order.iter().zip(vectors.products(row_of(&block.responses, lane)))
+            {
                 entries[(i.max(j), i.min(j))] = -product;
             }
             entries[(i, i)] = block.inverse_diagonal[lane];
-            bundle.pass(block, lane..lane + 1);
-            bundle.push(share(&block.gains, lane));
+            vectors.pass(block, lane..lane + 1);
+            vectors.push(row_of(&block.gains, lane));
             reached = positions[i] + 1;
         }
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::features::{Features, Fourier};
 use super::lanes::{BLOCK, Lanes, table};
 use super::matern::Matern;
-use super::pattern::{Link, Pattern};
+use super::pattern::{Pattern, SparseEntry};
 use super::process::{Cell, Process};
 use crate::kernel::damping::Damping;
 use crate::kernel::markov::{Part, Primitive};
@@ -96,7 +96,7 @@ impl Term {
             features: after(&previous.features, copies),
         };
         for start in self.spans.states.clone().step_by(size) {
-            let link = |(cell, entry): (&Cell, usize)| Link {
+            let link = |(cell, entry): (&Cell, usize)| SparseEntry {
                 row: start + cell.row,
                 column: start + cell.column,
                 entry,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use faer::{Mat, MatRef};
 
-use super::cost::Size;
+use super::cost::FilterCost;
 use super::filtered::Filtered;
 use super::joint::Chain;
 use super::series::Series;
@@ -49,8 +49,8 @@ impl Kalman {
         jitter::has_margin(system.diagonal, |vector| self.solve(system, vector.as_ref()))
     }
 
-    fn size(&self, system: &System<'_>) -> Size {
-        Size::new(&self.series.dynamics, system.len(), system.columns.ncols())
+    fn size(&self, system: &System<'_>) -> FilterCost {
+        FilterCost::new(&self.series.dynamics, system.len(), system.columns.ncols())
     }
 
     fn smoother<'a>(&'a self, system: &'a System<'a>) -> Smoother<'a> {

@@ -112,7 +112,13 @@ impl Fourier {
         }
     }
 
-    fn contract(&self, clock: &Lanes, values: &[Lanes], weights: &[Lanes], sums: &mut [f64]) {
+    fn contract(
+        &self,
+        compressed_times: &Lanes,
+        values: &[Lanes],
+        weights: &[Lanes],
+        sums: &mut [f64],
+    ) {
         simd::run(
             #[inline(always)]
             || {
@@ -126,9 +132,10 @@ impl Fourier {
                             * simd::dot(values.as_flattened(), weights.as_flattened());
                     }
                     if let ([cos, sin], [of_cos, of_sin]) = (values, weights) {
-                        let torques = lanes(|i| of_cos[i] * sin[i] - of_sin[i] * cos[i]);
+                        let phase_derivatives = lanes(|i| of_cos[i] * sin[i] - of_sin[i] * cos[i]);
                         let frequency = TAU * harmonic.number as f64 / self.period;
-                        sums[self.period_at] += frequency * simd::dot(&torques, clock);
+                        sums[self.period_at] +=
+                            frequency * simd::dot(&phase_derivatives, compressed_times);
                     }
                 }
             },
@@ -186,23 +193,25 @@ impl Features {
         values
     }
 
-    /// Adds the weighted derivatives of φ to each hyperparameter's sum. The `clock` differs between
+    /// Adds the weighted derivatives of φ to each hyperparameter's sum. `compressed_times` differ between
     /// any two correlated rows as their times do.
     pub fn contract(
         &self,
         times: &Lanes,
-        clock: &Lanes,
+        compressed_times: &Lanes,
         values: &[Lanes],
         weights: &[Lanes],
         sums: &mut [f64],
     ) {
         match self {
             Self::One | Self::Time => {}
-            Self::Fourier(fourier) => fourier.contract(clock, values, weights, sums),
+            Self::Fourier(fourier) => fourier.contract(compressed_times, values, weights, sums),
             Self::Product(pair) => {
                 let values = pair.each_ref().map(|factor| factor.values(times));
                 let weights = factor_weights(weights, &values[0], &values[1]);
-                (0..2).for_each(|i| pair[i].contract(times, clock, &values[i], &weights[i], sums));
+                (0..2).for_each(|i| {
+                    pair[i].contract(times, compressed_times, &values[i], &weights[i], sums)
+                });
             }
         }
     }

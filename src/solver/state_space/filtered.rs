@@ -19,8 +19,8 @@ pub struct Filtered {
     pub checkpoints: States,
     pub end: State,
     pub summary: Summary,
-    /// The stretches that could run side by side.
-    pub ways: usize,
+    /// The segments that could run side by side.
+    pub segments: usize,
     /// The index of the last block, to which further rows are added, and the summary before it.
     last: usize,
     before_last: Summary,
@@ -44,18 +44,18 @@ impl Filtered {
         let count = 1 + system.targets + (columns - system.targets) * columns;
         let (mut sums, last) = (vec![0.0; blocks.len() * count], blocks.end - 1);
         let sweep = Sweep::forward(series, blocks);
-        let mut blocks = vec![series.block(columns, Keep::Nothing); sweep.ways];
-        let Swept { checkpoints, end, ways } = sweep.run(state, &mut |band, state| {
+        let mut blocks = vec![series.block(columns, Keep::Nothing); sweep.segments];
+        let Swept { checkpoints, end, segments } = sweep.run(state, &mut |band, state| {
             let sums = &mut sums[(band.first - first) * count..][..count];
             sums.fill(0.0);
             series.filter(system, band, state, &mut blocks);
-            blocks[..band.ways].iter().for_each(|block| add_sums(block, system.targets, sums));
+            blocks[..band.segments].iter().for_each(|block| add_sums(block, system.targets, sums));
         });
         let (earlier, of_last) = sums.split_at(sums.len() - count);
         earlier.chunks(count).for_each(|sums| add_to_summary(sums, &mut summary));
         let before_last = summary.clone();
         add_to_summary(of_last, &mut summary);
-        Self { checkpoints, end, summary, ways, last, before_last }
+        Self { checkpoints, end, summary, segments, last, before_last }
     }
 
     /// The filter from the last block on, once there are further rows.
@@ -67,12 +67,17 @@ impl Filtered {
     pub fn extend(&mut self, mut more: Self) {
         self.checkpoints.replace_from(self.last, &more.checkpoints);
         std::mem::swap(&mut self.checkpoints, &mut more.checkpoints);
-        *self = Self { ways: self.ways, ..more };
+        *self = Self { segments: self.segments, ..more };
     }
 
     /// The sweep from the last row to the first.
     pub fn backward<'a>(&self, series: &'a Series) -> Sweep<'a> {
-        Sweep { series, direction: Direction::Backward, blocks: 0..self.last + 1, ways: self.ways }
+        Sweep {
+            series,
+            direction: Direction::Backward,
+            blocks: 0..self.last + 1,
+            segments: self.segments,
+        }
     }
 
     /// The backward state after each block. `visit` sees each smoothed band, the last time exactly.
@@ -83,14 +88,16 @@ impl Filtered {
         visit: &mut dyn FnMut(Band, &[Block]),
     ) -> States {
         let start = series.zero_state(system.columns.ncols());
-        let mut blocks = vec![series.block(system.columns.ncols(), Keep::Gains); self.ways];
-        let mut forward = start.repeat(self.ways);
+        let mut blocks = vec![series.block(system.columns.ncols(), Keep::Gains); self.segments];
+        let mut forward = start.repeat(self.segments);
         let swept = self.backward(series).run(start, &mut |band, state| {
             let forward = &mut forward[..state.len()];
             self.checkpoints.load(band, forward);
             series.filter(system, band, forward, &mut blocks);
-            for block in blocks[..band.ways].iter_mut().rev() {
-                series.recursion.run(band.ways, Pass::Backward { state, block, adjoints: None });
+            for block in blocks[..band.segments].iter_mut().rev() {
+                series
+                    .recursion
+                    .run(band.segments, Pass::Backward { state, block, adjoints: None });
             }
             visit(band, &blocks);
         });
@@ -125,27 +132,28 @@ impl Filtered {
     }
 }
 
-/// Adds a filtered block's share of ln det K, of each target's form, and of the basis's products.
-/// A pivot without a logarithm gives NaN.
+/// Adds a filtered block's part of ln det K, of each target's form, and of the basis's products.
+/// A variance without a logarithm gives NaN.
 fn add_sums(block: &Block, targets: usize, sums: &mut [f64]) {
-    let Block { pivots, noise, columns, .. } = block;
+    let Block { innovation_variances, noise, columns, .. } = block;
     simd::run_with_math(
         #[inline(always)]
         |math| {
             sums[0] += simd::sum(&lanes(
                 #[inline(always)]
                 |i| {
-                    let is_normal = (pivots[i] >= f64::MIN_POSITIVE) & (pivots[i] <= f64::MAX);
-                    let ln = if is_normal { math.ln(pivots[i]) } else { f64::NAN };
+                    let is_normal = (innovation_variances[i] >= f64::MIN_POSITIVE)
+                        & (innovation_variances[i] <= f64::MAX);
+                    let ln = if is_normal { math.ln(innovation_variances[i]) } else { f64::NAN };
                     if noise[i] == f64::INFINITY { 0.0 } else { ln }
                 },
             ));
             let (forms, products) = sums[1..].split_at_mut(targets);
             let mut products = products.iter_mut();
-            for (j, errors) in columns.iter().enumerate() {
-                let weighted = lanes(|i| errors[i] / pivots[i]);
+            for (j, innovations) in columns.iter().enumerate() {
+                let weighted = lanes(|i| innovations[i] / innovation_variances[i]);
                 if j < targets {
-                    forms[j] += simd::dot(&weighted, errors);
+                    forms[j] += simd::dot(&weighted, innovations);
                 }
                 for (basis, product) in columns[targets..].iter().zip(&mut products) {
                     *product += simd::dot(&weighted, basis);

@@ -4,27 +4,27 @@ use std::marker::PhantomData;
 
 use pulp::Simd;
 
-use self::Square::{Full, Triangular};
+use self::BlockShape::{Full, Triangular};
 use super::layout::{Layout, Transition};
-use super::pattern::{Link, Pattern};
+use super::pattern::{Pattern, SparseEntry};
 
 /// A process among the blocks on the diagonal of a transition.
 #[derive(Clone, Copy)]
-pub enum Square {
+pub enum BlockShape {
     Triangular(usize),
     Full(usize),
 }
 
 /// The links of a small matrix, as a constant can hold them.
 pub struct Links {
-    room: [Link; 16],
+    room: [SparseEntry; 16],
     len: usize,
 }
 
 impl Links {
     /// Those of these blocks, row by row.
-    pub const fn of(squares: &[Square]) -> Self {
-        let mut room = [Link { row: 0, column: 0, entry: 0 }; 16];
+    pub const fn of(squares: &[BlockShape]) -> Self {
+        let mut room = [SparseEntry { row: 0, column: 0, entry: 0 }; 16];
         let (mut square, mut start, mut len) = (0, 0, 0);
         while square < squares.len() {
             let (Triangular(size) | Full(size)) = squares[square];
@@ -32,7 +32,7 @@ impl Links {
             while cell < size * size {
                 let (row, column) = (start + cell / size, start + cell % size);
                 if row <= column || matches!(squares[square], Full(_)) {
-                    room[len] = Link { row, column, entry: len };
+                    room[len] = SparseEntry { row, column, entry: len };
                     len += 1;
                 }
                 cell += 1;
@@ -42,15 +42,15 @@ impl Links {
         Self { room, len }
     }
 
-    pub const fn as_slice(&self) -> &[Link] {
+    pub const fn as_slice(&self) -> &[SparseEntry] {
         self.room.split_at(self.len).0
     }
 }
 
 /// The pattern of `N` states without features.
 pub trait Constants<const N: usize>: 'static {
-    const TRANSITIONS: &[Link];
-    const NOISE: &[Link];
+    const TRANSITIONS: &[SparseEntry];
+    const NOISE: &[SparseEntry];
     const OBSERVED: &[usize];
 
     fn describe(pattern: &Pattern) -> bool {
@@ -60,13 +60,13 @@ pub trait Constants<const N: usize>: 'static {
     }
 }
 
-/// Each lane of `S` runs its own stretch of the series.
+/// Each lane of `S` runs its own segment of the series.
 pub struct Fixed<C, const N: usize, S>(S, PhantomData<fn() -> C>);
 
 impl<C, const N: usize, S> Fixed<C, N, S> {
     #[inline(always)]
-    pub fn new(ways: S) -> Self {
-        Self(ways, PhantomData)
+    pub fn new(simd: S) -> Self {
+        Self(simd, PhantomData)
     }
 }
 
@@ -80,13 +80,13 @@ impl<T, const N: usize> AsMut<[T]> for Rows<T, N> {
 }
 
 impl<C: Constants<N>, const N: usize, S: Simd> Layout for Fixed<C, N, S> {
-    type Ways = S;
+    type Simd = S;
     type Vector = [S::f64s; N];
     type Matrix = Rows<S::f64s, N>;
     type Scratch = Self::Matrix;
 
     #[inline(always)]
-    fn ways(&self) -> S {
+    fn simd(&self) -> S {
         self.0
     }
 
@@ -116,12 +116,12 @@ impl<C: Constants<N>, const N: usize, S: Simd> Layout for Fixed<C, N, S> {
     }
 
     #[inline(always)]
-    fn transitions(&self) -> &[Link] {
+    fn transitions(&self) -> &[SparseEntry] {
         C::TRANSITIONS
     }
 
     #[inline(always)]
-    fn noise(&self) -> &[Link] {
+    fn noise(&self) -> &[SparseEntry] {
         C::NOISE
     }
 
@@ -181,7 +181,7 @@ impl<C: Constants<N>, const N: usize, S: Simd> Layout for Fixed<C, N, S> {
             self.clear(row);
         }
         for &link in C::TRANSITIONS {
-            let Link { row, column, entry } = transition.orient(link);
+            let SparseEntry { row, column, entry } = transition.orient(link);
             let value = self.numbers(&transition.entries[entry])[transition.step];
             self.add_scaled(&mut matrix[row], value, &half[column]);
         }
@@ -189,7 +189,7 @@ impl<C: Constants<N>, const N: usize, S: Simd> Layout for Fixed<C, N, S> {
     }
 
     #[inline(always)]
-    fn mirror(&self, matrix: &mut [S::f64s]) {
+    fn symmetrize(&self, matrix: &mut [S::f64s]) {
         for i in 0..N {
             for j in 0..N {
                 if j < i {

@@ -27,21 +27,21 @@ pub fn gradient(
     sums: &mut [f64],
 ) -> Vec<Variance> {
     let (targets, start) = (system.targets, series.zero_state(system.targets));
-    let mut blocks = vec![series.block(targets, Keep::Past); filtered.ways];
-    let mut forward = series.zero_state(system.columns.ncols()).repeat(filtered.ways);
+    let mut blocks = vec![series.block(targets, Keep::Past); filtered.segments];
+    let mut forward = series.zero_state(system.columns.ncols()).repeat(filtered.segments);
     let Tables { transitions, features, .. } = series.dynamics.tables();
     let mut adjoints =
         Adjoints { transitions, as_earlier: table(series.states()), as_later: features };
-    let mut shares = Vec::from_iter(series.dynamics.terms.iter().map(Share::new));
+    let mut of_terms = Vec::from_iter(series.dynamics.terms.iter().map(TermGradient::new));
     let mut weights = vec![Variance::default(); system.len()];
-    let mut band_weights = table(filtered.ways);
+    let mut band_weights = table(filtered.segments);
     let mut band_sums = vec![0.0; system.len().div_ceil(BLOCK) * sums.len()];
     filtered.backward(series).run(start, &mut |band, backward| {
         // The filter is linear, so the residuals' state follows from that of B.
-        filtered.checkpoints.load(band, &mut forward[..band.ways * filtered.end.len()]);
+        filtered.checkpoints.load(band, &mut forward[..band.segments * filtered.end.len()]);
         let (forward, of_basis) = forward.split_at_mut(backward.len());
-        let length = band.ways * series.recursion.width();
-        let means = forward[band.ways * series.stationary.len()..].chunks_exact_mut(length);
+        let length = band.segments * series.recursion.width();
+        let means = forward[band.segments * series.stationary.len()..].chunks_exact_mut(length);
         for (mean, beta) in means.zip(beta.col_iter()) {
             beta.iter()
                 .zip(of_basis.chunks(length))
@@ -61,13 +61,13 @@ pub fn gradient(
         series.filter_loaded(band, forward, &mut blocks);
         let sums = &mut band_sums[band.first * sums.len()..][..sums.len()];
         sums.fill(0.0);
-        for (block, own) in blocks[..band.ways].iter_mut().zip(&mut band_weights).rev() {
+        for (block, own) in blocks[..band.segments].iter_mut().zip(&mut band_weights).rev() {
             adjoints.transitions.fill([0.0; BLOCK]);
             series.recursion.run(
-                band.ways,
+                band.segments,
                 Pass::Backward { state: backward, block, adjoints: Some(&mut adjoints) },
             );
-            shares.iter_mut().for_each(|share| share.add(&block.tables, &mut adjoints, sums));
+            of_terms.iter_mut().for_each(|term| term.add(&block.tables, &mut adjoints, sums));
             *own = diagonal_weights(block);
         }
         let write = |row: usize, weight| weights[row] = Variance { signal: weight, noise: weight };
@@ -89,19 +89,23 @@ fn diagonal_weights(block: &Block) -> Lanes {
 }
 
 /// One term's part in the gradient.
-struct Share<'a> {
+struct TermGradient<'a> {
     term: &'a Term,
     /// The covariance of each state of its process with the first.
     covariances: Vec<f64>,
-    /// The time at the end of the next block, with every gap shortened to what the term remembers.
-    /// A period's derivative is a sum of terms in proportion to it, which would otherwise cancel.
-    clock: f64,
+    /// The time at the end of the next block, with each gap capped at [`DECAY_TIMES`]. A period's
+    /// derivative is in proportion to differences of time, which raw times would lose to cancellation.
+    compressed_time: f64,
 }
 
-impl<'a> Share<'a> {
+impl<'a> TermGradient<'a> {
     fn new(term: &'a Term) -> Self {
         let with_first = |row| term.variance * term.process.covariance(Cell { row, column: 0 });
-        Self { term, covariances: (0..term.process.states()).map(with_first).collect(), clock: 0.0 }
+        Self {
+            term,
+            covariances: (0..term.process.states()).map(with_first).collect(),
+            compressed_time: 0.0,
+        }
     }
 
     fn add(&mut self, tables: &Tables, adjoints: &mut Adjoints, sums: &mut [f64]) {
@@ -134,12 +138,12 @@ impl<'a> Share<'a> {
             }
         }
         if !matches!(features, Features::One) {
-            let (memory, mut clock) = (DECAY_TIMES / process.decay_rate(), [0.0; BLOCK]);
-            for (time, gap) in clock.iter_mut().zip(&tables.gaps).rev() {
-                *time = self.clock;
-                self.clock -= gap.min(memory);
+            let (memory, mut compressed_times) = (DECAY_TIMES / process.decay_rate(), [0.0; BLOCK]);
+            for (time, gap) in compressed_times.iter_mut().zip(&tables.gaps).rev() {
+                *time = self.compressed_time;
+                self.compressed_time -= gap.min(memory);
             }
-            features.contract(&tables.times, &clock, values, weights, sums);
+            features.contract(&tables.times, &compressed_times, values, weights, sums);
         }
     }
 }

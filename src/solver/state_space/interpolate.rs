@@ -20,7 +20,7 @@ pub struct Queries {
     pub weighted: Vec<Lanes>,
     /// The diagonal of CᵀK⁻¹C.
     pub reduction: Lanes,
-    /// For each query z, and then u − Nz. Empty unless they are wanted.
+    /// For each query its left and right factors in a joint covariance: z, and then u − Nz. Empty unless they are wanted.
     pub couplings: Vec<f64>,
 }
 
@@ -41,7 +41,7 @@ pub struct Interpolation<'a> {
 
 impl Interpolation<'_> {
     #[inline(always)]
-    pub fn run(self, layout: &impl Layout<Ways = Scalar>) {
+    pub fn run(self, layout: &impl Layout<Simd = Scalar>) {
         let Self { stationary, queries, first, sides } = self;
         let Queries { before, after, weighted, reduction, couplings } = queries;
         let (mut u, mut earlier, mut z) = (layout.vector(), layout.vector(), layout.vector());
@@ -77,9 +77,9 @@ impl Interpolation<'_> {
                 layout.apply(to_next.transposed(), product, moved);
                 product.copy_from_slice(u);
                 layout.add_scaled(product, -1.0, moved);
-                let (source, sink) = couplings[2 * lane * z.len()..].split_at_mut(z.len());
-                source.copy_from_slice(z);
-                sink[..z.len()].copy_from_slice(product);
+                let (left, right) = couplings[2 * lane * z.len()..].split_at_mut(z.len());
+                left.copy_from_slice(z);
+                right[..z.len()].copy_from_slice(product);
             }
         }
     }

@@ -6,7 +6,7 @@
 
 use faer::{Mat, MatMut};
 
-use super::coupling::Bundle;
+use super::coupling::Propagated;
 use super::dynamics::Tables;
 use super::lanes::BLOCK;
 use super::layout::Transition;
@@ -59,7 +59,7 @@ impl<'a> Chain<'a> {
     }
 
     /// Carries the vectors from the previous query to query `i`.
-    fn carry_to(&mut self, i: usize, bundle: &mut Bundle<'_>) {
+    fn carry_to(&mut self, i: usize, vectors: &mut Propagated<'_>) {
         let Smoother { series, system, .. } = self.reader.smoother;
         let (times, nexts) = (series.times(system), &self.couplings.nexts);
         let (previous, time) = (self.time(i.saturating_sub(1)), self.time(i));
@@ -68,11 +68,11 @@ impl<'a> Chain<'a> {
         self.tables.gaps[0] = if has_rows_between { times[from] } else { time } - previous;
         self.tables.gaps[1] = if has_rows_between { time - times[next - 1] } else { 0.0 };
         series.dynamics.fill_transitions(&mut self.tables);
-        bundle.advance(Transition::new(&self.tables.transitions, 0));
+        vectors.advance(Transition::new(&self.tables.transitions, 0));
         if has_rows_between {
-            bundle.update(self.reader.block(from / BLOCK, 1), from % BLOCK);
-            bundle.carry(&mut self.reader, from + 1..next);
-            bundle.advance(Transition::new(&self.tables.transitions, 1));
+            vectors.update(self.reader.block(from / BLOCK, 1), from % BLOCK);
+            vectors.carry(&mut self.reader, from + 1..next);
+            vectors.advance(Transition::new(&self.tables.transitions, 1));
         }
     }
 
@@ -80,12 +80,12 @@ impl<'a> Chain<'a> {
     pub fn into_joint(mut self) -> Projection {
         let Smoother { series, system, .. } = self.reader.smoother;
         let mut reduction = tiles::matrix(system.kernel, self.points, self.points);
-        let mut bundle = Bundle::with_room_for(self.points.len(), &series.dynamics.pattern);
+        let mut vectors = Propagated::with_room_for(self.points.len(), &series.dynamics.pattern);
         for i in 0..self.points.len() {
-            self.carry_to(i, &mut bundle);
+            self.carry_to(i, &mut vectors);
             let Factors { left, right } = self.factors(i);
-            bundle.push(left);
-            for (j, covariance) in bundle.products(right).iter().enumerate() {
+            vectors.push(left);
+            for (j, covariance) in vectors.products(right).iter().enumerate() {
                 let (a, b) = (self.order.row(i), self.order.row(j));
                 reduction[(a.max(b), a.min(b))] -= covariance;
             }
@@ -100,7 +100,7 @@ impl Sampler for Chain<'_> {
         let Smoother { series, system, .. } = self.reader.smoother;
         let (states, draws) = (series.states(), normals.nrows());
         let priors = tiles::diagonal(system.kernel, self.points);
-        let mut across = Bundle::with_room_for(states, &series.dynamics.pattern);
+        let mut across = Propagated::with_room_for(states, &series.dynamics.pattern);
         // The first rows hold the covariance of x, and the others x itself for each draw.
         let mut current = Mat::zeros(states + draws, states);
         let (mut moved, mut errors) = (current.clone(), vec![0.0; draws]);

@@ -3,10 +3,10 @@
 use pulp::Simd;
 
 use super::lanes::{BLOCK, Lanes};
-use super::pattern::Link;
+use super::pattern::SparseEntry;
 
-/// One number from each of the stretches of a series that are run side by side.
-pub type Number<L> = <<L as Layout>::Ways as Simd>::f64s;
+/// One number from each of the segments of a series that are run side by side.
+pub type Number<L> = <<L as Layout>::Simd as Simd>::f64s;
 
 /// The transition A at one step of a block, or its transpose.
 #[derive(Clone, Copy)]
@@ -29,30 +29,34 @@ impl<'a> Transition<'a> {
 
     /// A link of A as one of this matrix.
     #[inline(always)]
-    pub fn orient(self, link: Link) -> Link {
-        if self.is_transposed { Link { row: link.column, column: link.row, ..link } } else { link }
+    pub fn orient(self, link: SparseEntry) -> SparseEntry {
+        if self.is_transposed {
+            SparseEntry { row: link.column, column: link.row, ..link }
+        } else {
+            link
+        }
     }
 }
 
 /// Vectors have `width` entries, of which those after the states are 0. A matrix is a vector for
 /// each state, one after another. The features u are a vector that is 0 outside the observed states.
 pub trait Layout: Sized {
-    type Ways: Simd;
+    type Simd: Simd;
     type Vector: AsMut<[Number<Self>]>;
     type Matrix: AsMut<[Number<Self>]>;
     type Scratch;
 
     /// The steps that a block takes.
-    const STEPS: usize = BLOCK / Self::Ways::F64_LANES;
+    const STEPS: usize = BLOCK / Self::Simd::F64_LANES;
 
-    fn ways(&self) -> Self::Ways;
+    fn simd(&self) -> Self::Simd;
     fn vector(&self) -> Self::Vector;
     fn matrix(&self) -> Self::Matrix;
     fn scratch(&self) -> Self::Scratch;
     fn states(&self) -> usize;
     fn width(&self) -> usize;
-    fn transitions(&self) -> &[Link];
-    fn noise(&self) -> &[Link];
+    fn transitions(&self) -> &[SparseEntry];
+    fn noise(&self) -> &[SparseEntry];
     fn observed(&self) -> &[usize];
 
     /// Whether a feature may differ from 1.
@@ -78,16 +82,16 @@ pub trait Layout: Sized {
     ) -> &'a [Number<Self>];
 
     /// Says that a matrix is symmetric, which may spare the work on half of it.
-    fn mirror(&self, _matrix: &mut [Number<Self>]) {}
+    fn symmetrize(&self, _matrix: &mut [Number<Self>]) {}
 
     #[inline(always)]
     fn numbers<'a>(&self, values: &'a [f64]) -> &'a [Number<Self>] {
-        Self::Ways::as_simd_f64s(values).0
+        Self::Simd::as_simd_f64s(values).0
     }
 
     #[inline(always)]
     fn numbers_mut<'a>(&self, values: &'a mut [f64]) -> &'a mut [Number<Self>] {
-        Self::Ways::as_mut_simd_f64s(values).0
+        Self::Simd::as_mut_simd_f64s(values).0
     }
 
     /// One of several vectors that lie one after another.
@@ -104,7 +108,7 @@ pub trait Layout: Sized {
     /// Starts a vector of sums. They start from −0, because only that addition can be compiled away.
     #[inline(always)]
     fn clear(&self, sums: &mut [Number<Self>]) {
-        self.row_mut(sums, 0).fill(self.ways().splat_f64s(-0.0));
+        self.row_mut(sums, 0).fill(self.simd().splat_f64s(-0.0));
     }
 
     /// Writes the features of one step into u.
@@ -113,7 +117,7 @@ pub trait Layout: Sized {
         for (feature, &state) in self.observed().iter().enumerate() {
             u[state] = match self.has_features() {
                 true => self.numbers(&features[feature])[step],
-                false => self.ways().splat_f64s(1.0),
+                false => self.simd().splat_f64s(1.0),
             };
         }
     }
@@ -123,9 +127,9 @@ pub trait Layout: Sized {
     fn apply(&self, transition: Transition<'_>, x: &[Number<Self>], out: &mut [Number<Self>]) {
         self.clear(out);
         for &link in self.transitions() {
-            let Link { row, column, entry } = transition.orient(link);
+            let SparseEntry { row, column, entry } = transition.orient(link);
             let value = self.numbers(&transition.entries[entry])[transition.step];
-            out[row] = self.ways().mul_add_e_f64s(value, x[column], out[row]);
+            out[row] = self.simd().mul_add_e_f64s(value, x[column], out[row]);
         }
     }
 

@@ -36,7 +36,7 @@ mod sweep;
 
 use std::sync::Arc;
 
-use self::cost::Size;
+use self::cost::FilterCost;
 use self::dynamics::Dynamics;
 use self::factor::Kalman;
 pub use self::order::Order;
@@ -89,7 +89,7 @@ impl Shortcut for StateSpace {
     ) -> Option<Result<Box<dyn Factor>>> {
         let shape = system.shape();
         let dynamics = dynamics(system.kernel, shape, &|| negligible_share(system, stage))?;
-        let cost = Size::new(&dynamics, shape.rows, system.columns.ncols()).cost();
+        let cost = FilterCost::new(&dynamics, shape.rows, system.columns.ncols()).cost();
         let dense_fits = dense::fits(shape.rows, limit);
         if !limit.holds(cost.bytes) || (dense_fits && dense::cost(shape).flops <= cost.flops) {
             return None;
@@ -109,7 +109,7 @@ impl Shortcut for StateSpace {
 
     fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
         // One target and a constant mean.
-        let cost = Size::new(&dynamics(kernel, shape, &|| ROUNDING)?, shape.rows, 2).cost();
+        let cost = FilterCost::new(&dynamics(kernel, shape, &|| ROUNDING)?, shape.rows, 2).cost();
         (cost.flops < dense::cost(shape).flops).then_some(cost)
     }
 }

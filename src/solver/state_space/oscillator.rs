@@ -49,9 +49,10 @@ pub fn fill_noise(
                     variance * if (x < 1.0) & (y < 1.0) { short } else { long }
                 },
             );
-            let drag = lanes(|i| variance * (2.0 * damping.ratio * responses[i]));
-            (out[0], out[1]) = (gains, lanes(|i| drag[i] * responses[i]));
-            (out[2], out[3]) = (out[1], lanes(|i| gains[i] + drag[i] * (positions[i] + speeds[i])));
+            let damped = lanes(|i| variance * (2.0 * damping.ratio * responses[i]));
+            (out[0], out[1]) = (gains, lanes(|i| damped[i] * responses[i]));
+            (out[2], out[3]) =
+                (out[1], lanes(|i| gains[i] + damped[i] * (positions[i] + speeds[i])));
         },
     );
 }

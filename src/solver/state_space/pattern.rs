@@ -2,7 +2,7 @@
 
 /// An entry of a table, and its place in a matrix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Link {
+pub struct SparseEntry {
     pub row: usize,
     pub column: usize,
     pub entry: usize,
@@ -11,8 +11,8 @@ pub struct Link {
 #[derive(Debug, Clone, Default)]
 pub struct Pattern {
     pub states: usize,
-    pub transitions: Vec<Link>,
-    pub noise: Vec<Link>,
+    pub transitions: Vec<SparseEntry>,
+    pub noise: Vec<SparseEntry>,
     /// The stationary covariance at each link of the noise.
     pub stationary: Vec<f64>,
     /// For each feature, its state.

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::block::share;
+use super::block::row_of;
 use super::dynamics::Term;
 use super::interpolate::{Interpolation, Queries, Sides};
 use super::lanes::{BLOCK, table};
@@ -114,8 +114,8 @@ pub fn project(
                 let block = reader.block(index, piece.len() / blocks);
                 for (sides, lane) in sides.iter_mut().zip(run.iter().map(|next| next % BLOCK)) {
                     *sides = Sides {
-                        past: share(&block.past, lane),
-                        future: share(&block.future, lane),
+                        past: row_of(&block.past, lane),
+                        future: row_of(&block.future, lane),
                     };
                 }
             }
@@ -170,13 +170,14 @@ pub fn forecast(
             }
             let lanes = counted - index * BLOCK..BLOCK.min(rows.start - index * BLOCK);
             let whitened = Mat::from_fn(lanes.len(), columns, |i, j| {
-                block.columns[j][lanes.start + i] / block.pivots[lanes.start + i].sqrt()
+                block.columns[j][lanes.start + i]
+                    / block.innovation_variances[lanes.start + i].sqrt()
             });
             past.add_scaled(1.0, &Gram::of(whitened.as_ref(), system.targets));
             counted += lanes.len();
         }
         let sides =
-            [Sides { past: share(&block.past, rows.start % BLOCK), future: &future }; BLOCK];
+            [Sides { past: row_of(&block.past, rows.start % BLOCK), future: &future }; BLOCK];
         let mut projection = Projection::zeros(rows.len(), columns, Covariance::Diagonal);
         for index in rows.start / BLOCK..rows.end.div_ceil(BLOCK) {
             let start = index * BLOCK;

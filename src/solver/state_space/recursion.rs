@@ -7,23 +7,23 @@ use pulp::{Scalar, Simd, WithSimd};
 
 use super::banded::{self, Banded};
 use super::block::{Adjoints, Block};
-use super::fixed::Square::{Full, Triangular};
+use super::fixed::BlockShape::{Full, Triangular};
 use super::fixed::{Constants, Fixed, Links};
 use super::interpolate::Interpolation;
 use super::layout::Layout;
-use super::pattern::{Link, Pattern};
+use super::pattern::{Pattern, SparseEntry};
 use super::{backward, forward};
 use crate::numerics::simd;
 
-/// `ways` is 1 or [`most_ways`](Self::most_ways), and a state has that many of each number.
+/// `segments` is 1 or [`most_segments`](Self::most_segments), and a state has that many of each number.
 pub trait Recursion: Send + Sync {
     /// The length of a vector.
     fn width(&self) -> usize;
 
-    /// How many stretches of a series it can run side by side.
-    fn most_ways(&self) -> usize;
+    /// How many segments of a series it can run side by side.
+    fn most_segments(&self) -> usize;
 
-    fn run(&self, ways: usize, pass: Pass<'_>);
+    fn run(&self, segments: usize, pass: Pass<'_>);
 
     fn interpolate(&self, interpolation: Interpolation<'_>);
 }
@@ -75,7 +75,7 @@ impl WithSimd for QueriesAlongState<'_> {
     }
 }
 
-/// A pass with vectors across the stretches.
+/// A pass with vectors across the segments.
 struct AcrossStretches<'a, C, const N: usize>(Pass<'a>, PhantomData<C>);
 
 impl<C: Constants<N>, const N: usize> WithSimd for AcrossStretches<'_, C, N> {
@@ -83,7 +83,7 @@ impl<C: Constants<N>, const N: usize> WithSimd for AcrossStretches<'_, C, N> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        // Without vectors there is only one stretch, so that copy need not be compiled.
+        // Without vectors there is only one segment, so that copy need not be compiled.
         if const { S::F64_LANES > 1 } {
             self.0.run(&Fixed::<C, N, S>::new(simd));
         }
@@ -95,7 +95,7 @@ impl Recursion for Pattern {
         banded::width(self)
     }
 
-    fn most_ways(&self) -> usize {
+    fn most_segments(&self) -> usize {
         1
     }
 
@@ -124,12 +124,12 @@ impl<C: Constants<N>, const N: usize> Recursion for Fixed<C, N, Scalar> {
         N
     }
 
-    fn most_ways(&self) -> usize {
+    fn most_segments(&self) -> usize {
         simd::run_explicit(VectorLength)
     }
 
-    fn run(&self, ways: usize, pass: Pass<'_>) {
-        if ways == 1 {
+    fn run(&self, segments: usize, pass: Pass<'_>) {
+        if segments == 1 {
             return pass.run(self);
         }
         simd::run_explicit(AcrossStretches::<C, N>(pass, PhantomData));
@@ -145,8 +145,8 @@ macro_rules! fixed_layouts {
         $(struct $name;
 
         impl Constants<$states> for $name {
-            const TRANSITIONS: &[Link] = Links::of(&[$($square($size)),+]).as_slice();
-            const NOISE: &[Link] = Links::of(&[$(Full($size)),+]).as_slice();
+            const TRANSITIONS: &[SparseEntry] = Links::of(&[$($square($size)),+]).as_slice();
+            const NOISE: &[SparseEntry] = Links::of(&[$(Full($size)),+]).as_slice();
             const OBSERVED: &[usize] = &$observed;
         })+
 

@@ -14,7 +14,7 @@ use super::recursion::{Pass, Recursion, recursion};
 use crate::numerics::matrix::column;
 use crate::solver::system::System;
 
-/// What a block keeps of each row, besides its columns and pivots. Each includes those before it.
+/// What a block keeps of each row, besides its columns and their variances. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Keep {
     Nothing,
@@ -79,7 +79,7 @@ impl Series {
             process_noise: self.dynamics.noise_table(),
             noise: [0.0; BLOCK],
             columns: table(columns),
-            pivots: [1.0; BLOCK],
+            innovation_variances: [1.0; BLOCK],
             inverse_diagonal: [0.0; BLOCK],
             gains: record(Keep::Gains, vector),
             past: record(Keep::Past, state),
@@ -97,19 +97,21 @@ impl Series {
         column: impl Fn(usize, Range<usize>) -> Lanes,
     ) {
         let times = self.times(system);
-        for (way, run) in band.runs(system.len()).enumerate() {
+        for (segment, run) in band.runs(system.len()).enumerate() {
             let own = Order::Given.gather(times, run.clone(), times[run.end - 1], |&time| time);
             let mut gaps = [own[0] - times[run.start.saturating_sub(1)]; BLOCK];
             (1..BLOCK).for_each(|i| gaps[i] = own[i] - own[i - 1]);
-            band.deal(way, &gaps, blocks, |block| &mut block.tables.gaps);
+            band.interleave(segment, &gaps, blocks, |block| &mut block.tables.gaps);
             if self.dynamics.pattern.has_features {
-                band.deal(way, &own, blocks, |block| &mut block.tables.times);
+                band.interleave(segment, &own, blocks, |block| &mut block.tables.times);
             }
             let noise =
                 self.order.gather(system.diagonal, run.clone(), f64::INFINITY, |it| it.noise);
-            band.deal(way, &noise, blocks, |block| &mut block.noise);
+            band.interleave(segment, &noise, blocks, |block| &mut block.noise);
             for j in 0..blocks[0].columns.len() {
-                band.deal(way, &column(j, run.clone()), blocks, |block| &mut block.columns[j]);
+                band.interleave(segment, &column(j, run.clone()), blocks, |block| {
+                    &mut block.columns[j]
+                });
             }
         }
     }
@@ -122,12 +124,12 @@ impl Series {
 
     /// Takes the state through the blocks of a band that is loaded.
     pub fn filter_loaded(&self, band: Band, state: &mut [f64], blocks: &mut [Block]) {
-        for block in &mut blocks[..band.ways] {
+        for block in &mut blocks[..band.segments] {
             self.dynamics.fill_transitions(&mut block.tables);
             self.dynamics.fill_noise(&block.tables, &mut block.process_noise);
             self.dynamics.fill_features(&mut block.tables);
             let stationary = &self.stationary;
-            self.recursion.run(band.ways, Pass::Forward { stationary, state, block });
+            self.recursion.run(band.segments, Pass::Forward { stationary, state, block });
         }
     }
 

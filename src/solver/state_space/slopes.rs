@@ -6,11 +6,11 @@
 
 use faer::{Col, Mat, MatRef};
 
-use super::block::share;
+use super::block::row_of;
 use super::dynamics::Tables;
 use super::interpolate::Sides;
 use super::lanes::BLOCK;
-use super::pattern::{Link, Pattern};
+use super::pattern::{Pattern, SparseEntry};
 use super::smoother::Smoother;
 use crate::solver::sensitivity::Sensitivity;
 
@@ -48,7 +48,10 @@ fn before_position(smoother: Smoother<'_>, time: f64, next: usize) -> Sensitivit
     let (mut reader, end) = (smoother.reader(), smoother.at_end());
     let Sides { past, future } = if next < times.len() {
         let block = reader.block(next / BLOCK, 1);
-        Sides { past: share(&block.past, next % BLOCK), future: share(&block.future, next % BLOCK) }
+        Sides {
+            past: row_of(&block.past, next % BLOCK),
+            future: row_of(&block.future, next % BLOCK),
+        }
     } else {
         end.sides()
     };
@@ -79,7 +82,7 @@ fn before_position(smoother: Smoother<'_>, time: f64, next: usize) -> Sensitivit
 
 fn matrix(pattern: &Pattern, tables: &Tables, lane: usize) -> Mat<f64> {
     let mut matrix = Mat::zeros(pattern.states, pattern.states);
-    for &Link { row, column, entry } in &pattern.transitions {
+    for &SparseEntry { row, column, entry } in &pattern.transitions {
         matrix[(row, column)] = tables.transitions[entry][lane];
     }
     matrix

@@ -1,17 +1,17 @@
 //! A recursion over many blocks, with the state between each two.
 //!
 //! Each row waits for the one before, which leaves most of a processor idle. But a filter forgets
-//! its start. So a long series is cut into stretches that run side by side in the lanes of a vector,
+//! its start. So a long series is cut into segments that run side by side in the lanes of a vector,
 //! each from a guess. Then each runs again from the end of its neighbour, until its state agrees
-//! with that of the first run to rounding. If one never does, the series runs in a single stretch.
+//! with that of the first run to rounding. If one never does, the series runs in a single segment.
 
 use std::ops::Range;
 
 use super::band::Band;
 use super::series::Series;
 
-/// With fewer blocks in each stretch, a filter seldom forgets early enough for this to pay.
-const SHORTEST_STRETCH: usize = 8;
+/// With fewer blocks in each segment, a filter seldom forgets early enough for this to pay.
+const SHORTEST_SEGMENT: usize = 8;
 
 /// States agree if they differ by this share, which is about the rounding error that builds up in a
 /// filter that remembers thousands of rows.
@@ -39,17 +39,17 @@ impl States {
     pub fn load(&self, band: Band, out: &mut [f64]) {
         band.indices()
             .enumerate()
-            .for_each(|(way, index)| insert(self.get(index), way, band.ways, out));
+            .for_each(|(segment, index)| insert(self.get(index), segment, band.segments, out));
     }
 }
 
 /// Writes one of some states that lie side by side.
-fn insert(state: &[f64], way: usize, ways: usize, out: &mut [f64]) {
-    out.chunks_exact_mut(ways).zip(state).for_each(|(out, &value)| out[way] = value);
+fn insert(state: &[f64], segment: usize, segments: usize, out: &mut [f64]) {
+    out.chunks_exact_mut(segments).zip(state).for_each(|(out, &value)| out[segment] = value);
 }
 
-fn extract(states: &[f64], way: usize, ways: usize, out: &mut [f64]) {
-    states.chunks_exact(ways).zip(out).for_each(|(values, out)| *out = values[way]);
+fn extract(states: &[f64], segment: usize, segments: usize, out: &mut [f64]) {
+    states.chunks_exact(segments).zip(out).for_each(|(values, out)| *out = values[segment]);
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,90 +58,90 @@ pub enum Direction {
     Backward,
 }
 
-/// Takes the states of a band's stretches through it. It may see a band again, and then only the
-/// last visit to each row counts, as does the last with each first block.
+/// Advances the segments' states through a band. A band may be visited again, so it must overwrite
+/// its results, not add to them.
 pub type Visit<'a> = dyn FnMut(Band, &mut [f64]) + 'a;
 
 pub struct Sweep<'a> {
     pub series: &'a Series,
     pub direction: Direction,
     pub blocks: Range<usize>,
-    /// The most stretches to try.
-    pub ways: usize,
+    /// The most segments to try.
+    pub segments: usize,
 }
 
 pub struct Swept {
     /// The state on entering each block.
     pub checkpoints: States,
     pub end: Vec<f64>,
-    /// The stretches that worked.
-    pub ways: usize,
+    /// The segments that worked.
+    pub segments: usize,
 }
 
 impl<'a> Sweep<'a> {
     pub fn forward(series: &'a Series, blocks: Range<usize>) -> Self {
-        let most = series.recursion.most_ways();
-        let ways = if blocks.len() > SHORTEST_STRETCH * most { most } else { 1 };
-        Self { series, direction: Direction::Forward, blocks, ways }
+        let most = series.recursion.most_segments();
+        let segments = if blocks.len() > SHORTEST_SEGMENT * most { most } else { 1 };
+        Self { series, direction: Direction::Forward, blocks, segments }
     }
 
     /// The last block always runs alone, as it may be short and may grow.
     pub fn run(&self, start: Vec<f64>, visit: &mut Visit<'_>) -> Swept {
         let (length, Range { start: first, end }) = (start.len(), self.blocks.clone());
         let checkpoints = States { values: vec![0.0; self.blocks.len() * length], length };
-        let mut swept = Swept { checkpoints, end: start, ways: self.ways };
-        let split = first + (self.blocks.len() - 1) / self.ways * self.ways;
+        let mut swept = Swept { checkpoints, end: start, segments: self.segments };
+        let split = first + (self.blocks.len() - 1) / self.segments * self.segments;
         if self.direction == Direction::Backward {
-            self.run_stretches(split..end, 1, &mut swept, visit);
+            self.run_segments(split..end, 1, &mut swept, visit);
         }
-        if !self.run_stretches(first..split, self.ways, &mut swept, visit) {
-            swept.ways = 1;
-            self.run_stretches(first..split, 1, &mut swept, visit);
+        if !self.run_segments(first..split, self.segments, &mut swept, visit) {
+            swept.segments = 1;
+            self.run_segments(first..split, 1, &mut swept, visit);
         }
         if self.direction == Direction::Forward {
-            self.run_stretches(split..end, 1, &mut swept, visit);
+            self.run_segments(split..end, 1, &mut swept, visit);
         }
         swept
     }
 
-    /// Takes `swept.end` through these blocks and says so, unless the stretches do not join up.
-    fn run_stretches(
+    /// Takes `swept.end` through these blocks and says so, unless the segments do not join up.
+    fn run_segments(
         &self,
         blocks: Range<usize>,
-        ways: usize,
+        segments: usize,
         swept: &mut Swept,
         visit: &mut Visit<'_>,
     ) -> bool {
-        let (spacing, length) = (blocks.len() / ways, swept.end.len());
+        let (spacing, length) = (blocks.len() / segments, swept.end.len());
         // The ith of some places in the direction of travel.
         let nth =
             |i, count: usize| if self.direction == Direction::Forward { i } else { count - 1 - i };
-        let band = |i| Band { first: blocks.start + nth(i, spacing), spacing, ways };
+        let band = |i| Band { first: blocks.start + nth(i, spacing), spacing, segments };
         let place = |index: usize| {
             (index - self.blocks.start) * length..(index - self.blocks.start + 1) * length
         };
-        let (mut states, mut one) = (vec![0.0; ways * length], vec![0.0; length]);
+        let (mut states, mut one) = (vec![0.0; segments * length], vec![0.0; length]);
         let stored = &mut swept.checkpoints.values;
 
-        (0..ways).for_each(|way| insert(&swept.end, way, ways, &mut states));
+        (0..segments).for_each(|segment| insert(&swept.end, segment, segments, &mut states));
         for band in (0..spacing).map(band) {
-            for (way, index) in band.indices().enumerate() {
-                extract(&states, way, ways, &mut stored[place(index)]);
+            for (segment, index) in band.indices().enumerate() {
+                extract(&states, segment, segments, &mut stored[place(index)]);
             }
             visit(band, &mut states);
         }
 
         let ends = states.clone();
-        insert(&swept.end, nth(0, ways), ways, &mut states);
-        for i in 1..ways {
-            extract(&ends, nth(i - 1, ways), ways, &mut one);
-            insert(&one, nth(i, ways), ways, &mut states);
+        insert(&swept.end, nth(0, segments), segments, &mut states);
+        for i in 1..segments {
+            extract(&ends, nth(i - 1, segments), segments, &mut one);
+            insert(&one, nth(i, segments), segments, &mut states);
         }
-        let has_joined = ways == 1
+        let has_joined = segments == 1
             || (0..spacing).map(band).any(|band| {
                 let mut all_agree = true;
-                for (way, index) in band.indices().enumerate() {
-                    extract(&states, way, ways, &mut one);
+                for (segment, index) in band.indices().enumerate() {
+                    extract(&states, segment, segments, &mut one);
                     all_agree &= self.agree(&one, &stored[place(index)]);
                     stored[place(index)].copy_from_slice(&one);
                 }
@@ -151,7 +151,7 @@ impl<'a> Sweep<'a> {
                 all_agree
             });
         if has_joined {
-            extract(&ends, nth(ways - 1, ways), ways, &mut swept.end);
+            extract(&ends, nth(segments - 1, segments), segments, &mut swept.end);
         }
         has_joined
     }
