@@ -84,11 +84,14 @@ impl Plan {
         is_lacking && self.policy(refinement) == Policy::Forced
     }
 
-    /// A row with known noise is discounted only if the user asked for `robust(true)`.
+    /// A row with known noise is discounted only if the user asked for `robust(true)`. So is one of
+    /// several outputs, as a costly output often has too few rows to tell an outlier from a peak.
     pub fn may_discount(&self, data: &Dataset, row: usize) -> bool {
         match self.policy(Refinement::Outliers) {
             Policy::Off => false,
-            Policy::ByEvidence => data.known_noise(row) == 0.0,
+            Policy::ByEvidence => {
+                data.known_noise(row) == 0.0 && self.mean.output_column().is_none()
+            }
             Policy::Forced => true,
         }
     }

@@ -3,7 +3,7 @@
 use gaussian_process::GaussianProcessRegressor;
 
 use crate::common::assert_mentions;
-use crate::data::{Random, map, rmse, series};
+use crate::data::{Random, grid, map, rmse, series};
 
 fn tagged(x: &[f64], output: f64) -> Vec<[f64; 2]> {
     map(x, |&x| [x, output])
@@ -93,11 +93,17 @@ fn outliers_are_judged_within_each_output() {
     // This is within the range of y as a whole.
     small[40] = 500.0;
     let (x, y) = ([tagged(&many, 0.0), tagged(&few, 1.0)].concat(), [small, large].concat());
-    let outputs = || GaussianProcessRegressor::automatic().outputs(1);
-    for builder in [outputs().robust(true), outputs()] {
-        let gp = builder.fit(&x, &y).unwrap();
-        assert_eq!(gp.outliers(), [40]);
-        let found = gp.predict_one(&[4.5, 1.0]).unwrap().mean();
-        assert!((found - (1000.0 + 50.0 * 4.5f64.sin())).abs() < 3.0, "{}", gp.report());
-    }
+    let gp = GaussianProcessRegressor::automatic().outputs(1).robust(true).fit(&x, &y).unwrap();
+    assert_eq!(gp.outliers(), [40]);
+    let found = gp.predict_one(&[4.5, 1.0]).unwrap().mean();
+    assert!((found - (1000.0 + 50.0 * 4.5f64.sin())).abs() < 3.0, "{}", gp.report());
+}
+
+#[test]
+fn a_peak_among_few_costly_runs_is_kept() {
+    let costly = |x: &f64| (6.0 * x - 2.0).powi(2) * (12.0 * x - 4.0).sin();
+    let (many, few) = (grid(8, 0.1), [0.1, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 1.0]);
+    let cheap = map(&many, |x| 0.5 * costly(x) + 10.0 * x);
+    let gp = fit((&many, &cheap), (&few, &map(&few, costly)));
+    assert!(gp.outliers().is_empty(), "{}", gp.report());
 }

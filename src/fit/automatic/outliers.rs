@@ -10,8 +10,7 @@ use std::ops::Range;
 
 use super::trial::{Context, Effort, Priority, Proposal};
 use crate::data::Dataset;
-use crate::fit::plan::{Plan, Policy};
-use crate::fit::refinement::Refinement;
+use crate::fit::plan::Plan;
 use crate::kernel::{Points, tiles};
 use crate::model::{FittedTransform, GROSS, Transform};
 use crate::numerics::statistics::median;
@@ -176,16 +175,13 @@ fn without_real_structure(context: Context<'_>, suspects: Vec<usize>) -> Vec<usi
     }
     // A rough term can take the place of the noise, so such a model is no proof that there is none.
     let is_rough = context.has_part("Matern", &[0.5]);
-    // A costly output often has too few rows to tell an outlier from a peak, so the user must ask.
-    let is_unsure =
-        context.has_outputs() && context.plan.policy(Refinement::Outliers) != Policy::Forced;
     let rows = of_each_output(context.data, context.plan, |mut rows| {
         let trusted = Vec::from_iter(rows.iter().copied().filter(|&row| !context.is_excluded(row)));
         rows.retain(|row| suspects.binary_search(row).is_ok());
         // Without noise, a surprise may be a narrow optimum that was hit once. Where y is often tied,
         // it is just one of the rarer values.
         let is_noise_free = context.residuals.are_noise_free(&trusted) && !is_rough;
-        if is_noise_free || context.is_tied() || is_unsure {
+        if is_noise_free || context.is_tied() {
             rows.retain(is_gross(context, &trusted));
         }
         rows
