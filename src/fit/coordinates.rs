@@ -1,11 +1,14 @@
 //! The optimiser's coordinates: θ, scaled so that the objective curves about as much along each.
 //!
-//! A change of period adds up over every cycle. Unscaled, it keeps all steps so small that a run
-//! seems to have converged before the other hyperparameters have moved.
+//! A change of period adds up over all the cycles that stay in phase. Unscaled, it keeps all steps so
+//! small that a run seems to have converged before the other hyperparameters have moved.
+
+use std::f64::consts::PI;
 
 use super::scales::AxisScale;
 use super::space::{Axis, Space};
 use crate::optimize::Progress;
+use crate::parameter::Kind;
 
 pub struct Coordinates {
     /// Powers of two, which multiply exactly.
@@ -16,13 +19,16 @@ pub struct Coordinates {
 impl Coordinates {
     /// For a run that starts at `theta`.
     pub fn new(space: &Space, theta: &[f64]) -> Self {
-        let factor = |(axis, theta): (&Axis, &f64)| match axis.range.detail {
-            AxisScale::Period { extent, .. } => {
-                2f64.powi((extent / theta.exp()).log2().clamp(0.0, 40.0) as i32)
-            }
-            _ => 1.0,
+        let model = space.model_at(theta);
+        let all = model.hyperparameters();
+        let free = (0..all.len()).filter(|&i| all[i].is_free());
+        let factor = |(axis, i): (&Axis, usize)| {
+            let AxisScale::Period { extent, .. } = axis.range.detail else { return 1.0 };
+            let quality = all.get(i + 1).filter(|next| next.kind() == Kind::Quality);
+            let in_phase = quality.map_or(f64::INFINITY, |quality| quality.value() / PI);
+            2f64.powi((extent / all[i].value()).min(in_phase).log2().clamp(0.0, 40.0) as i32)
         };
-        let factors = Vec::from_iter(space.axes.iter().zip(theta).map(factor));
+        let factors = Vec::from_iter(space.axes.iter().zip(free).map(factor));
         let bounds = space.bounds().into_iter().zip(&factors);
         let bounds =
             bounds.map(|(span, by)| (by * span.lower.ln(), by * span.upper.ln())).collect();

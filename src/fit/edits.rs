@@ -191,7 +191,7 @@ impl Edits<'_> {
             let likely = self.axes()[i].range.likely;
             match self.axes()[i].kind {
                 Kind::Length { .. } => [theta[i], plain[i]] = [(10.0 * likely.upper).ln(); 2],
-                Kind::Shape => plain[i] = likely.theta_at(0.5),
+                Kind::Shape | Kind::Quality => plain[i] = likely.theta_at(0.5),
                 _ => {}
             }
         }

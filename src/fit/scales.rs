@@ -183,6 +183,15 @@ impl InputScales {
         })
     }
 
+    /// Those of some of the rows. A column that is constant in them keeps the scale that it has here,
+    /// so that a model of the sample does not ignore it.
+    pub fn of_sample(&self, x: &DMatrix<f64>) -> Result<Self> {
+        let unscaled = Vec::from_iter((0..x.ncols()).filter(|&j| self.columns[j].is_none()));
+        let mut sample = Self { varying: self.varying, ..Self::new(x, &unscaled)? };
+        sample.columns.iter_mut().zip(&self.columns).for_each(|(own, all)| *own = own.or(*all));
+        Ok(sample)
+    }
+
     /// The prior variance of a kernel over all the columns, on average.
     pub fn mean_variance(&self, kernel: &dyn Kernel) -> Variance {
         mean_variance(kernel, &self.sample)
@@ -264,7 +273,9 @@ impl InputScales {
                         .unwrap_or(1.0);
                     default_ranges([1e-8 * size, 1e6 * size], [0.1 * size, 10.0 * size])
                 }
-                Kind::Shape | Kind::Level { .. } => default_ranges([1e-3, 1e5], [0.3, 3.0]),
+                Kind::Shape | Kind::Quality | Kind::Level { .. } => {
+                    default_ranges([1e-3, 1e5], [0.3, 3.0])
+                }
             }
         });
         let scalable = hyperparameters.iter().any(|p| is_scale(p));

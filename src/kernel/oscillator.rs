@@ -23,10 +23,8 @@ impl Oscillator {
     /// The kernel with this undamped period and quality factor.
     pub fn new(period: impl Into<Hyperparameter>, quality: impl Into<Hyperparameter>) -> Self {
         Self {
-            // A search moves a period by a fraction of a cycle over the whole series. This phase
-            // drifts, so on a long series that would take thousands of needlessly small steps.
-            period: period.into().named("period", Kind::Length { column: None }),
-            quality: quality.into().named("quality", Kind::Shape),
+            period: period.into().named("period", Kind::Period { column: None }),
+            quality: quality.into().named("quality", Kind::Quality),
         }
     }
 

@@ -28,6 +28,9 @@ pub enum Kind {
     Offset,
     /// A number without units, typically near 1.
     Shape,
+    /// The quality factor of the period just before it: that cycle stays in phase for about this
+    /// number over π of its periods.
+    Quality,
     /// A number without units that says how alike the levels of a categorical column are.
     Level {
         /// That column.

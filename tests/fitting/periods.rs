@@ -4,12 +4,14 @@ use std::f64::consts::TAU;
 
 use gaussian_process::GaussianProcessRegressor;
 use gaussian_process::kernel::{
-    Constant, Cosine, Kernel, Kind, Periodic, Rbf, SpectralComponent, White, spectral_mixture,
+    Constant, Cosine, Kernel, Kind, Oscillator, Periodic, Rbf, SpectralComponent, White,
+    spectral_mixture,
 };
+use gaussian_process::nalgebra::Complex;
 use gaussian_process::report::Finding;
 
 use crate::common::assert_all_relative;
-use crate::data::{Random, map};
+use crate::data::{Random, grid, map};
 
 fn wave(time: f64, period: f64) -> f64 {
     (TAU * time / period).sin()
@@ -94,4 +96,28 @@ fn a_period_is_sought_along_its_own_column() {
     let kernel = periodic().on_columns(&[1]) + White::new(1.0);
     let gp = GaussianProcessRegressor::builder(kernel).fit(&x, &y).unwrap();
     assert_all_relative("the period", &periods(&gp), &[0.13], 0.01);
+}
+
+#[test]
+fn an_oscillator_is_found_in_heavy_noise() {
+    let x = grid(2000, 1.0);
+    let model = |period, quality, noise| {
+        let kernel = Constant::new(1.0) * Oscillator::new(period, quality) + White::new(noise);
+        GaussianProcessRegressor::builder(kernel)
+    };
+    let (turn, decay) = (TAU / 40.0, (-TAU / 400.0).exp());
+    for seed in 0..6 {
+        // The real part of a rotation that decays, and that noise drives.
+        let mut random = Random::new(seed);
+        let mut state = Complex::new(1.0, 0.0);
+        let kicks = [0; 2].map(|_| random.observe(&x, (1.0 - decay * decay).sqrt(), |_| 0.0));
+        let motion = Vec::from_iter(kicks[0].iter().zip(&kicks[1]).map(|(&re, &im)| {
+            state = state * Complex::new(turn.cos(), turn.sin()) * decay + Complex::new(re, im);
+            state.re
+        }));
+        let y = random.observe(&motion, 2.0, |value| *value);
+        let [found, from_truth] = [model(1.0, 1.0, 1.0), model(40.0, 5.0, 4.0).restarts(0)]
+            .map(|builder| builder.fit(&x, &y).unwrap().log_marginal_likelihood());
+        assert!(found > from_truth - 0.1, "seed {seed}: {found} against {from_truth}");
+    }
 }
