@@ -122,9 +122,6 @@ pub fn evidence(Context { posterior, .. }: Context<'_>) -> f64 {
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let present = context.model().transform();
     let is_forced = context.plan.policy(Refinement::Transform) == Policy::Forced;
-    if context.is_tied() && !is_forced {
-        return None;
-    }
     let tested = outputs::largest(context.posterior)?;
     let all = Values::new(context.posterior.data().y.as_slice());
     let of_largest =
