@@ -58,11 +58,11 @@ impl Given {
 
     /// The plan of a fit with the hyperparameters held, if anything is still to be found.
     pub fn remaining_fit(&self) -> Option<Plan> {
+        let mut plan = self.plan.has_refinements().then(|| self.plan.clone())?;
         let mut held = self.model.clone();
         held.free_mut().filter(|p| self.is_held(p)).for_each(|p| *p = p.clone().fix());
-        let mut plan = self.plan.clone();
         (plan.kernel, plan.observation) = (Some(held.kernel), held.observation);
-        plan.has_refinements().then_some(plan)
+        Some(plan)
     }
 
     /// Puts back what was held into the model from that fit.

@@ -28,6 +28,15 @@ const OVERSAMPLING: f64 = 5.0;
 /// ones. Otherwise it may be their alias, as it always is on evenly spaced times.
 const NO_ALIAS: f64 = 1.1;
 
+/// The peaks that are kept for each period. Starts seldom gain from weaker ones.
+const MOST_PEAKS: usize = 8;
+
+/// Times are on a grid if no step is shorter than this share of the median one. Months are.
+const EVEN_STEP: f64 = 0.8;
+
+/// A peak is significant if noise would give fewer than this many as high in the whole scan.
+const FALSE_ALARMS: f64 = 0.01;
+
 /// A local maximum of the periodogram.
 #[derive(Debug, Clone, Copy)]
 pub struct Peak {
@@ -52,7 +61,7 @@ pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
             found.extend(peaks.iter());
         }
         found.sort_by(|a, b| b.power.total_cmp(&a.power));
-        found.truncate(8);
+        found.truncate(MOST_PEAKS);
         found
     };
     space.axes.iter().map(for_axis).collect()
@@ -62,7 +71,7 @@ pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
 pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: LogRange) -> Vec<Peak> {
     let (rows, mut times, mut y) = (times.len(), times.to_vec(), y.to_vec());
     // On a regular grid, every period below two steps has a longer alias.
-    let is_grid = statistics::gaps(&times).iter().all(|&step| step > 0.8 * gap);
+    let is_grid = statistics::gaps(&times).iter().all(|&step| step > EVEN_STEP * gap);
     let shortest =
         if is_grid && scan.upper > 2.0 * gap { scan.clamp(2.0 * gap) } else { scan.lower };
     let first = times.iter().copied().fold(f64::INFINITY, f64::min);
@@ -94,7 +103,7 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: LogRange) -> Vec<Peak> {
             // The top of the parabola through the three neighbours.
             let shift = 0.5 * (near[2] - near[0]) / (2.0 * near[1] - near[0] - near[2]);
             let (period, power) = (span / frequency((k + 1) as f64 + shift), near[1]);
-            let is_significant = false_alarms(power) < 0.01;
+            let is_significant = false_alarms(power) < FALSE_ALARMS;
             let is_doubtful =
                 period < 2.0 * gap && !(is_significant && power > NO_ALIAS * strongest);
             if scan.clamp(period) == period && !is_doubtful {
@@ -106,7 +115,7 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: LogRange) -> Vec<Peak> {
     found.sort_by(|a, b| b.power.total_cmp(&a.power));
     // A strong peak has side lobes, which can outdo a weaker true one.
     let mut distinct: Vec<Peak> = Vec::new();
-    for peak in found.into_iter().take(64) {
+    for peak in found.into_iter().take(8 * MOST_PEAKS) {
         let is_lobe = |of: &Peak| {
             peak.power < of.power * (0.5 / (span / peak.period - span / of.period)).powi(2)
         };

@@ -75,9 +75,11 @@ pub struct Earlier<'a> {
 pub struct Found {
     pub model: Model,
     pub backend: Backend,
+    /// Of the rows that were searched on, if it is good enough to keep. Its model lacks the tails.
+    pub posterior: Option<Posterior>,
     /// For each row that was searched on, or empty if there are no outliers.
     pub discounts: Vec<Option<Discount>>,
     pub record: Record,
-    /// Whether an earlier optimum held up, so that the full search was spared.
+    /// Whether an earlier optimum was confirmed, so that the full search was skipped.
     pub is_confirmed: bool,
 }

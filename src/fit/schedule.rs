@@ -213,7 +213,8 @@ impl<'a, 'w> Search<'a, 'w> {
         Ok(())
     }
 
-    /// Runs side by side where that pays and fits: whole runs share threads better than one matrix does.
+    /// Runs side by side if that is faster and fits in memory. Whole runs share threads better than
+    /// one matrix does.
     fn run_all(
         &mut self,
         objective: Objective<'_>,
@@ -238,8 +239,8 @@ impl<'a, 'w> Search<'a, 'w> {
         })
     }
 
-    /// Whether an optimum of slightly different data still stands, so that the full schedule can be
-    /// spared. `optima` must hold the one run from there. It stands if that run gained no more than
+    /// Whether an optimum of slightly different data is still the best, so that the full schedule
+    /// can be skipped. `optima` must hold the one run from there. It is if that run gained no more than
     /// a few new rows explain, and a run from the best of a few proposals does no better.
     pub fn confirms(&mut self, candidate: &Candidate, optima: &mut Optima) -> bool {
         let objective = self.objective(candidate);

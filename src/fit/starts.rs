@@ -49,6 +49,7 @@ impl Proposals<'_> {
             let share: f64 = if index == 0 { 0.5 } else { self.random.random() };
             // Two periods of one kernel should not chase the same peak.
             let unused = Vec::from_iter(periods.iter().filter(|period| !taken.contains(period)));
+            // Every second proposal takes the strongest. The others favour the strong ones.
             let rank = if index.is_multiple_of(2) {
                 0
             } else {
@@ -56,10 +57,10 @@ impl Proposals<'_> {
             };
             let Some(&&period) = unused.get(rank) else { return axis.range.likely.theta_at(share) };
             taken.push(period);
-            // The strongest peak can be an overtone of the true period.
-            let multiple = match index % 8 {
-                4 => 2.0,
-                6 if index % 16 == 6 => 3.0,
+            // The strongest peak can be an overtone, so a few of its proposals take a multiple.
+            let multiple = match index % (2 * PROPOSALS_PER_START) {
+                4 | 12 => 2.0,
+                6 => 3.0,
                 _ => 1.0,
             };
             axis.range.bounds.clamp(multiple * period).ln()

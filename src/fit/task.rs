@@ -55,7 +55,6 @@ impl<'a> Task<'a> {
     /// The posterior at the given hyperparameters.
     fn condition(self) -> Result<Fitted> {
         let (earlier, limit) = (self.earlier.map(|earlier| earlier.model), self.backend.limit);
-        Plan::new(self.choices, &self.data).observation.apply(&self.data, 0)?;
         let given = Given::new(self.choices, earlier, &self.data, limit)?;
         if let Some(plan) = given.remaining_fit() {
             let budget = Budget::new(&self.choices.search)?;
@@ -106,19 +105,25 @@ impl<'a> Task<'a> {
         self.data.discounts = discounts_of_all(&self.data, rows.as_deref(), &found.discounts);
         let changes =
             self.earlier.and_then(|earlier| earlier.recent).filter(|_| found.is_confirmed);
-        let problem = Problem::new(self.data, &found.model, backend.limit)?;
-        // Neighbours and pivots are row indices, so choose them again for the full data.
-        let backend = match rows.is_some() || !found.discounts.is_empty() {
-            true => problem.adapt(&found.model, &found.backend)?,
-            false => found.backend,
+        let posterior = match found.posterior.filter(|_| rows.is_none()) {
+            Some(posterior) => Posterior { model: found.model, ..posterior },
+            None => {
+                let problem = Problem::new(self.data, &found.model, backend.limit)?;
+                // Neighbours and pivots are row indices, so choose them again for the full data.
+                let backend = match rows.is_some() || !found.discounts.is_empty() {
+                    true => problem.adapt(&found.model, &found.backend)?,
+                    false => found.backend,
+                };
+                Posterior::new(
+                    found.model,
+                    problem,
+                    &backend.at(Stage::Build),
+                    &mut search.workspace,
+                )?
+            }
         };
         Ok(Fitted {
-            posterior: Posterior::new(
-                found.model,
-                problem,
-                &backend.at(Stage::Build),
-                &mut search.workspace,
-            )?,
+            posterior,
             record: Some(Arc::new(found.record)),
             changes: Changes {
                 since_search: 0,
@@ -145,7 +150,7 @@ fn fit_plain(
     }
     let (Position { theta, backend }, record) = search.conclude(&candidate, optima)?;
     let model = candidate.space.model_at(&theta);
-    Ok(Found { model, backend, discounts: Vec::new(), record, is_confirmed })
+    Ok(Found { model, backend, posterior: None, discounts: Vec::new(), record, is_confirmed })
 }
 
 /// The discounts of all the rows, from those of the `searched` ones. Copies of a row go with it.

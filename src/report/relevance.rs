@@ -22,7 +22,8 @@ const CHANCE_GAIN: f64 = 0.75;
 const NEGLIGIBLE_SHARE_OF_NOISE: f64 = 0.5;
 const NEGLIGIBLE_SHARES_OF_Y: [f64; 2] = [2e-4, 0.06];
 
-/// Past this many, further hyperparameters are mostly the lengths of irrelevant columns, which gain nothing.
+/// Past this many, further hyperparameters are mostly the lengths of irrelevant columns, which
+/// gain nothing.
 const MOST_COUNTED: usize = 8;
 
 /// The share of the variance that leave-one-out predictions of pure noise can seem to explain.

@@ -17,7 +17,7 @@ pub struct Postfix(Vec<Entry>);
 #[serde(deny_unknown_fields)]
 struct Entry {
     name: String,
-    /// A user's kernel may share its name with one of ours.
+    /// A user's kernel may share its name with a built-in one.
     built_in: bool,
     operands: usize,
     settings: Vec<f64>,

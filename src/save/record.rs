@@ -37,7 +37,8 @@ struct SavedStep {
     iteration: usize,
     accepted: bool,
     values: Vec<f64>,
-    height: Option<SavedOutcome>,
+    #[serde(rename = "height")]
+    outcome: Option<SavedOutcome>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -56,10 +57,10 @@ impl SavedRecord {
     pub fn new(record: &Record) -> Self {
         let step = |step: &Step| {
             let Step { start, iteration, accepted, outcome, .. } = *step;
-            let height = outcome.map(|Outcome { log_marginal_likelihood, gradient_norm }| {
+            let outcome = outcome.map(|Outcome { log_marginal_likelihood, gradient_norm }| {
                 SavedOutcome { log_marginal_likelihood, gradient_norm }
             });
-            SavedStep { start, iteration, accepted, values: step.values.clone(), height }
+            SavedStep { start, iteration, accepted, values: step.values.clone(), outcome }
         };
         let runs = record.runs.iter().map(|run| SavedRun {
             log_marginal_likelihood: run.log_marginal_likelihood,
@@ -100,10 +101,10 @@ impl SavedRecord {
         for run in &self.runs {
             checksum.add([run.log_marginal_likelihood]);
             checksum.add_integers([run.stop_reason as u64]);
-            for &SavedStep { start, iteration, accepted, ref values, height } in &run.steps {
+            for &SavedStep { start, iteration, accepted, ref values, outcome } in &run.steps {
                 checksum.add_integers([start as u64, iteration as u64, u64::from(accepted)]);
                 checksum.add(values.iter().copied());
-                if let Some(SavedOutcome { log_marginal_likelihood, gradient_norm }) = height {
+                if let Some(SavedOutcome { log_marginal_likelihood, gradient_norm }) = outcome {
                     checksum.add([log_marginal_likelihood, gradient_norm]);
                 }
             }
@@ -115,7 +116,7 @@ impl SavedRecord {
         let is_sound = |(run, names): (&SavedRun, &Vec<String>)| {
             let is_sound = |step: &SavedStep| {
                 let outcome = step
-                    .height
+                    .outcome
                     .iter()
                     .flat_map(|it| [it.log_marginal_likelihood, it.gradient_norm]);
                 step.values.len() == names.len()
@@ -135,11 +136,10 @@ impl SavedRecord {
         ensure(consistent, "the record of the search does not match the kernel")?;
         let runs = self.runs.iter().zip(names).map(|(run, names)| {
             let names: Arc<[String]> = names[..].into();
-            let step = |&SavedStep { start, iteration, accepted, ref values, height }| {
+            let step = |&SavedStep { start, iteration, accepted, ref values, outcome }| {
                 let outcome =
-                    height.map(|SavedOutcome { log_marginal_likelihood, gradient_norm }| Outcome {
-                        log_marginal_likelihood,
-                        gradient_norm,
+                    outcome.map(|SavedOutcome { log_marginal_likelihood, gradient_norm }| {
+                        Outcome { log_marginal_likelihood, gradient_norm }
                     });
                 Step {
                     names: names.clone(),

@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::catalogue::FEWEST_ROWS;
 use super::refiner::{Log, Refiner};
@@ -21,7 +22,7 @@ use crate::memory::MemoryLimit;
 use crate::model::{Model, Response};
 use crate::numerics::statistics::{spread_indices, varies};
 use crate::posterior::Posterior;
-use crate::solver::Screening;
+use crate::solver::{Route, Screening, Stage};
 
 /// A refit of barely changed data tries only the refinements whose tests can show a need for them.
 const TESTED: [Refinement; 3] =
@@ -47,10 +48,10 @@ pub fn fit(
     data.discounts.clear();
     let (data, inputs) = (&data, &plan.input_scales(&data)?);
     let excluded = outliers::screen(data, plan);
-    // The base model comes from all the rows, as a sample may miss a rare output or column.
     let base = base::candidate(plan, data.without(&excluded), inputs, search.backend.limit)?;
     let screening = Screening::new(search.backend, &*base.space.model.kernel, &data.x);
-    let refiner = &mut Refiner { search, plan, data, inputs, log: &mut Log::default() };
+    let log = &mut Log::default();
+    let refiner = &mut Refiner { search, plan, data, inputs, log, stage: Stage::Search };
 
     if let Some(recent) = earlier.and_then(|earlier| earlier.recent) {
         let mut excluded = [&excluded[..], &earlier_outliers].concat();
@@ -60,11 +61,13 @@ pub fn fit(
             return Ok(Found { is_confirmed: true, ..conclude(refiner, trial) });
         }
     }
+    refiner.stage = Stage::Search;
     let earlier = earlier.map(|earlier| earlier.model);
     let trial = match screening {
         None => choose(refiner, base, excluded, earlier)?,
         Some(screening) => {
-            let chosen = choose_on_sample(refiner, base, screening, earlier)?;
+            drop(base);
+            let chosen = choose_on_sample(refiner, screening, earlier)?;
             extend(refiner, chosen, excluded)?
         }
     };
@@ -73,6 +76,8 @@ pub fn fit(
 
 /// The model that such a fit would start from.
 pub fn base_model(plan: &Plan, data: &Dataset, limit: MemoryLimit) -> Result<Model> {
+    // This error names a row, so it must come before any are left out.
+    plan.observation.apply(data, 0)?;
     let trusted = data.without(&outliers::screen(data, plan));
     Ok(base::candidate(plan, trusted, &plan.input_scales(data)?, limit)?.space.model)
 }
@@ -90,11 +95,9 @@ fn choose(
 
 fn choose_on_sample(
     refiner: &mut Refiner<'_, '_, '_>,
-    Candidate { problem, scales, space }: Candidate,
     Screening { mut rows, backend, .. }: Screening,
     earlier: Option<&Model>,
 ) -> Result<Trial> {
-    drop(problem);
     let plan = refiner.plan;
     if let column @ Some(_) = plan.mean.output_column() {
         let outputs = refiner.data.groups(column);
@@ -106,10 +109,11 @@ fn choose_on_sample(
         rows.dedup();
     }
     let (data, log) = (&refiner.data.select(&rows), &mut *refiner.log);
-    let (inputs, excluded) = (&plan.input_scales(data)?, outliers::screen(data, plan));
+    let (inputs, excluded) =
+        (&Arc::new(refiner.inputs.of_sample(&data.x)?), outliers::screen(data, plan));
     refiner.search.on(&backend, |search| {
-        let refiner = &mut Refiner { search, plan, data, inputs, log };
-        let base = refiner.candidate(space.model, &excluded, Some(&scales))?;
+        let refiner = &mut Refiner { search, plan, data, inputs, log, stage: Stage::Search };
+        let base = base::candidate(plan, data.without(&excluded), inputs, backend.limit)?;
         choose(refiner, base, excluded, earlier)
     })
 }
@@ -120,6 +124,7 @@ fn extend(refiner: &mut Refiner<'_, '_, '_>, chosen: Trial, excluded: Vec<usize>
     let had_outliers = !chosen.excluded.is_empty();
     let excluded = refiner.outliers_under(model, scales, excluded, had_outliers)?;
     let candidate = refiner.candidate(model.clone(), &excluded, scales)?;
+    refiner.stage = stage_of_last_trial(refiner, &excluded);
     let trial = refiner.fit(candidate, excluded, Effort::Run, Optima::default())?;
     // The starts were compared on the sample.
     let Record { best, starts, agreeing, .. } = chosen.record;
@@ -127,7 +132,14 @@ fn extend(refiner: &mut Refiner<'_, '_, '_>, chosen: Trial, excluded: Vec<usize>
     Ok(Trial { record, ..trial })
 }
 
-/// The earlier model fitted to the present rows, if its optimum holds up there. Where a fresh fit
+/// Without outliers, the last trial has the posterior that the user gets, so it is built only once.
+/// Not so if that may be dense, as its residuals would then cost more than a second posterior.
+fn stage_of_last_trial(refiner: &Refiner<'_, '_, '_>, excluded: &[usize]) -> Stage {
+    let may_be_dense = refiner.search.backend.keeps(Route::Dense, refiner.data.len());
+    if excluded.is_empty() && !may_be_dense { Stage::Build } else { Stage::Search }
+}
+
+/// The earlier model fitted to the present rows, if its optimum is confirmed there. Where a fresh fit
 /// would try refinements only on a sample, none is tried.
 fn confirm(
     refiner: &mut Refiner<'_, '_, '_>,
@@ -148,6 +160,9 @@ fn confirm(
     let mut optima = refiner.search.resume(&candidate, Some(&candidate.space.model));
     if !refiner.search.confirms(&candidate, &mut optima) {
         return None;
+    }
+    if is_large {
+        refiner.stage = stage_of_last_trial(refiner, &excluded);
     }
     let trial = refiner.fit(candidate, excluded, Effort::Hold, optima).ok()?;
     refiner.log.gains.clone_from(&record.as_ref()?.gains);
@@ -183,7 +198,8 @@ fn conclude(refiner: &mut Refiner<'_, '_, '_>, trial: Trial) -> Found {
     let stop_reason = budget.ended_by().unwrap_or(trial.record.stop_reason);
     let record = Record { runs, gains, evaluations: budget.used(), stop_reason, ..trial.record };
     let backend = trial.posterior.backend_in_use();
-    Found { model, backend, discounts, record, is_confirmed: false }
+    let posterior = (refiner.stage == Stage::Build).then_some(trial.posterior);
+    Found { model, backend, posterior, discounts, record, is_confirmed: false }
 }
 
 /// The range of the trusted values, if they have one to speak of.

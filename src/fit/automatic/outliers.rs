@@ -145,7 +145,7 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     };
     let (removed, count) =
         (squares(&excluded) / squares(&residuals.trusted), excluded.len() as f64);
-    // The noise shrinks by the share that is removed, and each row pays for being chosen.
+    // The noise shrinks by the share that is removed, and each chosen row has a penalty.
     let of_noise = -0.5 * context.rows() * (1.0 - removed).max(1e-12).ln();
     let penalties = count * ((context.rows() / count.max(1.0)).ln() + 2.0 * PENALTY);
     let priority = Priority::ExpectedGain((of_noise - penalties).max(0.0));
@@ -244,4 +244,33 @@ fn two_nearest(context: Context<'_>, rows: &[usize]) -> Vec<[usize; 2]> {
         [others[order[0]], others[order[1]]]
     };
     rows.iter().zip(nearest_rows(kernel, x, rows, CANDIDATES)).map(nearest).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::DMatrix;
+
+    use super::*;
+    use crate::fit::choices::Choices;
+
+    fn screened(y: &[f64]) -> Vec<usize> {
+        let y = DMatrix::from_column_slice(y.len(), 1, y);
+        let data = Dataset::new(y.clone(), y, None).unwrap();
+        screen(&data, &Plan::new(&Choices::default(), &data))
+    }
+
+    #[test]
+    fn screening_needs_six_rows_and_a_gap_of_three_ranges() {
+        assert_eq!(screened(&[0.0, 1.0, 2.0, 3.0, 4.0, 16.1]), [5]);
+        assert!(screened(&[0.0, 1.0, 2.0, 3.0, 4.0, 15.9]).is_empty());
+        assert!(screened(&[0.0, 1.0, 2.0, 3.0, 1e9]).is_empty());
+    }
+
+    #[test]
+    fn the_least_error_skips_no_row_that_would_gain() {
+        for rows in [6, 100, 1_000_000] {
+            assert!(gain(LEAST_ERROR, most(rows), rows) < 0.0);
+            assert!(gain(2.5 * LEAST_ERROR, 1, rows) > 0.0);
+        }
+    }
 }

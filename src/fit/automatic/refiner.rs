@@ -20,6 +20,7 @@ use crate::fit::schedule::{Optima, Search};
 use crate::fit::trajectory::Run;
 use crate::model::Model;
 use crate::posterior::Posterior;
+use crate::solver::Stage;
 
 /// What all the trials of one fit leave behind.
 #[derive(Default)]
@@ -34,6 +35,8 @@ pub struct Refiner<'r, 'a, 'w> {
     pub data: &'r Dataset,
     pub inputs: &'r Arc<InputScales>,
     pub log: &'r mut Log,
+    /// What the posteriors of its trials are built for.
+    pub stage: Stage,
 }
 
 impl<'r> Refiner<'r, '_, '_> {
@@ -82,8 +85,8 @@ impl<'r> Refiner<'r, '_, '_> {
         self.log.runs.append(&mut record.runs);
         let (model, Candidate { problem, scales, .. }) =
             (candidate.space.model_at(&theta), candidate);
-        let posterior =
-            Posterior::new(model, problem, &backend, &mut mem::take(&mut self.search.workspace))?;
+        let workspace = &mut mem::take(&mut self.search.workspace);
+        let posterior = Posterior::new(model, problem, &backend.at(self.stage), workspace)?;
         let residuals = Residuals::new(&posterior, self.data, &excluded);
         Ok(Trial { posterior, excluded, residuals, scales, record, penalty: 0.0 })
     }
@@ -101,7 +104,8 @@ impl<'r> Refiner<'r, '_, '_> {
         }
         let candidate = self.candidate(model.clone(), &excluded, made_for)?;
         let held = self.fit(candidate, excluded, Effort::Hold, Optima::default())?;
-        // These rows are not checked by the evidence, so double the threshold unless there were some before.
+        // These rows are not checked by the evidence, so double the threshold unless a smaller or an
+        // earlier fit had outliers too.
         let threshold_factor = if are_expected { 1.0 } else { 2.0 };
         let found = self.context(&held).map(|context| outliers::find(context, threshold_factor));
         Ok(found.unwrap_or(held.excluded))

@@ -1,4 +1,4 @@
-//! Honest intervals: tails and a scale from the leave-one-out errors, and the uncertainty of θ.
+//! Calibrated intervals: tails and a scale from the leave-one-out errors, and the uncertainty of θ.
 
 use super::noise;
 use super::residuals::{Residual, Residuals};
