@@ -11,7 +11,7 @@ use super::objective::Objective;
 use super::scales::{AxisScale, LogRange};
 use super::space::Axis;
 use crate::data::column;
-use crate::model::Basis;
+use crate::model::Polynomials;
 use crate::numerics::threads::{Threads, pieces};
 use crate::numerics::{matrix, simd, statistics};
 
@@ -129,7 +129,7 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: LogRange) -> Vec<Peak> {
 /// Takes out a quadratic, whose power would swamp the low frequencies.
 fn remove_trend(times: &[f64], y: &mut [f64]) {
     let times = DMatrix::from_column_slice(times.len(), 1, times);
-    let basis = Basis::new(&times, 3).at((&times).into());
+    let basis = Polynomials::new(&times, 3).at((&times).into());
     for function in (0..basis.ncols()).map(|j| matrix::column(basis.as_ref(), j)) {
         simd::add_scaled(y, -simd::dot(y, function) / y.len() as f64, function);
     }

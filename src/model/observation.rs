@@ -8,7 +8,7 @@ use super::noise_surface::NoiseSurface;
 use super::tails::Tails;
 use super::transform::FittedTransform;
 use crate::data::{Dataset, Discount};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require_computed};
 
 /// A value is grossly out of range this many times the others' range beyond them.
 pub const GROSS: f64 = 10.0;
@@ -55,15 +55,18 @@ impl Observation {
             });
         }
         let mut log_jacobian: f64 = z.iter().map(|&z| transform.slope_at(z).ln()).sum();
-        let scaled = |(variance, &z): (&f64, _)| variance * transform.slope_at(z).powi(2);
+        let scaled = |(&variance, &z): (&f64, _)| transform.variance_at(z, variance);
         let mut noise =
             data.noise.as_ref().map(|noise| Vec::from_iter(noise.iter().zip(&z).map(scaled)));
         for (row, Discount { value, variance }) in data.discounted() {
             // Moving an outlier to `value` rescales it, so its density gets a Jacobian term.
-            log_jacobian -= ((z[row] - value).abs() / variance.sqrt()).ln_1p();
+            let deviation = variance.sqrt();
+            log_jacobian -= ((z[row] - value).abs() + deviation).ln() - deviation.ln();
             z[row] = value;
             noise.get_or_insert_with(|| vec![0.0; data.len()])[row] += variance;
         }
+        require_computed("the transformed noise", noise.as_deref().unwrap_or_default())?;
+        require_computed("the density of the transformed data", &[log_jacobian])?;
         let data = Dataset { x: data.x.clone(), y: z, noise, discounts: Vec::new() };
         Ok(Some(Transformed { data, log_jacobian }))
     }

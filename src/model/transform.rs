@@ -106,6 +106,12 @@ impl FittedTransform {
         }
     }
 
+    /// A variance in the units of y as one at this point of the transformed scale.
+    pub(crate) fn variance_at(&self, z: f64, variance: f64) -> f64 {
+        // The square of the slope may overflow where the product does not.
+        variance * self.slope_at(z) * self.slope_at(z)
+    }
+
     pub(crate) fn is_identity(&self) -> bool {
         self.0 == Map::Identity
     }

@@ -8,6 +8,8 @@ use nalgebra::DMatrix;
 
 use super::basis::Basis;
 use super::mean::Mean;
+use super::outputs::Outputs;
+use super::polynomials::Polynomials;
 use super::winsorized::winsorized_targets;
 use crate::data::{Dataset, column};
 use crate::error::{Error, Result, require, require_index};
@@ -51,9 +53,9 @@ impl Trend {
         let basis = match mean {
             Mean::PerOutput(column) => {
                 require_index("column", column, data.x.ncols())?;
-                Basis::per_output(&data.x, column)
+                Basis::Outputs(Outputs::new(&data.x, column))
             }
-            _ => Basis::new(&data.x, terms),
+            _ => Basis::Polynomials(Polynomials::new(&data.x, terms)),
         };
         let terms = terms.max(basis.len());
         Self::allow(rows, terms + targets, limit)?;

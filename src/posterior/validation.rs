@@ -9,7 +9,7 @@ use faer::{Mat, MatMut};
 use super::conditioned::Posterior;
 use super::predict::{Component, Normals, at_least};
 use crate::data::column;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::Variance;
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{add_lower_product, add_row_dots, column_mut, select_rows};
@@ -115,8 +115,7 @@ impl Posterior {
             if let Some(row) = rows.next()
                 && rows.all(|other| group_of(other) == group_of(row))
             {
-                let known = outputs.numbers.iter().copied().filter(|&it| it != number).collect();
-                return Err(Error::UnknownOutput { row, column: outputs.column, number, known });
+                return Err(outputs.unknown(row, number));
             }
         }
         Ok(())

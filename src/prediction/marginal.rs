@@ -203,7 +203,7 @@ impl Marginals {
         let Response { transform, tails } = self.response;
         let noisier = self.distributions().zip(known).map(
             |(Distribution { location, variance, .. }, known)| {
-                let added = known * transform.slope_at(location).powi(2) / tails.variance();
+                let added = transform.variance_at(location, *known) / tails.variance();
                 Variance { noise: variance.noise + added, ..variance }
             },
         );

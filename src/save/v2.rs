@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
@@ -171,11 +172,7 @@ impl SavedPart {
             observation: SavedObservation::new(&posterior.model.observation, posterior.data()),
             known_noise: posterior.data().noise.clone(),
             jitter: posterior.backend_in_use().jitter,
-            points: posterior
-                .factor()
-                .points()
-                .filter(|points| !points.is_empty())
-                .map(SavedMatrix::new),
+            points: posterior.factor().points().map(SavedMatrix::new),
             neighbors: match posterior.factor().route() {
                 Route::Neighbors { neighbors } => Some(neighbors),
                 _ => None,
@@ -223,8 +220,12 @@ impl SavedPart {
             self.known_noise.as_ref().map(|noise| matrix("the known noise", noise)).transpose()?;
         data.noise = noise.map(|noise| known_noise(data.len(), &noise)).transpose()?;
         ensure((0.0..=1.0).contains(&self.jitter), "the jitter is out of range")?;
-        let points =
-            self.points.as_ref().map(|points| points.restore("the inducing points")).transpose()?;
+        // A kernel with next to no signal has an exact factor without any pivots.
+        let points = self.points.as_ref().map(|points| match points.len() {
+            0 => Ok(DMatrix::zeros(0, columns)),
+            _ => points.restore("the inducing points"),
+        });
+        let points = points.transpose()?;
         ensure(
             points.iter().all(|points| points.ncols() == columns),
             "the inducing points do not match x",

@@ -97,3 +97,15 @@ fn draws_from_a_singular_posterior_pass_through_the_data() {
         assert!(draws.row(25).variance().sqrt() > 0.03 * scale);
     }
 }
+
+#[test]
+fn tiny_values_with_known_noise_survive_a_logarithm() {
+    let x = [0.0, 1.0, 2.0, 3.0];
+    let median = |scale: f64| {
+        let builder = GaussianProcessRegressor::builder(Rbf::new(1.0) + White::new(0.1));
+        let builder = builder.transform(gaussian_process::Transform::Log).known_noise(&[0.0; 4]);
+        let gp = builder.condition(&x, &x.map(|x| scale * (1.0 + x))).unwrap();
+        gp.predict_one(&[1.5]).unwrap().median() / scale
+    };
+    assert!((median(1e-170) / median(1.0) - 1.0).abs() < 1e-10);
+}

@@ -161,3 +161,13 @@ fn models_of_levels_and_outputs_come_back_whole() {
         }
     }
 }
+
+#[test]
+fn a_model_of_rank_zero_loads_where_no_other_would_fit() {
+    let builder = GaussianProcessRegressor::builder(White::new(2.0)).memory_limit(500);
+    let mut gp = builder.condition(&[0.0, 1.0, 2.0, 3.0, 4.0], &[1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
+    gp.add_observations(&[5.0, 6.0], &[6.0, 7.0]).unwrap();
+    let loaded: GaussianProcessRegressor =
+        postcard::from_bytes(&postcard::to_allocvec(&gp).unwrap()).unwrap();
+    assert!((loaded.predict_one(&[9.0]).unwrap().mean() - 4.0).abs() < 1e-12);
+}
