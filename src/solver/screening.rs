@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::backend::Backend;
 use super::cheapest_exact::{CheapestExact, shortcut_cost};
 use super::exact_or_neighbors::ExactOrNeighbors;
-use super::method::Cost;
+use super::method::{Cost, Held};
 use super::neighbors::Neighbors;
 use super::system::Shape;
 use crate::data::column;
@@ -29,6 +29,11 @@ const MOST_SAMPLE_ROWS: usize = 32_000;
 /// at an eighth of that cost.
 const SMALL_SAMPLE_ROWS: usize = 1000;
 const FEW_NEIGHBORS: usize = 15;
+
+/// Choosing a model takes hundreds of evaluations, and the exact run after it only tens. So these
+/// neighbours on all the rows choose it where they cost this many times less: from about 800 rows.
+const MANY_NEIGHBORS: usize = 31;
+const LEAST_SAVING: f64 = 3.0;
 
 /// The places in the data from which a sample takes rows that are close together.
 const PATCHES: usize = 10;
@@ -60,6 +65,22 @@ impl Screening {
         let sizes = (SAMPLE_ROWS..x.nrows().min(MOST_SAMPLE_ROWS + 1)).step_by(SAMPLE_ROWS);
         let count = sizes.take_while(has_cheap_shortcut).last().unwrap_or(SAMPLE_ROWS);
         Some(Self::of(sample_rows(x, count), full.with_method(method), cost))
+    }
+
+    /// The same for the library's own kernel, whose length scales make neighbours reliable.
+    pub fn of_default_kernel(
+        full: &Backend,
+        kernel: &dyn Kernel,
+        x: &DMatrix<f64>,
+    ) -> Option<Self> {
+        Self::new(full, kernel, x).or_else(|| {
+            let (cost, backend) =
+                (full.cost(kernel, x), full.with_method(Arc::new(Neighbors::new(MANY_NEIGHBORS))));
+            let is_dense =
+                cost.held == Held::Nothing && shortcut_cost(kernel, Shape::of(x)).is_none();
+            let pays = cost.flops > LEAST_SAVING * backend.cost(kernel, x).flops;
+            (is_dense && pays).then(|| Self::of((0..x.nrows()).collect(), backend, cost))
+        })
     }
 
     /// One that need only tell good starts from poor ones.

@@ -49,7 +49,11 @@ pub fn fit(
     let (data, inputs) = (&data, &plan.input_scales(&data)?);
     let excluded = outliers::screen(data, plan);
     let base = base::candidate(plan, data.without(&excluded), inputs, search.backend.limit)?;
-    let screening = Screening::new(search.backend, &*base.space.model.kernel, &data.x);
+    let screening = match plan.source {
+        KernelSource::Library => Screening::of_default_kernel,
+        KernelSource::User => Screening::new,
+    };
+    let screening = screening(search.backend, &*base.space.model.kernel, &data.x);
     let log = &mut Log::default();
     let refiner = &mut Refiner { search, plan, data, inputs, log, stage: Stage::Search };
 
