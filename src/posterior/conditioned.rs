@@ -5,7 +5,7 @@ use crate::data::Dataset;
 use crate::error::Result;
 use crate::kernel::Points;
 use crate::model::{Mean, Model, Response};
-use crate::solver::{Backend, Factor, Stage, System, Workspace};
+use crate::solver::{Backend, Factor, System, Workspace};
 
 /// The targets that share one model, and so one factor.
 #[derive(Debug, Clone)]
@@ -76,11 +76,6 @@ impl Posterior {
     /// The same, held to the approximation that this posterior has, if any.
     pub fn backend_of_factor(&self) -> Backend {
         self.backend_in_use().repeating(self.factor())
-    }
-
-    /// A posterior for other targets at the same points. The kernel and the noise must be the same.
-    pub fn with_targets(&self, model: Model, data: Dataset) -> Result<Self> {
-        Self::of(model, data, &self.backend_of_factor().at(Stage::Restore))
     }
 
     pub fn log_likelihood(&self) -> f64 {

@@ -15,7 +15,7 @@ use super::problem::{Factorization, Problem};
 use crate::data::{Dataset, Discount};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
-use crate::model::{GROSS, Transformed, Trend};
+use crate::model::{GROSS, Model, Transformed, Trend};
 use crate::solver::{Covariance, Diagonal, Extension, Released, Stage, Summary, Workspace};
 
 /// The share of the tolerable rounding error that an updated factor may have.
@@ -166,21 +166,39 @@ impl Posterior {
         let entries = kept.iter().map(|&row| self.factorization.diagonal.entries[row]).collect();
         let diagonal = Diagonal { entries, jitter: 0.0 };
         // The rows that needed jitter may be among those that go.
-        let factor = (self.jitter() == 0.0)
-            .then(|| self.factor().restricted(&problem.system(&self.model, &diagonal), kept))
-            .flatten();
-        let estimate =
-            factor.as_ref().and_then(|factor| safe_estimate(&problem.trend, factor.summary()));
-        let Some((factor, estimate)) = factor.zip(estimate) else {
-            return self.refactorized(problem.data);
-        };
-        let factorization = Factorization { diagonal, factor, estimate };
+        let reused =
+            (self.jitter() == 0.0).then(|| self.reused(&problem, diagonal, kept)).flatten();
+        let Some(factorization) = reused else { return self.refactorized(problem.data) };
         Ok(Self {
             model: self.model.clone(),
             problem,
             backend: self.backend.clone(),
             factorization,
         })
+    }
+
+    /// A posterior for other targets at the same points. The kernel and the noise must be the same.
+    pub fn with_targets(&self, model: Model, data: Dataset) -> Result<Self> {
+        let problem = Problem::new(data, &model, self.backend.limit)?;
+        let rows = Vec::from_iter(0..problem.data.len());
+        let Some(factorization) = self.reused(&problem, self.factorization.diagonal.clone(), &rows)
+        else {
+            let backend = self.backend_of_factor().at(Stage::Restore);
+            return Self::new(model, problem, &backend, &mut Workspace::default());
+        };
+        Ok(Self { model, problem, backend: self.backend.clone(), factorization })
+    }
+
+    /// The factorisation of a problem on these rows, if this factor gives it cheaply and safely.
+    fn reused(
+        &self,
+        problem: &Problem,
+        diagonal: Diagonal,
+        rows: &[usize],
+    ) -> Option<Factorization> {
+        let factor = self.factor().restricted(&problem.system(&self.model, &diagonal), rows)?;
+        let estimate = safe_estimate(&problem.trend, factor.summary())?;
+        Some(Factorization { diagonal, factor, estimate })
     }
 
     /// The same model on other data, with the least jitter and with the backend's choices made anew.

@@ -77,7 +77,7 @@ impl GaussianProcessRegressor {
         self.parts.iter().map(|part| &part.posterior)
     }
 
-    /// The model of one target alone. If targets share a kernel, this factorises it again.
+    /// The model of one target alone.
     ///
     /// # Errors
     /// If there is no such target.

@@ -30,7 +30,7 @@ pub struct DrawnFunction {
 
 impl GaussianProcessRegressor {
     /// A draw of the first target's function, which can be evaluated and differentiated anywhere.
-    /// It costs one factorisation. The same seed gives the same function.
+    /// It costs at most one factorisation. The same seed gives the same function.
     ///
     /// # Errors
     /// If the kernel has a part of your own or a fractional power. The error names it.

@@ -242,7 +242,8 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
     /// Takes in the further rows, if it can and the result is accepted. Otherwise it stays as it was.
     fn append(&mut self, _extension: Extension<'_>) {}
 
-    /// The factor of a system with only the `kept` rows, if that is cheaper than starting anew.
+    /// The factor of a system with only the `kept` rows and any columns, if that is cheaper than
+    /// starting anew.
     fn restricted(&self, _system: &System<'_>, _kept: &[usize]) -> Option<Box<dyn Factor>> {
         None
     }

@@ -1,6 +1,7 @@
 //! The Cholesky factor of the whole covariance matrix.
 
 use std::mem;
+use std::sync::Arc;
 
 use faer::linalg::cholesky::llt::update::rank_r_update_clobber;
 use faer::reborrow::{Reborrow, ReborrowMut};
@@ -30,7 +31,8 @@ const BAND: usize = 16;
 
 #[derive(Debug, Clone)]
 pub struct Dense {
-    storage: Square,
+    /// Shared with clones, and with factors for other targets, until one of them changes it.
+    storage: Arc<Square>,
     columns: Solved,
 }
 
@@ -75,10 +77,10 @@ impl Dense {
             workspace.square = Square::with_room_for(system.len())?;
         }
         extend(workspace.square.corner_mut(system.len()), system, 0).map_err(|_| SINGULAR)?;
-        Ok(Self::solving(mem::take(&mut workspace.square), system))
+        Ok(Self::solving(Arc::new(mem::take(&mut workspace.square)), system))
     }
 
-    fn solving(storage: Square, system: &System<'_>) -> Self {
+    fn solving(storage: Arc<Square>, system: &System<'_>) -> Self {
         let columns =
             Solved::new(storage.corner(system.len()), system, system.columns.get(..0, ..));
         Self { storage, columns }
@@ -295,7 +297,7 @@ impl Factor for Dense {
         let alpha = subtract_mean(self.columns.weights.as_ref(), beta);
         let threads = threads_for(n);
         let parts = threads.enter(|| {
-            cholesky::invert(self.storage.corner_mut(n), threads);
+            cholesky::invert(Arc::make_mut(&mut self.storage).corner_mut(n), threads);
             let inverse = self.storage.corner(n);
             threads.map(pieces(0..n, BAND), |band| {
                 let (first, mut sums) = (band.start, vec![0.0; sums.len()]);
@@ -337,7 +339,7 @@ impl Factor for Dense {
     }
 
     fn recycle(self: Box<Self>, workspace: &mut Workspace) {
-        workspace.square = self.storage;
+        workspace.square = Arc::into_inner(self.storage).unwrap_or_default();
     }
 
     fn append(&mut self, Extension { system, unchanged_rows, limit, accept }: Extension<'_>) {
@@ -351,10 +353,10 @@ impl Factor for Dense {
             }
             let Ok(mut larger) = Square::with_room_for(n) else { return };
             larger.corner_mut(known).copy_from_triangular_lower(self.lower());
-            self.storage = larger;
+            self.storage = Arc::new(larger);
         }
         // The new rows go into spare room, and count only once `columns` have grown to match.
-        if extend(self.storage.corner_mut(n), system, known).is_err()
+        if extend(Arc::make_mut(&mut self.storage).corner_mut(n), system, known).is_err()
             || !has_margin(self.storage.corner(n), system)
         {
             return;
@@ -374,6 +376,9 @@ impl Factor for Dense {
     fn restricted(&self, system: &System<'_>, kept: &[usize]) -> Option<Box<dyn Factor>> {
         let dropped =
             Vec::from_iter((0..self.len()).filter(|row| kept.binary_search(row).is_err()));
+        if dropped.is_empty() {
+            return Some(Box::new(Self::solving(self.storage.clone(), system)));
+        }
         // Each dropped row costs n², at a far lower rate than a new factorisation runs.
         if dropped.len() > 1 + kept.len() / 32 {
             return None;
@@ -397,6 +402,6 @@ impl Factor for Dense {
             ones.as_mut().as_diagonal_mut(),
         )
         .ok()?;
-        Some(Box::new(Self::solving(storage, system)))
+        Some(Box::new(Self::solving(Arc::new(storage), system)))
     }
 }
