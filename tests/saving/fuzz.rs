@@ -24,6 +24,7 @@ use std::sync::LazyLock;
 
 use gaussian_process::kernel::{Matern, Oscillator, Periodic, White};
 use gaussian_process::nalgebra::DMatrix;
+use gaussian_process::save::SavedModel;
 use gaussian_process::{GaussianProcessRegressor, Solver, Transform};
 use peak_alloc::PeakAlloc;
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ use crate::runner::accepted;
 #[global_allocator]
 static MEMORY: PeakAlloc = PeakAlloc;
 
-/// No file here is larger than 1 MB, and no model of one needs more than this.
+/// The most memory that any case may take.
 const LIMIT: usize = 32 << 20;
 
 /// Those of format 1, and then models of every route and refinement.
@@ -71,6 +72,15 @@ fn further_models() -> [GaussianProcessRegressor; 8] {
     .map(Result::unwrap)
 }
 
+fn within_limit<T>(work: impl FnOnce() -> T) -> T {
+    let before = MEMORY.current_usage();
+    MEMORY.reset_peak_usage();
+    let result = work();
+    let peak = MEMORY.peak_usage() - before;
+    assert!(peak < LIMIT, "it took {peak} bytes");
+    result
+}
+
 fn check_use(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
     queries::check_predictions(dice, &gp);
     assert!(gp.evaluations() >= gp.target(0).map_or(0, |first| first.evaluations()));
@@ -98,18 +108,50 @@ fn check_use(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
 fn case(dice: &mut Dice) -> bool {
     let files = &FILES[usize::from(dice.chance(0.75))];
     let [file, donor] = [0; 2].map(|_| &files[dice.below(files.len())]);
-    let before = MEMORY.current_usage();
-    MEMORY.reset_peak_usage();
     let loader = if dice.chance(0.5) { loader().memory_limit(LIMIT as u64) } else { loader() };
-    let saved = files::mutated(dice, file.clone(), donor);
-    let loaded = saved.and_then(|saved| files::load_with_any_checksum(&loader, &saved));
-    let has_loaded = loaded.map(|gp| check_use(dice, gp)).is_some();
-    let peak = MEMORY.peak_usage() - before;
-    assert!(peak < LIMIT, "it took {peak} bytes");
-    has_loaded
+    within_limit(|| {
+        let saved = files::mutated(dice, file.clone(), donor);
+        let loaded = saved.and_then(|saved| files::load_with_any_checksum(&loader, &saved));
+        loaded.map(|gp| check_use(dice, gp)).is_some()
+    })
+}
+
+/// The file with so many rows that a dense factor would take 800 MB, and with no limit of its own.
+fn enlarged(file: &Value, neighbors: Option<u64>) -> SavedModel {
+    const ROWS: usize = 10_000;
+    let mut file = file.clone();
+    let key = if file["format"] == 1 { "contents" } else { "contents_2" };
+    for (array, scale) in [("x", 1e3), ("y", 1.0)] {
+        let matrix = &mut file[key][array];
+        let count = ROWS * matrix["columns"].as_u64().unwrap() as usize;
+        let values = (0..count).map(|i| scale * (2.0 + (i as f64).powi(2).sin()));
+        (matrix["rows"], matrix["column_major"]) = (json!(ROWS), values.collect());
+    }
+    for (path, value) in [
+        ("/memory_limit", json!(u64::MAX)),
+        ("/choices/memory_limit", json!(u64::MAX)),
+        ("/parts/0/neighbors", json!(neighbors)),
+        ("/choices/solver/Neighbors", json!(neighbors.unwrap_or(4))),
+    ] {
+        file[key].pointer_mut(path).into_iter().for_each(|field| *field = value.clone());
+    }
+    serde_json::from_value(file).unwrap()
+}
+
+fn check_limit_of_loader() {
+    let (loader, mut loaded) = (loader().memory_limit(LIMIT as u64 / 2), 0);
+    for file in FILES.iter().flatten() {
+        for neighbors in [None, Some(5000), Some(u64::MAX)] {
+            let saved = enlarged(file, neighbors);
+            let load = || files::load_with_any_checksum(&loader, &saved).is_some();
+            loaded += usize::from(within_limit(load));
+        }
+    }
+    assert!(loaded > 0, "the routes that take linear memory must load");
 }
 
 #[test]
 fn a_damaged_file_gives_an_error_or_a_working_model() {
+    check_limit_of_loader();
     runner::run(case).assert_share(0.2, |has_loaded| *has_loaded);
 }
