@@ -16,7 +16,7 @@ use super::settings::{SavedMean, SavedSearch, SavedSolver};
 use crate::data::{ColumnNames, Dataset, known_noise, matrix};
 use crate::error::Result;
 use crate::fit::{Changes, Choices, Fitted};
-use crate::kernel::expression;
+use crate::kernel::expression::{self, Node};
 use crate::memory::MemoryLimit;
 use crate::model::Model;
 use crate::posterior::Posterior;
@@ -148,6 +148,10 @@ impl Contents {
             outputs: saved.outputs,
         };
         let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;
+        ensure(
+            saved.categorical.is_sorted_by(|a, b| a < b),
+            "the categorical columns are not in order",
+        )?;
         choices.validate(data.x.ncols())?;
         let count = self.parts.len();
         let expected = if choices.fits_targets_apart() { data.y.ncols() } else { 1 };
@@ -216,6 +220,13 @@ impl SavedPart {
             model.mean.output_column() == choices.outputs,
             "the mean does not match the outputs",
         )?;
+        // A choice of columns is copied out of x, and may repeat them.
+        for part in expression::postfix(&*model.kernel) {
+            if let Node::Columns { columns: chosen, .. } = expression::node(part) {
+                let repeated = chosen.len().saturating_sub(columns) as f64;
+                limit.allow("the kernel's columns", repeated * data.len() as f64)?;
+            }
+        }
         let noise =
             self.known_noise.as_ref().map(|noise| matrix("the known noise", noise)).transpose()?;
         data.noise = noise.map(|noise| known_noise(data.len(), &noise)).transpose()?;

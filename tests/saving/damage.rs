@@ -102,6 +102,7 @@ fn an_inconsistency_is_named() {
         ("/parts/0/known_noise", json!([0.1]), "rows of the known noise"),
         ("/parts", json!([]), "do not match the targets"),
         ("/choices/column_names", json!(["a"]), "column names"),
+        ("/choices/categorical", json!([1, 1]), "not in order"),
         ("/parts/0/jitter", json!(-1.0), "out of range"),
         ("/parts/0/kernel", json!([]), "not one expression"),
         ("/parts/0/kernel/2/operands", json!(3), "Sum lacks an operand"),
@@ -179,4 +180,12 @@ fn a_sum_within_a_sum_is_refused() {
     let mut file = json!(model("stopped"));
     file["contents_2"]["parts"][0]["kernel"] = json!([0, 0, 1, 2, 2].map(|i| &postfix[i]));
     assert!(load(&file).unwrap_err().contains("of Sum are not what that kernel has"));
+}
+
+#[test]
+fn repeated_columns_count_towards_the_memory_limit() {
+    let mut file = json!(model("low_rank"));
+    file["contents_2"]["parts"][0]["kernel"][1]["settings"] = json!(vec![0.0; 30_000]);
+    let loaded = Loader::new().memory_limit(1 << 24).load(&serde_json::from_value(file).unwrap());
+    assert!(matches!(loaded, Err(Error::RequestTooLarge { .. })));
 }

@@ -108,12 +108,15 @@ fn check_use(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
 fn case(dice: &mut Dice) -> bool {
     let files = &FILES[usize::from(dice.chance(0.75))];
     let [file, donor] = [0; 2].map(|_| &files[dice.below(files.len())]);
-    let loader = if dice.chance(0.5) { loader().memory_limit(LIMIT as u64) } else { loader() };
-    within_limit(|| {
+    let is_limited = dice.chance(0.8);
+    let loader = if is_limited { loader().memory_limit(LIMIT as u64 / 2) } else { loader() };
+    let mut load_and_use = || {
         let saved = files::mutated(dice, file.clone(), donor);
         let loaded = saved.and_then(|saved| files::load_with_any_checksum(&loader, &saved));
         loaded.map(|gp| check_use(dice, gp)).is_some()
-    })
+    };
+    // Otherwise the file sets its own limit.
+    if is_limited { within_limit(load_and_use) } else { load_and_use() }
 }
 
 /// The file with so many rows that a dense factor would take 800 MB, and with no limit of its own.
