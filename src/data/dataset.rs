@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 
 use super::arrays::{column, known_noise, require_filled};
 use crate::error::{Result, require_size};
-use crate::numerics::statistics::varies;
+use crate::numerics::statistics::{spread_indices, varies};
 
 #[derive(Debug, Clone)]
 pub struct Dataset {
@@ -165,6 +165,21 @@ impl Dataset {
         let Some(values) = by.map(|j| column(&self.x, j)) else { return vec![rows] };
         rows.sort_by(|&a, &b| values[a].partial_cmp(&values[b]).unwrap_or(Ordering::Equal));
         rows.chunk_by(|&a, &b| values[a] == values[b]).map(<[usize]>::to_vec).collect()
+    }
+
+    /// These rows, and a fifth as many again in equal parts from each group, so that none is missed.
+    pub fn sample(&self, rows: &[usize], by: Option<usize>) -> Self {
+        if by.is_none() {
+            return self.select(rows);
+        }
+        let (groups, mut rows) = (self.groups(by), rows.to_vec());
+        let count = (rows.len() / 5).div_ceil(groups.len());
+        for own in groups {
+            rows.extend(spread_indices(own.len(), count).into_iter().map(|i| own[i]));
+        }
+        rows.sort_unstable();
+        rows.dedup();
+        self.select(&rows)
     }
 
     /// The rows that are not among these, in order. Each of `rows` must exist.

@@ -175,7 +175,7 @@ impl<'a, 'w> Search<'a, 'w> {
 
     /// The optima of the whole schedule on the cheaper problem, best first. They are not recorded.
     fn screen(&mut self, full: Objective<'_>, screening: &Screening) -> Vec<Vec<f64>> {
-        let rows = full.problem.data.select(&screening.rows);
+        let rows = full.problem.data.sample(&screening.rows, full.space.model.mean.output_column());
         let Ok(problem) = Problem::new(rows, &full.space.model, self.backend.limit) else {
             return Vec::new();
         };

@@ -20,16 +20,13 @@ use crate::fit::schedule::{Optima, Search};
 use crate::kernel::{Kind, expression, tiles};
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Response};
-use crate::numerics::statistics::{spread_indices, varies};
+use crate::numerics::statistics::varies;
 use crate::posterior::Posterior;
 use crate::solver::{Route, Screening, Stage};
 
 /// A refit of barely changed data tries only the refinements whose tests can show a need for them.
 const TESTED: [Refinement; 3] =
     [Refinement::Outliers, Refinement::Transform, Refinement::VaryingNoise];
-
-/// This share of a sample is added to it, in equal parts from each output, so that none is missed.
-const SHARE_FOR_OUTPUTS: f64 = 0.2;
 
 /// The discounts in `data` are those of the earlier fit.
 pub fn fit(
@@ -99,20 +96,11 @@ fn choose(
 
 fn choose_on_sample(
     refiner: &mut Refiner<'_, '_, '_>,
-    Screening { mut rows, backend, .. }: Screening,
+    Screening { rows, backend, .. }: Screening,
     earlier: Option<&Model>,
 ) -> Result<Trial> {
     let plan = refiner.plan;
-    if let column @ Some(_) = plan.mean.output_column() {
-        let outputs = refiner.data.groups(column);
-        let count = (SHARE_FOR_OUTPUTS * rows.len() as f64) as usize / outputs.len();
-        for own in outputs {
-            rows.extend(spread_indices(own.len(), count).into_iter().map(|i| own[i]));
-        }
-        rows.sort_unstable();
-        rows.dedup();
-    }
-    let (data, log) = (&refiner.data.select(&rows), &mut *refiner.log);
+    let (data, log) = (&refiner.data.sample(&rows, plan.mean.output_column()), &mut *refiner.log);
     let (inputs, excluded) =
         (&Arc::new(refiner.inputs.of_sample(&data.x)?), outliers::screen(data, plan));
     refiner.search.on(&backend, |search| {
