@@ -22,6 +22,10 @@ pub enum Error {
     #[error("{name} is {value:?}, but must be {requirement}")]
     InvalidValue { name: String, value: f64, requirement: &'static str },
 
+    /// Every point within the bounds has been tried, and trying one again would tell nothing.
+    #[error("every point within the bounds has been tried")]
+    NoPointLeft,
+
     /// Two settings of a builder cannot both hold.
     #[error("the settings conflict: {reason}")]
     ConflictingSettings { reason: String },

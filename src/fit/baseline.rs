@@ -9,7 +9,7 @@ use crate::posterior::Posterior;
 /// The log likelihood that the posterior gains over that model. It is not finite if the mean function
 /// leaves nothing to explain.
 pub fn gain_over_noise(posterior: &Posterior) -> f64 {
-    let (data, trend) = (posterior.seen(), &posterior.problem.trend);
+    let (data, trend) = (posterior.transformed_data(), &posterior.problem.trend);
     let variance = trend.winsorized_residuals(data).squared_norm_l2() / data.y.len() as f64;
     let log_density = |(row, residuals): (usize, RowRef<'_, f64>)| {
         let variance = variance.max(data.known_noise(row));

@@ -41,7 +41,10 @@ const FALSE_ALARMS: f64 = 0.01;
 #[derive(Debug, Clone, Copy)]
 pub struct Peak {
     pub period: f64,
-    power: f64,
+    /// That of the best sinusoid of this period.
+    pub variance: f64,
+    /// That of all the values about their trend.
+    pub total_variance: f64,
     /// Whether noise would seldom give one as high anywhere in the scan.
     pub is_significant: bool,
 }
@@ -60,7 +63,7 @@ pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
                 .or_insert_with(|| peaks(column(&problem.data.x, j), y, scale.gap, *scan));
             found.extend(peaks.iter());
         }
-        found.sort_by(|a, b| b.power.total_cmp(&a.power));
+        found.sort_by(|a, b| b.variance.total_cmp(&a.variance));
         found.truncate(MOST_PEAKS);
         found
     };
@@ -107,17 +110,18 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: LogRange) -> Vec<Peak> {
             let is_doubtful =
                 period < 2.0 * gap && !(is_significant && power > NO_ALIAS * strongest);
             if scan.clamp(period) == period && !is_doubtful {
-                found.push(Peak { period, power, is_significant });
+                let [variance, total_variance] = [power, total].map(|sum| sum / rows as f64);
+                found.push(Peak { period, variance, total_variance, is_significant });
             }
             strongest = power.max(strongest);
         }
     }
-    found.sort_by(|a, b| b.power.total_cmp(&a.power));
+    found.sort_by(|a, b| b.variance.total_cmp(&a.variance));
     // A strong peak has side lobes, which can outdo a weaker true one.
     let mut distinct: Vec<Peak> = Vec::new();
     for peak in found.into_iter().take(8 * MOST_PEAKS) {
         let is_lobe = |of: &Peak| {
-            peak.power < of.power * (0.5 / (span / peak.period - span / of.period)).powi(2)
+            peak.variance < of.variance * (0.5 / (span / peak.period - span / of.period)).powi(2)
         };
         if !distinct.iter().any(is_lobe) {
             distinct.push(peak);

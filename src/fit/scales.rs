@@ -130,7 +130,7 @@ fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
 
 impl Scales {
     pub fn new(problem: &Problem, inputs: Arc<InputScales>) -> Result<Self> {
-        let data = problem.seen();
+        let data = problem.transformed_data();
         let residuals = problem.trend.winsorized_residuals(data);
         let targets = residuals.ncols() as f64;
         let (mut target, mut whole) = (TargetVariance { mean_square: 0.0, variance: 0.0 }, 0.0);

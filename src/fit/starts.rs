@@ -23,7 +23,7 @@ pub fn best_proposals(
         return Vec::new();
     }
     let Objective { problem, space, .. } = objective;
-    let residuals = problem.trend.winsorized_residuals(problem.seen());
+    let residuals = problem.trend.winsorized_residuals(problem.transformed_data());
     let peaks = best_peaks(objective, column(residuals.as_ref(), 0));
     let periods =
         peaks.iter().map(|peaks| peaks.iter().map(|peak| peak.period).collect()).collect();

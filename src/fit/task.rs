@@ -68,7 +68,7 @@ impl<'a> Task<'a> {
         let posterior = Posterior::new(model, problem, &backend, &mut Workspace::default())?;
         // Rows that contradict each other make the matrix singular.
         if posterior.jitter() > 0.0 {
-            posterior.model.check_consistent(posterior.seen())?;
+            posterior.model.check_consistent(posterior.transformed_data())?;
         }
         Ok(Fitted::without_search(posterior))
     }

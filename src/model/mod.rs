@@ -14,7 +14,7 @@ mod winsorized;
 
 pub use mean::Mean;
 pub(crate) use noise_surface::{NoiseBasis, NoiseSurface};
-pub(crate) use observation::{GROSS, Observation, Response, Transformed};
+pub(crate) use observation::{GROSS, Observation, Response, Transformed, is_far_outside};
 pub(crate) use polynomials::Polynomials;
 pub(crate) use specification::Model;
 pub(crate) use tails::{Scale, Tails, log_sum_exp};

@@ -13,6 +13,11 @@ use crate::error::{Error, Result, require_computed};
 /// A value is grossly out of range this many times the others' range beyond them.
 pub const GROSS: f64 = 10.0;
 
+/// Whether `z` is grossly outside this range.
+pub fn is_far_outside(z: f64, &Range { start: least, end: greatest }: &Range<f64>) -> bool {
+    (least - z).max(z - greatest) > GROSS * (greatest - least)
+}
+
 /// What turns a normal prediction on the transformed scale into one of y.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Response {

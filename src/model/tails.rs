@@ -17,7 +17,7 @@ pub struct Tails {
 /// One normal distribution of the mixture.
 #[derive(Debug, Clone, Copy)]
 pub struct Scale {
-    pub chance: f64,
+    pub probability: f64,
     pub factor: f64,
 }
 
@@ -27,9 +27,9 @@ impl Default for Tails {
     }
 }
 
-/// The standard normal score that has this chance above it.
-fn normal_score(chance: f64) -> f64 {
-    SQRT_2 * puruspe::inverfc(2.0 * chance)
+/// The standard normal score that has this probability above it.
+fn normal_score(probability: f64) -> f64 {
+    SQRT_2 * puruspe::inverfc(2.0 * probability)
 }
 
 /// ln Σ exp, without overflow.
@@ -41,8 +41,8 @@ pub fn log_sum_exp(terms: impl Iterator<Item = f64> + Clone) -> f64 {
 impl Tails {
     pub fn scales(self) -> impl Iterator<Item = Scale> + Clone {
         let levels = if self.weight == 0.0 { &[(1.0, 0.0)][..] } else { &LOG_VARIANCES };
-        levels.iter().map(move |&(chance, level)| Scale {
-            chance,
+        levels.iter().map(move |&(probability, level)| Scale {
+            probability,
             factor: self.scale * (0.5 * self.weight * level).exp(),
         })
     }
@@ -50,38 +50,40 @@ impl Tails {
     /// The factor that a uniform random number picks.
     pub fn factor_at(self, mut uniform: f64) -> f64 {
         let reached = self.scales().take_while(|scale| {
-            uniform -= scale.chance;
-            uniform + scale.chance >= 0.0
+            uniform -= scale.probability;
+            uniform + scale.probability >= 0.0
         });
         reached.last().map_or(self.scale, |scale| scale.factor)
     }
 
     pub fn variance(self) -> f64 {
-        self.scales().map(|Scale { chance, factor }| chance * factor * factor).sum()
+        self.scales().map(|Scale { probability, factor }| probability * factor * factor).sum()
     }
 
     pub fn log_density(self, error: f64) -> f64 {
-        let term = move |Scale { chance, factor }| {
-            (chance / factor).ln() - 0.5 * ((error / factor).powi(2) + TAU.ln())
+        let term = move |Scale { probability, factor }| {
+            (probability / factor).ln() - 0.5 * ((error / factor).powi(2) + TAU.ln())
         };
         log_sum_exp(self.scales().map(term))
     }
 
-    pub fn chance_above(self, error: f64) -> f64 {
+    pub fn survival(self, error: f64) -> f64 {
         self.scales()
-            .map(|Scale { chance, factor }| 0.5 * chance * libm::erfc(error / (SQRT_2 * factor)))
+            .map(|Scale { probability, factor }| {
+                0.5 * probability * libm::erfc(error / (SQRT_2 * factor))
+            })
             .sum()
     }
 
-    /// The error that has this chance above it, which must be at most ½.
-    pub fn exceeded_with(self, chance: f64) -> f64 {
-        // Rounding takes the score of a chance near ½ below 0.
-        let ends = self.scales().map(|scale| scale.factor * normal_score(chance).max(0.0));
+    /// The error that has this probability above it, which must be at most ½.
+    pub fn inverse_survival(self, probability: f64) -> f64 {
+        // Rounding takes the score of a probability near ½ below 0.
+        let ends = self.scales().map(|scale| scale.factor * normal_score(probability).max(0.0));
         let (mut low, mut high) =
             (ends.clone().fold(f64::INFINITY, f64::min), ends.fold(0.0, f64::max));
         while high - low > 1e-15 * high {
             let middle = 0.5 * (low + high);
-            *if self.chance_above(middle) > chance { &mut low } else { &mut high } = middle;
+            *if self.survival(middle) > probability { &mut low } else { &mut high } = middle;
         }
         high
     }
@@ -89,10 +91,10 @@ impl Tails {
     /// The standard normal value that is as rare as this error.
     pub fn normal_equivalent(self, error: f64) -> f64 {
         let widest = self.scales().map(|scale| scale.factor).fold(0.0, f64::max);
-        // Further out than this the chance underflows, and only the widest normal matters.
+        // Further out than this the probability underflows, and only the widest normal matters.
         if self.weight == 0.0 || error.abs() > 30.0 * widest {
             return error / widest;
         }
-        normal_score(self.chance_above(error.abs())).copysign(error)
+        normal_score(self.survival(error.abs())).copysign(error)
     }
 }

@@ -134,7 +134,8 @@ impl<'a> Slice<'a> {
         };
         // The mean of some labels is no label, so those columns keep their values in the last row.
         let labels =
-            [self.gp.categorical_columns(), Vec::from_iter(self.gp.output_column())].concat();
+            [self.gp.categorical_columns(), Vec::from_iter(self.gp.mean().output_column())]
+                .concat();
         let typical = |j| {
             if labels.contains(&j) {
                 inputs[(inputs.nrows() - 1, j)]

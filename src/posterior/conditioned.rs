@@ -39,8 +39,8 @@ impl Posterior {
     }
 
     /// The data as the process sees them.
-    pub fn seen(&self) -> &Dataset {
-        self.problem.seen()
+    pub fn transformed_data(&self) -> &Dataset {
+        self.problem.transformed_data()
     }
 
     pub fn response(&self) -> Response {

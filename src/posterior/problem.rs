@@ -44,7 +44,7 @@ impl Problem {
     }
 
     /// The data as the process sees them.
-    pub fn seen(&self) -> &Dataset {
+    pub fn transformed_data(&self) -> &Dataset {
         self.transformed.as_ref().map_or(&self.data, |it| &it.data)
     }
 
@@ -67,7 +67,9 @@ impl Problem {
         if !backend.adapts(&*model.kernel, &self.data.x) {
             return Ok(backend.clone());
         }
-        backend.adapted(&self.system(model, &Diagonal::new(model.variances(self.seen())?, 0.0)))
+        backend.adapted(
+            &self.system(model, &Diagonal::new(model.variances(self.transformed_data())?, 0.0)),
+        )
     }
 
     /// Factorises with exactly the backend's jitter.
@@ -77,7 +79,7 @@ impl Problem {
         backend: &Backend,
         workspace: &mut Workspace,
     ) -> Result<Factorization> {
-        let diagonal = Diagonal::new(model.variances(self.seen())?, backend.jitter);
+        let diagonal = Diagonal::new(model.variances(self.transformed_data())?, backend.jitter);
         let factor = backend.factorize(&self.system(model, &diagonal), workspace)?;
         match Estimate::checked(&self.trend, factor.summary()) {
             Ok(estimate) => Ok(Factorization { diagonal, factor, estimate }),

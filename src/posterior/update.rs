@@ -6,7 +6,6 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::mem;
-use std::ops::Range;
 
 use super::conditioned::Posterior;
 use super::estimate::Estimate;
@@ -15,7 +14,7 @@ use super::problem::{Factorization, Problem};
 use crate::data::{Dataset, Discount};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
-use crate::model::{GROSS, Model, Transformed, Trend};
+use crate::model::{GROSS, Model, Transformed, Trend, is_far_outside};
 use crate::solver::{Covariance, Diagonal, Extension, Released, Stage, Summary, Workspace};
 
 /// The share of the tolerable rounding error that an updated factor may have.
@@ -68,14 +67,12 @@ impl Posterior {
     /// others and far from their prediction too.
     fn with_gross_values_discounted<'a>(&self, more: &'a Dataset) -> Cow<'a, Dataset> {
         let mut screened = Cow::Borrowed(more);
-        let Some(Range { start: least, end: greatest }) =
-            self.model.observation.trusted_range.clone()
-        else {
+        let Some(range) = &self.model.observation.trusted_range else {
             return screened;
         };
         for row in (0..more.len()).filter(|&row| more.known_noise(row) == 0.0) {
             let z = self.model.transform().forward(more.y[row]);
-            if z.is_finite() && (least - z).max(z - greatest) > GROSS * (greatest - least) {
+            if z.is_finite() && is_far_outside(z, range) {
                 let at = self.predict(
                     Component::Whole,
                     Points::from(&*more.x).rows(row..row + 1),
@@ -94,7 +91,7 @@ impl Posterior {
     /// Brings everything else in line with the data, which end with `more`.
     fn extend_or_refactorize(&mut self, more: &Dataset, variances: &[Variance]) -> Result<()> {
         if variances.iter().any(|v| v.noise == 0.0) {
-            self.model.check_consistent(self.seen())?;
+            self.model.check_consistent(self.transformed_data())?;
         }
         // Starting anew each time the rows double costs little, and lets the route suit the size.
         let known = self.data().len() - more.len();
@@ -113,7 +110,8 @@ impl Posterior {
         let known = problem.data.len() - more.len();
         let mut old_trend = None;
         if !problem.trend.append(more, backend.limit) {
-            let trend = Trend::new(model.transformed_mean(), problem.seen(), backend.limit)?;
+            let trend =
+                Trend::new(model.transformed_mean(), problem.transformed_data(), backend.limit)?;
             old_trend = Some(mem::replace(&mut problem.trend, trend));
         }
         factorization.diagonal.append(variances);

@@ -47,7 +47,7 @@ impl Posterior {
         let mut precisions = entries.clone();
         add_row_dots(&mut precisions, -1.0, mean_part.as_ref(), mean_part.as_ref());
         for j in 0..self.targets() {
-            let of_rows = self.seen().y.column(j).into_iter().zip(&precisions);
+            let of_rows = self.transformed_data().y.column(j).into_iter().zip(&precisions);
             for (mean, (y, precision)) in column_mut(means.as_mut(), j).iter_mut().zip(of_rows) {
                 *mean = y - *mean / precision;
             }
@@ -133,7 +133,7 @@ impl Posterior {
     pub(super) fn add_known_noise(&self, normals: &mut Normals, rows: impl Iterator<Item = usize>) {
         let variances = normals.variances.iter_mut().zip(rows);
         variances.for_each(|(variance, row)| {
-            variance.noise += self.seen().known_noise(row) - self.discount(row)
+            variance.noise += self.transformed_data().known_noise(row) - self.discount(row)
         });
     }
 
@@ -188,7 +188,7 @@ impl Posterior {
             normals.variances[i] =
                 self.held_out_variance(row, precision[(i, i)] + residuals[i], floor);
             for j in 0..self.targets() {
-                normals.means[(i, j)] = self.seen().y[(row, j)] - errors[(i, j)];
+                normals.means[(i, j)] = self.transformed_data().y[(row, j)] - errors[(i, j)];
             }
         }
         HeldOut { rows, normals, left }

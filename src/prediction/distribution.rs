@@ -25,13 +25,13 @@ pub struct Summary {
 /// The error, in deviations, that has the probability `level` below it.
 pub fn error_at(tails: Tails, level: f64) -> Result<f64> {
     require_probability(level)?;
-    Ok(tails.exceeded_with(level.min(1.0 - level)).copysign(level - 0.5))
+    Ok(tails.inverse_survival(level.min(1.0 - level)).copysign(level - 0.5))
 }
 
 /// How many deviations either side of the centre hold the probability `level`.
 pub fn half_width(tails: Tails, level: f64) -> Result<f64> {
     require_probability(level)?;
-    Ok(tails.exceeded_with(0.5 * (1.0 - level)))
+    Ok(tails.inverse_survival(0.5 * (1.0 - level)))
 }
 
 fn require_probability(level: f64) -> Result<()> {
@@ -68,9 +68,7 @@ impl Distribution {
     pub fn probability_below(&self, y: f64) -> f64 {
         match self.location - self.response.transform.forward(y) {
             0.0 => 0.5,
-            above => {
-                self.response.tails.chance_above(above / self.observation_deviation()).min(1.0)
-            }
+            above => self.response.tails.survival(above / self.observation_deviation()).min(1.0),
         }
     }
 }

@@ -146,8 +146,8 @@ impl JointPrediction {
         let mut errors = Mat::from_fn(z.len(), 1, |i, _| z[i] - target.locations[i]);
         triangular::forward(root.as_ref(), errors.as_mut());
         let squares = errors.squared_norm_l2();
-        let of_scale = move |Scale { chance, factor }| {
-            chance.ln() - count * factor.ln() - 0.5 * squares / (factor * factor)
+        let of_scale = move |Scale { probability, factor }| {
+            probability.ln() - count * factor.ln() - 0.5 * squares / (factor * factor)
         };
         let density = log_sum_exp(tails.scales().map(of_scale))
             - 0.5 * (cholesky::log_determinant(root.as_ref()) + count * TAU.ln())

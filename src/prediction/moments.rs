@@ -71,11 +71,11 @@ pub fn moments(Response { transform, tails }: Response, location: f64, variance:
     }
     // West's running update, which subtracts no large squares.
     let (mut total, mut all) = (0.0, Moments { mean: 0.0, variance: 0.0 });
-    for Scale { chance, factor } in tails.scales() {
+    for Scale { probability, factor } in tails.scales() {
         let part = of_normal(transform, location, factor * variance.sqrt());
-        let (gap, share) = (part.mean - all.mean, chance / (total + chance));
-        all.variance += chance * part.variance + total * share * gap * gap;
-        (all.mean, total) = (all.mean + share * gap, total + chance);
+        let (gap, share) = (part.mean - all.mean, probability / (total + probability));
+        all.variance += probability * part.variance + total * share * gap * gap;
+        (all.mean, total) = (all.mean + share * gap, total + probability);
     }
     all
 }
@@ -90,7 +90,7 @@ pub fn covariance(response: Response, locations: &[f64], normal: &DMatrix<f64>) 
         Vec::from_iter((0..count).map(|i| moments(response, locations[i], normal[(i, i)])));
     let deviations = normal.map_diagonal(f64::sqrt);
     let mut covariance = DMatrix::zeros(count, count);
-    for Scale { chance, factor } in tails.scales() {
+    for Scale { probability, factor } in tails.scales() {
         let means = Vec::from_iter(
             (0..count).map(|i| of_normal(transform, locations[i], factor * deviations[i]).mean),
         );
@@ -110,7 +110,7 @@ pub fn covariance(response: Response, locations: &[f64], normal: &DMatrix<f64>) 
                 terms.rfold(0.0, |sum, (a, b)| (sum + a * b) * correlation.clamp(-1.0, 1.0))
             };
             let between = (means[i] - overall[i].mean) * (means[j] - overall[j].mean);
-            covariance[(i, j)] += chance * (within + between);
+            covariance[(i, j)] += probability * (within + between);
         }
     }
     (0..count).for_each(|i| covariance[(i, i)] = overall[i].variance);

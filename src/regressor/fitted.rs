@@ -163,19 +163,10 @@ impl GaussianProcessRegressor {
     }
 
     /// The columns of x whose numbers are labels, in order.
-    #[must_use]
-    pub fn categorical_columns(&self) -> Vec<usize> {
-        let of_kernel =
-            expression::label_columns(self.kernel(), &Vec::from_iter(0..self.x().ncols()));
-        (0..self.x().ncols())
-            .filter(|j| of_kernel.contains(j) || self.choices.categorical.contains(j))
-            .collect()
-    }
-
-    /// The column of x that says which output a row measures, if there is one.
-    #[must_use]
-    pub fn output_column(&self) -> Option<usize> {
-        self.mean().output_column()
+    pub(crate) fn categorical_columns(&self) -> Vec<usize> {
+        let columns = Vec::from_iter(0..self.x().ncols());
+        let labels = expression::label_columns(self.kernel(), &columns);
+        columns.into_iter().filter(|j| labels.contains(j)).collect()
     }
 
     /// The names of the columns of x. It is empty if none were given.

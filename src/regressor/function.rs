@@ -39,7 +39,7 @@ impl GaussianProcessRegressor {
         let row = |i: usize| Vec::from_iter(self.x().row(i).iter().copied());
         let prior = PriorFunction::new(self.kernel(), row(0), &mut random)?;
         let factor = posterior.response().tails.factor_at(random.random());
-        let mut data = posterior.seen().targets(0, 1);
+        let mut data = posterior.transformed_data().targets(0, 1);
         let threads = Threads::for_flops(2e5 * data.len() as f64);
         let values = threads
             .map(pieces(0..data.len(), 64), |rows| {

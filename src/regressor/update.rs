@@ -94,7 +94,7 @@ impl GaussianProcessRegressor {
         self.replace_parts(|model| model.parts.iter().map(remove).collect())
     }
 
-    /// Fits the hyperparameters to the present data, at least as well as a fresh fit would.
+    /// Fits the hyperparameters to the present data.
     ///
     /// It first runs from the present values. If few rows have changed and that optimum holds up, it
     /// stops there, at a fraction of the cost. Otherwise it tries all the starts of a fresh fit too.

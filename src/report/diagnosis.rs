@@ -10,7 +10,7 @@ use crate::numerics::statistics;
 use crate::optimize::StopReason;
 use crate::posterior::{Estimate, Posterior};
 use crate::regressor::GaussianProcessRegressor;
-use crate::solver::{Route, Summary};
+use crate::solver::{Accuracy, Route, Summary};
 
 impl GaussianProcessRegressor {
     /// A summary with standard errors, and what you should know about the model.
@@ -183,14 +183,19 @@ fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
         let estimate = Estimate::checked(trend, summary).ok()?;
         Some(estimate.log_likelihood(trend, summary) + posterior.problem.log_jacobian())
     };
-    if let Some(summary) = posterior.factor().upper_bound() {
+    let accuracy = posterior.factor().accuracy(&posterior.system());
+    if let Some(Accuracy::UpperBound(summary)) = &accuracy {
         let lower = posterior.log_likelihood();
-        let upper = likelihood(&summary).map_or(f64::MAX, |upper| upper.max(lower));
+        let upper = likelihood(summary).map_or(f64::MAX, |upper| upper.max(lower));
         findings.push(Finding::Approximate { lower, upper });
     }
     if let Route::Neighbors { neighbors } = posterior.factor().route() {
-        let doubling = posterior.factor().with_more_neighbors(&posterior.system());
-        let change = doubling.and_then(|it| Some(likelihood(&it.after)? - likelihood(&it.before)?));
+        let change = match &accuracy {
+            Some(Accuracy::Doubling { before, after }) => {
+                likelihood(after).zip(likelihood(before)).map(|(after, before)| after - before)
+            }
+            _ => None,
+        };
         findings.push(Finding::Neighbors { neighbors, change, rows: posterior.data().len() });
     }
 }
@@ -198,7 +203,7 @@ fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
 /// Whether the kernel fits some target more loosely than the others, by an amount that matters and
 /// by more than chance.
 fn has_unlike_targets(posterior: &Posterior) -> bool {
-    let residuals = posterior.problem.trend.winsorized_residuals(posterior.seen());
+    let residuals = posterior.problem.trend.winsorized_residuals(posterior.transformed_data());
     let forms = posterior.factorization.estimate.quadratic_forms.iter().zip(residuals.col_iter());
     let forms =
         Vec::from_iter(forms.filter(|(_, left)| left.norm_max() > 0.0).map(|(form, _)| *form));

@@ -33,7 +33,7 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
     sentences.extend(correlations(posterior));
     let tails = posterior.response().tails;
     if tails != Tails::default() {
-        let factor = tails.exceeded_with(0.025) / Tails::default().exceeded_with(0.025);
+        let factor = tails.inverse_survival(0.025) / Tails::default().inverse_survival(0.025);
         sentences.push(format!(
             "The 95% intervals are {factor:.2} times as wide as the kernel alone would make them, to match \
              the errors on held-out rows and the uncertainty of the hyperparameters."
@@ -112,9 +112,15 @@ fn describe(
         }),
         Refinement::Season => {
             let is_period = |p: &&Hyperparameter| matches!(p.kind(), Kind::Period { .. });
-            let period = model.hyperparameters().into_iter().find(is_period)?;
-            let text = format!("There is a season with a period of {}.", Number(period.value()));
-            is_default.then_some(text)
+            let periods = model.hyperparameters().into_iter().filter(is_period);
+            let periods = Vec::from_iter(periods.map(|p| Number(p.value()).to_string()));
+            let text = match periods.split_last().filter(|_| is_default)? {
+                (only, []) => format!("There is a season with a period of {only}."),
+                (last, rest) => {
+                    format!("There are seasons with periods of {} and {last}.", rest.join(", "))
+                }
+            };
+            Some(text)
         }
         Refinement::Trend => sentence(
             model.mean == Mean::Linear && choices.mean.is_none(),

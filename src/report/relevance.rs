@@ -35,7 +35,7 @@ const NEGLIGIBLE_LOSS: f64 = 2.0;
 /// Whether the fit gains no more over pure noise than its hyperparameters would by chance.
 /// This also catches a length scale so short that the signal acts as noise.
 pub fn explains_only_noise(posterior: &Posterior) -> bool {
-    let (data, trend) = (posterior.seen(), &posterior.problem.trend);
+    let (data, trend) = (posterior.transformed_data(), &posterior.problem.trend);
     let squares = trend.winsorized_residuals(data).squared_norm_l2();
     // A free period is the best of many frequencies, which gains about the log of their number.
     let by_chance = |p: &Hyperparameter| match p.kind() {
@@ -85,7 +85,8 @@ pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
 
 /// Keeps the columns whose change barely moves the predictions.
 fn keep_those_that_barely_move(posterior: &Posterior, columns: &mut Vec<usize>) {
-    let (data, diagonal) = (posterior.seen(), &posterior.factorization.diagonal.entries);
+    let (data, diagonal) =
+        (posterior.transformed_data(), &posterior.factorization.diagonal.entries);
     let rows = statistics::spread_indices(data.len(), 64);
     let noise = statistics::median(rows.iter().map(|&row| diagonal[row].noise).collect()).sqrt();
     let y = winsorized_targets(data);

@@ -33,11 +33,13 @@ pub(crate) struct Forecast<'a> {
     pub projection: Projection,
 }
 
-/// Summaries with m and 2m neighbours. They use the same sample of rows, so that the sampling error
-/// cancels in their difference.
-pub(crate) struct Doubling {
-    pub before: Summary,
-    pub after: Summary,
+/// What tells how far an approximate factor is from the exact one.
+pub(crate) enum Accuracy {
+    /// Its likelihood is a lower bound, and that of this summary is an upper one.
+    UpperBound(Summary),
+    /// Summaries with m and 2m neighbours. They use the same sample of rows, so that the sampling
+    /// error cancels in their difference.
+    Doubling { before: Summary, after: Summary },
 }
 
 /// Part of K⁻¹.
@@ -157,13 +159,8 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
         None
     }
 
-    /// If its likelihood is a lower bound, a summary whose likelihood is no less than the exact one.
-    fn upper_bound(&self) -> Option<Summary> {
-        None
-    }
-
-    /// If it conditions on neighbours, how its summary changes with twice as many.
-    fn with_more_neighbors(&self, _system: &System<'_>) -> Option<Doubling> {
+    /// `None` if it is exact, or if the check would cost too much.
+    fn accuracy(&self, _: &System<'_>) -> Option<Accuracy> {
         None
     }
 

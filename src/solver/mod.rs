@@ -26,7 +26,9 @@ mod tests;
 
 pub(crate) use backend::Backend;
 pub use choice::{Inducing, Solver};
-pub(crate) use factor::{Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace};
+pub(crate) use factor::{
+    Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
+};
 pub(crate) use jitter::{Diagonal, MARGIN};
 pub(crate) use method::Stage;
 pub(crate) use neighbors::nearest_rows;

@@ -96,7 +96,7 @@ impl Domain {
                     .ok_or_else(|| invalid(j, "which is categorical"))?,
             );
         }
-        if let Some(j) = gp.output_column().filter(|&j| !domain.0[j].is_held()) {
+        if let Some(j) = gp.mean().output_column().filter(|&j| !domain.0[j].is_held()) {
             return Err(invalid(j, "which must be held at one output"));
         }
         gp.first()

@@ -11,9 +11,9 @@ mod acquisition;
 mod design;
 mod domain;
 mod indices;
-mod next;
+mod suggest;
 
 pub use acquisition::Goal;
 pub use design::space_filling;
 pub use indices::{Sensitivity, sensitivity};
-pub use next::{suggest, suggest_batch};
+pub use suggest::{suggest, suggest_batch};

@@ -38,12 +38,14 @@ pub fn evidence(context: Context<'_>) -> f64 {
         + parts.iter().map(|part| part(context)).sum::<f64>()
 }
 
-/// How often a refinement may be tried. Each discounting can unmask further outliers.
-pub fn most_tries(refinement: Refinement) -> usize {
+/// How often a refinement may be tried. Each discounting can unmask further outliers, and each
+/// season a further season.
+pub fn most_tries(refinement: Refinement, context: Context<'_>) -> usize {
     match refinement {
         Refinement::Outliers => 5,
         Refinement::Transform | Refinement::SimilarLevels => 3,
-        Refinement::VaryingNoise | Refinement::Season | Refinement::Trend => 2,
+        Refinement::Season => 1 + season::terms(context.model()).len().max(1),
+        Refinement::VaryingNoise | Refinement::Trend => 2,
         Refinement::Smoother | Refinement::RoughTerm | Refinement::HeldLengths => 1,
     }
 }

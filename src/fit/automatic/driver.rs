@@ -196,6 +196,6 @@ fn conclude(refiner: &mut Refiner<'_, '_, '_>, trial: Trial) -> Found {
 
 /// The range of the trusted values, if they have one to speak of.
 fn trusted_range(posterior: &Posterior) -> Option<Range<f64>> {
-    let z = &posterior.seen().y;
+    let z = &posterior.transformed_data().y;
     (z.len() >= FEWEST_ROWS && varies(z.as_slice())).then(|| z.min()..z.max())
 }

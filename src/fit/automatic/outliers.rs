@@ -12,7 +12,7 @@ use super::trial::{Context, Effort, Priority, Proposal};
 use crate::data::Dataset;
 use crate::fit::plan::Plan;
 use crate::kernel::{Points, tiles};
-use crate::model::{FittedTransform, GROSS, Transform};
+use crate::model::{FittedTransform, Transform, is_far_outside};
 use crate::numerics::statistics::median;
 use crate::solver::nearest_rows;
 
@@ -199,7 +199,7 @@ fn is_gross(context: Context<'_>, trusted: &[usize]) -> impl Fn(&usize) -> bool 
         [given_scale(context.plan), context.model().transform()].iter().any(|scale| {
             let ([least, greatest], z) =
                 (ends.map(|y| scale.forward(y)), scale.forward(context.data.y[row]));
-            greatest > least && (least - z).max(z - greatest) > GROSS * (greatest - least)
+            greatest > least && is_far_outside(z, &(least..greatest))
         })
     }
 }

@@ -123,7 +123,8 @@ impl<'r> Refiner<'r, '_, '_> {
         'test: while self.search.budget.allows_more()
             && let Some(context) = self.context(&present)
         {
-            let open = (0..refinements.len()).filter(|&i| tries[i] < most_tries(refinements[i]));
+            let open =
+                (0..refinements.len()).filter(|&i| tries[i] < most_tries(refinements[i], context));
             let mut proposals =
                 Vec::from_iter(open.filter_map(|i| Some((i, propose(refinements[i], context)?))));
             proposals.sort_by(|(_, a), (_, b)| b.priority.compare(a.priority));
@@ -204,7 +205,11 @@ impl<'r> Refiner<'r, '_, '_> {
         present: &Trial,
     ) -> Option<Trial> {
         if proposal.starts.len() > 1 {
-            proposal.starts = vec![self.most_likely(proposal.starts, &present.posterior)?];
+            let (likelihood, start) = self.most_likely(proposal.starts, &present.posterior)?;
+            if likelihood - present.posterior.log_likelihood() < proposal.least_first_gain {
+                return None;
+            }
+            proposal.starts = vec![start];
         }
         if !self.search.budget.allows_more() {
             return None;
@@ -231,14 +236,15 @@ impl<'r> Refiner<'r, '_, '_> {
         Ok(trial)
     }
 
-    fn most_likely(&mut self, starts: Vec<Model>, present: &Posterior) -> Option<Model> {
+    /// The best of these models, with its likelihood.
+    fn most_likely(&mut self, starts: Vec<Model>, present: &Posterior) -> Option<(f64, Model)> {
         let backend = present.backend_in_use().at(self.search.backend.stage);
         let Search { budget, workspace, .. } = &mut *self.search;
         let valued = starts.into_iter().take_while(|_| budget.allows_more()).filter_map(|model| {
             let likelihood = log_likelihood(&present.problem, &model, &backend, budget, workspace);
             Some((likelihood.ok()?, model))
         });
-        valued.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, model)| model)
+        valued.max_by(|a, b| a.0.total_cmp(&b.0))
     }
 }
 

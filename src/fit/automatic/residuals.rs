@@ -58,8 +58,8 @@ impl Residuals {
             let x = data.x.select_rows(excluded);
             let mut others = posterior.predict(Component::Whole, (&x).into(), Covariance::Diagonal);
             for (variance, &row) in others.variances.iter_mut().zip(excluded) {
-                variance.noise += data.known_noise(row)
-                    * transform.slope_at(transform.forward(data.y[row])).powi(2);
+                variance.noise +=
+                    transform.variance_at(transform.forward(data.y[row]), data.known_noise(row));
             }
             normals.place(excluded.iter().copied(), &others);
         }

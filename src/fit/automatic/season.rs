@@ -1,16 +1,19 @@
-//! A cycle that may drift, Periodic × Matérn 3/2, where x has one column.
+//! A cycle in time that may drift, Periodic × Matérn 3/2. Each further cycle is one more such term.
 //!
 //! Its harmonics make it far slower than the rest of the model. A series that is too long for them
-//! gets a cosine, and one that is too long even for that gets no season.
+//! gets a cosine, and then a further cosine for each overtone that matters.
 
 use super::parts::Parts;
 use super::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, starting_at};
 use super::trial::{Context, Priority, Proposal};
 use crate::data::column;
-use crate::fit::periodogram::peaks;
+use crate::fit::periodogram::{Peak, peaks};
 use crate::fit::scales::LogRange;
-use crate::kernel::{Constant, Cosine, Kernel, Matern, Periodic};
+use crate::kernel::{Constant, Cosine, Kernel, Kind, Matern, Periodic, expression};
 use crate::model::Model;
+use crate::numerics::{matrix, simd};
+use crate::posterior::Component;
+use crate::solver::Covariance;
 
 /// High, as the period is the best of very many.
 const PENALTY: f64 = 8.0;
@@ -32,7 +35,14 @@ const FAINT_SHARE: f64 = 0.02;
 /// The factor by which a period may move from its peak. Further off, it would be another cycle.
 const PERIOD_LEEWAY: f64 = 1.25;
 
-/// The one column that varies.
+/// Each makes every later evaluation slower, and weaker ones barely change a forecast.
+const MOST_SEASONS: usize = 4;
+
+/// A further cycle must hold this share of the signal that the seasons leave. Slow random variation
+/// has peaks too, but they seldom hold as much.
+const DOMINANT_SHARE: f64 = 0.6;
+
+/// The one column that varies, or else the first that rises from each row to the next.
 #[derive(Clone, Copy)]
 struct Time {
     column: usize,
@@ -44,25 +54,50 @@ impl Time {
     fn of(Context { posterior, scales, .. }: Context<'_>) -> Option<Self> {
         let mut varying =
             scales.inputs.columns.iter().enumerate().filter_map(|(j, scale)| Some((j, (*scale)?)));
-        let (Some((column, scale)), None) = (varying.next(), varying.next()) else { return None };
+        let is_alone = varying.clone().count() == 1;
+        let rises = |j| column(&posterior.data().x, j).is_sorted_by(|a, b| a < b);
+        let (column, scale) = varying.find(|&(j, _)| is_alone || rises(j))?;
         let times = posterior.data().x.column(column);
         Some(Self { column, gap: scale.gap, extent: times.max() - times.min() })
     }
 
-    /// The period that stands out most in these values of the trusted rows, about a quadratic.
-    fn strongest_period(self, context: Context<'_>, values: &[f64]) -> Option<f64> {
+    /// The cycle that stands out most in these values of the trusted rows, about a quadratic.
+    fn strongest_cycle(self, context: Context<'_>, values: &[f64]) -> Option<Peak> {
         let scan = Some(LogRange::new(2.0 * self.gap, self.extent / FEWEST_CYCLES))
             .filter(|scan| scan.lower < scan.upper)?;
         let peaks = peaks(column(&context.posterior.data().x, self.column), values, self.gap, scan);
-        peaks.into_iter().find(|peak| peak.is_significant).map(|peak| peak.period)
+        peaks.into_iter().find(|peak| peak.is_significant)
+    }
+
+    /// The period of a cycle in y that these terms leave, which the smooth term may be following.
+    fn period_in_data(self, context: Context<'_>, seasons: &[usize]) -> Option<f64> {
+        let posterior = context.posterior;
+        let (x, mut rest) =
+            (&*posterior.data().x, posterior.transformed_data().y.as_slice().to_vec());
+        for &term in seasons {
+            let season = posterior.predict(Component::Term(term), x.into(), Covariance::None).means;
+            simd::add_scaled(&mut rest, -1.0, matrix::column(season.as_ref(), 0));
+        }
+        let peak = self.strongest_cycle(context, &rest)?;
+        let signal = peak.total_variance - context.residuals.typical_variance();
+        (seasons.is_empty() || peak.variance > DOMINANT_SHARE * signal).then_some(peak.period)
     }
 }
 
-/// The period of a cycle that the model misses. `None` unless exactly one column varies.
+/// The places of the seasons among the terms of the library's kernel.
+pub fn terms(model: &Model) -> Vec<usize> {
+    let has_period = |term: &dyn Kernel| {
+        term.hyperparameters().iter().any(|p| matches!(p.kind(), Kind::Period { .. }))
+    };
+    let terms = expression::terms(&*model.kernel);
+    (0..terms.len()).filter(|&index| has_period(terms[index])).collect()
+}
+
+/// The period of a cycle that the model misses. `None` unless a column can be taken for time.
 pub fn period_in_residuals(context: Context<'_>) -> Option<f64> {
     let time = Time::of(context)?;
     let errors = Vec::from_iter(context.residuals.of_trusted().map(|it| it.standardized()));
-    time.strongest_period(context, &errors)
+    time.strongest_cycle(context, &errors).map(|peak| peak.period)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +141,8 @@ fn with_season(context: Context<'_>, time: Time, shape: Shape, start: Start) -> 
 
 pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let (parts, time) = (Parts::of(context.model()), Time::of(context)?);
-    if context.has_part("Periodic", &[]) || context.has_part("Cosine", &[]) {
+    let seasons = terms(context.model());
+    if seasons.len() >= MOST_SEASONS {
         return None;
     }
     let (posterior, length) = (context.posterior, parts.lengths[time.column].value());
@@ -123,7 +159,7 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     let shape =
         [Shape::Any, Shape::Sinusoid].into_iter().find(|&shape| is_affordable(shape, 1.0))?;
 
-    let in_data = time.strongest_period(context, posterior.seen().y.as_slice());
+    let in_data = time.period_in_data(context, &seasons);
     // The strongest peak may be an overtone.
     let multiples: &[f64] = if shape == Shape::Any { &[1.0, 2.0] } else { &[1.0] };
     let periods = [in_data, period_in_residuals(context)].into_iter().flatten();
@@ -144,6 +180,11 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
     } else {
         Priority::Costly
     };
-    (!starts.is_empty())
-        .then(|| Proposal { penalty: PENALTY, ..Proposal::new(context, priority, starts) })
+    // A run with several seasons is slow, and a real one shows at its start.
+    let least_first_gain = if seasons.is_empty() { f64::NEG_INFINITY } else { 0.5 * PENALTY };
+    (!starts.is_empty()).then(|| Proposal {
+        penalty: PENALTY,
+        least_first_gain,
+        ..Proposal::new(context, priority, starts)
+    })
 }

@@ -41,10 +41,12 @@ pub fn propose(context: Context<'_>) -> Option<Proposal> {
         )
     });
     let [present, smooth] = [model, &starts[0]]
-        .map(|model| posterior.backend.cost(&*model.kernel, &posterior.data().x).flops);
+        .map(|model| posterior.backend.cost(&*model.kernel, &posterior.data().x));
+    // A long series would lose its exact solver, and neighbours forecast poorly.
+    let is_feasible = smooth.held == present.held && smooth.flops <= MOST_SLOWDOWN * present.flops;
     let is_new = starts[0].labels() != model.labels();
     // There is no cheap test, so it is tried after the refinements that have one.
-    (is_new && smooth <= MOST_SLOWDOWN * present).then(|| Proposal {
+    (is_new && is_feasible).then(|| Proposal {
         penalty: PENALTY,
         ..Proposal::new(context, Priority::ExpectedGain(-PENALTY), starts.into())
     })

@@ -98,9 +98,9 @@ fn best_scale(errors: &[f64], weight: f64) -> (Tails, f64) {
         likelihood = 0.0;
         for error in errors {
             let (mut density, mut square) = (f64::MIN_POSITIVE, 0.0);
-            for Scale { chance, factor } in &scales {
+            for Scale { probability, factor } in &scales {
                 let own = (error / factor).powi(2).min(1e3);
-                let share = chance / factor * Math::default().exp(-0.5 * own);
+                let share = probability / factor * Math::default().exp(-0.5 * own);
                 (density, square) = (density + share, square + share * own);
             }
             (likelihood, squares) = (likelihood + density.ln(), squares + square / density);

@@ -109,12 +109,21 @@ pub struct Proposal {
     pub effort: Effort,
     /// The penalty, or 0 if the evidence includes it.
     pub penalty: f64,
+    /// Of several starts, the best is fitted only if it already gains this much likelihood.
+    pub least_first_gain: f64,
 }
 
 impl Proposal {
     /// One run on the same rows, with no further penalty.
     pub fn new(context: Context<'_>, priority: Priority, starts: Vec<Model>) -> Self {
         let excluded = context.excluded.to_vec();
-        Self { priority, starts, excluded, effort: Effort::Run, penalty: 0.0 }
+        Self {
+            priority,
+            starts,
+            excluded,
+            effort: Effort::Run,
+            penalty: 0.0,
+            least_first_gain: f64::NEG_INFINITY,
+        }
     }
 }

@@ -21,7 +21,7 @@ use crate::numerics::matrix::{add_lower_product, add_row_dots, scale_rows};
 use crate::numerics::threads::pieces;
 use crate::numerics::triangular;
 use crate::solver::factor::{
-    Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
+    Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
 };
 use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
 use crate::solver::route::Route;
@@ -110,7 +110,7 @@ impl Factor for LowRank {
 
     /// The true K lies between VVᵀ + D and VVᵀ + (1 + trace residual)·D. The first has the smaller
     /// determinant, and the second the smaller quadratic form (Titsias 2014).
-    fn upper_bound(&self) -> Option<Summary> {
+    fn accuracy(&self, _: &System<'_>) -> Option<Accuracy> {
         if let Purpose::Exact(_) = self.purpose {
             return None;
         }
@@ -119,7 +119,11 @@ impl Factor for LowRank {
             |_| Gram::zeros(gram.basis.ncols(), gram.targets.len()),
             |solution| solution.summary.gram,
         );
-        Some(Summary { gram, log_determinant: *log_determinant, trace_residual: 0.0 })
+        Some(Accuracy::UpperBound(Summary {
+            gram,
+            log_determinant: *log_determinant,
+            trace_residual: 0.0,
+        }))
     }
 
     fn support(&self, _: &System<'_>) -> usize {

@@ -20,7 +20,7 @@ use crate::memory::MemoryLimit;
 use crate::numerics::threads::once;
 use crate::solver::dense::Dense;
 use crate::solver::factor::{
-    Doubling, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
+    Accuracy, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
 };
 use crate::solver::method::Method;
 use crate::solver::projection::{Covariance, Projection};
@@ -120,7 +120,7 @@ impl Factor for Vecchia {
         Some(Arc::new(Neighbors::holding(self.graph().clone())))
     }
 
-    fn with_more_neighbors(&self, system: &System<'_>) -> Option<Doubling> {
+    fn accuracy(&self, system: &System<'_>) -> Option<Accuracy> {
         /// With 30 neighbours this buys 20,000 conditionals, which give the change to about a tenth.
         const FLOPS: f64 = 1.5e10;
         /// With fewer, the sampling error would exceed the change.
@@ -134,7 +134,7 @@ impl Factor for Vecchia {
             Some(Precision::new(system, Arc::new(graph), Wanted::Likelihood, 0.0).ok()?.summary)
         };
         (conditionals >= FEWEST_CONDITIONALS.min(system.len())).then_some(())?;
-        Some(Doubling { before: summary(*neighbors)?, after: summary(more)? })
+        Some(Accuracy::Doubling { before: summary(*neighbors)?, after: summary(more)? })
     }
 
     fn project(

@@ -11,7 +11,7 @@ use super::acquisition::{Acquisition, Goal};
 use super::design::latin_hypercube;
 use super::domain::{Domain, Range};
 use crate::data::Dataset;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::kernel::Variance;
 use crate::optimize::Lbfgsb;
 use crate::posterior::{Component, Posterior};
@@ -56,7 +56,8 @@ const MOST_IN_BATCH: usize = 1000;
 /// and every column is held or categorical.
 ///
 /// # Errors
-/// If the bounds do not suit the model, or hold no point that is left to try.
+/// If the bounds do not suit the model, or hold no point that is left to try, which is
+/// [`Error::NoPointLeft`].
 pub fn suggest(
     gp: &GaussianProcessRegressor,
     bounds: &[(f64, f64)],
@@ -196,9 +197,7 @@ fn best_point(
     let candidates = [peaks, others, all_over, nearby].concat();
 
     let mut points = candidates.iter().map(|shares| domain.point(shares));
-    let point = points.find(|point| !is_tried(posterior, domain, batch.len(), point));
-    require(point.is_some(), "the number of untried points within the bounds", 0.0, "at least 1")?;
-    Ok(point.unwrap_or_default())
+    points.find(|point| !is_tried(posterior, domain, batch.len(), point)).ok_or(Error::NoPointLeft)
 }
 
 /// Whether trying the point again would be wasted. The last `pending` rows belong to this batch.
