@@ -43,6 +43,10 @@ impl Coregion {
         Self { column, numbers, scales, couplings: (1..outputs.len()).map(coupling).collect() }
     }
 
+    pub(crate) fn column(&self) -> usize {
+        self.column
+    }
+
     /// The place of each point's output.
     fn places(&self, points: Points<'_>) -> Vec<Option<usize>> {
         if self.column >= points.dimensions() {

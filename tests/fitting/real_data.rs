@@ -95,6 +95,30 @@ fn positive_values_get_positive_limits_and_a_later_negative_one_is_taken() {
 }
 
 #[test]
+fn a_forecast_keeps_two_seasons() {
+    let truth = |x: f64| (TAU * x / 7.0).sin().exp() + (TAU * x / 50.0).sin();
+    let (x, y) = series(350, 1.0, |x, e| truth(x) + 0.1 * e);
+    let gp = fit(&x[..250], &y[..250]);
+    // Without the slow cycle the error would be 0.7.
+    let error = rmse(&gp.predict_mean(&x[250..]).unwrap(), &map(&x[250..], |&x| truth(x)));
+    assert!(error < 0.15, "{error}\n{}", gp.report());
+    assert_mentions(gp.report().chosen.concat(), &["seasons with periods of"]);
+}
+
+#[test]
+fn a_season_is_found_beside_another_input() {
+    let truth = |&[load, time]: &[f64; 2]| (TAU * time / 12.0).sin() + load;
+    let mut random = Random::new(0);
+    let x = Vec::from_iter(
+        random.uniform(200, 1.0).into_iter().zip(0..).map(|(load, i)| [load, f64::from(i)]),
+    );
+    let y = random.observe(&x, 0.1, truth);
+    let gp = GaussianProcessRegressor::fit(&x[..150], &y[..150]).unwrap();
+    let error = rmse(&gp.predict_mean(&x[150..]).unwrap(), &map(&x[150..], truth));
+    assert!(error < 0.1, "{error}\n{}", gp.report());
+}
+
+#[test]
 fn a_forecast_keeps_trend_and_season() {
     let truth = |x: f64| 10.0 + x / 2.0 + 3.0 * (TAU * x / 12.0).sin();
     let (x, y) = series(120, 1.0, |x, e| truth(x) + 0.5 * e);

@@ -1,8 +1,8 @@
 //! Layouts of x that mislead a search for neighbours.
 
 use gaussian_process::Solver;
-use gaussian_process::kernel::{Categorical, Constant, Kernel, Matern, Rbf, White};
-use gaussian_process::nalgebra::DMatrix;
+use gaussian_process::kernel::{Categorical, Constant, Coregion, Kernel, Matern, Rbf, White};
+use gaussian_process::nalgebra::{DMatrix, DVector};
 
 use crate::{Data, both, builder, matern, observe, rmse, surface, uniform};
 
@@ -76,4 +76,24 @@ fn one_point_many_times_and_queries_far_away() {
     let gp = builder(&*matern(), Solver::Neighbors(10)).condition(&x, &y).unwrap();
     let means = gp.predict_mean(&[[0.5, 0.5], [1e300, -1e300]]).unwrap();
     assert!(means.iter().all(|mean| (mean - y.mean()).abs() < 0.05), "{means}");
+}
+
+#[test]
+fn a_rare_output_is_predicted_nearly_as_the_exact_model_would() {
+    let mut x = uniform(2000, 2, 0);
+    (0..2000).for_each(|row| x[(row, 1)] = f64::from(row < 12));
+    let f = |t: f64, output: f64| (1.0 + output) * (9.0 * t).sin() + output * (4.0 * t).cos();
+    let y =
+        DVector::from_fn(2000, |i, _| f(x[(i, 0)], x[(i, 1)]) + 0.05 * (i as f64).powi(2).sin());
+    let term = |length: f64, weights: [f64; 2]| {
+        Matern::new(2.5, length).on_columns(&[0])
+            * Coregion::new(1, &[(0.0, weights[0]), (1.0, weights[1])])
+    };
+    let kernel = term(0.2, [1.0, 2.0]) + term(0.6, [0.0, 1.0]) + White::new(0.001);
+    let queries = DMatrix::from_fn(50, 2, |i, j| if j == 0 { i as f64 / 49.0 } else { 1.0 });
+    let [near, exact] = both(&kernel, 20, &Data { x, y }).map(|gp| gp.predict(&queries).unwrap());
+    // The exact model knows more, so its mean should lie within the other's interval.
+    let band = near.latent_interval(0.95).unwrap();
+    assert!(band.lower < *exact.mean() && *exact.mean() < band.upper);
+    assert!(near.observation_std().sum() < 1.5 * exact.observation_std().sum());
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::slice::ChunksExact;
 use std::sync::Arc;
 
-use super::index::{Finder, Index};
+use super::finder::Finder;
+use super::index::{Index, OfOutput};
 use crate::kernel::Kernel;
 use crate::numerics::threads::{Threads, pieces};
 
@@ -33,7 +34,7 @@ impl Graph {
         neighbors: usize,
         conditionals: usize,
     ) -> Self {
-        let of_rank = multiplicities(index.len(), conditionals);
+        let of_rank = stratified(&index, conditionals);
         let ranks = Vec::from_iter(index.tree.ranks().filter(|&rank| of_rank[rank] > 0));
         let mut rows = vec![0; ranks.len() * (neighbors + 1)];
         let tasks = ranks.chunks(PIECE).zip(rows.chunks_mut(PIECE * (neighbors + 1)));
@@ -79,6 +80,21 @@ impl Graph {
 pub fn flops_per_conditional(neighbors: usize, columns: usize) -> f64 {
     let size = neighbors as f64 + 4.0;
     size * size * (120.0 + 6.0 * columns as f64 + size)
+}
+
+/// The multiplicities of a sample in which a rare output has its part of a quarter of the conditionals.
+fn stratified(index: &Index, conditionals: usize) -> Vec<u32> {
+    if index.outputs.is_empty() || conditionals >= index.len() {
+        return multiplicities(index.len(), conditionals);
+    }
+    let (mut of_rank, least) =
+        (vec![0; index.len()], conditionals.div_ceil(4 * index.outputs.len()));
+    for OfOutput { ranks, .. } in &index.outputs {
+        let in_proportion = conditionals as f64 * ranks.len() as f64 / index.len() as f64;
+        let own = multiplicities(ranks.len(), least.max(in_proportion as usize));
+        ranks.iter().zip(own).for_each(|(&rank, times)| of_rank[rank] = times);
+    }
+    of_rank
 }
 
 /// For each rank, how many conditionals its own stands for: 0 if it is not in the sample.

@@ -1,16 +1,9 @@
-//! The rows in an order, and the choice of a point's neighbours among the first of them.
-
-use std::iter::successors;
+//! The rows in an order, with the trees that find the nearest of them.
 
 use nalgebra::DMatrix;
 
 use super::metric::Metric;
-use super::nearest::Scratch;
 use super::tree::Tree;
-use crate::kernel::{Kernel, Points, tiles};
-
-/// Each coarser level has this many times fewer rows.
-const THINNING: usize = 8;
 
 #[derive(Debug)]
 pub struct Index {
@@ -18,6 +11,17 @@ pub struct Index {
     pub metric: Metric,
     /// The row of each rank.
     pub order: Vec<u32>,
+    pub tree: Tree,
+    /// Empty unless the kernel has several outputs.
+    pub outputs: Vec<OfOutput>,
+}
+
+/// The rows that measure one output.
+#[derive(Debug)]
+pub struct OfOutput {
+    pub number: f64,
+    /// In increasing order. A point's rank in the tree is its place here.
+    pub ranks: Vec<usize>,
     pub tree: Tree,
 }
 
@@ -37,128 +41,28 @@ pub fn scattered(rows: usize) -> Vec<u32> {
 
 impl Index {
     pub fn new(x: &DMatrix<f64>, metric: Metric, order: Vec<u32>) -> Self {
-        let mut points = Vec::with_capacity(order.len() * metric.dimensions());
-        for &row in &order {
-            points.extend(metric.coordinates(|j| x[(row as usize, j)]));
+        let tree_of = |rows: &[u32]| {
+            let mut points = Vec::with_capacity(rows.len() * metric.dimensions());
+            rows.iter()
+                .for_each(|&row| points.extend(metric.coordinates(|j| x[(row as usize, j)])));
+            Tree::new(&points, rows.len())
+        };
+        let mut outputs = Vec::new();
+        if let Some(column) = metric.output_column {
+            // Adding 0 makes −0 equal to 0 in the order too.
+            let number = |&rank: &usize| x[(order[rank] as usize, column)] + 0.0;
+            let mut ranks = Vec::from_iter(0..order.len());
+            ranks.sort_by(|a, b| number(a).total_cmp(&number(b)));
+            for ranks in ranks.chunk_by(|a, b| number(a) == number(b)) {
+                let tree = tree_of(&Vec::from_iter(ranks.iter().map(|&rank| order[rank])));
+                outputs.push(OfOutput { number: number(&ranks[0]), ranks: ranks.to_vec(), tree });
+            }
         }
-        Self { x: x.clone(), tree: Tree::new(&points, order.len()), metric, order }
+        Self { x: x.clone(), tree: tree_of(&order), outputs, metric, order }
     }
 
     pub fn len(&self) -> usize {
         self.order.len()
-    }
-}
-
-/// For each of these rows of x, about `count` others that the kernel holds to be nearest.
-pub fn nearest_rows(
-    kernel: &dyn Kernel,
-    x: &DMatrix<f64>,
-    rows: &[usize],
-    count: usize,
-) -> Vec<Vec<usize>> {
-    if rows.is_empty() {
-        return Vec::new();
-    }
-    let index = Index::new(x, Metric::new(kernel, x), scattered(x.nrows()));
-    let mut finder = Finder::new(&index, kernel);
-    Vec::from_iter(rows.iter().map(|&row| {
-        finder.move_to(x.into(), row, x.nrows());
-        let found = finder.best_first(count + 1).into_iter().map(|other| other as usize);
-        found.filter(|&other| other != row).collect()
-    }))
-}
-
-/// Chooses neighbours for one point after another.
-pub struct Finder<'a> {
-    index: &'a Index,
-    kernel: &'a dyn Kernel,
-    point: Vec<f64>,
-    coordinates: Vec<f64>,
-    /// Only rows of a lower rank are candidates.
-    before: usize,
-    scratch: Scratch,
-}
-
-impl<'a> Finder<'a> {
-    pub fn new(index: &'a Index, kernel: &'a dyn Kernel) -> Self {
-        let (point, coordinates) = (Vec::new(), Vec::new());
-        Self { index, kernel, point, coordinates, before: 0, scratch: Scratch::default() }
-    }
-
-    /// Turns to point `i` of `points`, and to the rows with a rank below `before`.
-    pub fn move_to(&mut self, points: Points<'_>, i: usize, before: usize) {
-        self.point.clear();
-        self.point.extend((0..points.dimensions()).map(|j| points.coordinate(j)[i]));
-        self.coordinates.clear();
-        self.coordinates.extend(self.index.metric.coordinates(|j| self.point[j]));
-        self.before = before;
-    }
-
-    pub fn point(&self) -> Points<'_> {
-        Points::single(&self.point)
-    }
-
-    pub fn candidates(&self) -> usize {
-        self.before
-    }
-
-    /// Adds the `count` best neighbours, or all candidates, to `rows`, in no order.
-    pub fn add_best(&mut self, count: usize, rows: &mut Vec<u32>) {
-        if self.index.metric.needs_ranking() {
-            return rows.extend(self.best_first(count));
-        }
-        let Index { tree, order, .. } = self.index;
-        let found = tree.nearest(&self.coordinates, count, self.before, &mut self.scratch);
-        rows.extend(found.iter().map(|found| order[found.rank()]));
-    }
-
-    /// Nearest first.
-    fn nearest(&mut self, count: usize, before: usize) -> Vec<u32> {
-        let found = self.index.tree.nearest(&self.coordinates, count, before, &mut self.scratch);
-        found.sort_unstable();
-        found.iter().map(|found| self.index.order[found.rank()]).collect()
-    }
-
-    /// The `count` nearest in each of ever smaller samples of the candidates.
-    fn coarse(&mut self, count: usize) -> Vec<u32> {
-        let mut rows = Vec::new();
-        let sizes = successors(Some(self.before / THINNING), |size| Some(size / THINNING));
-        for size in sizes.take_while(|&size| size >= count.max(1)) {
-            extend_distinct(&mut rows, self.nearest(count, size));
-        }
-        rows
-    }
-
-    /// The `count` best neighbours, best first. Where correlation does not follow distance, every
-    /// second one is the next by correlation.
-    pub fn best_first(&mut self, count: usize) -> Vec<u32> {
-        if !self.index.metric.needs_ranking() {
-            return self.nearest(count, self.before);
-        }
-        let mut candidates = self.nearest(2 * count, self.before);
-        extend_distinct(&mut candidates, self.coarse(count));
-        let x = select(&self.index.x, &candidates);
-        let cross = tiles::matrix(self.kernel, (&x).into(), self.point());
-        let variances = tiles::diagonal(self.kernel, (&x).into());
-        // A variance of 0 gives NaN, and `max` turns that into no correlation.
-        let scores = variances.iter().zip(cross.col(0).iter());
-        let scores = scores.map(|(v, cross)| (cross.abs() / v.signal.sqrt()).max(0.0));
-        let mut ranked = Vec::from_iter(scores.zip(candidates.iter().copied()));
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let both = candidates.iter().zip(&ranked).flat_map(|(&near, ranked)| [near, ranked.1]);
-        let mut rows = Vec::new();
-        extend_distinct(&mut rows, both.take(2 * count));
-        rows.truncate(count);
-        rows
-    }
-}
-
-/// Adds those of `more` that are new, in order.
-fn extend_distinct(rows: &mut Vec<u32>, more: impl IntoIterator<Item = u32>) {
-    for row in more {
-        if !rows.contains(&row) {
-            rows.push(row);
-        }
     }
 }
 

@@ -6,7 +6,8 @@
 use faer::{Mat, MatMut};
 use nalgebra::DMatrix;
 
-use super::index::{Finder, Index, scattered, select};
+use super::finder::Finder;
+use super::index::{Index, scattered, select};
 use super::local::Neighborhood;
 use super::predictor::{Given, Predictor};
 use crate::kernel::{Points, tiles};

@@ -4,7 +4,8 @@ use faer::Mat;
 use nalgebra::DMatrix;
 
 use super::conditionals::dot_at;
-use super::index::{Finder, select};
+use super::finder::Finder;
+use super::index::select;
 use crate::kernel::{Kernel, Points, tiles};
 use crate::numerics::matrix::column;
 use crate::numerics::threads::{Threads, pieces};

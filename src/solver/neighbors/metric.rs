@@ -1,10 +1,12 @@
 //! What "near" means for a kernel: distance in its length scales (Katzfuss, Guinness and Lawrence 2022).
 
+use std::any::Any;
+
 use nalgebra::DMatrix;
 
 use crate::data::column;
 use crate::kernel::expression::{self, Node};
-use crate::kernel::{Kernel, Kind};
+use crate::kernel::{Coregion, Kernel, Kind};
 use crate::numerics::statistics;
 
 /// Coordinates are held within this, so that sums of their squares are finite.
@@ -17,6 +19,8 @@ pub struct Metric {
     axes: Vec<Axis>,
     /// The kernel's hyperparameters, if its correlation does not follow from this distance.
     ranked_by: Option<Vec<f64>>,
+    /// The column that says which output a row measures.
+    pub output_column: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,6 +34,7 @@ struct Axis {
 #[derive(Clone, Copy, Default)]
 struct Usage {
     is_seen: bool,
+    names_outputs: bool,
     shortest_length: Option<f64>,
     /// If its numbers are labels, their length scale. Two labels differ by about their deviation.
     level_length: Option<f64>,
@@ -39,6 +44,7 @@ impl Metric {
     pub fn new(kernel: &dyn Kernel, x: &DMatrix<f64>) -> Self {
         let mut usage = vec![Usage::default(); x.ncols()];
         note_lengths(kernel, &Vec::from_iter(0..x.ncols()), &mut usage);
+        let output_column = usage.iter().position(|usage| usage.names_outputs);
         let used = (0..x.ncols()).filter(|&j| usage[j].is_seen && statistics::varies(column(x, j)));
         let used = Vec::from_iter(used.map(|j| (j, statistics::deviation(column(x, j)))));
         let length = |&(j, deviation): &(usize, f64)| {
@@ -54,7 +60,8 @@ impl Metric {
             scale.is_normal().then_some(Axis { column, centre, scale })
         });
         let values = || kernel.hyperparameters().iter().map(|p| p.value()).collect();
-        Self { axes: axes.collect(), ranked_by: (!follows_distance(kernel)).then(values) }
+        let is_ranked = output_column.is_some() || !follows_distance(kernel);
+        Self { axes: axes.collect(), ranked_by: is_ranked.then(values), output_column }
     }
 
     pub fn dimensions(&self) -> usize {
@@ -117,7 +124,9 @@ fn note_lengths(kernel: &dyn Kernel, seen: &[usize], usage: &mut [Usage]) {
         let shortest_length = lengths.chain(usage[j].shortest_length).reduce(f64::min);
         let levels = hyperparameters.iter().filter(|p| p.kind() == Kind::Level { column: own });
         let level_length = levels.map(|p| p.value()).chain(usage[j].level_length).reduce(f64::min);
-        usage[j] = Usage { is_seen: true, shortest_length, level_length };
+        let coregion = (kernel as &dyn Any).downcast_ref::<Coregion>();
+        let names_outputs = usage[j].names_outputs || coregion.is_some_and(|it| it.column() == own);
+        usage[j] = Usage { is_seen: true, names_outputs, shortest_length, level_length };
     }
 }
 

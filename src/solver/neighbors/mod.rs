@@ -1,12 +1,13 @@
 //! Vecchia's approximation: each row is conditioned on its m nearest earlier rows, in a random order.
 //!
-//! It takes nm³ time and nm memory, for any kernel. `metric`, `tree`, `nearest`, `index` and `graph`
-//! choose the neighbours. `block`, `lanes`, `conditionals`, `precision` and `gradient` compute the
+//! It takes nm³ time and nm memory, for any kernel. `metric`, `tree`, `nearest`, `index`, `finder` and
+//! `graph` choose the neighbours. `block`, `lanes`, `conditionals`, `precision` and `gradient` compute the
 //! likelihood. `sites`, `local`, `predictor`, `joint` and `forecast` predict.
 
 mod block;
 mod conditionals;
 mod factor;
+mod finder;
 mod forecast;
 mod gradient;
 mod graph;
@@ -24,5 +25,5 @@ mod sites;
 mod tests;
 mod tree;
 
-pub use index::nearest_rows;
+pub use finder::nearest_rows;
 pub use method::Neighbors;

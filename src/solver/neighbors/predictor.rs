@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use faer::Mat;
 
-use super::index::{Finder, Index};
+use super::finder::Finder;
+use super::index::Index;
 use super::local::{NeighborCounts, Neighborhood};
 use crate::kernel::{Points, tiles};
 use crate::memory::MemoryLimit;
