@@ -9,6 +9,7 @@ use crate::data::Dataset;
 use crate::error::Result;
 use crate::kernel::{Kernel, expression};
 use crate::model::{FittedTransform, Map, Mean, Model, Observation, Transform};
+use crate::solver::Solver;
 
 /// Whether a fit is to make a refinement.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,6 +28,8 @@ pub struct Plan {
     pub mean: Mean,
     pub observation: Observation,
     pub categorical: Vec<usize>,
+    /// Whether the library chooses both the kernel and the solver.
+    pub may_approximate: bool,
     policies: [Policy; Refinement::ALL.len()],
 }
 
@@ -42,6 +45,7 @@ impl Plan {
             mean: choices.outputs.map(Mean::PerOutput).or(choices.mean).unwrap_or_default(),
             observation,
             categorical: choices.categorical.clone(),
+            may_approximate: choices.kernel.is_none() && choices.solver == Solver::Auto,
             policies: Refinement::ALL.map(|refinement| policy(refinement, choices, data)),
         }
     }

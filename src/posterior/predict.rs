@@ -13,7 +13,7 @@ use crate::model::{Model, Response};
 use crate::numerics::matrix::{add_product, column, column_mut, mirror_lower, view_mut};
 use crate::numerics::threads::{Threads, column_bands, pieces};
 use crate::numerics::triangular::forward_rows;
-use crate::solver::{Covariance, MARGIN, Projection, QUERY_BLOCK, Signal, subtract_mean};
+use crate::solver::{Covariance, MARGIN, Projection, QUERY_BLOCK, Signal};
 
 /// Enough blocks of queries to share among many threads, and few enough that their memory is reused.
 const BLOCKS_AT_A_TIME: usize = 256;
@@ -246,9 +246,11 @@ impl Posterior {
         wanted: Covariance,
     ) -> Conditional {
         let trend = &self.problem.trend;
-        let mut means = subtract_mean(weighted.as_ref(), estimate.beta.as_ref());
         // HᵀK⁻¹k − h is −R of Rasmussen and Williams, eq. 2.41. It carries the uncertainty of β.
-        let mut leftover = weighted.get_mut(.., trend.targets()..);
+        let (mut means, mut leftover) = weighted.split_at_col_mut(trend.targets());
+        if trend.basis.len() > 0 {
+            add_product(means.as_mut(), -1.0, leftover.as_ref(), estimate.beta.as_ref());
+        }
         if !matches!(component, Component::Term(_)) {
             if trend.basis.len() > 0 {
                 let basis = trend.basis.at(queries);
@@ -264,6 +266,7 @@ impl Posterior {
             wanted.add_squares(reduction.as_mut(), -1.0, leftover.as_ref());
         }
         let of_mean = if wanted == Covariance::None { Mat::new() } else { leftover.to_owned() };
-        Conditional { means, reduction, of_mean }
+        weighted.truncate(queries.len(), trend.targets());
+        Conditional { means: weighted, reduction, of_mean }
     }
 }

@@ -31,9 +31,10 @@ const SMALL_SAMPLE_ROWS: usize = 1000;
 const FEW_NEIGHBORS: usize = 15;
 
 /// Choosing a model takes hundreds of evaluations, and the exact run after it only tens. So these
-/// neighbours on all the rows choose it where they cost this many times less: from about 800 rows.
+/// neighbours on all the rows choose it where they cost this many times less: from about 1,000 rows.
+/// With a smaller saving they are not worth their slightly worse choices among outliers.
 const MANY_NEIGHBORS: usize = 31;
-const LEAST_SAVING: f64 = 3.0;
+const LEAST_SAVING: f64 = 5.0;
 
 /// The places in the data from which a sample takes rows that are close together.
 const PATCHES: usize = 10;

@@ -46,10 +46,8 @@ pub fn fit(
     let (data, inputs) = (&data, &plan.input_scales(&data)?);
     let excluded = outliers::screen(data, plan);
     let base = base::candidate(plan, data.without(&excluded), inputs, search.backend.limit)?;
-    let screening = match plan.source {
-        KernelSource::Library => Screening::of_default_kernel,
-        KernelSource::User => Screening::new,
-    };
+    let screening =
+        if plan.may_approximate { Screening::of_default_kernel } else { Screening::new };
     let screening = screening(search.backend, &*base.space.model.kernel, &data.x);
     let log = &mut Log::default();
     let refiner = &mut Refiner { search, plan, data, inputs, log, stage: Stage::Search };
@@ -114,7 +112,11 @@ fn choose_on_sample(
 fn extend(refiner: &mut Refiner<'_, '_, '_>, chosen: Trial, excluded: Vec<usize>) -> Result<Trial> {
     let (model, scales) = (&chosen.posterior.model, Some(&chosen.scales));
     let had_outliers = !chosen.excluded.is_empty();
-    let excluded = refiner.outliers_under(model, scales, excluded, had_outliers)?;
+    // If the sample has every row, the evidence has already decided on each of them.
+    let excluded = match chosen.posterior.data().len() + chosen.excluded.len() {
+        rows if rows == refiner.data.len() => chosen.excluded.clone(),
+        _ => refiner.outliers_under(model, scales, excluded, had_outliers)?,
+    };
     let candidate = refiner.candidate(model.clone(), &excluded, scales)?;
     refiner.stage = stage_of_last_trial(refiner, &excluded);
     let trial = refiner.fit(candidate, excluded, Effort::Run, Optima::default())?;

@@ -29,11 +29,18 @@ use crate::solver::system::{Signal, System};
 /// The columns that one task fills or contracts. A narrow band wastes little above the diagonal.
 const BAND: usize = 16;
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Dense {
-    /// Shared with clones, and with factors for other targets, until one of them changes it.
+    /// Shared with the factors for other targets, until one of them changes it.
     storage: Arc<Square>,
     columns: Solved,
+}
+
+/// A model is mostly cloned to be updated, so the copy is made now and the update stays quick.
+impl Clone for Dense {
+    fn clone(&self) -> Self {
+        Self { storage: Arc::new(Square::clone(&self.storage)), columns: self.columns.clone() }
+    }
 }
 
 /// The system's columns B, solved.
@@ -99,10 +106,13 @@ impl Dense {
     }
 
     /// These columns of L⁻¹ as rows, without the entries that are zero in all of them.
-    fn columns_of_inverse(&self, columns: &[usize]) -> Mat<f64> {
-        let first = columns.iter().copied().min().unwrap_or(0);
+    fn columns_of_inverse(
+        &self,
+        columns: impl ExactSizeIterator<Item = usize> + Clone,
+    ) -> Mat<f64> {
+        let first = columns.clone().min().unwrap_or(0);
         let mut solved = Mat::zeros(columns.len(), self.len() - first);
-        columns.iter().enumerate().for_each(|(i, column)| solved[(i, column - first)] = 1.0);
+        columns.enumerate().for_each(|(i, column)| solved[(i, column - first)] = 1.0);
         triangular::forward_rows(self.lower().get(first.., first..), solved.as_mut());
         solved
     }
@@ -249,7 +259,7 @@ impl Factor for Dense {
     }
 
     fn inverse_block(&self, _: &System<'_>, rows: &[usize]) -> InverseBlock {
-        let whitened = self.columns_of_inverse(rows);
+        let whitened = self.columns_of_inverse(rows.iter().copied());
         let mut entries = Mat::zeros(rows.len(), rows.len());
         add_lower_product(entries.as_mut(), 1.0, whitened.as_ref(), whitened.transpose());
         InverseBlock::without_residuals(entries)
@@ -257,7 +267,7 @@ impl Factor for Dense {
 
     fn inverse_diagonal(&self, _: &System<'_>) -> InverseDiagonal {
         InverseDiagonal::in_pieces(self.len(), self.len(), |rows| {
-            let whitened = self.columns_of_inverse(&Vec::from_iter(rows));
+            let whitened = self.columns_of_inverse(rows);
             let mut entries = vec![0.0; whitened.nrows()];
             add_row_dots(&mut entries, 1.0, whitened.as_ref(), whitened.as_ref());
             entries
