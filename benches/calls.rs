@@ -1,7 +1,11 @@
 //! Time and memory of every call on every route, at a usual size and at ten times that size:
 //! `cargo bench --all-features --bench calls -- [MODEL [CALL]]`.
 //!
-//! `MODEL` and `CALL` pick those whose names contain them. A call's memory is its peak on the heap.
+//! `MODEL` and `CALL` pick those whose names contain them. A call's memory is how far it raises the
+//! process's peak, so what the allocator has kept from earlier calls does not count.
+
+#[path = "support/memory.rs"]
+mod memory;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -11,13 +15,9 @@ use gaussian_process::kernel::{Constant, Rbf, White};
 use gaussian_process::nalgebra::{DMatrix, DVector};
 use gaussian_process::surrogate::{self, Goal};
 use gaussian_process::{Builder, GaussianProcessRegressor as Gp, Inducing, Result, Solver, plot};
-use peak_alloc::PeakAlloc;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
-
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
 
 /// A short call is repeated for this long, and its best time counts.
 const BUDGET: Duration = Duration::from_millis(100);
@@ -118,10 +118,10 @@ impl Model {
 
         let mut table = Table { wanted: wanted.to_owned(), rows: Vec::new() };
         let gp = table.always("fit", || (self.builder)().fit(&x, &y))?;
-        println!("{}, {rows} rows: {:?}, {}", self.name, gp.route(), gp.kernel());
+        println!("{}, {rows} rows: {:?}, {} evaluations", self.name, gp.route(), gp.evaluations());
         let (theta, function) = (gp.kernel().theta(), gp.draw_function(0)?);
         let saved = postcard::to_allocvec(&gp).expect("a model can be saved");
-        table.add("condition", || gp.to_builder().condition(&x, &y));
+        table.add("to_builder, condition", || gp.to_builder().condition(&x, &y));
         table.add("likelihood and gradient", || gp.log_marginal_likelihood_at(&theta));
         table.add("predict_one", || gp.predict_one(&point));
         table.add("predict_one, outside", || gp.predict_one(&outside));
@@ -155,7 +155,7 @@ impl Model {
 #[derive(Clone, Copy)]
 struct Cost {
     time: Duration,
-    bytes: usize,
+    bytes: f64,
 }
 
 impl Cost {
@@ -164,23 +164,26 @@ impl Cost {
         prepare: impl Fn() -> Input,
         call: impl Fn(&mut Input) -> Result<T>,
     ) -> Result<(Self, T)> {
-        let (begun, mut best) = (Instant::now(), Duration::MAX);
-        loop {
-            let mut input = prepare();
-            HEAP.reset_peak_usage();
-            let (held, start) = (HEAP.current_usage(), Instant::now());
-            let result = black_box(call(&mut input))?;
-            best = best.min(start.elapsed());
-            if begun.elapsed() > BUDGET {
-                return Ok((Self { time: best, bytes: HEAP.peak_usage() - held }, result));
-            }
+        let peak = || memory::peak_bytes().expect("this benchmark needs Linux");
+        let timed = |mut input: Input| {
+            let start = Instant::now();
+            black_box(call(&mut input)).map(|result| (start.elapsed(), result))
+        };
+        let (begun, input) = (Instant::now(), prepare());
+        memory::reset_peak().expect("this benchmark needs Linux");
+        let held = peak();
+        let (mut time, result) = timed(input)?;
+        let bytes = (peak() - held).max(0.0);
+        while begun.elapsed() < BUDGET {
+            time = time.min(timed(prepare())?.0);
         }
+        Ok((Self { time, bytes }, result))
     }
 }
 
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:>9.1?} {:>8.2} MB", self.time, self.bytes as f64 / 1e6)
+        write!(f, "{:>9.1?} {:>5.0} MB", self.time, self.bytes / 1e6)
     }
 }
 

@@ -3,9 +3,11 @@
 //! `NAME` picks the cases whose names begin with it. The peak is Linux's, and counts what the
 //! allocator has kept from earlier cases, so read it from a case that runs alone.
 
+#[path = "support/memory.rs"]
+mod memory;
 mod support;
 
-use std::{env, fs};
+use std::env;
 
 use gaussian_process::kernel::{Constant, Matern, Rbf, White};
 use gaussian_process::nalgebra::{DMatrix, DVector};
@@ -143,10 +145,9 @@ fn ard_rbf(columns: usize) -> Builder<'static> {
 }
 
 fn measure(builder: Builder<'_>, train: &Table, test: Option<&Table>) -> Outcome {
-    // This resets the kernel's record of the process's peak.
-    fs::write("/proc/self/clear_refs", "5")?;
+    memory::reset_peak()?;
     let fit = timed(|| builder.fit(&train.x, &train.y))?;
-    let (model, rows, bytes) = (fit.result, train.y.len(), peak_bytes()?);
+    let (model, rows, bytes) = (fit.result, train.y.len(), memory::peak_bytes()?);
     println!(
         "  n = {rows}, {:.3} s, {} evaluations, {:.0} MiB ({:.2} n² doubles), LML {:.2}, {:?}",
         fit.seconds,
@@ -179,13 +180,4 @@ fn crps(prediction: &Prediction, y: &DVector<f64>) -> Outcome<f64> {
         total += errors.map(|error| error * (level - f64::from(error < 0.0))).mean();
     }
     Ok(2.0 * total / LEVELS as f64)
-}
-
-fn peak_bytes() -> Outcome<f64> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .ok_or("no peak memory in the process's status")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0)
 }

@@ -47,42 +47,33 @@ impl Coregion {
         self.column
     }
 
-    /// The place of each point's output.
-    fn places(&self, points: Points<'_>) -> Vec<Option<usize>> {
-        if self.column >= points.dimensions() {
-            return vec![None; points.len()];
-        }
-        points
-            .coordinate(self.column)
-            .iter()
-            .map(|own| self.numbers.iter().position(|number| number == own))
-            .collect()
+    /// The number of each point's output. It is empty if the points lack that column.
+    fn numbers_of<'a>(&self, points: Points<'a>) -> &'a [f64] {
+        if self.column < points.dimensions() { points.coordinate(self.column) } else { &[] }
     }
 
+    /// An output that is not listed has a weight of 0.
     pub(crate) fn weights(&self, points: Points<'_>) -> Vec<f64> {
-        let factors = [1.0]
-            .into_iter()
-            .chain(self.couplings.iter().map(|c| 0.5 * (c.value() - 1.0 / c.value())));
-        let weights =
-            Vec::from_iter(factors.zip(&self.scales).map(|(factor, scale)| factor * scale));
-        self.places(points)
-            .into_iter()
-            .map(|place| place.map_or(0.0, |place| weights[place]))
-            .collect()
+        let mut weights = vec![0.0; points.len()];
+        // One output at a time has no branches. In reverse, the first of two equal numbers counts.
+        for (place, (&number, scale)) in self.numbers.iter().zip(&self.scales).enumerate().rev() {
+            let coupling = place.checked_sub(1).map(|place| self.couplings[place].value());
+            let own = scale * coupling.map_or(1.0, |coupling| 0.5 * (coupling - 1.0 / coupling));
+            for (weight, &other) in weights.iter_mut().zip(self.numbers_of(points)) {
+                *weight = if other == number { own } else { *weight };
+            }
+        }
+        weights
     }
 
     /// The chain rule, from the derivative with respect to each point's weight.
-    fn add_derivatives(
-        &self,
-        points: Points<'_>,
-        by_weight: impl Iterator<Item = f64>,
-        sums: &mut [f64],
-    ) {
-        for (place, derivative) in self.places(points).into_iter().zip(by_weight) {
-            if let Some(place @ 1..) = place {
-                let coupling = self.couplings[place - 1].value();
-                sums[place - 1] +=
-                    derivative * self.scales[place] * 0.5 * (coupling + 1.0 / coupling);
+    fn add_derivatives(&self, points: Points<'_>, by_weight: &[f64], sums: &mut [f64]) {
+        for (earlier, coupling) in self.couplings.iter().enumerate() {
+            let (number, scale) = (self.numbers[earlier + 1], self.scales[earlier + 1]);
+            if !self.numbers[..=earlier].contains(&number) {
+                let own = |other, derivative| if other == number { derivative } else { 0.0 };
+                let slope = scale * 0.5 * (coupling.value() + 1.0 / coupling.value());
+                sums[earlier] += slope * simd::sum_pairs(self.numbers_of(points), by_weight, own);
             }
         }
     }
@@ -126,8 +117,9 @@ impl Kernel for Coregion {
             .clone()
             .zip(&of_b)
             .for_each(|(weights, &weight)| simd::add_scaled(&mut by_a, weight, weights));
-        self.add_derivatives(a, by_a.iter().copied(), sums);
-        self.add_derivatives(b, columns.map(|weights| simd::dot(weights, &of_a)), sums);
+        self.add_derivatives(a, &by_a, sums);
+        let by_b = Vec::from_iter(columns.map(|weights| simd::dot(weights, &of_a)));
+        self.add_derivatives(b, &by_b, sums);
         simd::dot(&by_a, &of_a)
     }
 
@@ -143,7 +135,7 @@ impl Kernel for Coregion {
             .into_iter()
             .zip(weights)
             .map(|(own, weight)| 2.0 * own * weight.signal);
-        self.add_derivatives(points, by_weight, sums);
+        self.add_derivatives(points, &Vec::from_iter(by_weight), sums);
     }
 
     fn contract_query(&self, _: Points<'_>, _: &[f64], _: &[f64], _: &mut [f64]) {}

@@ -139,9 +139,7 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
 
     /// The time of one prediction, in the unit of [`Cost::flops`](super::method::Cost).
     fn query_flops(&self, system: &System<'_>, covariance: Covariance) -> f64 {
-        let support = self.support(system) as f64;
-        let solving = if covariance == Covariance::None { 0.0 } else { support };
-        support * (40.0 + 3.0 * system.x.ncols() as f64 + solving)
+        covariance.flops(self.support(system), system.x.ncols())
     }
 
     /// The memory that it holds, if that grows faster than the data's own.

@@ -37,6 +37,12 @@ impl Covariance {
         }
     }
 
+    /// The time of one query that is compared with this many points.
+    pub(super) fn flops(self, points: usize, columns: usize) -> f64 {
+        let solving = if self == Self::None { 0 } else { points };
+        points as f64 * (40 + 3 * columns + solving) as f64
+    }
+
     /// Separate queries are shared out by the caller, in blocks; joint ones cannot be.
     pub(super) fn threads(self, flops: f64) -> Threads {
         if self == Self::Full { Threads::for_flops(flops) } else { Threads::One }

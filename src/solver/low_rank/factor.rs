@@ -130,6 +130,13 @@ impl Factor for LowRank {
         self.woodbury.inducing.len()
     }
 
+    /// Where a query at the edge of the data takes a pass, that costs about as much as a dense one.
+    fn query_flops(&self, system: &System<'_>, covariance: Covariance) -> f64 {
+        let is_quick = self.surroundings.pay_for(system.len());
+        covariance
+            .flops(if is_quick { self.support(system) } else { system.len() }, system.x.ncols())
+    }
+
     fn points(&self) -> Option<&DMatrix<f64>> {
         Some(self.candidates.as_ref().unwrap_or(&self.woodbury.inducing.points))
     }

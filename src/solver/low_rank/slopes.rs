@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use super::inducing::{FeatureMap, InducingSet};
 use super::moments::Solution;
-use super::tolerance::{Tolerance, residuals};
+use super::tolerance::Tolerance;
 use crate::kernel::{Points, expression, tiles};
 use crate::numerics::triangular;
 use crate::solver::sensitivity::Sensitivity;
@@ -54,11 +54,14 @@ pub fn are_exact(
         points[(j, j)] += STEP * (pivots.max() - pivots.min()) / inducing.len() as f64;
     }
     let points = Points::from(&points);
-    let variances = tiles::diagonal(kernel, points);
-    let cross = tiles::matrix(kernel, points, Points::single(query));
+    let (variances, features) =
+        (tiles::diagonal(kernel, points), inducing.features(kernel, points));
+    let (cross, own) =
+        (tiles::matrix(kernel, points, Points::single(query)), features.get(columns.., ..));
     let of_change =
         |j: usize| variances[j].signal + variances[columns].signal - 2.0 * cross[(j, 0)];
+    let residual = |j: usize| of_change(j) - (features.row(j) - own.row(0)).squared_norm_l2();
     let allowed = SLOPE_ERROR * (0..columns).map(of_change).fold(0.0, f64::max);
-    let residuals = residuals(&variances, inducing.features(kernel, points).as_ref());
-    residuals.iter().all(|residual| residual.abs() * tolerance.trace_residual < allowed)
+    tolerance.missed(kernel, Points::single(query), own).is_empty()
+        && (0..columns).all(|j| residual(j).abs() * tolerance.trace_residual < allowed)
 }

@@ -70,6 +70,11 @@ impl Surroundings {
         Self { rank, highest_rank, ..Self::default() }
     }
 
+    /// Whether they are worth building for this many rows.
+    pub fn pay_for(&self, rows: usize) -> bool {
+        rows >= FEWEST_ROWS_PER_PIVOT * self.rank
+    }
+
     /// The same for other rows.
     pub fn emptied(&self) -> Self {
         Self::new(self.rank, self.highest_rank)
@@ -148,7 +153,7 @@ impl Surroundings {
     }
 
     fn search(&self, system: &System<'_>, highest_rank: usize) -> Option<Woodbury> {
-        (system.len() >= FEWEST_ROWS_PER_PIVOT * self.rank).then_some(())?;
+        self.pay_for(system.len()).then_some(())?;
         let highest_rank = highest_rank.min((GROWTH * self.rank).max(SMALL_RANK));
         let search = Search {
             promising_rank: highest_rank,
