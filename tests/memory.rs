@@ -52,4 +52,12 @@ fn a_model_that_fills_most_of_the_limit_is_updated_within_it() {
         assert_relative_eq!(found.mean(), expected.mean(), epsilon = 1e-9);
         assert_relative_eq!(found.latent_variance(), expected.latent_variance(), epsilon = 1e-9);
     }
+
+    // Targets with separate models share the limit.
+    let (held, targets) = (HEAP.current_usage(), DMatrix::from_columns(&[y.clone(), y.clone(), y]));
+    let builder = GaussianProcessRegressor::automatic().solver(Solver::Dense).robust(false);
+    let mut several = builder.memory_limit(3 * LIMIT as u64).condition(&x, &targets).unwrap();
+    HEAP.reset_peak_usage();
+    several.add_observations(&points(1, 0.1), &[[0.5; 3]]).unwrap();
+    assert!(HEAP.peak_usage() - held <= 3 * LIMIT);
 }

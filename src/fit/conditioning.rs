@@ -15,6 +15,8 @@ pub struct Given {
     pub model: Model,
     /// Its policies are on only for what is still to be found.
     plan: Plan,
+    /// For the uncertainty of held values that an earlier fit found, unless its tails cover that.
+    inflation: f64,
 }
 
 impl Given {
@@ -34,7 +36,7 @@ impl Given {
                 plan.set_policy(refinement, Policy::Off);
             }
         }
-        let model = match &plan.kernel {
+        let mut model = match &plan.kernel {
             Some(kernel) => plan.model(kernel.clone()),
             None => {
                 let base = automatic::base_model(&plan, data, limit)?;
@@ -46,7 +48,15 @@ impl Given {
                 plan.set_policy(refinement, Policy::Off);
             }
         }
-        Ok(Self { model, plan })
+        let tails = &mut model.observation.response.tails;
+        let is_uncertain = plan.source == KernelSource::Library || plan.is_robust();
+        let fitted = earlier.filter(|_| is_uncertain && *tails == Tails::default());
+        let parameters = fitted.map_or(0, |earlier| earlier.kernel.theta().len());
+        let inflation = automatic::inflation(parameters as f64, data.len() as f64);
+        if !plan.has_refinements() {
+            tails.scale *= inflation;
+        }
+        Ok(Self { model, plan, inflation })
     }
 
     /// The library's variances are in the units of y, so they must follow a transform that is found.
@@ -75,6 +85,7 @@ impl Given {
         }
         let (given, found) = (self.model.observation, &mut found.observation);
         found.noise = given.noise.or(found.noise.take());
+        found.response.tails.scale *= self.inflation;
         if given.response.tails != Tails::default() {
             found.response.tails = given.response.tails;
         }

@@ -88,16 +88,20 @@ impl Plan {
         is_lacking && self.policy(refinement) == Policy::Forced
     }
 
-    /// A row with known noise is discounted only if the user asked for `robust(true)`. So is one of
-    /// several outputs, as a costly output often has too few rows to tell an outlier from a peak.
-    pub fn may_discount(&self, data: &Dataset, row: usize) -> bool {
+    /// With several outputs, only if the user asked for `robust(true)`: a costly output often has too
+    /// few rows to tell an outlier from a peak.
+    pub fn discounts_rows(&self) -> bool {
         match self.policy(Refinement::Outliers) {
             Policy::Off => false,
-            Policy::ByEvidence => {
-                data.known_noise(row) == 0.0 && self.mean.output_column().is_none()
-            }
+            Policy::ByEvidence => self.mean.output_column().is_none(),
             Policy::Forced => true,
         }
+    }
+
+    /// A row with known noise is discounted only if the user asked for `robust(true)`.
+    pub fn may_discount(&self, data: &Dataset, row: usize) -> bool {
+        let is_asked = self.policy(Refinement::Outliers) == Policy::Forced;
+        self.discounts_rows() && (is_asked || data.known_noise(row) == 0.0)
     }
 }
 

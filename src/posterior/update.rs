@@ -90,7 +90,10 @@ impl Posterior {
 
     /// Brings everything else in line with the data, which end with `more`.
     fn extend_or_refactorize(&mut self, more: &Dataset, variances: &[Variance]) -> Result<()> {
-        if variances.iter().any(|v| v.noise == 0.0) {
+        // Rows that contradict each other make K singular, so without jitter no factor takes them.
+        let (may_contradict, has_jitter) =
+            (variances.iter().any(|v| v.noise == 0.0), self.jitter() > 0.0);
+        if may_contradict && has_jitter {
             self.model.check_consistent(self.transformed_data())?;
         }
         // Starting anew each time the rows double costs little, and lets the route suit the size.
@@ -98,6 +101,9 @@ impl Posterior {
         let has_doubled = self.data().len().ilog2() > known.ilog2();
         let keeps_route = self.backend.keeps(self.factor().route(), self.data().len());
         if has_doubled || !keeps_route || !self.extend_factor(more, variances)? {
+            if may_contradict && !has_jitter {
+                self.model.check_consistent(self.transformed_data())?;
+            }
             self.make_room();
             *self = self.refactorized(self.data().clone())?;
         }

@@ -145,9 +145,9 @@ impl<'a> Builder<'a> {
         self
     }
 
-    /// Whether the default fit may change its base kernel or add a trend: a season, a rough term, a
-    /// smoother kernel, held length scales or positions for levels. It may unless this is `false`.
-    /// Your own kernel is never changed.
+    /// Whether the default fit may add a trend or change its base kernel. The changes are seasons, a
+    /// rough term, a smoother kernel, held length scales and positions for levels. It may unless this
+    /// is `false`. Your own kernel is never changed.
     pub fn structure(mut self, structure: bool) -> Self {
         self.choices.refinements.structure = Some(structure);
         self

@@ -60,13 +60,15 @@ impl GaussianProcessRegressor {
             part.changes.add(more.len());
             Ok(())
         };
-        // All targets change or none, so those before the last are updated as copies.
-        let last = self.parts.len() - 1;
-        let mut copies = self.parts[..last].to_vec();
-        copies.iter_mut().chain(&mut self.parts[last..]).enumerate().try_for_each(append)?;
-        self.parts.splice(..last, copies);
-        self.join_targets();
-        Ok(())
+        if let [only] = &mut self.parts[..] {
+            return append((0, only));
+        }
+        // All targets change or none, so they are updated as copies.
+        self.replace_parts(|model| {
+            let mut copies = model.parts.clone();
+            copies.iter_mut().enumerate().try_for_each(append)?;
+            Ok(copies)
+        })
     }
 
     /// Forgets these rows, at a cost of about n² each. Later rows move up, in order.

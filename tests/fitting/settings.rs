@@ -161,3 +161,15 @@ fn an_extreme_target_is_named() {
         assert!(matches!(result, Err(Error::ExtremeScale { array: "y", column: 2, .. })));
     }
 }
+
+#[test]
+fn conditioning_without_robustness_keeps_the_uncertainty_of_the_hyperparameters() {
+    let (x, y) = crate::data::series(12, 0.5, |x, e| x.sin() + 0.1 * e);
+    let plain =
+        || GaussianProcessRegressor::automatic().structure(false).transform(Transform::Identity);
+    let robust = plain().fit(&x, &y).unwrap();
+    let [again, fresh] =
+        [robust.to_builder().robust(false).condition(&x, &y), plain().robust(false).fit(&x, &y)]
+            .map(|gp| gp.unwrap().predict_one(&[2.2]).unwrap().observation_std());
+    assert!((again / fresh - 1.0).abs() < 1e-6, "{again}, not {fresh}");
+}

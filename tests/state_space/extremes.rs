@@ -105,3 +105,22 @@ fn the_memory_limit_holds() {
     });
     assert_eq!(tight, ample);
 }
+
+#[test]
+fn draws_stay_within_the_posterior_under_a_vast_prior_and_at_tiny_steps() {
+    let x = Vec::from_iter((0..3000).map(|i| 0.01 * f64::from(i)));
+    let y = Vec::from_iter(x.iter().map(|x| (0.1 * x).sin()));
+    for (constant, nu, step) in
+        [(1e9, 1.5, 0.01), (1.0, 3.5, 1e-4), (1.0, 3.5, 1e-7), (1.0, 0.5, 1e-7)]
+    {
+        let kernel = Constant::new(constant) + Matern::new(nu, 50.0) + White::new(0.01);
+        let builder = GaussianProcessRegressor::builder(kernel).mean(gaussian_process::Mean::Zero);
+        let gp = builder.condition(&x, &y).unwrap();
+        let grid = Vec::from_iter((0..2000).map(|i| 5.0 + step * f64::from(i)));
+        let (draws, at) = (gp.draws(&grid, 400, 0).unwrap(), gp.predict(&grid).unwrap());
+        for i in [0, 1000, 1999] {
+            let ratio = draws.row(i).variance() / at.latent_variance()[i];
+            assert!((0.75..1.3).contains(&ratio), "{ratio} at {i} for {constant}, {nu}, {step}");
+        }
+    }
+}

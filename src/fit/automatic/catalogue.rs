@@ -44,7 +44,7 @@ pub fn most_tries(refinement: Refinement, context: Context<'_>) -> usize {
     match refinement {
         Refinement::Outliers => 5,
         Refinement::Transform | Refinement::SimilarLevels => 3,
-        Refinement::Season => 1 + season::terms(context.model()).len().max(1),
+        Refinement::Season => 2 + season::terms(context.model()).len(),
         Refinement::VaryingNoise | Refinement::Trend => 2,
         Refinement::Smoother | Refinement::RoughTerm | Refinement::HeldLengths => 1,
     }

@@ -187,7 +187,8 @@ fn conclude(refiner: &mut Refiner<'_, '_, '_>, trial: Trial) -> Found {
     if plan.is_robust() || plan.source == KernelSource::Library {
         model.observation.response.tails = tails::fit(&trial.posterior, context, plan.is_robust());
     }
-    model.observation.trusted_range = trusted_range(&trial.posterior).filter(|_| plan.is_robust());
+    model.observation.trusted_range =
+        trusted_range(&trial.posterior).filter(|_| plan.discounts_rows());
     let Log { runs, gains } = mem::take(refiner.log);
     let stop_reason = budget.ended_by().unwrap_or(trial.record.stop_reason);
     let record = Record { runs, gains, evaluations: budget.used(), stop_reason, ..trial.record };

@@ -26,3 +26,4 @@ mod trial;
 
 pub use driver::{base_model, fit};
 pub use symptoms::{Symptom, symptoms};
+pub use tails::inflation;

@@ -134,7 +134,9 @@ fn with_season(context: Context<'_>, time: Time, shape: Shape, start: Start) -> 
     } else {
         term.on_columns(&[time.column]).into()
     });
-    parts.lengths[time.column].set_value(length);
+    if parts.lengths[time.column].is_free() {
+        parts.lengths[time.column].set_value(length);
+    }
     parts.noise.set_value(noise.max(parts.noise.value()));
     parts.into_model(context.model())
 }

@@ -36,6 +36,11 @@ fn weight_of(freedom: f64) -> f64 {
     (2.0 / (freedom - 1.0)).sqrt()
 }
 
+/// The factor on every deviation for the uncertainty of this many fitted parameters.
+pub fn inflation(parameters: f64, rows: f64) -> f64 {
+    (1.0 + OPTIMISM * parameters.min(0.5 * rows) / rows).sqrt()
+}
+
 /// Unless the fit `is_robust`, only the uncertainty of θ widens the predictions. Without a context
 /// there are no errors to fit.
 pub fn fit(posterior: &Posterior, context: Option<Context<'_>>, is_robust: bool) -> Tails {
@@ -46,8 +51,7 @@ pub fn fit(posterior: &Posterior, context: Option<Context<'_>>, is_robust: bool)
         Some(surface) if posterior.data().len() > MOST_ERRORS => surface.factors.len() as f64,
         _ => context.map_or(0.0, noise::effective_parameters),
     };
-    let parameters = (of_kernel as f64 + of_noise).min(0.5 * rows);
-    let inflation = (1.0 + OPTIMISM * parameters / rows).sqrt();
+    let inflation = inflation(of_kernel as f64 + of_noise, rows);
     if !is_robust {
         return Tails { scale: inflation, weight: 0.0 };
     }

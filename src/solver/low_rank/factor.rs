@@ -56,7 +56,7 @@ pub struct LowRank {
 impl LowRank {
     /// `highest_rank` limits what it may build for queries outside the data.
     pub fn exact(Exact { woodbury, tolerance }: Exact, highest_rank: usize) -> Self {
-        let surroundings = Arc::new(Surroundings::new(woodbury.inducing.len(), highest_rank));
+        let surroundings = Arc::new(Surroundings::new(&woodbury, highest_rank));
         Self { woodbury, candidates: None, purpose: Purpose::Exact(tolerance), surroundings }
     }
 
@@ -132,7 +132,7 @@ impl Factor for LowRank {
 
     /// Where a query at the edge of the data takes a pass, that costs about as much as a dense one.
     fn query_flops(&self, system: &System<'_>, covariance: Covariance) -> f64 {
-        let is_quick = self.surroundings.pay_for(system.len());
+        let is_quick = self.surroundings.pay();
         covariance
             .flops(if is_quick { self.support(system) } else { system.len() }, system.x.ncols())
     }
@@ -265,7 +265,7 @@ impl Factor for LowRank {
         {
             self.woodbury.residuals.append(&mut residuals);
             (self.woodbury.moments, self.woodbury.solution) = (moments, solution);
-            self.surroundings = Arc::new(self.surroundings.emptied());
+            self.surroundings = Arc::new(self.surroundings.after_append());
         }
     }
 
@@ -277,7 +277,7 @@ impl Factor for LowRank {
             return None;
         }
         let woodbury = Woodbury::new(self.woodbury.inducing.clone(), system).ok()?;
-        let surroundings = Arc::new(self.surroundings.emptied());
+        let surroundings = Arc::new(self.surroundings.renewed(&woodbury));
         let mut factor = Self { woodbury, candidates: None, purpose: self.purpose, surroundings };
         factor.is_still_accurate(&[], system, factor.summary()).then(|| {
             factor.woodbury.refine_gram(system);

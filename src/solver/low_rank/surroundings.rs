@@ -3,14 +3,14 @@
 //! Their pivots also lie around the data, and each term of the kernel can have its own. They take a
 //! few passes over the rows when they are first needed. After that such queries take none.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut};
 
 use super::expansion::Expansion;
 use super::inducing::{FeatureMap, InducingSet};
-use super::moments::{Solution, measure};
+use super::moments::{Moments, Solution, measure};
 use super::search::{Effort, Search, find};
 use super::slopes;
 use super::tolerance::{ErrorBound, Tolerance, absolute_trace_residual};
@@ -30,17 +30,62 @@ const SMALL_RANK: usize = 128;
 
 #[derive(Debug, Default)]
 pub struct Surroundings {
-    /// That of the data's own factor.
+    /// The rank and the rows of the data's own factor, when that was made.
     rank: usize,
+    rows: usize,
     highest_rank: usize,
-    whole: OnceLock<Option<Woodbury>>,
-    by_term: OnceLock<Option<ByTerm>>,
+    whole: Wider<InducingSet>,
+    by_term: Wider<TermPivots>,
+}
+
+/// Its pivots depend only on the first rows, so they outlive an update, and no result depends on
+/// whether they were needed before it.
+#[derive(Debug)]
+struct Wider<Pivots> {
+    of_first_rows: Arc<OnceLock<Option<Measured<Pivots>>>>,
+    solution: OnceLock<Option<Solution>>,
 }
 
 #[derive(Debug)]
-struct ByTerm {
-    pivots: TermPivots,
-    solution: Solution,
+struct Measured<Pivots> {
+    pivots: Pivots,
+    moments: Moments,
+    trace_residual: f64,
+}
+
+impl<Pivots> Default for Wider<Pivots> {
+    fn default() -> Self {
+        Self { of_first_rows: Arc::default(), solution: OnceLock::new() }
+    }
+}
+
+impl<Pivots: FeatureMap> Wider<Pivots> {
+    fn after_append(&self) -> Self {
+        Self { of_first_rows: self.of_first_rows.clone(), solution: OnceLock::new() }
+    }
+
+    /// `choose` gets the system of the first `rows`. `None` unless the result is within `tolerance`.
+    fn get(
+        &self,
+        system: &System<'_>,
+        rows: usize,
+        tolerance: Tolerance,
+        choose: impl FnOnce(&System<'_>) -> Option<Measured<Pivots>>,
+    ) -> Option<(&Pivots, &Solution)> {
+        let Measured { pivots, moments, trace_residual } = once(&self.of_first_rows, || {
+            let (x, diagonal) = (&system.x.rows(0, rows).into_owned(), &system.diagonal[..rows]);
+            choose(&System { x, diagonal, columns: system.columns.get(..rows, ..), ..*system })
+        })
+        .as_ref()?;
+        let solution = once(&self.solution, || {
+            let (mut all, residuals) = measure(pivots, system, rows..system.len());
+            all.add(moments);
+            let total =
+                trace_residual + absolute_trace_residual(&residuals, &system.diagonal[rows..]);
+            all.solve(1.0).ok().filter(|it| total <= tolerance.limit_for(system, &it.summary))
+        });
+        Some((pivots, solution.as_ref()?))
+    }
 }
 
 /// The features of each term of the kernel, side by side.
@@ -66,18 +111,27 @@ impl TermPivots {
 }
 
 impl Surroundings {
-    pub fn new(rank: usize, highest_rank: usize) -> Self {
-        Self { rank, highest_rank, ..Self::default() }
+    pub fn new(own: &Woodbury, highest_rank: usize) -> Self {
+        Self {
+            rank: own.inducing.len(),
+            rows: own.residuals.len(),
+            highest_rank,
+            ..Self::default()
+        }
     }
 
-    /// Whether they are worth building for this many rows.
-    pub fn pay_for(&self, rows: usize) -> bool {
-        rows >= FEWEST_ROWS_PER_PIVOT * self.rank
+    /// Whether they are worth building.
+    pub fn pay(&self) -> bool {
+        self.rows >= FEWEST_ROWS_PER_PIVOT * self.rank
     }
 
-    /// The same for other rows.
-    pub fn emptied(&self) -> Self {
-        Self::new(self.rank, self.highest_rank)
+    /// Those of another factor under the same limit.
+    pub fn renewed(&self, own: &Woodbury) -> Self {
+        Self::new(own, self.highest_rank)
+    }
+
+    pub fn after_append(&self) -> Self {
+        Self { whole: self.whole.after_append(), by_term: self.by_term.after_append(), ..*self }
     }
 
     /// `None` unless it is exact for all the queries.
@@ -92,11 +146,11 @@ impl Surroundings {
         let kernel = system.kernel_of(signal);
         let (features, solution) = match signal {
             Signal::Whole => {
-                let Woodbury { inducing, solution, .. } = self.whole(system, tolerance)?;
+                let (inducing, solution) = self.whole(system, tolerance)?;
                 (inducing.features(kernel, queries), solution)
             }
             Signal::Term(index) => {
-                let ByTerm { pivots, solution } = self.by_term(system, tolerance)?;
+                let (pivots, solution) = self.by_term(system, tolerance)?;
                 let mut features = Mat::zeros(queries.len(), pivots.len());
                 let own = pivots.columns_of(index, features.as_mut());
                 pivots.0[index].fill_features(kernel, queries, own);
@@ -119,22 +173,32 @@ impl Surroundings {
         tolerance: Tolerance,
         query: &[f64],
     ) -> Option<Sensitivity<'_>> {
-        let Woodbury { inducing, solution, .. } = self.whole(system, tolerance)?;
+        let (inducing, solution) = self.whole(system, tolerance)?;
         slopes::are_exact(system, inducing, tolerance, query)
             .then(|| slopes::sensitivity(system, inducing, solution, query))
     }
 
-    fn whole(&self, system: &System<'_>, tolerance: Tolerance) -> Option<&Woodbury> {
-        let build = || {
-            let wider = self.search(system, self.highest_rank)?;
-            let allowed = tolerance.limit_for(system, &wider.solution.summary);
-            (absolute_trace_residual(&wider.residuals, system.diagonal) <= allowed).then_some(wider)
-        };
-        once(&self.whole, build).as_ref()
+    fn whole(
+        &self,
+        system: &System<'_>,
+        tolerance: Tolerance,
+    ) -> Option<(&InducingSet, &Solution)> {
+        self.pay().then_some(())?;
+        self.whole.get(system, self.rows, tolerance, |system| {
+            let Woodbury { inducing, residuals, moments, .. } =
+                self.search(system, self.highest_rank)?;
+            let trace_residual = absolute_trace_residual(&residuals, system.diagonal);
+            Some(Measured { pivots: inducing, moments, trace_residual })
+        })
     }
 
-    fn by_term(&self, system: &System<'_>, tolerance: Tolerance) -> Option<&ByTerm> {
-        let build = || {
+    fn by_term(
+        &self,
+        system: &System<'_>,
+        tolerance: Tolerance,
+    ) -> Option<(&TermPivots, &Solution)> {
+        self.pay().then_some(())?;
+        self.by_term.get(system, self.rows, tolerance, |system| {
             let mut pivots = TermPivots(Vec::new());
             for kernel in expression::terms(system.kernel) {
                 let own = tiles::diagonal(kernel, system.points()).into_iter().zip(system.diagonal);
@@ -144,16 +208,14 @@ impl Surroundings {
                 pivots.0.push(self.search(&of_term, self.highest_rank - pivots.len())?.inducing);
             }
             let (moments, residuals) = measure(&pivots, system, 0..system.len());
-            let solution = moments.solve(1.0).ok()?;
-            let allowed = pivots.0.len() as f64 * tolerance.limit_for(system, &solution.summary);
-            (absolute_trace_residual(&residuals, system.diagonal) <= allowed)
-                .then_some(ByTerm { pivots, solution })
-        };
-        once(&self.by_term, build).as_ref()
+            // Each term may leave as much as the whole kernel would.
+            let trace_residual =
+                absolute_trace_residual(&residuals, system.diagonal) / pivots.0.len() as f64;
+            Some(Measured { pivots, moments, trace_residual })
+        })
     }
 
     fn search(&self, system: &System<'_>, highest_rank: usize) -> Option<Woodbury> {
-        self.pay_for(system.len()).then_some(())?;
         let highest_rank = highest_rank.min((GROWTH * self.rank).max(SMALL_RANK));
         let search = Search {
             promising_rank: highest_rank,

@@ -15,9 +15,9 @@ use super::predict::{Couplings, project};
 use super::smoother::{Reader, Smoother};
 use crate::kernel::{Points, tiles};
 use crate::numerics::matrix::{column, column_mut, set_product};
+use crate::numerics::pivoted::ROUNDING;
 use crate::numerics::simd;
 use crate::solver::factor::Sampler;
-use crate::solver::jitter;
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::system::Signal;
 
@@ -119,7 +119,7 @@ impl Sampler for Chain<'_> {
                 );
                 current.get_mut(states.., ..).copy_from(of_draws);
                 // Queries that are very close would otherwise leave a pivot of rounding error.
-                let nugget = jitter::SHARES[0] * priors[query].signal;
+                let nugget = ROUNDING * priors[query].signal;
                 let normals = column(normals.as_ref(), query);
                 observe(&mut current, self.factors(i), nugget, normals, &mut errors);
             }
