@@ -17,25 +17,25 @@ pub struct NormalDraws {
 }
 
 impl Posterior {
-    /// `normal` gives independent standard normal numbers. `None` if the solver has no such way.
+    /// `normal` gives the standard normal numbers of each draw. `None` if the solver has no such way.
     pub fn draws(
         &self,
         x: &DMatrix<f64>,
         count: usize,
-        mut normal: impl FnMut() -> f64,
+        mut normal: impl FnMut(usize) -> f64,
     ) -> Result<Option<NormalDraws>> {
         let (queries, terms) = (x.nrows(), self.problem.trend.basis.len());
-        let values = (queries + terms).max(1) as f64 * (2.0 * count as f64 + self.support() as f64);
+        // A sequence of random numbers takes as much room as two queries do.
+        let values = (queries + terms + 2) as f64 * (2.0 * count as f64 + self.support() as f64);
         self.backend.limit.allow("this many draws", values)?;
         let system = self.system();
         let Some(sampler) = self.factor().sampler(&system, x.into()) else {
             return Ok(None);
         };
         // A draw is a row here, so that vectors run across the draws.
-        let mut normals = Mat::zeros(count, queries + terms);
-        normals.row_iter_mut().for_each(|draw| draw.iter_mut().for_each(|value| *value = normal()));
-        let (mut of_function, of_mean) = normals.split_at_col_mut(queries);
-        let projection = sampler.correlate(of_function.as_mut());
+        let mut of_function = Mat::zeros(count, queries);
+        let projection = sampler.draw(of_function.as_mut(), &mut normal);
+        let of_mean = Mat::from_fn(count, terms, |draw, _| normal(draw));
         let estimate = &self.factorization.estimate;
         let given = self.conditional(
             projection,

@@ -3,8 +3,6 @@
 //! A draw must move only a little when the covariance does. So a draw takes the same normal numbers
 //! whatever the numerical rank, and no choice of pivot hangs on a last digit.
 
-use std::iter::repeat_with;
-
 use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -23,10 +21,15 @@ use crate::numerics::threads::{Threads, row_bands};
 /// A pivot with this share of its scale is far above rounding error, so it needs no reordering.
 const SAFE_PIVOT: f64 = 1e-10;
 
-/// A source of independent standard normal numbers.
-pub fn normal_numbers(seed: u64) -> impl FnMut() -> f64 {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    move || StandardNormal.sample(&mut random)
+/// An independent sequence of standard normal numbers for each index.
+pub fn normal_sequences(seed: u64) -> impl FnMut(usize) -> f64 {
+    let (mut seeds, mut sequences) = (Xoshiro256PlusPlus::seed_from_u64(seed), Vec::new());
+    move |index| {
+        while sequences.len() <= index {
+            sequences.push(Xoshiro256PlusPlus::seed_from_u64(seeds.random()));
+        }
+        StandardNormal.sample(&mut sequences[index])
+    }
 }
 
 /// For each point, what the rounding error of a posterior covariance is in proportion to.
@@ -74,7 +77,8 @@ pub fn draw(
         root = pivoted.factor().to_owned();
     }
 
-    let normals = repeat_with(normal_numbers(seed)).take(points * count);
+    let normals =
+        StandardNormal.sample_iter(Xoshiro256PlusPlus::seed_from_u64(seed)).take(points * count);
     let mut draws = DMatrix::from_vec(points, count, normals.collect());
     let mut scattered = Mat::zeros(points, count);
     threads.map(row_bands(scattered.as_mut(), 96), |band| {

@@ -67,7 +67,7 @@ impl GaussianProcessRegressor {
     /// `count` draws of the first target's function at the rows of `x`, one in each column. The same
     /// seed gives the same draws.
     ///
-    /// On the state-space route and with neighbours this needs no covariance matrix, so time and
+    /// On the state-space route and with neighbours many queries need no covariance matrix, so time and
     /// memory are linear in the number of queries. Otherwise these are the draws of
     /// [`predict_joint`](Self::predict_joint).
     ///
@@ -81,7 +81,7 @@ impl GaussianProcessRegressor {
         seed: u64,
     ) -> Result<DMatrix<f64>> {
         let (x, posterior) = (self.queries(matrix("the query", x))?, self.first());
-        if let Some(draws) = posterior.draws(&x, count, sampling::normal_numbers(seed))? {
+        if let Some(draws) = posterior.draws(&x, count, sampling::normal_sequences(seed))? {
             return sampling::in_units_of_y(draws.errors, &draws.means, posterior.response(), seed);
         }
         let JointNormal { means, covariance, prior, response } = posterior.predict_joint(&x)?;

@@ -94,10 +94,14 @@ pub(crate) struct Extension<'a> {
 
 /// The joint distribution of the function at some queries, given the mean's coefficients.
 pub(crate) trait Sampler {
-    /// Turns standard normal numbers, a column for each query, into draws of the function less its
-    /// prediction. Returns the projection, with [`Covariance::Diagonal`].
-    fn correlate(self: Box<Self>, normals: MatMut<'_, f64>) -> Projection;
+    /// Writes draws of the function less its prediction, one in each row. Returns the projection, with
+    /// [`Covariance::Diagonal`].
+    fn draw(self: Box<Self>, errors: MatMut<'_, f64>, normal: &mut Normal<'_>) -> Projection;
 }
+
+/// Gives the next standard normal number of the draw with this index. Each draw has its own sequence,
+/// so asking for more draws leaves the first ones as they are.
+pub(crate) type Normal<'a> = dyn FnMut(usize) -> f64 + 'a;
 
 /// What outlives one evaluation, so that a search makes it once.
 #[derive(Debug, Default)]

@@ -11,7 +11,7 @@ use gaussian_process::{GaussianProcessRegressor, Mean, Refinement, Route, Step};
 use crate::dice::Dice;
 use crate::kernels::parameter;
 use crate::models::check_model;
-use crate::runner::{accepted, run_fewer};
+use crate::runner::{accepted, assert_finite, run_fewer};
 
 /// A term with a finite state, or with a low rank on one column.
 fn term(dice: &mut Dice) -> Box<dyn Kernel> {
@@ -44,7 +44,8 @@ fn series() {
             .max_evaluations(dice.below(4))
             .restarts(0);
         let gp = accepted(builder.fit(&x, &y))?;
-        let route = gp.route();
+        let (route, many) = (gp.route(), dice.rows_like(gp.x(), 150));
+        assert_finite(accepted(gp.draws(&many, 2, 0)).iter().flatten());
         check_model(dice, gp);
         Some(route)
     });

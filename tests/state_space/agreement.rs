@@ -95,12 +95,14 @@ fn predictions_agree() {
 
 #[test]
 fn draws_have_the_joint_covariance() {
-    const DRAWS: usize = 4000;
+    const DRAWS: usize = 400;
     for_each_case(|Case { queries, unit, .. }, Pair { label, models: [filter, dense] }| {
         let (first, mut times) = (queries[0], queries[..8].to_vec());
         times.extend([0.0, 1e-7, 1e-3, 0.05].map(|gap| first + gap * unit));
         let joint = dense.predict_joint(&times).unwrap();
-        let mut errors = filter.draws(&times, DRAWS, 0).unwrap();
+        // With so many further queries, the draws do without a covariance matrix.
+        let many = [&times[..], &[first; 700]].concat();
+        let mut errors = filter.draws(&many, DRAWS, 0).unwrap().rows(0, 12).into_owned();
         errors.column_iter_mut().for_each(|mut draw| draw -= joint.mean());
         let (found, expected) =
             (&errors * errors.transpose() / DRAWS as f64, joint.latent_covariance());
@@ -111,7 +113,8 @@ fn draws_have_the_joint_covariance() {
         {
             let [found, expected] =
                 [&found, expected].map(|it| it[(i, i)] + it[(j, j)] + 2.0 * sign * it[(i, j)]);
-            let allowed = 0.11 * expected + 1e-10 * (prior[i] + prior[j]);
+            // That is five standard errors.
+            let allowed = 0.35 * expected + 1e-10 * (prior[i] + prior[j]);
             assert!((found - expected).abs() <= allowed, "{found:e}, not {expected:e}, in {label}");
         }
     });

@@ -164,8 +164,13 @@ fn draws_on_a_fine_grid_need_no_covariance_and_are_as_smooth_as_the_kernel() {
     let standardized =
         mean_square(&|i, j| (draws[(i, j)] - at.mean()[i]) / at.latent_variance()[i].sqrt());
     assert!((standardized - 1.0).abs() < 0.1, "{standardized}");
-    // The second derivative has a prior variance of 25, of which the rows explain a small part.
-    let bend =
-        |i: usize, j| (draws[(i - 1, j)] - 2.0 * draws[(i, j)] + draws[(i + 1, j)]) / (step * step);
-    assert!((15.0..26.0).contains(&mean_square(&bend)), "{}", mean_square(&bend));
+    let bend = |a: f64, b: f64, c: f64| (a - 2.0 * b + c) / (step * step);
+    let error = |i: usize, j| draws[(i, j)] - at.mean()[i];
+    let found = mean_square(&|i, j| bend(error(i - 1, j), error(i, j), error(i + 1, j)));
+    let joint = gp.predict_joint(&grid[25_000..25_003]).unwrap();
+    let along = |j: usize| {
+        let covariances = joint.latent_covariance().column(j);
+        bend(covariances[0], covariances[1], covariances[2])
+    };
+    assert_relative_eq!(found, bend(along(0), along(1), along(2)), max_relative = 0.03);
 }

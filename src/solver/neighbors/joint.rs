@@ -14,7 +14,7 @@ use crate::kernel::{Points, tiles};
 use crate::numerics::matrix::{add_lower_product, column, column_mut};
 use crate::numerics::threads::{Threads, row_bands};
 use crate::numerics::{cholesky, simd, triangular};
-use crate::solver::factor::Sampler;
+use crate::solver::factor::{Normal, Sampler};
 use crate::solver::jitter;
 use crate::solver::projection::Projection;
 
@@ -99,11 +99,13 @@ impl QueryConditionals {
 }
 
 impl Sampler for QueryConditionals {
-    fn correlate(self: Box<Self>, mut normals: MatMut<'_, f64>) -> Projection {
-        for (i, step) in self.steps.iter().enumerate() {
-            column_mut(normals.as_mut(), i).iter_mut().for_each(|z| *z *= step.deviation);
+    fn draw(self: Box<Self>, mut errors: MatMut<'_, f64>, normal: &mut Normal<'_>) -> Projection {
+        for (j, draw) in errors.as_mut().row_iter_mut().enumerate() {
+            draw.iter_mut()
+                .zip(&self.steps)
+                .for_each(|(error, step)| *error = step.deviation * normal(j));
         }
-        self.accumulate(normals);
+        self.accumulate(errors);
         self.projection
     }
 }

@@ -7,7 +7,7 @@
 use std::mem;
 use std::ops::Range;
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 
 use super::block::{Block, row_of};
 use super::lanes::BLOCK;
@@ -31,17 +31,6 @@ impl<'a> Propagated<'a> {
     pub fn with_room_for(vectors: usize, pattern: &'a Pattern) -> Self {
         let empty = Mat::zeros(vectors, pattern.states);
         Self { pattern, spare: empty.clone(), vectors: empty, observed: vec![0.0; vectors], len: 0 }
-    }
-
-    /// Holds the unit vectors, which become the transposed product of what they are carried through.
-    pub fn reset_to_identity(&mut self) {
-        self.len = self.pattern.states;
-        self.vectors.fill(0.0);
-        (0..self.len).for_each(|i| self.vectors[(i, i)] = 1.0);
-    }
-
-    pub fn vectors(&self) -> MatRef<'_, f64> {
-        self.vectors.get(..self.len, ..)
     }
 
     pub fn push(&mut self, vector: &[f64]) {
@@ -138,7 +127,7 @@ fn transitions(smoother: Smoother<'_>) -> &[Vec<Mat<f64>>] {
             let covariance = &filtered.checkpoints.get(index)[..series.stationary.len()];
             series.refilter(system, index, covariance, &mut block);
             let mut vectors = Propagated::with_room_for(states, &series.dynamics.pattern);
-            vectors.reset_to_identity();
+            (vectors.vectors, vectors.len) = (Mat::identity(states, states), states);
             vectors.pass(&block, 0..BLOCK);
             vectors.vectors
         };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use faer::{Mat, MatRef};
 
 use super::cost::FilterCost;
+use super::draws::Simulation;
 use super::filtered::Filtered;
 use super::joint::Chain;
 use super::series::Series;
@@ -13,6 +14,7 @@ use super::{coupling, gradient, predict, slopes};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
+use crate::solver::dense;
 use crate::solver::factor::{
     Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
 };
@@ -21,7 +23,7 @@ use crate::solver::projection::{Covariance, Projection};
 use crate::solver::route::Route;
 use crate::solver::sensitivity::Sensitivity;
 use crate::solver::summary::Summary;
-use crate::solver::system::{Signal, System};
+use crate::solver::system::{Shape, Signal, System};
 
 #[derive(Debug, Clone)]
 pub struct Kalman {
@@ -109,7 +111,11 @@ impl Factor for Kalman {
         system: &'a System<'a>,
         queries: Points<'a>,
     ) -> Option<Box<dyn Sampler + 'a>> {
-        Some(Box::new(Chain::new(self.smoother(system), queries)))
+        // A few queries of a long series have a covariance that is quicker than a pass over the rows.
+        let of_covariance = dense::cost(Shape { rows: queries.len(), columns: 1 });
+        let is_small = of_covariance.flops < self.size(system).cost().flops
+            && self.limit.holds(3.0 * of_covariance.bytes);
+        (!is_small).then(|| Box::new(Simulation { smoother: self.smoother(system), queries }) as _)
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {

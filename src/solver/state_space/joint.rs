@@ -1,10 +1,7 @@
-//! The joint distribution of many queries.
+//! The joint covariance of many queries.
 //!
 //! In order of time, the posterior covariance of queries j ≤ i is rᵢᵀΦlⱼ, where Φ carries a state
-//! through the rows between them. The Cholesky factor of such a matrix has the same form, so draws
-//! take linear time (Foreman-Mackey et al. 2017).
-
-use faer::{Mat, MatMut};
+//! through the rows between them.
 
 use super::coupling::Propagated;
 use super::dynamics::Tables;
@@ -14,10 +11,6 @@ use super::order::Order;
 use super::predict::{Couplings, project};
 use super::smoother::{Reader, Smoother};
 use crate::kernel::{Points, tiles};
-use crate::numerics::matrix::{column, column_mut, set_product};
-use crate::numerics::pivoted::ROUNDING;
-use crate::numerics::simd;
-use crate::solver::factor::Sampler;
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::system::Signal;
 
@@ -91,69 +84,5 @@ impl<'a> Chain<'a> {
             }
         }
         Projection { weighted: self.projection.weighted, reduction }
-    }
-}
-
-impl Sampler for Chain<'_> {
-    /// Each draw has a state x, with x·r the error that the earlier queries lead one to expect.
-    fn correlate(mut self: Box<Self>, mut normals: MatMut<'_, f64>) -> Projection {
-        let Smoother { series, system, .. } = self.reader.smoother;
-        let (states, draws) = (series.states(), normals.nrows());
-        let priors = tiles::diagonal(system.kernel, self.points);
-        let mut across = Propagated::with_room_for(states, &series.dynamics.pattern);
-        // The first rows hold the covariance of x, and the others x itself for each draw.
-        let mut current = Mat::zeros(states + draws, states);
-        let (mut moved, mut errors) = (current.clone(), vec![0.0; draws]);
-        for i in 0..self.points.len() {
-            let query = self.order.row(i);
-            if i == 0 || self.time(i) > self.time(i - 1) {
-                across.reset_to_identity();
-                self.carry_to(i, &mut across);
-                set_product(moved.as_mut(), 1.0, current.as_ref(), across.vectors());
-                let (covariance, of_draws) = moved.split_at_row(states);
-                set_product(
-                    current.get_mut(..states, ..),
-                    1.0,
-                    across.vectors().transpose(),
-                    covariance,
-                );
-                current.get_mut(states.., ..).copy_from(of_draws);
-                // Queries that are very close would otherwise leave a pivot of rounding error.
-                let nugget = ROUNDING * priors[query].signal;
-                let normals = column(normals.as_ref(), query);
-                observe(&mut current, self.factors(i), nugget, normals, &mut errors);
-            }
-            column_mut(normals.as_mut(), query).copy_from_slice(&errors);
-        }
-        self.projection
-    }
-}
-
-/// Draws the error of one query given the earlier ones, and adds what it tells to the states.
-fn observe(
-    states: &mut Mat<f64>,
-    Factors { left, right }: Factors<'_>,
-    nugget: f64,
-    normals: &[f64],
-    errors: &mut [f64],
-) {
-    let mut products = vec![0.0; states.nrows()];
-    for (k, &scale) in right.iter().enumerate() {
-        simd::add_scaled(&mut products, scale, column(states.as_ref(), k));
-    }
-    let (explained, expected) = products.split_at_mut(right.len());
-    errors.copy_from_slice(expected);
-    let gains = explained;
-    gains.iter_mut().zip(left).for_each(|(gain, left)| *gain = left - *gain);
-    let deviation = (simd::dot(gains, right).max(0.0) + nugget).sqrt();
-    if deviation == 0.0 {
-        return;
-    }
-    gains.iter_mut().for_each(|gain| *gain /= deviation);
-    simd::add_scaled(errors, deviation, normals);
-    for (k, &gain) in gains.iter().enumerate() {
-        let (covariance, of_draws) = column_mut(states.as_mut(), k).split_at_mut(gains.len());
-        simd::add_scaled(covariance, gain, gains);
-        simd::add_scaled(of_draws, gain, normals);
     }
 }

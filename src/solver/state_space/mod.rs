@@ -11,6 +11,7 @@ mod banded;
 mod block;
 mod cost;
 mod coupling;
+mod draws;
 mod dynamics;
 mod factor;
 mod features;

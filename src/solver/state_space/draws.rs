@@ -1,0 +1,154 @@
+//! Draws at many queries, in linear time (Durbin and Koopman 2002).
+//!
+//! A draw from the prior, less what its own noisy values at the rows say about it, has the posterior
+//! covariance. Unlike a factor of that covariance, this stays accurate however close the queries are.
+
+use faer::{Mat, MatMut};
+
+use super::dynamics::{Tables, Term};
+use super::filtered::Filtered;
+use super::lanes::{BLOCK, Lanes};
+use super::order::Order;
+use super::pattern::SparseEntry;
+use super::predict::project;
+use super::process::Cell;
+use super::smoother::{Cache, Smoother};
+use crate::kernel::Points;
+use crate::numerics::matrix::{column, column_mut};
+use crate::numerics::simd;
+use crate::numerics::threads::row_bands;
+use crate::solver::factor::{Normal, Sampler};
+use crate::solver::projection::{Covariance, Projection};
+use crate::solver::system::{Signal, System};
+
+/// The draws that share a pass over the rows. Each holds a value for every row.
+const DRAWS_AT_A_TIME: usize = 16;
+
+pub struct Simulation<'a> {
+    pub smoother: Smoother<'a>,
+    pub queries: Points<'a>,
+}
+
+impl Sampler for Simulation<'_> {
+    fn draw(self: Box<Self>, errors: MatMut<'_, f64>, normal: &mut Normal<'_>) -> Projection {
+        let (Smoother { series, system, .. }, queries) = (self.smoother, self.queries);
+        let times = [system.x.as_slice(), queries.coordinate(0)].concat();
+        let order = Order::of(&times);
+        for mut band in row_bands(errors, DRAWS_AT_A_TIME) {
+            let normal = &mut |draw| normal(band.range.start + draw);
+            let mut prior = self.prior(&order, order.times(&times), band.range.len(), normal);
+            let (mut at_rows, at_queries) = prior.split_at_row_mut(system.len());
+            for (j, draw) in at_rows.as_mut().col_iter_mut().enumerate() {
+                let with_noise = draw.iter_mut().zip(system.diagonal);
+                with_noise.for_each(|(value, v)| *value += v.noise.sqrt() * normal(j));
+            }
+            let system = &System { columns: at_rows.as_ref(), targets: at_rows.ncols(), ..*system };
+            let (filtered, cache) = (&Filtered::new(series, system), &Cache::default());
+            let smoother = Smoother { series, system, filtered, cache, room: 0 };
+            let explained = project(smoother, Signal::Whole, queries, Covariance::None, None);
+            band.entries.copy_from((at_queries - explained.weighted).transpose());
+        }
+        project(self.smoother, Signal::Whole, queries, Covariance::Diagonal, None)
+    }
+}
+
+impl Simulation<'_> {
+    /// Draws of the prior, one in each column, with a row for each of the ordered times.
+    fn prior(
+        &self,
+        order: &Order,
+        times: &[f64],
+        draws: usize,
+        normal: &mut Normal<'_>,
+    ) -> Mat<f64> {
+        let dynamics = &self.smoother.series.dynamics;
+        let (pattern, mut tables) = (&dynamics.pattern, dynamics.tables());
+        let cells = Vec::from_iter(dynamics.terms.iter().map(|term| term.process.noise_cells()));
+        let (mut values, mut noise) = (Mat::zeros(times.len(), draws), dynamics.noise_table());
+        let mut states = Mat::zeros(draws, pattern.states);
+        let (mut next, mut room) = (states.clone(), Room::default());
+        for (term, cells) in dynamics.terms.iter().zip(&cells) {
+            let stationary =
+                cells.iter().map(|&it| (it, term.variance * term.process.covariance(it)));
+            room.add_normal(term, stationary, states.as_mut(), normal);
+        }
+        for (position, lane) in (0..times.len()).map(|position| (position, position % BLOCK)) {
+            if lane == 0 {
+                self.tabulate(times, position, &mut tables, &mut noise);
+            }
+            next.fill(0.0);
+            for &SparseEntry { row, column: from, entry } in &pattern.transitions {
+                let (scale, from) =
+                    (tables.transitions[entry][lane], column(states.as_ref(), from));
+                simd::add_scaled(column_mut(next.as_mut(), row), scale, from);
+            }
+            for (term, cells) in dynamics.terms.iter().zip(&cells) {
+                let added = noise[term.spans.noise.clone()].iter().map(|entry| entry[lane]);
+                room.add_normal(term, cells.iter().copied().zip(added), next.as_mut(), normal);
+            }
+            std::mem::swap(&mut states, &mut next);
+            let row = order.row(position);
+            for (feature, &state) in tables.features.iter().zip(&pattern.observed) {
+                (0..draws).for_each(|j| values[(row, j)] += feature[lane] * states[(j, state)]);
+            }
+        }
+        values
+    }
+
+    /// Fills the tables for the block of times that starts at `first`.
+    fn tabulate(&self, times: &[f64], first: usize, tables: &mut Tables, noise: &mut [Lanes]) {
+        for (lane, position) in (first..times.len().min(first + BLOCK)).enumerate() {
+            tables.times[lane] = times[position];
+            tables.gaps[lane] = times[position] - times[position.saturating_sub(1)];
+        }
+        let dynamics = &self.smoother.series.dynamics;
+        dynamics.fill_transitions(tables);
+        dynamics.fill_noise(tables, noise);
+        dynamics.fill_features(tables);
+    }
+}
+
+/// Memory for the small covariance of one process, and for its normal numbers.
+#[derive(Default)]
+struct Room {
+    root: Vec<f64>,
+    normals: Vec<f64>,
+}
+
+impl Room {
+    /// Adds an independent normal vector with this covariance to each copy of the term's process.
+    fn add_normal(
+        &mut self,
+        term: &Term,
+        covariance: impl Iterator<Item = (Cell, f64)>,
+        mut states: MatMut<'_, f64>,
+        normal: &mut Normal<'_>,
+    ) {
+        let (size, Self { root, normals }) = (term.process.states(), self);
+        root.resize(size * size, 0.0);
+        covariance.for_each(|(Cell { row, column }, value)| root[row * size + column] = value);
+        // Cholesky's method, with a column of zeros where there is no variance left, as over no gap.
+        for j in 0..size {
+            let dot =
+                |root: &[f64], i: usize| simd::dot(&root[i * size..][..j], &root[j * size..][..j]);
+            let pivot = root[j * size + j] - dot(root, j);
+            let is_left = pivot > f64::EPSILON * root[j * size + j];
+            let scale = if is_left { 1.0 / pivot.sqrt() } else { 0.0 };
+            (j..size)
+                .for_each(|i| root[i * size + j] = (root[i * size + j] - dot(root, i)) * scale);
+        }
+        for first in term.spans.states.clone().step_by(size) {
+            for j in 0..size {
+                normals.clear();
+                normals.extend((0..states.nrows()).map(&mut *normal));
+                for i in j..size {
+                    simd::add_scaled(
+                        column_mut(states.as_mut(), first + i),
+                        root[i * size + j],
+                        normals,
+                    );
+                }
+            }
+        }
+    }
+}
