@@ -11,7 +11,7 @@ use super::acquisition::{Acquisition, Goal};
 use super::design::latin_hypercube;
 use super::domain::{Domain, Range};
 use crate::data::Dataset;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, require, require_computed};
 use crate::kernel::Variance;
 use crate::optimize::Lbfgsb;
 use crate::posterior::{Component, Posterior};
@@ -90,6 +90,7 @@ pub fn suggest_batch(
             let means = posterior.predict(Component::Whole, (&x).into(), Covariance::None).means;
             let y =
                 DMatrix::from_fn(1, means.ncols(), |_, j| gp.transform().inverse(means[(0, j)]));
+            require_computed("the prediction at a point of the batch", y.as_slice())?;
             posterior.to_mut().append(&Dataset::new(x, y, None)?)?;
         }
         points.push(best_point(&posterior, &domain, goal, &points, &mut random)?);

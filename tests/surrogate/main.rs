@@ -8,6 +8,6 @@ mod common;
 #[allow(dead_code, reason = "shared with other tests")]
 mod data;
 mod functions;
-mod next;
 mod outputs;
 mod sensitivity;
+mod suggest;

@@ -117,3 +117,14 @@ fn bad_bounds_are_named() {
     assert_mentions(with(&[(0.0, 1.0), (0.0, 1.0)]), &["grid", "one output"]);
     assert_mentions(with(&[(0.0, 1.0), (2.0, 2.0)]), &["output", "2"]);
 }
+
+#[test]
+fn a_batch_whose_prediction_overflows_is_an_error() {
+    use gaussian_process::kernel::Rbf;
+    let builder =
+        GaussianProcessRegressor::builder(Rbf::new(1.0)).mean(gaussian_process::Mean::Linear);
+    let gp =
+        builder.known_noise(&[0.1; 3]).condition(&[0.0, 1.0, 2.0], &[0.0, 1e10, 2e10]).unwrap();
+    let batch = suggest_batch(&gp, &[(1e300, 2e300)], Goal::Maximize, 2, 0);
+    assert!(matches!(batch, Err(gaussian_process::Error::NotComputable { .. })), "{batch:?}");
+}
