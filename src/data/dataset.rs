@@ -49,6 +49,13 @@ pub struct Repeat {
     pub is_copy: bool,
 }
 
+/// The places of each distinct value, in increasing order of both.
+pub fn groups(values: &[f64]) -> Vec<Vec<usize>> {
+    let mut places = Vec::from_iter(0..values.len());
+    places.sort_by(|&a, &b| values[a].partial_cmp(&values[b]).unwrap_or(Ordering::Equal));
+    places.chunk_by(|&a, &b| values[a] == values[b]).map(<[usize]>::to_vec).collect()
+}
+
 impl Dataset {
     /// Joins arrays whose values are known to be finite.
     pub fn new(x: DMatrix<f64>, y: DMatrix<f64>, noise: Option<&DMatrix<f64>>) -> Result<Self> {
@@ -161,10 +168,7 @@ impl Dataset {
     /// The rows for each value of this column of x, from the least value up. Without a column, all
     /// the rows are one group.
     pub fn groups(&self, by: Option<usize>) -> Vec<Vec<usize>> {
-        let mut rows = Vec::from_iter(0..self.len());
-        let Some(values) = by.map(|j| column(&self.x, j)) else { return vec![rows] };
-        rows.sort_by(|&a, &b| values[a].partial_cmp(&values[b]).unwrap_or(Ordering::Equal));
-        rows.chunk_by(|&a, &b| values[a] == values[b]).map(<[usize]>::to_vec).collect()
+        by.map_or_else(|| vec![Vec::from_iter(0..self.len())], |j| groups(column(&self.x, j)))
     }
 
     /// These rows, and a fifth as many again in equal parts from each group, so that none is missed.

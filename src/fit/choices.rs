@@ -62,7 +62,7 @@ impl Choices {
         }
         let Some(kernel) = &self.kernel else { return Ok(()) };
         expression::validate(&**kernel, columns)?;
-        let labels = expression::label_columns(&**kernel, &Vec::from_iter(0..columns));
+        let labels = expression::label_columns(&**kernel, columns);
         match self.categorical.iter().find(|column| !labels.contains(column)) {
             Some(column) => conflict(format!(
                 "column {column} is categorical, but the kernel has no `Categorical` factor for it"

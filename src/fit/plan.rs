@@ -55,8 +55,7 @@ impl Plan {
     }
 
     pub fn input_scales(&self, data: &Dataset) -> Result<Arc<InputScales>> {
-        let all = Vec::from_iter(0..data.x.ncols());
-        let of_kernel = |kernel: &dyn Kernel| expression::label_columns(kernel, &all);
+        let of_kernel = |kernel: &dyn Kernel| expression::label_columns(kernel, data.x.ncols());
         let mut labels = self.kernel.as_deref().map_or_else(|| self.categorical.clone(), of_kernel);
         labels.extend(self.mean.output_column());
         InputScales::new(&data.x, &labels).map(Arc::new)

@@ -106,9 +106,10 @@ pub fn columns(kernel: &dyn Kernel, seen: &[usize]) -> Vec<Option<usize>> {
     }
 }
 
-/// The columns that the kernel takes as labels. It sees `seen`.
-pub fn label_columns(kernel: &dyn Kernel, seen: &[usize]) -> Vec<usize> {
-    let along = kernel.hyperparameters().into_iter().zip(columns(kernel, seen));
+/// Of this many columns, those that the kernel takes as labels.
+pub fn label_columns(kernel: &dyn Kernel, count: usize) -> Vec<usize> {
+    let along =
+        kernel.hyperparameters().into_iter().zip(columns(kernel, &Vec::from_iter(0..count)));
     along
         .filter_map(|(p, column)| column.filter(|_| matches!(p.kind(), Kind::Level { .. })))
         .collect()

@@ -43,7 +43,7 @@ impl Model {
 
     /// Of this many columns, those whose numbers name a level or an output and measure nothing.
     pub fn label_columns(&self, columns: usize) -> Vec<usize> {
-        let mut labels = expression::label_columns(&*self.kernel, &Vec::from_iter(0..columns));
+        let mut labels = expression::label_columns(&*self.kernel, columns);
         labels.extend(self.mean.output_column());
         labels
     }

@@ -1,8 +1,8 @@
 //! The posterior and its plain facts.
 
 use super::problem::{Evaluation, Factorization, Problem};
-use crate::data::Dataset;
-use crate::error::Result;
+use crate::data::{Dataset, require_finite};
+use crate::error::{Result, require_size};
 use crate::kernel::Points;
 use crate::model::{Mean, Model, Response};
 use crate::solver::{Backend, Factor, System, Workspace};
@@ -49,6 +49,14 @@ impl Posterior {
 
     pub fn targets(&self) -> usize {
         self.data().y.ncols()
+    }
+
+    /// One point, if it can be predicted at.
+    pub fn query<'a>(&self, point: &'a [f64]) -> Result<Points<'a>> {
+        require_size("columns of the query", self.data().x.ncols(), point.len())?;
+        require_finite("the query", 1, point)?;
+        self.require_known_outputs(Points::single(point))?;
+        Ok(Points::single(point))
     }
 
     /// Refuses a point that names an output without any rows.

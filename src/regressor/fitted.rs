@@ -164,9 +164,8 @@ impl GaussianProcessRegressor {
 
     /// The columns of x whose numbers are labels, in order.
     pub(crate) fn categorical_columns(&self) -> Vec<usize> {
-        let columns = Vec::from_iter(0..self.x().ncols());
-        let labels = expression::label_columns(self.kernel(), &columns);
-        columns.into_iter().filter(|j| labels.contains(j)).collect()
+        let labels = expression::label_columns(self.kernel(), self.x().ncols());
+        (0..self.x().ncols()).filter(|j| labels.contains(j)).collect()
     }
 
     /// The names of the columns of x. It is empty if none were given.

@@ -8,9 +8,8 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::require_finite;
-use crate::error::{Result, require_computed, require_size};
-use crate::kernel::{Points, PriorFunction};
+use crate::error::{Result, require_computed};
+use crate::kernel::PriorFunction;
 use crate::model::{FittedTransform, Model, Response};
 use crate::numerics::threads::{Threads, pieces};
 use crate::posterior::{Component, Posterior};
@@ -90,10 +89,8 @@ impl DrawnFunction {
     }
 
     fn transformed(&self, point: &[f64]) -> Result<f64> {
-        require_size("columns of the query", self.update.data().x.ncols(), point.len())?;
-        require_finite("the query", 1, point)?;
-        self.update.require_known_outputs(Points::single(point))?;
-        let update = self.update.predict(Component::Whole, Points::single(point), Covariance::None);
+        let update =
+            self.update.predict(Component::Whole, self.update.query(point)?, Covariance::None);
         Ok(self.factor * self.prior.value(point) + update.means[(0, 0)])
     }
 }

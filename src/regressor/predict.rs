@@ -3,8 +3,8 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::{AsRows, matrix, require_finite, with_columns};
-use crate::error::{Result, require_computed, require_size};
+use crate::data::{AsRows, matrix, with_columns};
+use crate::error::{Result, require_computed};
 use crate::kernel::Points;
 use crate::numerics::matrix::column;
 use crate::posterior::{Component, JointNormal, Posterior};
@@ -130,11 +130,7 @@ impl GaussianProcessRegressor {
     }
 
     fn query<'a>(&self, point: &'a [f64]) -> Result<Points<'a>> {
-        require_size("columns of the query", self.x().ncols(), point.len())?;
-        require_finite("the query", 1, point)
-            .map_err(|error| self.choices.column_names.in_error(error))?;
-        self.first().require_known_outputs(Points::single(point))?;
-        Ok(Points::single(point))
+        self.first().query(point).map_err(|error| self.choices.column_names.in_error(error))
     }
 }
 

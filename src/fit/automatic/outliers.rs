@@ -63,7 +63,7 @@ fn of_each_output(
 
 /// The rows beyond the widest gaps at either end of y. They could flatten even the first fit.
 pub fn screen(data: &Dataset, plan: &Plan) -> Vec<usize> {
-    if !plan.is_robust() {
+    if !plan.discounts_rows() {
         return Vec::new();
     }
     let value = |row: usize| given_scale(plan).forward(data.y[row]);

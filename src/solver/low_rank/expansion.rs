@@ -16,7 +16,7 @@ pub struct Expansion {
 
 impl Expansion {
     pub fn of(system: &System<'_>) -> Self {
-        let labels = expression::label_columns(system.kernel, &Vec::from_iter(0..system.x.ncols()));
+        let labels = expression::label_columns(system.kernel, system.x.ncols());
         let centres = system.x.column_iter().enumerate().map(|(j, values)| {
             (!labels.contains(&j)).then(|| f64::midpoint(values.min(), values.max()))
         });

@@ -48,7 +48,7 @@ pub fn are_exact(
 ) -> bool {
     let (kernel, columns) = (system.kernel, query.len());
     let mut points = DMatrix::from_fn(columns + 1, columns, |_, j| query[j]);
-    let labels = expression::label_columns(kernel, &Vec::from_iter(0..columns));
+    let labels = expression::label_columns(kernel, columns);
     for j in (0..columns).filter(|j| inducing.len() > 0 && !labels.contains(j)) {
         let pivots = inducing.points.column(j);
         points[(j, j)] += STEP * (pivots.max() - pivots.min()) / inducing.len() as f64;

@@ -4,6 +4,7 @@ use nalgebra::DMatrix;
 
 use super::metric::Metric;
 use super::tree::Tree;
+use crate::data::groups;
 
 #[derive(Debug)]
 pub struct Index {
@@ -49,13 +50,10 @@ impl Index {
         };
         let mut outputs = Vec::new();
         if let Some(column) = metric.output_column {
-            // Adding 0 makes −0 equal to 0 in the order too.
-            let number = |&rank: &usize| x[(order[rank] as usize, column)] + 0.0;
-            let mut ranks = Vec::from_iter(0..order.len());
-            ranks.sort_by(|a, b| number(a).total_cmp(&number(b)));
-            for ranks in ranks.chunk_by(|a, b| number(a) == number(b)) {
+            let numbers = Vec::from_iter(order.iter().map(|&row| x[(row as usize, column)]));
+            for ranks in groups(&numbers) {
                 let tree = tree_of(&Vec::from_iter(ranks.iter().map(|&rank| order[rank])));
-                outputs.push(OfOutput { number: number(&ranks[0]), ranks: ranks.to_vec(), tree });
+                outputs.push(OfOutput { number: numbers[ranks[0]], ranks, tree });
             }
         }
         Self { x: x.clone(), tree: tree_of(&order), outputs, metric, order }

@@ -7,7 +7,7 @@
 use std::mem;
 use std::ops::Range;
 
-use faer::Mat;
+use faer::{Mat, MatMut};
 
 use super::block::{Block, row_of};
 use super::lanes::BLOCK;
@@ -31,6 +31,15 @@ impl<'a> Propagated<'a> {
     pub fn with_room_for(vectors: usize, pattern: &'a Pattern) -> Self {
         let empty = Mat::zeros(vectors, pattern.states);
         Self { pattern, spare: empty.clone(), vectors: empty, observed: vec![0.0; vectors], len: 0 }
+    }
+
+    /// This many vectors of zeros.
+    pub fn zeros(vectors: usize, pattern: &'a Pattern) -> Self {
+        Self { len: vectors, ..Self::with_room_for(vectors, pattern) }
+    }
+
+    pub fn vectors_mut(&mut self) -> MatMut<'_, f64> {
+        self.vectors.get_mut(..self.len, ..)
     }
 
     pub fn push(&mut self, vector: &[f64]) {

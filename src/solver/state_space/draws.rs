@@ -5,16 +5,17 @@
 
 use faer::{Mat, MatMut};
 
+use super::coupling::Propagated;
 use super::dynamics::{Tables, Term};
 use super::filtered::Filtered;
 use super::lanes::{BLOCK, Lanes};
+use super::layout::Transition;
 use super::order::Order;
-use super::pattern::SparseEntry;
 use super::predict::project;
 use super::process::Cell;
 use super::smoother::{Cache, Smoother};
 use crate::kernel::Points;
-use crate::numerics::matrix::{column, column_mut};
+use crate::numerics::matrix::column_mut;
 use crate::numerics::simd;
 use crate::numerics::threads::row_bands;
 use crate::solver::factor::{Normal, Sampler};
@@ -65,29 +66,27 @@ impl Simulation<'_> {
         let (pattern, mut tables) = (&dynamics.pattern, dynamics.tables());
         let cells = Vec::from_iter(dynamics.terms.iter().map(|term| term.process.noise_cells()));
         let (mut values, mut noise) = (Mat::zeros(times.len(), draws), dynamics.noise_table());
-        let mut states = Mat::zeros(draws, pattern.states);
-        let (mut next, mut room) = (states.clone(), Room::default());
+        let (mut states, mut room) = (Propagated::zeros(draws, pattern), Room::default());
         for (term, cells) in dynamics.terms.iter().zip(&cells) {
             let stationary =
                 cells.iter().map(|&it| (it, term.variance * term.process.covariance(it)));
-            room.add_normal(term, stationary, states.as_mut(), normal);
+            room.add_normal(term, stationary, states.vectors_mut(), normal);
         }
         for (position, lane) in (0..times.len()).map(|position| (position, position % BLOCK)) {
             if lane == 0 {
                 self.tabulate(times, position, &mut tables, &mut noise);
             }
-            next.fill(0.0);
-            for &SparseEntry { row, column: from, entry } in &pattern.transitions {
-                let (scale, from) =
-                    (tables.transitions[entry][lane], column(states.as_ref(), from));
-                simd::add_scaled(column_mut(next.as_mut(), row), scale, from);
-            }
+            states.advance(Transition::new(&tables.transitions, lane));
             for (term, cells) in dynamics.terms.iter().zip(&cells) {
                 let added = noise[term.spans.noise.clone()].iter().map(|entry| entry[lane]);
-                room.add_normal(term, cells.iter().copied().zip(added), next.as_mut(), normal);
+                room.add_normal(
+                    term,
+                    cells.iter().copied().zip(added),
+                    states.vectors_mut(),
+                    normal,
+                );
             }
-            std::mem::swap(&mut states, &mut next);
-            let row = order.row(position);
+            let (row, states) = (order.row(position), states.vectors_mut());
             for (feature, &state) in tables.features.iter().zip(&pattern.observed) {
                 (0..draws).for_each(|j| values[(row, j)] += feature[lane] * states[(j, state)]);
             }

@@ -7,10 +7,9 @@ use faer::{Mat, MatRef};
 use super::cost::FilterCost;
 use super::draws::Simulation;
 use super::filtered::Filtered;
-use super::joint::Chain;
 use super::series::Series;
 use super::smoother::{Cache, Smoother};
-use super::{coupling, gradient, predict, slopes};
+use super::{coupling, gradient, joint, predict, slopes};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
@@ -101,7 +100,7 @@ impl Factor for Kalman {
         covariance: Covariance,
     ) -> Projection {
         match covariance {
-            Covariance::Full => Chain::new(self.smoother(system), queries).into_joint(),
+            Covariance::Full => joint::project(self.smoother(system), queries),
             _ => predict::project(self.smoother(system), signal, queries, covariance, None),
         }
     }
