@@ -47,6 +47,7 @@ mod sum;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tiles;
+mod warp;
 mod white;
 
 pub(crate) use categorical::AXES;
@@ -72,6 +73,7 @@ pub use rational_quadratic::{RationalQuadratic, RationalQuadraticProfile};
 pub use rbf::{Rbf, RbfProfile};
 pub use spectral_mixture::{SpectralComponent, spectral_mixture};
 pub use sum::Sum;
+pub(crate) use warp::Warp;
 pub use white::White;
 
 pub use crate::numerics::simd::Math;
