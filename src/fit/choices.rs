@@ -9,7 +9,7 @@ use crate::error::{Error, Result, require, require_index};
 use crate::kernel::{Kernel, expression};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Transform};
-use crate::solver::{Backend, Solver};
+use crate::solver::{Backend, Route, Solver};
 
 #[derive(Debug, Clone, Default)]
 pub struct Choices {
@@ -88,9 +88,15 @@ impl Choices {
         points: Option<DMatrix<f64>>,
         neighbors: Option<usize>,
     ) -> Result<Backend> {
-        match self.kernel {
-            Some(_) => self.solver.backend(columns, limit, points),
-            None => self.solver.backend_at_any_size(columns, limit, points, neighbors),
-        }
+        let backend = Backend::new(&self.solver, columns, limit)?;
+        let backend = if self.kernel.is_some() { backend } else { backend.at_any_size() };
+        let count = points.as_ref().map(DMatrix::nrows);
+        let route = match (neighbors, count, &self.solver) {
+            (Some(neighbors), ..) => Route::Neighbors { neighbors: neighbors.max(1) },
+            (_, Some(inducing_points), Solver::Sparse(_)) => Route::Sparse { inducing_points },
+            (_, Some(rank), _) => Route::LowRank { rank },
+            _ => return Ok(backend),
+        };
+        Ok(backend.restoring(route, points))
     }
 }

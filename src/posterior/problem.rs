@@ -8,7 +8,9 @@ use crate::error::{Result, require_computed};
 use crate::kernel::free_entries;
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Transformed, Trend};
-use crate::solver::{Backend, Diagonal, Factor, System, Workspace, subtract_mean};
+use crate::solver::{
+    Backend, Diagonal, Factor, System, Workspace, subtract_mean, with_least_jitter,
+};
 
 /// What a search holds fixed while θ changes.
 #[derive(Debug, Clone)]
@@ -97,9 +99,8 @@ impl Problem {
         backend: &Backend,
         workspace: &mut Workspace,
     ) -> Result<Factorization> {
-        self.factorize(model, backend, workspace).or_else(|error| {
-            let next = backend.after_failure(&error).ok_or(error)?;
-            self.condition(model, &next, workspace)
+        with_least_jitter(backend.jitter, |share| {
+            self.factorize(model, &backend.with_jitter(share), workspace)
         })
     }
 

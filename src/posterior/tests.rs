@@ -5,7 +5,7 @@ use crate::data::Dataset;
 use crate::kernel::{Constant, Rbf, White};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Model};
-use crate::solver::{Solver, Workspace};
+use crate::solver::{Backend, Solver, Workspace};
 
 fn data(rows: std::ops::Range<usize>) -> Dataset {
     let x = DMatrix::from_fn(rows.len(), 1, |i, _| 0.1 * (rows.start + i) as f64);
@@ -14,7 +14,7 @@ fn data(rows: std::ops::Range<usize>) -> Dataset {
 
 fn posterior(noise: f64, rows: usize, limit: MemoryLimit) -> Posterior {
     let kernel = Constant::new(2.0) * Rbf::new(0.8) + White::new(noise);
-    let backend = Solver::Dense.backend(1, limit, None).unwrap();
+    let backend = Backend::new(&Solver::Dense, 1, limit).unwrap();
     Posterior::of(Model::new(kernel.into(), Mean::Linear), data(0..rows), &backend).unwrap()
 }
 

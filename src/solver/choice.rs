@@ -1,18 +1,6 @@
-//! The solvers that users name, and the backend for each.
-
-use std::sync::Arc;
+//! The solvers that users name.
 
 use nalgebra::DMatrix;
-
-use super::backend::Backend;
-use super::cheapest_exact::CheapestExact;
-use super::dense::DenseMethod;
-use super::exact_or_neighbors::{ExactOrNeighbors, NEIGHBORS};
-use super::low_rank::Sparse;
-use super::method::Method;
-use super::neighbors::Neighbors;
-use crate::error::Result;
-use crate::memory::MemoryLimit;
 
 /// How the covariance matrix of the observations is factorised.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -40,43 +28,4 @@ pub enum Inducing {
     Count(usize),
     /// These points, one in each row. They never move.
     Points(DMatrix<f64>),
-}
-
-impl Solver {
-    /// The backend for inputs with this many columns. `points` are those of a factor to restore.
-    pub(crate) fn backend(
-        &self,
-        columns: usize,
-        limit: MemoryLimit,
-        points: Option<DMatrix<f64>>,
-    ) -> Result<Backend> {
-        let method: Arc<dyn Method> = match self {
-            Self::Auto => Arc::new(CheapestExact { pivots: points }),
-            Self::Dense => Arc::new(DenseMethod),
-            Self::Sparse(Inducing::Count(count)) => Arc::new(Sparse::choosing(*count, points)?),
-            Self::Sparse(Inducing::Points(points)) => Arc::new(Sparse::given(points, columns)?),
-            Self::Neighbors(count) => Arc::new(Neighbors::checked(*count)?),
-        };
-        Ok(Backend::new(method, limit))
-    }
-
-    /// The same, except that `Auto` turns to neighbours where no exact solver is affordable.
-    /// `neighbors` is their number in a factor to restore.
-    pub(crate) fn backend_at_any_size(
-        &self,
-        columns: usize,
-        limit: MemoryLimit,
-        points: Option<DMatrix<f64>>,
-        neighbors: Option<usize>,
-    ) -> Result<Backend> {
-        if *self != Self::Auto {
-            return self.backend(columns, limit, points);
-        }
-        let method = ExactOrNeighbors::new(CheapestExact { pivots: points }, NEIGHBORS);
-        let mut backend = Backend::new(Arc::new(method), limit);
-        if let Some(count) = neighbors {
-            backend.repeating = Some(Arc::new(Neighbors::checked(count)?));
-        }
-        Ok(backend)
-    }
 }

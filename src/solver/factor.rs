@@ -1,27 +1,25 @@
 //! What may be asked of a factorised covariance matrix.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::fmt::Debug;
 use std::ops::Range;
-use std::sync::Arc;
 
 use dyn_clone::DynClone;
 use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
-use super::method::Method;
 use super::projection::{Covariance, Projection};
 use super::route::Route;
 use super::sensitivity::Sensitivity;
-use super::state_space::Order;
 use super::summary::{Gram, Summary};
 use super::system::{Signal, System};
+use super::workspace::Workspace;
 use crate::error::Result;
 use crate::kernel::{Points, Variance, tiles};
 use crate::memory::MemoryLimit;
 use crate::numerics::matrix::{column, product, select_rows};
 use crate::numerics::simd;
-use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, pieces};
 
 /// What the rows before a block say about it.
@@ -103,15 +101,6 @@ pub(crate) trait Sampler {
 /// so asking for more draws leaves the first ones as they are.
 pub(crate) type Normal<'a> = dyn FnMut(usize) -> f64 + 'a;
 
-/// What outlives one evaluation, so that a search makes it once.
-#[derive(Debug, Default)]
-pub struct Workspace {
-    /// The dense solver's n × n matrix.
-    pub(super) square: Square,
-    /// The order in time of the last series.
-    pub(super) order: Option<Arc<Order>>,
-}
-
 /// A factorised K. Each method takes the system that it was built from.
 ///
 /// The first four methods are required. The others have defaults that work for any factor, so a
@@ -141,7 +130,7 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
         system.len()
     }
 
-    /// The time of one prediction, in the unit of [`Cost::flops`](super::method::Cost).
+    /// The time of one prediction, in the unit of [`Cost::flops`](super::cost::Cost).
     fn query_flops(&self, system: &System<'_>, covariance: Covariance) -> f64 {
         covariance.flops(self.support(system), system.x.ncols())
     }
@@ -149,11 +138,6 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
     /// The memory that it holds, if that grows faster than the data's own.
     fn bytes(&self) -> f64 {
         0.0
-    }
-
-    /// The method that repeats its approximation at any θ, if it chose that for itself.
-    fn method(&self) -> Option<Arc<dyn Method>> {
-        None
     }
 
     /// The points that the factor is built on, if they are not simply the rows of x.
@@ -199,7 +183,7 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
-        Sensitivity::over_all_rows(self, system, query)
+        sensitivity_over_all_rows(self, system, query)
     }
 
     fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
@@ -249,3 +233,13 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
 }
 
 dyn_clone::clone_trait_object!(Factor);
+
+pub(super) fn sensitivity_over_all_rows<'a>(
+    factor: &(impl Factor + ?Sized),
+    system: &System<'a>,
+    query: &[f64],
+) -> Sensitivity<'a> {
+    let cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
+    let of_reduction = factor.solve(system, cross.as_ref());
+    Sensitivity::over_points(Cow::Borrowed(system.x), &cross, factor.solved(system), of_reduction)
+}

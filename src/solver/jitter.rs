@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::kernel::Variance;
 use crate::numerics::matrix::{column, scale_rows};
 use crate::numerics::simd;
@@ -39,9 +39,22 @@ pub fn has_margin(diagonal: &[Variance], solve: impl FnOnce(Mat<f64>) -> Mat<f64
     quadratic_form >= MARGIN * solved.squared_norm_l2()
 }
 
-/// The share to try after this one failed. Updates make shares drift, so it skips any that is close.
-pub fn next_share(share: f64) -> Option<f64> {
-    SHARES.into_iter().find(|&next| next > 1.5 * share)
+/// The share to try after this one failed, if more jitter might help.
+pub fn share_after(share: f64, error: &Error) -> Option<f64> {
+    let is_singular = matches!(error, Error::NotPositiveDefinite { .. });
+    // Updates make shares drift, so one that is close is skipped.
+    SHARES.into_iter().find(|&next| is_singular && next > 1.5 * share)
+}
+
+/// The result of `attempt` with the least share that works, from `first` up.
+pub fn with_least_jitter<T>(first: f64, mut attempt: impl FnMut(f64) -> Result<T>) -> Result<T> {
+    let mut share = first;
+    loop {
+        match attempt(share) {
+            Err(error) => share = share_after(share, &error).ok_or(error)?,
+            success => return success,
+        }
+    }
 }
 
 /// The diagonal of the covariance matrix.

@@ -1,20 +1,22 @@
 //! Ways to factorise the covariance matrix of the observations, behind one interface.
 //!
-//! A solver is a folder with a [`Factor`] and a way to build it. An exact one joins the list in
-//! `cheapest_exact`. One that users ask for by name implements `Method` and joins [`Solver`].
+//! A solver is a folder with a [`Factor`] and a way to build it. An exact one joins the choice in
+//! `exact`. One that users ask for by name joins [`Solver`] and the algorithms of [`Backend`].
 
+mod automatic;
 mod backend;
-mod cheapest_exact;
 mod choice;
+mod cost;
 mod dense;
-mod exact_or_neighbors;
+mod exact;
 mod factor;
 mod jitter;
 mod low_rank;
-mod method;
 mod neighbors;
+mod order;
 mod projection;
 mod released;
+mod request;
 mod route;
 mod screening;
 mod sensitivity;
@@ -23,19 +25,19 @@ mod summary;
 mod system;
 #[cfg(test)]
 mod tests;
+mod workspace;
 
 pub(crate) use backend::Backend;
 pub use choice::{Inducing, Solver};
-pub(crate) use factor::{
-    Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
-};
-pub(crate) use jitter::{Diagonal, MARGIN};
-pub(crate) use method::Stage;
+pub(crate) use factor::{Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal};
+pub(crate) use jitter::{Diagonal, MARGIN, with_least_jitter};
 pub(crate) use neighbors::nearest_rows;
 pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
 pub(crate) use released::Released;
+pub(crate) use request::Stage;
 pub use route::Route;
 pub(crate) use screening::Screening;
 pub(crate) use sensitivity::Sensitivity;
 pub(crate) use summary::{Gram, Summary, subtract_mean};
 pub(crate) use system::{Signal, System};
+pub(crate) use workspace::Workspace;

@@ -1,15 +1,12 @@
 //! What stands in for a factor while its memory is needed for the next one.
 
-use std::sync::Arc;
-
 use faer::{Mat, MatRef};
 
-use super::factor::{Factor, Workspace};
-use super::method::Method;
-use super::neighbors::Neighbors;
+use super::factor::Factor;
 use super::route::Route;
 use super::summary::Summary;
 use super::system::System;
+use super::workspace::Workspace;
 use crate::kernel::Variance;
 
 /// It keeps the likelihood. Everything else is NaN, which users would get as an error.
@@ -32,11 +29,6 @@ impl Factor for Released {
 
     fn summary(&self) -> &Summary {
         &self.summary
-    }
-
-    fn method(&self) -> Option<Arc<dyn Method>> {
-        let Route::Neighbors { neighbors } = self.route else { return None };
-        Some(Arc::new(Neighbors::new(neighbors)))
     }
 
     fn solve(&self, _: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64> {

@@ -1,14 +1,10 @@
 //! A cheaper problem on which to compare starts and models, where the full one is too slow for that.
 
-use std::sync::Arc;
-
 use nalgebra::DMatrix;
 
 use super::backend::Backend;
-use super::cheapest_exact::{CheapestExact, shortcut_cost};
-use super::exact_or_neighbors::ExactOrNeighbors;
-use super::method::{Cost, Held};
-use super::neighbors::Neighbors;
+use super::cost::{Cost, Held};
+use super::state_space::cost as shortcut_cost;
 use super::system::Shape;
 use crate::data::column;
 use crate::kernel::Kernel;
@@ -17,7 +13,6 @@ use crate::numerics::statistics;
 /// An evaluation on these rows with these neighbours takes less time than a dense one on 1,000 rows.
 /// With the row itself, the neighbours fill whole vectors.
 const SAMPLE_ROWS: usize = 4000;
-const SAMPLE_NEIGHBORS: usize = 23;
 
 /// An exact shortcut gets more rows, up to that same cost.
 const SAMPLE_FLOPS: f64 = 1.2e9;
@@ -28,12 +23,10 @@ const MOST_SAMPLE_ROWS: usize = 32_000;
 /// Where neighbours are in use already, starts are compared on these rows with these neighbours,
 /// at an eighth of that cost.
 const SMALL_SAMPLE_ROWS: usize = 1000;
-const FEW_NEIGHBORS: usize = 15;
 
 /// Choosing a model takes hundreds of evaluations, and the exact run after it only tens. So these
 /// neighbours on all the rows choose it where they cost this many times less: from about 1,000 rows.
 /// With a smaller saving they are not worth their slightly worse choices among outliers.
-const MANY_NEIGHBORS: usize = 31;
 const LEAST_SAVING: f64 = 5.0;
 
 /// The places in the data from which a sample takes rows that are close together.
@@ -58,14 +51,13 @@ impl Screening {
         if is_cheap {
             return None;
         }
-        let method = Arc::new(ExactOrNeighbors::new(CheapestExact::default(), SAMPLE_NEIGHBORS));
         let has_cheap_shortcut = |&rows: &usize| {
             let cost = shortcut_cost(kernel, Shape { rows, columns: x.ncols() });
             cost.is_some_and(|cost| cost.flops <= SAMPLE_FLOPS)
         };
         let sizes = (SAMPLE_ROWS..x.nrows().min(MOST_SAMPLE_ROWS + 1)).step_by(SAMPLE_ROWS);
         let count = sizes.take_while(has_cheap_shortcut).last().unwrap_or(SAMPLE_ROWS);
-        Some(Self::of(sample_rows(x, count), full.with_method(method), cost))
+        Some(Self::of(sample_rows(x, count), full.within(SAMPLE_FLOPS), cost))
     }
 
     /// The same for the library's own kernel, whose length scales make neighbours reliable.
@@ -75,11 +67,11 @@ impl Screening {
         x: &DMatrix<f64>,
     ) -> Option<Self> {
         Self::new(full, kernel, x).or_else(|| {
-            let (cost, backend) =
-                (full.cost(kernel, x), full.with_method(Arc::new(Neighbors::new(MANY_NEIGHBORS))));
+            let cost = full.cost(kernel, x);
+            let backend = full.within(cost.flops / LEAST_SAVING);
             let is_dense =
                 cost.held == Held::Nothing && shortcut_cost(kernel, Shape::of(x)).is_none();
-            let pays = cost.flops > LEAST_SAVING * backend.cost(kernel, x).flops;
+            let pays = backend.cost(kernel, x).held == Held::Neighbors { share: 1.0 };
             (is_dense && pays).then(|| Self::of((0..x.nrows()).collect(), backend, cost))
         })
     }
@@ -89,7 +81,7 @@ impl Screening {
         Self::new(full, kernel, x).or_else(|| {
             let cost = full.cost(kernel, x);
             (cost.uses_neighbors() && x.nrows() > 2 * SMALL_SAMPLE_ROWS).then(|| {
-                let backend = full.with_method(Arc::new(Neighbors::new(FEW_NEIGHBORS)));
+                let backend = full.within(SAMPLE_FLOPS / 8.0);
                 Self::of(sample_rows(x, SMALL_SAMPLE_ROWS), backend, cost)
             })
         })

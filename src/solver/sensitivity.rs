@@ -5,8 +5,6 @@ use std::borrow::Cow;
 use faer::Mat;
 use nalgebra::DMatrix;
 
-use super::factor::Factor;
-use super::system::System;
 use crate::kernel::{Kernel, Points, tiles};
 use crate::numerics::matrix::inner_products;
 use crate::numerics::simd;
@@ -34,16 +32,6 @@ impl<'a> Sensitivity<'a> {
     ) -> Self {
         let weighted = inner_products(cross.as_ref(), of_columns.as_ref());
         Self { weighted, of_columns, of_reduction, points: Some(points) }
-    }
-
-    pub(super) fn over_all_rows(
-        factor: &(impl Factor + ?Sized),
-        system: &System<'a>,
-        query: &[f64],
-    ) -> Self {
-        let cross = tiles::matrix(system.kernel, system.points(), Points::single(query));
-        let of_reduction = factor.solve(system, cross.as_ref());
-        Self::over_points(Cow::Borrowed(system.x), &cross, factor.solved(system), of_reduction)
     }
 
     /// Adds the gradient for a linear combination of its weights.

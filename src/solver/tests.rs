@@ -2,7 +2,7 @@ use faer::{Mat, MatRef};
 use nalgebra::DMatrix;
 
 use super::*;
-use crate::kernel::{Kernel, Rbf, Variance, White, tiles};
+use crate::kernel::{Kernel, Matern, Rbf, Variance, White, tiles};
 use crate::memory::MemoryLimit;
 
 /// A factor with only the required methods, borrowed from another.
@@ -41,7 +41,7 @@ fn with_system(kernel: &dyn Kernel, rows: usize, test: impl Fn(System<'_>)) {
 }
 
 fn backend(solver: &Solver) -> Backend {
-    solver.backend(1, MemoryLimit::default(), None).unwrap()
+    Backend::new(solver, 1, MemoryLimit::default()).unwrap()
 }
 
 #[test]
@@ -101,4 +101,33 @@ fn screening_begins_where_an_evaluation_is_slow() {
         [None, Some((3, true)), Some((4, false))]
     );
     assert_eq!(sample(Solver::Sparse(Inducing::Count(20)), 21_000), None);
+}
+
+#[test]
+fn a_search_is_exact_within_its_budget_and_samples_conditionals_beyond() {
+    let cost = |solver: Solver, flops, rows, columns| {
+        let x = DMatrix::from_fn(rows, columns, |i, _| i as f64);
+        backend(&solver).within(flops).cost(&Matern::new(1.5, 1.0), &x)
+    };
+    for solver in [Solver::Auto, Solver::Dense, Solver::Sparse(Inducing::Count(900))] {
+        assert_eq!(cost(solver.clone(), 2e9, 1000, 2).held, cost::Held::Nothing);
+        let sampled = cost(solver.clone(), 2e9, 50_000, 2);
+        assert!(sampled.uses_neighbors() && (1.99e9..=2e9).contains(&sampled.flops));
+        assert!(cost(solver.clone(), 0.0, 50_000, 2).flops > 5e7);
+        // Filtering a series costs less than indexing its rows.
+        assert_eq!(cost(solver, 2e9, 1_000_000, 1).held, cost::Held::Nothing);
+    }
+}
+
+#[test]
+fn a_budget_changes_the_route_only_in_a_search() {
+    with_system(&(Matern::new(0.7, 1.0) + White::new(0.1)), 500, |system| {
+        let route = |stage| {
+            let backend = backend(&Solver::Auto).within(0.0).at(Stage::Search);
+            let backend = backend.adapted(&system).unwrap().at(stage);
+            backend.factorize(&system, &mut Workspace::default()).unwrap().route()
+        };
+        assert_eq!(route(Stage::Trial), Route::Neighbors { neighbors: 30 });
+        assert_eq!(route(Stage::Build), Route::Dense);
+    });
 }

@@ -17,14 +17,13 @@ use crate::numerics::matrix::{
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
 use crate::numerics::{simd, triangular};
-use crate::solver::factor::{
-    Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
-};
+use crate::solver::factor::{Extension, Factor, Forecast, InverseBlock, InverseDiagonal};
 use crate::solver::jitter::{self, SINGULAR};
 use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
 use crate::solver::route::Route;
 use crate::solver::summary::{Gram, Summary, subtract_mean};
 use crate::solver::system::{Signal, System};
+use crate::solver::workspace::Workspace;
 
 /// The columns that one task fills or contracts. A narrow band wastes little above the diagonal.
 const BAND: usize = 16;

@@ -3,41 +3,31 @@
 mod factor;
 
 pub use self::factor::Dense;
-use super::factor::{Factor, Workspace};
+use super::cost::Cost;
+use super::factor::Factor;
 use super::jitter::SINGULAR;
-use super::method::{Cost, Method, Request, Stage};
+use super::request::{Request, Stage};
 use super::system::{Shape, System};
+use super::workspace::Workspace;
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
 use crate::numerics::square::Square;
 
-#[derive(Debug)]
-pub struct DenseMethod;
-
-impl Method for DenseMethod {
-    fn factorize(
-        &self,
-        system: &System<'_>,
-        request: Request,
-        workspace: &mut Workspace,
-    ) -> Result<Box<dyn Factor>> {
-        let rows = system.len();
-        if !fits(rows, request.limit) {
-            let (needed, limit) = (Square::bytes_for(rows), request.limit.0);
-            return Err(Error::ModelTooLarge { rows, needed, limit });
-        }
-        let factor = Box::new(Dense::new(system, workspace)?);
-        if request.stage != Stage::Restore && !factor.has_margin(system) {
-            factor.recycle(workspace);
-            return Err(SINGULAR);
-        }
-        Ok(factor)
+pub fn factorize(
+    system: &System<'_>,
+    Request { stage, limit }: Request,
+    workspace: &mut Workspace,
+) -> Result<Box<dyn Factor>> {
+    let rows = system.len();
+    if !fits(rows, limit) {
+        return Err(Error::ModelTooLarge { rows, needed: Square::bytes_for(rows), limit: limit.0 });
     }
-
-    fn cost(&self, _: &dyn Kernel, shape: Shape, _: MemoryLimit) -> Cost {
-        cost(shape)
+    let factor = Box::new(Dense::new(system, workspace)?);
+    if stage != Stage::Restore && !factor.has_margin(system) {
+        factor.recycle(workspace);
+        return Err(SINGULAR);
     }
+    Ok(factor)
 }
 
 pub fn cost(Shape { rows, columns }: Shape) -> Cost {

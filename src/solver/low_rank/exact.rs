@@ -5,46 +5,55 @@ use nalgebra::DMatrix;
 use super::factor::{LowRank, profitable_rank};
 use super::inducing::InducingSet;
 use super::pass::fits;
-use super::search::{Effort, Exact, Search, find};
+use super::search::{Exact, Persistence, RankLimits, find};
 use super::tolerance::{ErrorBound, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
-use crate::error::Result;
 use crate::memory::MemoryLimit;
 use crate::numerics::pivoted::ROUNDING;
 use crate::solver::dense;
-use crate::solver::factor::{Factor, Workspace};
-use crate::solver::method::{Request, Shortcut, Stage};
+use crate::solver::factor::Factor;
+use crate::solver::request::{Request, Stage};
 use crate::solver::system::System;
 
 /// The highest rank that is tried, so that data without one are refused quickly.
 const HIGHEST_RANK: usize = 2048;
 
-pub struct ExactLowRank;
-
-impl Shortcut for ExactLowRank {
-    fn factorize(
-        &self,
-        system: &System<'_>,
-        Request { stage, limit, .. }: Request,
-        _: &mut Workspace,
-    ) -> Option<Result<Box<dyn Factor>>> {
-        let (rows, affordable) = (system.len(), affordable_rank(system.len(), limit));
-        let dense_fits = dense::fits(rows, limit);
-        let is_final = dense_fits && stage != Stage::Search;
-        let must_succeed = !dense_fits && matches!(stage, Stage::Update | Stage::Restore);
-        let search = Search {
-            promising_rank: if dense_fits { affordable.min(rows / 6) } else { affordable },
-            highest_rank: affordable,
-            bound: if is_final { ErrorBound::Absolute } else { ErrorBound::Relative },
-            effort: if must_succeed { Effort::Utmost } else { Effort::Usual },
-            expansion: None,
-        };
-        let mut exact = find(system, search)?;
-        if is_final {
-            exact.woodbury.refine_gram(system);
-        }
-        Some(Ok(Box::new(LowRank::exact(exact, affordable))))
+/// `None` unless a low rank is exact, and faster than the dense route.
+pub fn factorize(
+    system: &System<'_>,
+    Request { stage, limit }: Request,
+) -> Option<Box<dyn Factor>> {
+    let (rows, affordable) = (system.len(), affordable_rank(system.len(), limit));
+    let dense_fits = dense::fits(rows, limit);
+    let is_final = dense_fits && !stage.is_in_search();
+    let is_existing = matches!(stage, Stage::Evaluation | Stage::Update | Stage::Restore);
+    let limits = RankLimits {
+        promising_rank: if dense_fits { affordable.min(rows / 6) } else { affordable },
+        highest_rank: affordable,
+        bound: if is_final { ErrorBound::Absolute } else { ErrorBound::Relative },
+        persistence: if is_existing && !dense_fits {
+            Persistence::UpToTheLimits
+        } else {
+            Persistence::WhilePromising
+        },
+        expansion: None,
+    };
+    let mut exact = find(system, limits)?;
+    if is_final {
+        exact.woodbury.refine_gram(system);
     }
+    Some(Box::new(LowRank::exact(exact, affordable)))
+}
+
+/// The factor that had these pivots. Only the search that found them gives the same bits, but after
+/// an update it finds others.
+pub fn restore(
+    system: &System<'_>,
+    pivots: &DMatrix<f64>,
+    request: Request,
+) -> Option<Box<dyn Factor>> {
+    let found = factorize(system, request).filter(|factor| factor.points() == Some(pivots));
+    found.or_else(|| on_pivots(system, pivots, request.limit))
 }
 
 fn affordable_rank(rows: usize, limit: MemoryLimit) -> usize {
@@ -59,7 +68,7 @@ fn affordable_rank(rows: usize, limit: MemoryLimit) -> usize {
 }
 
 /// The factor on pivots that are known to be exact.
-pub fn on_pivots(
+fn on_pivots(
     system: &System<'_>,
     pivots: &DMatrix<f64>,
     limit: MemoryLimit,
@@ -68,7 +77,8 @@ pub fn on_pivots(
         return None;
     }
     let inducing = InducingSet::among(system.kernel, pivots, ROUNDING);
-    let woodbury = Woodbury::new(inducing, system).ok()?;
+    let mut woodbury = Woodbury::new(inducing, system).ok()?;
+    woodbury.refine_gram(system);
     let tolerance =
         Tolerance::restored(absolute_trace_residual(&woodbury.residuals, system.diagonal));
     let highest_rank = affordable_rank(system.len(), limit);

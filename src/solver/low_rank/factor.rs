@@ -6,13 +6,13 @@ use faer::{Mat, MatRef};
 use nalgebra::DMatrix;
 
 use super::correction::Correction;
+use super::extended::ExtendedFactors;
 use super::gradient;
 use super::inducing::FeatureMap;
 use super::moments::measure;
 use super::pass::fits;
 use super::search::Exact;
 use super::slopes;
-use super::surroundings::Surroundings;
 use super::tolerance::{GOAL, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
 use crate::error::Result;
@@ -21,17 +21,18 @@ use crate::numerics::matrix::{add_lower_product, add_row_dots, scale_rows};
 use crate::numerics::threads::pieces;
 use crate::numerics::triangular;
 use crate::solver::factor::{
-    Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
+    Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, sensitivity_over_all_rows,
 };
 use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
 use crate::solver::route::Route;
 use crate::solver::sensitivity::Sensitivity;
 use crate::solver::summary::{Gram, Summary};
 use crate::solver::system::{Signal, System};
+use crate::solver::workspace::Workspace;
 
-/// Whether the factor stands for the exact model, or is the approximation that the user asked for.
+/// Whether the factor stands for the exact model, or is an approximation.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum Role {
     Exact(Tolerance),
     /// Sparse, on points that should follow the data.
     ChosenPoints,
@@ -49,19 +50,19 @@ pub struct LowRank {
     woodbury: Woodbury,
     /// The points that its own were taken from, if the kernel may have told only some of them apart.
     candidates: Option<DMatrix<f64>>,
-    purpose: Purpose,
-    surroundings: Arc<Surroundings>,
+    role: Role,
+    extended: Arc<ExtendedFactors>,
 }
 
 impl LowRank {
     /// `highest_rank` limits what it may build for queries outside the data.
     pub fn exact(Exact { woodbury, tolerance }: Exact, highest_rank: usize) -> Self {
-        let surroundings = Arc::new(Surroundings::new(&woodbury, highest_rank));
-        Self { woodbury, candidates: None, purpose: Purpose::Exact(tolerance), surroundings }
+        let extended = Arc::new(ExtendedFactors::new(&woodbury, highest_rank));
+        Self { woodbury, candidates: None, role: Role::Exact(tolerance), extended }
     }
 
-    pub fn sparse(woodbury: Woodbury, candidates: DMatrix<f64>, purpose: Purpose) -> Self {
-        Self { woodbury, candidates: Some(candidates), purpose, surroundings: Arc::default() }
+    pub fn sparse(woodbury: Woodbury, candidates: DMatrix<f64>, role: Role) -> Self {
+        Self { woodbury, candidates: Some(candidates), role, extended: Arc::default() }
     }
 
     /// F for these rows, where their part of K⁻¹ is D⁻¹ − FFᵀ.
@@ -77,29 +78,29 @@ impl LowRank {
     /// Whether the points still serve their purpose, with further rows that have these residuals.
     fn is_still_accurate(&self, further: &[f64], system: &System<'_>, summary: &Summary) -> bool {
         let (known, diagonal) = system.diagonal.split_at(self.woodbury.residuals.len());
-        match self.purpose {
-            Purpose::Exact(tolerance) => {
+        match self.role {
+            Role::Exact(tolerance) => {
                 absolute_trace_residual(&self.woodbury.residuals, known)
                     + absolute_trace_residual(further, diagonal)
                     <= tolerance.limit_for(system, summary)
             }
             // Choose the points again if a new row has a larger residual than every old one. For rows
             // from the same distribution that has probability 1/n.
-            Purpose::ChosenPoints => {
+            Role::ChosenPoints => {
                 let worst = |residuals: &[f64], diagonal: &[Variance]| {
                     residuals.iter().zip(diagonal).map(|(r, v)| r / v.noise).fold(GOAL, f64::max)
                 };
                 worst(further, diagonal) <= worst(&self.woodbury.residuals, known)
             }
-            Purpose::GivenPoints => true,
+            Role::GivenPoints => true,
         }
     }
 }
 
 impl Factor for LowRank {
     fn route(&self) -> Route {
-        match self.purpose {
-            Purpose::Exact(_) => Route::LowRank { rank: self.woodbury.inducing.len() },
+        match self.role {
+            Role::Exact(_) => Route::LowRank { rank: self.woodbury.inducing.len() },
             _ => Route::Sparse { inducing_points: self.woodbury.inducing.len() },
         }
     }
@@ -111,7 +112,7 @@ impl Factor for LowRank {
     /// The true K lies between VVᵀ + D and VVᵀ + (1 + trace residual)·D. The first has the smaller
     /// determinant, and the second the smaller quadratic form (Titsias 2014).
     fn accuracy(&self, _: &System<'_>) -> Option<Accuracy> {
-        if let Purpose::Exact(_) = self.purpose {
+        if let Role::Exact(_) = self.role {
             return None;
         }
         let Summary { gram, log_determinant, trace_residual } = self.summary();
@@ -132,7 +133,7 @@ impl Factor for LowRank {
 
     /// Where a query at the edge of the data takes a pass, that costs about as much as a dense one.
     fn query_flops(&self, system: &System<'_>, covariance: Covariance) -> f64 {
-        let is_quick = self.surroundings.pay();
+        let is_quick = self.extended.are_worth_building();
         covariance
             .flops(if is_quick { self.support(system) } else { system.len() }, system.x.ncols())
     }
@@ -162,11 +163,11 @@ impl Factor for LowRank {
         let mut projection = Projection::zeros(queries.len(), system.columns.ncols(), covariance);
         let mut features = inducing.features(kernel, queries);
         covariance.add_squares(projection.reduction.as_mut(), 1.0, features.as_ref());
-        if let Purpose::Exact(tolerance) = self.purpose
+        if let Role::Exact(tolerance) = self.role
             && let Some(correction) =
                 Correction::among(kernel, queries, features.as_ref(), tolerance)
         {
-            let wider = self.surroundings.project(system, tolerance, signal, queries, covariance);
+            let wider = self.extended.project(system, tolerance, signal, queries, covariance);
             if let Some(projection) = wider {
                 return projection;
             }
@@ -178,10 +179,10 @@ impl Factor for LowRank {
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
         let Woodbury { inducing, solution, .. } = &self.woodbury;
-        match self.purpose {
-            Purpose::Exact(tolerance) if !slopes::are_exact(system, inducing, tolerance, query) => {
-                let wider = self.surroundings.sensitivity(system, tolerance, query);
-                wider.unwrap_or_else(|| Sensitivity::over_all_rows(self, system, query))
+        match self.role {
+            Role::Exact(tolerance) if !slopes::are_exact(system, inducing, tolerance, query) => {
+                let wider = self.extended.sensitivity(system, tolerance, query);
+                wider.unwrap_or_else(|| sensitivity_over_all_rows(self, system, query))
             }
             _ => slopes::sensitivity(system, inducing, solution, query),
         }
@@ -265,20 +266,20 @@ impl Factor for LowRank {
         {
             self.woodbury.residuals.append(&mut residuals);
             (self.woodbury.moments, self.woodbury.solution) = (moments, solution);
-            self.surroundings = Arc::new(self.surroundings.after_append());
+            self.extended = Arc::new(self.extended.after_append());
         }
     }
 
     /// Exact pivots serve the kept rows as well as they did, so there is no search for new ones.
     fn restricted(&self, system: &System<'_>, _: &[usize]) -> Option<Box<dyn Factor>> {
-        if !matches!(self.purpose, Purpose::Exact(_))
+        if !matches!(self.role, Role::Exact(_))
             || self.woodbury.inducing.len() > profitable_rank(system.len())
         {
             return None;
         }
         let woodbury = Woodbury::new(self.woodbury.inducing.clone(), system).ok()?;
-        let surroundings = Arc::new(self.surroundings.renewed(&woodbury));
-        let mut factor = Self { woodbury, candidates: None, purpose: self.purpose, surroundings };
+        let extended = Arc::new(self.extended.renewed(&woodbury));
+        let mut factor = Self { woodbury, candidates: None, role: self.role, extended };
         factor.is_still_accurate(&[], system, factor.summary()).then(|| {
             factor.woodbury.refine_gram(system);
             Box::new(factor) as _

@@ -3,6 +3,7 @@
 mod correction;
 mod exact;
 mod expansion;
+mod extended;
 mod factor;
 mod gradient;
 mod greedy;
@@ -12,9 +13,8 @@ mod pass;
 mod search;
 mod slopes;
 mod sparse;
-mod surroundings;
 mod tolerance;
 mod woodbury;
 
-pub use exact::{ExactLowRank, on_pivots};
+pub use exact::{factorize, restore};
 pub use sparse::Sparse;

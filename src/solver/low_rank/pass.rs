@@ -30,7 +30,7 @@ pub fn fits(rows: usize, rank: usize, limit: MemoryLimit) -> bool {
     limit.holds(8.0 * values_held(rows, rank))
 }
 
-/// Visits `rows` in blocks, on as many threads as pay. Returns each task's state, in row order.
+/// Visits `rows` in blocks, on several threads if that is faster. Returns each task's state, in row order.
 /// `visit` gets a block's rows, their 1/noise, and a matrix of their features and `spare` more columns.
 pub fn pass<State: Send>(
     inducing: &dyn FeatureMap,

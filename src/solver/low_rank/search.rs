@@ -14,13 +14,13 @@ use crate::solver::system::System;
 const FIRST_SAMPLE: usize = 128;
 
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
+pub struct RankLimits<'a> {
     /// A sample must need no more than this.
     pub promising_rank: usize,
     /// Once that much work is done, the other rows may take it this far.
     pub highest_rank: usize,
     pub bound: ErrorBound,
-    pub effort: Effort,
+    pub persistence: Persistence,
     /// With this, the pivots explain the points around the data too.
     pub expansion: Option<&'a Expansion>,
 }
@@ -32,30 +32,30 @@ pub struct Exact {
 
 /// How hard to look for a low rank.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Effort {
+pub enum Persistence {
     /// Give up as soon as the trend is against it.
-    Usual,
-    /// Go on up to the limits, because such a model has worked before and must not be lost.
-    Utmost,
+    WhilePromising,
+    /// For an existing model that no other exact route has room for.
+    UpToTheLimits,
 }
 
 /// A factor within the limits of the search, if one is exact.
-pub fn find(system: &System<'_>, search: Search<'_>) -> Option<Exact> {
-    let Search { promising_rank, highest_rank, bound, effort, expansion } = search;
+pub fn find(system: &System<'_>, limits: RankLimits<'_>) -> Option<Exact> {
+    let RankLimits { promising_rank, highest_rank, bound, persistence, expansion } = limits;
     let mut most = Some(promising_rank).filter(|&rank| rank > 0)?;
     let n = system.len();
     let tolerance = Tolerance::new(system, bound)?;
     let (mut goal, mut last_residual) = (GOAL, f64::INFINITY);
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
-    let most_passes = if effort == Effort::Usual { 6 } else { 12 };
+    let most_passes = if persistence == Persistence::WhilePromising { 6 } else { 12 };
     while passes < most_passes {
         let rows = sample.rows(n);
         let per_row = goal / n as f64;
         let mut selection = Selection::new(system, &rows, expansion, per_row);
         // A sample that is mostly pivots says little about the other rows.
         let trusted = if rows.len() == n { most } else { most.min(rows.len() / 2) };
-        match select(&mut selection, trusted, most, effort) {
+        match select(&mut selection, trusted, most, persistence) {
             Outcome::Hopeless => return None,
             Outcome::SampleTooSmall => {
                 sample.size = (3 * sample.size).min(2 * most).max(sample.size + 1)
@@ -76,7 +76,7 @@ pub fn find(system: &System<'_>, search: Search<'_>) -> Option<Exact> {
                 if stalled && let Some(tolerance) = tolerance.relaxed_to(trace_residual, system) {
                     return Some(Exact { woodbury, tolerance });
                 }
-                if allowed <= 0.0 || (stalled && effort == Effort::Usual) {
+                if allowed <= 0.0 || (stalled && persistence == Persistence::WhilePromising) {
                     return None;
                 }
                 (goal, last_residual) = (goal.min(0.5 * allowed), trace_residual);
@@ -119,7 +119,12 @@ enum Outcome {
 }
 
 /// The cost grows as the square of the rank, so this gives up as soon as the trend is against it.
-fn select(selection: &mut Selection<'_>, trusted: usize, most: usize, effort: Effort) -> Outcome {
+fn select(
+    selection: &mut Selection<'_>,
+    trusted: usize,
+    most: usize,
+    persistence: Persistence,
+) -> Outcome {
     let mut excesses = Vec::new();
     for doublings_left in (0..5).rev() {
         let rank = most >> doublings_left;
@@ -139,7 +144,7 @@ fn select(selection: &mut Selection<'_>, trusted: usize, most: usize, effort: Ef
             // Below a rank of about 8 the trend means little.
             if rank >= 8
                 && third > extrapolated_gain
-                && effort == Effort::Usual
+                && persistence == Persistence::WhilePromising
                 && !selection.repeats_within(most)
             {
                 break;

@@ -24,24 +24,17 @@ pub struct Conditionals<'a> {
     pub solved: Option<Arc<Vec<f64>>>,
 }
 
-/// Whether to solve for the system's columns too.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Wanted {
-    Likelihood,
-    Gradient,
-}
-
 impl<'a> Conditionals<'a> {
-    /// `vectors` is the room for their u.
+    /// `vectors` is the room for their u. It also solves for that many of the system's columns.
     pub fn new(
         system: &System<'_>,
         graph: &Graph,
         range: Range<usize>,
-        wanted: Wanted,
+        solved_columns: usize,
         vectors: &'a mut [f64],
     ) -> Self {
         let (m, width) = (graph.neighbors, graph.width());
-        let count = if wanted == Wanted::Gradient { system.columns.ncols() } else { 0 };
+        let count = solved_columns;
         let columns = Vec::from_iter((0..count).map(|j| column(system.columns, j)));
         let (mut block, mut systems) = (Block::new(system, width), Systems::new(m, 1 + count));
         let mut unwritten = vectors.chunks_exact_mut(width);

@@ -4,12 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use faer::{Mat, MatRef};
 
-use super::conditionals::Wanted;
 use super::graph::{Graph, flops_per_conditional};
 use super::index::{Index, select};
 use super::joint::QueryConditionals;
 use super::local::NeighborCounts;
-use super::method::Neighbors;
 use super::precision::Precision;
 use super::predictor::{Given, Predictor};
 use super::sites::Sites;
@@ -19,15 +17,13 @@ use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
 use crate::numerics::threads::once;
 use crate::solver::dense::Dense;
-use crate::solver::factor::{
-    Accuracy, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
-};
-use crate::solver::method::Method;
+use crate::solver::factor::{Accuracy, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler};
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::route::Route;
 use crate::solver::sensitivity::Sensitivity;
 use crate::solver::summary::Summary;
 use crate::solver::system::{Signal, System};
+use crate::solver::workspace::Workspace;
 
 /// The likelihood and validation use the sparse precision. Predictions use neighbours of their own.
 #[derive(Debug, Clone)]
@@ -53,7 +49,7 @@ impl Vecchia {
         Self { precision: Arc::new(precision), spare, source: Arc::default() }
     }
 
-    fn graph(&self) -> &Arc<Graph> {
+    pub fn graph(&self) -> &Arc<Graph> {
         &self.precision.graph
     }
 
@@ -116,10 +112,6 @@ impl Factor for Vecchia {
         self.precision.bytes()
     }
 
-    fn method(&self) -> Option<Arc<dyn Method>> {
-        Some(Arc::new(Neighbors::holding(self.graph().clone())))
-    }
-
     fn accuracy(&self, system: &System<'_>) -> Option<Accuracy> {
         /// With 30 neighbours this buys 20,000 conditionals, which give the change to about a tenth.
         const FLOPS: f64 = 1.5e10;
@@ -131,7 +123,7 @@ impl Factor for Vecchia {
         let conditionals = in_time.min(self.spare.0 as f64 / (16 * (more + 1)) as f64) as usize;
         let summary = |count: usize| {
             let graph = Graph::new(index.clone(), system.kernel, count, conditionals);
-            Some(Precision::new(system, Arc::new(graph), Wanted::Likelihood, 0.0).ok()?.summary)
+            Some(Precision::new(system, Arc::new(graph), 0, 0.0).ok()?.summary)
         };
         (conditionals >= FEWEST_CONDITIONALS.min(system.len())).then_some(())?;
         Some(Accuracy::Doubling { before: summary(*neighbors)?, after: summary(more)? })

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use faer::Mat;
 
-use super::conditionals::Wanted;
 use super::graph::Graph;
 use super::index::Index;
 use super::precision::Precision;
@@ -15,7 +14,7 @@ use super::predictor::{Given, Predictor};
 use crate::error::Result;
 use crate::numerics::threads::pieces;
 use crate::solver::factor::Forecast;
-use crate::solver::jitter::{self, Diagonal, MARGIN};
+use crate::solver::jitter::{Diagonal, MARGIN, with_least_jitter};
 use crate::solver::projection::Projection;
 use crate::solver::summary::Gram;
 use crate::solver::system::{Signal, System};
@@ -32,7 +31,7 @@ pub fn forecast(
     let index =
         Arc::new(Index::new(system.x, predictor.index.metric.clone(), (0..n as u32).collect()));
     let graph = Arc::new(Graph::new(index.clone(), system.kernel, predictor.neighbors, n));
-    let whitened = whiten(system, &graph, 0.0)?;
+    let whitened = whiten(system, &graph)?;
     let origin = |i: usize| first + i / block * block;
     let predictor = predictor.with_index(&index);
     let all =
@@ -49,13 +48,11 @@ pub fn forecast(
 }
 
 /// uᵀB for each row. These blocks are not the model's, so they may need more jitter than it has.
-fn whiten(system: &System<'_>, graph: &Arc<Graph>, jitter: f64) -> Result<Mat<f64>> {
-    let diagonal = &Diagonal::new(system.diagonal.to_vec(), jitter).entries;
-    let jittered = System { diagonal, ..*system };
-    let precision = match Precision::new(&jittered, graph.clone(), Wanted::Likelihood, MARGIN) {
-        Ok(precision) => precision,
-        Err(error) => return whiten(system, graph, jitter::next_share(jitter).ok_or(error)?),
-    };
+fn whiten(system: &System<'_>, graph: &Arc<Graph>) -> Result<Mat<f64>> {
+    let precision = with_least_jitter(0.0, |share| {
+        let diagonal = &Diagonal::new(system.diagonal.to_vec(), share).entries;
+        Precision::new(&System { diagonal, ..*system }, graph.clone(), 0, MARGIN)
+    })?;
     let mut whitened = Mat::zeros(system.len(), system.columns.ncols());
     for piece in precision.pieces() {
         let part = piece.whiten(graph, system.columns);

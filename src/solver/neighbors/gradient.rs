@@ -7,7 +7,7 @@
 use faer::MatRef;
 
 use super::block::Block;
-use super::conditionals::{Conditionals, Wanted};
+use super::conditionals::Conditionals;
 use super::graph::Graph;
 use super::precision::Precision;
 use crate::kernel::Variance;
@@ -57,8 +57,13 @@ fn part(
 ) -> Part {
     let Some(solved) = &piece.solved else {
         let mut room = piece.vectors.to_vec();
-        let piece =
-            Conditionals::new(system, graph, piece.range.clone(), Wanted::Gradient, &mut room);
+        let piece = Conditionals::new(
+            system,
+            graph,
+            piece.range.clone(),
+            system.columns.ncols(),
+            &mut room,
+        );
         return part(system, graph, &piece, beta, hyperparameters);
     };
     let (m, targets) = (graph.neighbors, system.targets);

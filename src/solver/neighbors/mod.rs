@@ -15,15 +15,17 @@ mod index;
 mod joint;
 mod lanes;
 mod local;
-mod method;
 mod metric;
 mod nearest;
 mod precision;
 mod predictor;
 mod sites;
+mod solver;
 #[cfg(test)]
 mod tests;
 mod tree;
 
+pub use factor::Vecchia;
 pub use finder::nearest_rows;
-pub use method::Neighbors;
+pub use graph::Graph;
+pub use solver::Neighbors;

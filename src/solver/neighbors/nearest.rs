@@ -44,7 +44,7 @@ impl Tree {
         before: usize,
         scratch: &'s mut Scratch,
     ) -> &'s mut [Neighbor] {
-        let mut search = Search {
+        let mut traversal = Traversal {
             tree: self,
             query,
             count: count.min(before),
@@ -53,18 +53,18 @@ impl Tree {
             kept: 0,
             scratch,
         };
-        if search.count > 0 {
+        if traversal.count > 0 {
             simd::run(
                 #[inline(always)]
-                || search.run(),
+                || traversal.run(),
             );
         }
-        &mut search.scratch.found[..search.kept]
+        &mut traversal.scratch.found[..traversal.kept]
     }
 }
 
 /// Visits leaves in order of their distance, until none can hold a nearer point.
-struct Search<'a, 's> {
+struct Traversal<'a, 's> {
     tree: &'a Tree,
     query: &'a [f64],
     count: usize,
@@ -76,7 +76,7 @@ struct Search<'a, 's> {
     scratch: &'s mut Scratch,
 }
 
-impl Search<'_, '_> {
+impl Traversal<'_, '_> {
     #[inline(always)]
     fn run(&mut self) {
         self.scratch.found.resize(2 * self.count + LEAF, self.worst);

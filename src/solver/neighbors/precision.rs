@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use faer::{Mat, MatRef};
 
-use super::conditionals::{Conditionals, Wanted, dot_at};
+use super::conditionals::{Conditionals, dot_at};
 use super::graph::{Graph, PIECE};
 use crate::error::Result;
 use crate::numerics::matrix::{column, column_mut, scale_rows};
@@ -37,13 +37,13 @@ impl Precision {
     pub fn new(
         system: &System<'_>,
         graph: Arc<Graph>,
-        wanted: Wanted,
+        solved_columns: usize,
         margin: f64,
     ) -> Result<Self> {
         let mut vectors = vec![0.0; graph.rows.len()];
         let tasks = graph.pieces().zip(vectors.chunks_mut(PIECE * graph.width()));
         let parts = graph.threads().map(tasks, |(range, room)| {
-            let piece = Conditionals::new(system, &graph, range, wanted, room);
+            let piece = Conditionals::new(system, &graph, range, solved_columns, room);
             let is_sound = margin * piece.inverse_eigenvalue_bound(system, &graph) <= 1.0;
             is_sound.then(|| (summarize(system, &graph, &piece), piece.solved))
         });

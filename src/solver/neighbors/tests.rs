@@ -5,7 +5,6 @@ use nalgebra::{DMatrix, DVector};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::conditionals::Wanted;
 use super::gradient::gradient;
 use super::graph::Graph;
 use super::index::{Index, scattered};
@@ -37,11 +36,11 @@ fn precision(
     system: &System<'_>,
     neighbors: usize,
     conditionals: usize,
-    wanted: Wanted,
+    solved_columns: usize,
 ) -> Precision {
     let index = Index::new(system.x, Metric::new(system.kernel, system.x), scattered(system.len()));
     let graph = Graph::new(Arc::new(index), system.kernel, neighbors, conditionals);
-    Precision::new(system, Arc::new(graph), wanted, 0.0).unwrap()
+    Precision::new(system, Arc::new(graph), solved_columns, 0.0).unwrap()
 }
 
 #[test]
@@ -99,7 +98,7 @@ fn the_precision_is_that_of_a_naive_vecchia() {
             let y = DVector::from_fn(150, |i, _| system.columns[(i, 0)]);
             let log_determinant = -expected.clone().cholesky().unwrap().ln_determinant();
             levels::at_each(|| {
-                let found = precision(system, neighbors, usize::MAX, Wanted::Likelihood);
+                let found = precision(system, neighbors, usize::MAX, 0);
                 assert!((found.summary.log_determinant - log_determinant).abs() < 1e-7);
                 assert!((found.summary.gram.targets[0] - y.dot(&(&expected * &y))).abs() < 1e-7);
                 let (whole, rows) =
@@ -118,8 +117,8 @@ fn the_precision_is_that_of_a_naive_vecchia() {
 #[test]
 fn the_gradient_is_the_same_whether_or_not_its_solves_were_kept() {
     with_system(300, |system| {
-        let [kept, anew] = [Wanted::Gradient, Wanted::Likelihood].map(|wanted| {
-            let (found, mut sums) = (precision(system, 10, 100, wanted), [0.0; 4]);
+        let [kept, anew] = [2, 0].map(|solved_columns| {
+            let (found, mut sums) = (precision(system, 10, 100, solved_columns), [0.0; 4]);
             let beta = Mat::full(1, 1, 0.3);
             (gradient(system, &found, beta.as_ref(), &mut sums), sums)
         });
@@ -130,8 +129,7 @@ fn the_gradient_is_the_same_whether_or_not_its_solves_were_kept() {
 #[test]
 fn a_sample_of_the_conditionals_estimates_them_all() {
     with_system(20_000, |system| {
-        let [all, sample] =
-            [20_000, 2000].map(|count| precision(system, 10, count, Wanted::Likelihood));
+        let [all, sample] = [20_000, 2000].map(|count| precision(system, 10, count, 0));
         assert!(sample.graph.len().abs_diff(2000) < 200, "{}", sample.graph.len());
         assert_eq!(sample.graph.multiplicities.iter().sum::<u32>(), 20_000);
         let ratio = sample.summary.log_determinant / all.summary.log_determinant;

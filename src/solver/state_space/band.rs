@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lanes::{BLOCK, Lanes};
-use super::order::Order;
+use crate::solver::order::Order;
 
 /// One block's rows from each of some segments of the series.
 ///

@@ -5,7 +5,7 @@ use super::dynamics::Dynamics;
 use super::lanes::BLOCK;
 use super::recursion::unrolled;
 use crate::memory::MemoryLimit;
-use crate::solver::method::Cost;
+use crate::solver::cost::Cost;
 
 /// The blocks that a smoother keeps may take this share of the memory limit.
 const CACHE_SHARE: f64 = 0.125;

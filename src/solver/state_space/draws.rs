@@ -10,7 +10,6 @@ use super::dynamics::{Tables, Term};
 use super::filtered::Filtered;
 use super::lanes::{BLOCK, Lanes};
 use super::layout::Transition;
-use super::order::Order;
 use super::predict::project;
 use super::process::Cell;
 use super::smoother::{Cache, Smoother};
@@ -19,6 +18,7 @@ use crate::numerics::matrix::column_mut;
 use crate::numerics::simd;
 use crate::numerics::threads::row_bands;
 use crate::solver::factor::{Normal, Sampler};
+use crate::solver::order::Order;
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::system::{Signal, System};
 

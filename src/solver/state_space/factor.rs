@@ -14,15 +14,14 @@ use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
 use crate::solver::dense;
-use crate::solver::factor::{
-    Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
-};
+use crate::solver::factor::{Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler};
 use crate::solver::jitter::{self, MARGIN};
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::route::Route;
 use crate::solver::sensitivity::Sensitivity;
 use crate::solver::summary::Summary;
 use crate::solver::system::{Shape, Signal, System};
+use crate::solver::workspace::Workspace;
 
 #[derive(Debug, Clone)]
 pub struct Kalman {

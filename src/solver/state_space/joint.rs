@@ -6,10 +6,10 @@
 use super::coupling::Propagated;
 use super::lanes::BLOCK;
 use super::layout::Transition;
-use super::order::Order;
 use super::predict::{self, Couplings};
 use super::smoother::Smoother;
 use crate::kernel::{Points, tiles};
+use crate::solver::order::Order;
 use crate::solver::projection::{Covariance, Projection};
 use crate::solver::system::Signal;
 

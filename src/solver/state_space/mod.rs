@@ -24,7 +24,6 @@ mod joint;
 mod lanes;
 mod layout;
 mod matern;
-mod order;
 mod oscillator;
 mod pattern;
 mod predict;
@@ -35,18 +34,17 @@ mod slopes;
 mod smoother;
 mod sweep;
 
-use std::sync::Arc;
-
 use self::cost::FilterCost;
 use self::dynamics::Dynamics;
 use self::factor::Kalman;
-pub use self::order::Order;
 use self::series::Series;
+use super::cost::Cost;
 use super::dense;
-use super::factor::{Factor, Workspace};
+use super::factor::Factor;
 use super::jitter::SINGULAR;
-use super::method::{Cost, Request, Shortcut, Stage};
+use super::request::{Request, Stage};
 use super::system::{Shape, System};
+use super::workspace::Workspace;
 use crate::error::Result;
 use crate::kernel::Kernel;
 
@@ -57,8 +55,6 @@ const ROUNDING: f64 = 0.5 * f64::EPSILON;
 /// the gain that the search ignores.
 const SEARCH_ERROR: f64 = 1e-9;
 
-pub struct StateSpace;
-
 /// The kernel's dynamics, if it has some. Those of finite rank are for the low-rank solver, whose
 /// matrix products are faster than a filter.
 fn dynamics(kernel: &dyn Kernel, shape: Shape, negligible: &dyn Fn() -> f64) -> Option<Dynamics> {
@@ -67,50 +63,43 @@ fn dynamics(kernel: &dyn Kernel, shape: Shape, negligible: &dyn Fn() -> f64) -> 
 
 /// The share of a periodic kernel's variance that a harmonic needs to be kept.
 fn negligible_share(system: &System<'_>, stage: Stage) -> f64 {
-    if stage != Stage::Search {
+    if !stage.is_in_search() {
         return ROUNDING;
     }
     let least_noise = system.diagonal.iter().map(|v| v.noise / v.signal).fold(1.0, f64::min);
     (SEARCH_ERROR * least_noise).max(ROUNDING)
 }
 
-/// The rows in order of time. A search has the same rows at every θ, so it sorts them once.
-fn order(system: &System<'_>, workspace: &mut Workspace) -> Arc<Order> {
-    let times = system.x.as_slice();
-    let known = workspace.order.take().filter(|order| order.is_of(times));
-    workspace.order.insert(known.unwrap_or_else(|| Arc::new(Order::of(times)))).clone()
+/// `None` if the kernel has no finite state, or the dense solver is better.
+pub fn factorize(
+    system: &System<'_>,
+    Request { stage, limit }: Request,
+    workspace: &mut Workspace,
+) -> Option<Result<Box<dyn Factor>>> {
+    let shape = system.shape();
+    let dynamics = dynamics(system.kernel, shape, &|| negligible_share(system, stage))?;
+    let cost = FilterCost::new(&dynamics, shape.rows, system.columns.ncols()).cost();
+    let dense_fits = dense::fits(shape.rows, limit);
+    if !limit.holds(cost.bytes) || (dense_fits && dense::cost(shape).flops <= cost.flops) {
+        return None;
+    }
+    let series = Series::new(dynamics, workspace.order_of(system.x.as_slice()));
+    let factor = Kalman::new(series, system, limit);
+    let is_finite = factor.summary().log_determinant.is_finite();
+    let is_usable = match (factor.has_margin(system), stage) {
+        (true, _) => is_finite,
+        // A saved model must load. The dense solver takes it if that fits; otherwise it goes
+        // without the margin.
+        (false, Stage::Restore) => is_finite && !dense_fits,
+        // No other solver would do better, and on a long series none could even try.
+        (false, _) => return Some(Err(SINGULAR)),
+    };
+    is_usable.then(|| Ok(Box::new(factor) as _))
 }
 
-impl Shortcut for StateSpace {
-    fn factorize(
-        &self,
-        system: &System<'_>,
-        Request { stage, limit, .. }: Request,
-        workspace: &mut Workspace,
-    ) -> Option<Result<Box<dyn Factor>>> {
-        let shape = system.shape();
-        let dynamics = dynamics(system.kernel, shape, &|| negligible_share(system, stage))?;
-        let cost = FilterCost::new(&dynamics, shape.rows, system.columns.ncols()).cost();
-        let dense_fits = dense::fits(shape.rows, limit);
-        if !limit.holds(cost.bytes) || (dense_fits && dense::cost(shape).flops <= cost.flops) {
-            return None;
-        }
-        let factor = Kalman::new(Series::new(dynamics, order(system, workspace)), system, limit);
-        let is_finite = factor.summary().log_determinant.is_finite();
-        let is_usable = match (factor.has_margin(system), stage) {
-            (true, _) => is_finite,
-            // A saved model must load. The dense solver takes it if that fits; otherwise it goes
-            // without the margin.
-            (false, Stage::Restore) => is_finite && !dense_fits,
-            // No other solver would do better, and on a long series none could even try.
-            (false, _) => return Some(Err(SINGULAR)),
-        };
-        is_usable.then(|| Ok(Box::new(factor) as _))
-    }
-
-    fn cost(&self, kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
-        // One target and a constant mean.
-        let cost = FilterCost::new(&dynamics(kernel, shape, &|| ROUNDING)?, shape.rows, 2).cost();
-        (cost.flops < dense::cost(shape).flops).then_some(cost)
-    }
+/// `None` unless the filter applies and is cheaper than the dense solver.
+pub fn cost(kernel: &dyn Kernel, shape: Shape) -> Option<Cost> {
+    // One target and a constant mean.
+    let cost = FilterCost::new(&dynamics(kernel, shape, &|| ROUNDING)?, shape.rows, 2).cost();
+    (cost.flops < dense::cost(shape).flops).then_some(cost)
 }

@@ -9,9 +9,9 @@ use super::band::Band;
 use super::block::{Block, State};
 use super::dynamics::Dynamics;
 use super::lanes::{BLOCK, Lanes, table};
-use super::order::Order;
 use super::recursion::{Pass, Recursion, recursion};
 use crate::numerics::matrix::column;
+use crate::solver::order::Order;
 use crate::solver::system::System;
 
 /// What a block keeps of each row, besides its columns and their variances. Each includes those before it.

@@ -11,7 +11,7 @@ use faer::{Mat, MatMut};
 use super::expansion::Expansion;
 use super::inducing::{FeatureMap, InducingSet};
 use super::moments::{Moments, Solution, measure};
-use super::search::{Effort, Search, find};
+use super::search::{Persistence, RankLimits, find};
 use super::slopes;
 use super::tolerance::{ErrorBound, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
@@ -29,19 +29,19 @@ const GROWTH: usize = 4;
 const SMALL_RANK: usize = 128;
 
 #[derive(Debug, Default)]
-pub struct Surroundings {
+pub struct ExtendedFactors {
     /// The rank and the rows of the data's own factor, when that was made.
     rank: usize,
     rows: usize,
     highest_rank: usize,
-    whole: Wider<InducingSet>,
-    by_term: Wider<TermPivots>,
+    whole: Extended<InducingSet>,
+    by_term: Extended<TermPivots>,
 }
 
 /// Its pivots depend only on the first rows, so they outlive an update, and no result depends on
 /// whether they were needed before it.
 #[derive(Debug)]
-struct Wider<Pivots> {
+struct Extended<Pivots> {
     of_first_rows: Arc<OnceLock<Option<Measured<Pivots>>>>,
     solution: OnceLock<Option<Solution>>,
 }
@@ -53,13 +53,13 @@ struct Measured<Pivots> {
     trace_residual: f64,
 }
 
-impl<Pivots> Default for Wider<Pivots> {
+impl<Pivots> Default for Extended<Pivots> {
     fn default() -> Self {
         Self { of_first_rows: Arc::default(), solution: OnceLock::new() }
     }
 }
 
-impl<Pivots: FeatureMap> Wider<Pivots> {
+impl<Pivots: FeatureMap> Extended<Pivots> {
     fn after_append(&self) -> Self {
         Self { of_first_rows: self.of_first_rows.clone(), solution: OnceLock::new() }
     }
@@ -110,7 +110,7 @@ impl TermPivots {
     }
 }
 
-impl Surroundings {
+impl ExtendedFactors {
     pub fn new(own: &Woodbury, highest_rank: usize) -> Self {
         Self {
             rank: own.inducing.len(),
@@ -120,8 +120,7 @@ impl Surroundings {
         }
     }
 
-    /// Whether they are worth building.
-    pub fn pay(&self) -> bool {
+    pub fn are_worth_building(&self) -> bool {
         self.rows >= FEWEST_ROWS_PER_PIVOT * self.rank
     }
 
@@ -183,7 +182,7 @@ impl Surroundings {
         system: &System<'_>,
         tolerance: Tolerance,
     ) -> Option<(&InducingSet, &Solution)> {
-        self.pay().then_some(())?;
+        self.are_worth_building().then_some(())?;
         self.whole.get(system, self.rows, tolerance, |system| {
             let Woodbury { inducing, residuals, moments, .. } =
                 self.search(system, self.highest_rank)?;
@@ -197,7 +196,7 @@ impl Surroundings {
         system: &System<'_>,
         tolerance: Tolerance,
     ) -> Option<(&TermPivots, &Solution)> {
-        self.pay().then_some(())?;
+        self.are_worth_building().then_some(())?;
         self.by_term.get(system, self.rows, tolerance, |system| {
             let mut pivots = TermPivots(Vec::new());
             for kernel in expression::terms(system.kernel) {
@@ -217,13 +216,13 @@ impl Surroundings {
 
     fn search(&self, system: &System<'_>, highest_rank: usize) -> Option<Woodbury> {
         let highest_rank = highest_rank.min((GROWTH * self.rank).max(SMALL_RANK));
-        let search = Search {
+        let limits = RankLimits {
             promising_rank: highest_rank,
             highest_rank,
             bound: ErrorBound::Relative,
-            effort: Effort::Usual,
+            persistence: Persistence::WhilePromising,
             expansion: Some(&Expansion::of(system)),
         };
-        Some(find(system, search)?.woodbury)
+        Some(find(system, limits)?.woodbury)
     }
 }

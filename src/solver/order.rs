@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use super::lanes::{BLOCK, Lanes};
-
 #[derive(Debug, Clone)]
 pub enum Order {
     /// The rows are in order as they are.
@@ -83,14 +81,14 @@ impl Order {
 
     /// A value for each of some positions, and then `padding`.
     #[inline(always)]
-    pub fn gather<T>(
+    pub fn gather<T, const LANES: usize>(
         &self,
         by_row: &[T],
         positions: Range<usize>,
         padding: f64,
         value: impl Fn(&T) -> f64,
-    ) -> Lanes {
-        let mut lanes = [padding; BLOCK];
+    ) -> [f64; LANES] {
+        let mut lanes = [padding; LANES];
         match self {
             Self::Given => {
                 lanes.iter_mut().zip(&by_row[positions]).for_each(|(out, it)| *out = value(it))

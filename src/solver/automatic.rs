@@ -1,0 +1,34 @@
+//! The posterior of the default fit: exact within a budget of work, and approximate beyond.
+
+use std::sync::Arc;
+
+use super::factor::Factor;
+use super::neighbors::{Graph, Neighbors};
+use super::request::{Request, Stage};
+use super::system::System;
+use super::workspace::Workspace;
+use super::{dense, exact};
+use crate::error::Result;
+
+/// The budget is one dense factor of this many rows, which takes a few seconds and under 1 GiB.
+pub const MOST_DENSE_ROWS: usize = 10_000;
+
+/// `held` are neighbours that it may reuse.
+pub fn factorize(
+    system: &System<'_>,
+    held: Option<&Arc<Graph>>,
+    request: Request,
+    workspace: &mut Workspace,
+) -> Result<Box<dyn Factor>> {
+    let (rows, Request { stage, limit }) = (system.len(), request);
+    if stage == Stage::Restore || (rows <= MOST_DENSE_ROWS && dense::fits(rows, limit)) {
+        return exact::factorize(system, request, workspace);
+    }
+    // An approximation is at hand, so the search for a low rank may give up early.
+    let quick = Request { stage: Stage::Build, limit };
+    exact::in_linear_time(system, quick, workspace).unwrap_or_else(|| {
+        Neighbors::DEFAULT
+            .fitting(system.shape(), limit)
+            .factorize(system, held, request, workspace)
+    })
+}
