@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use gaussian_process::kernel::{
-    Constant, Correlation, Cosine, Kernel, Linear, LogDensity, Matern, Math, Periodic, Polynomial,
-    Prior, Profile, Radial, RationalQuadratic, Rbf, SpectralComponent, White, bounded, fixed, free,
-    spectral_mixture,
+    Categorical, Constant, Coregion, Correlation, Cosine, Kernel, Linear, LogDensity, Matern, Math,
+    Oscillator, Periodic, Polynomial, Prior, Profile, Radial, RationalQuadratic, Rbf,
+    SpectralComponent, White, bounded, fixed, free, spectral_mixture,
 };
 use gaussian_process::nalgebra::DMatrix;
 use gaussian_process::save::Loader;
@@ -47,7 +47,7 @@ pub fn loader() -> Loader<'static> {
     })
 }
 
-/// Every built-in kernel, prior and kind of bound.
+/// Every kernel, prior and kind of bound that format 1 had. A fixture holds it, so it cannot change.
 pub fn every_kernel() -> Box<dyn Kernel> {
     let isotropic = Rbf::new(bounded(1.1, 0.0, f64::INFINITY))
         * Matern::new(0.5, fixed(3.0))
@@ -62,6 +62,15 @@ pub fn every_kernel() -> Box<dyn Kernel> {
         + Constant::new(fixed(0.0));
     let noise = White::new(free(0.1).with_prior(Prior::log_normal(0.2, 1.5)));
     (Constant::new(1.0 / 3.0) * isotropic + per_column + waves + trend + noise).into()
+}
+
+/// The kernels and priors that came with format 2. A fixture holds it too.
+pub fn further_kernels() -> Box<dyn Kernel> {
+    let cycle = Oscillator::new(free(6.0).with_prior(Prior::log_student(5.0, 0.8)), 3.0);
+    let levels = Categorical::new(1).with_length_scale(1.5).with_levels(&[0.0, 2.0, 1.0]);
+    let weights = Coregion::new(1, &[(0.0, 1.0), (1.0, -0.5), (2.0, 2.0)]);
+    let signal = cycle.on_columns(&[0]) * levels + Rbf::new(2.0).on_columns(&[0]) * weights;
+    (signal + Categorical::new(1) + White::new(0.1)).into()
 }
 
 pub fn data(rows: usize, targets: usize) -> (DMatrix<f64>, DMatrix<f64>) {
