@@ -23,11 +23,18 @@ thread_local! {
 /// asks for the same cell, and would then wait for itself.
 pub fn once<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
     cell.get_or_init(|| {
-        let was_awaited = IS_AWAITED.replace(true);
-        let value = compute();
-        IS_AWAITED.set(was_awaited);
-        value
+        let _restore = RestoreAwaited(IS_AWAITED.replace(true));
+        compute()
     })
+}
+
+/// Puts the flag back even if a custom kernel panics, as the caller may catch that and go on.
+struct RestoreAwaited(bool);
+
+impl Drop for RestoreAwaited {
+    fn drop(&mut self) {
+        IS_AWAITED.set(self.0);
+    }
 }
 
 /// Whether a job is worth waking other threads for.
@@ -142,4 +149,22 @@ pub fn row_bands(matrix: MatMut<'_, f64>, height: usize) -> impl Iterator<Item =
 pub fn column_bands(matrix: MatMut<'_, f64>, width: usize) -> impl Iterator<Item = Band<'_>> {
     row_bands(matrix.transpose_mut(), width)
         .map(|Band { range, entries }| Band { range, entries: entries.transpose_mut() })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::catch_unwind;
+
+    use super::*;
+
+    #[test]
+    fn a_thread_uses_the_pool_again_after_a_panic() {
+        let for_large_job = || Threads::for_flops(1e12);
+        rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(|| {
+            let cell = OnceLock::new();
+            assert!(catch_unwind(|| once(&cell, || panic!("in a kernel"))).is_err());
+            assert_eq!(for_large_job(), Threads::Pool);
+            assert_eq!(*once(&cell, for_large_job), Threads::One);
+        });
+    }
 }
