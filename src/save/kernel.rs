@@ -5,22 +5,23 @@ use serde::{Deserialize, Serialize};
 use super::built_in::{self, Form};
 use super::checksum::Checksum;
 use super::format::ensure;
+use super::number::{Exact, Number, converted};
 use super::registry::{Description, Registry};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, expression};
 use crate::parameter::{Family, Hyperparameter, Prior, free};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Postfix(Vec<Entry>);
+pub struct Postfix<N = f64>(Vec<Entry<N>>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct Entry<N = f64> {
     name: String,
     /// A user's kernel may share its name with a built-in one.
     built_in: bool,
     operands: usize,
-    settings: Vec<f64>,
+    settings: Vec<N>,
     hyperparameters: Vec<SavedHyperparameter>,
 }
 
@@ -50,7 +51,7 @@ enum SavedPrior {
     LogStudent { median: f64, log_scale: f64 },
 }
 
-impl Postfix {
+impl<N: Number> Postfix<N> {
     pub fn new(kernel: &dyn Kernel) -> Result<Self> {
         expression::validate_alone(kernel)?;
         Ok(Self(expression::postfix(kernel).into_iter().map(Entry::new).collect()))
@@ -72,7 +73,7 @@ impl Postfix {
         for entry in &self.0 {
             checksum.add_text(&entry.name);
             checksum.add([entry.operands as f64, f64::from(entry.built_in)]);
-            checksum.add(entry.settings.iter().copied());
+            checksum.add(entry.settings.iter().map(|&setting| setting.into()));
             for p in &entry.hyperparameters {
                 checksum.add([p.value, f64::from(p.fixed)]);
                 checksum.add(
@@ -93,6 +94,19 @@ impl Postfix {
                 }
             }
         }
+    }
+}
+
+impl Postfix {
+    pub fn migrate(&self) -> Postfix<Exact> {
+        let entry = |Entry { name, built_in, operands, settings, hyperparameters }: Entry| Entry {
+            name,
+            built_in,
+            operands,
+            settings: converted(&settings),
+            hyperparameters,
+        };
+        Postfix(self.0.iter().cloned().map(entry).collect())
     }
 
     /// Its size in memory, counted in `f64`s.
@@ -120,7 +134,7 @@ impl Postfix {
     }
 }
 
-impl Entry {
+impl<N: Number> Entry<N> {
     fn new(kernel: &dyn Kernel) -> Self {
         let operands = expression::operands(kernel).map(|operands| operands.kernels().len());
         let own = if operands.is_some() { Vec::new() } else { kernel.hyperparameters() };
@@ -128,7 +142,7 @@ impl Entry {
             name: kernel.name().to_owned(),
             built_in: built_in::contains(kernel),
             operands: operands.unwrap_or(0),
-            settings: kernel.settings(),
+            settings: converted(&kernel.settings()),
             hyperparameters: own.into_iter().map(SavedHyperparameter::new).collect(),
         }
     }
@@ -142,10 +156,11 @@ impl Entry {
             "the settings or hyperparameters of {} are not what that kernel has",
             self.name
         );
+        let saved_settings: Vec<f64> = converted(&self.settings);
         let mut kernel = if self.built_in {
             let lengths =
                 self.hyperparameters.iter().filter(|p| p.name.starts_with("length_scale[")).count();
-            let form = Form { settings: &self.settings, lengths, operands };
+            let form = Form { settings: &saved_settings, lengths, operands };
             built_in::blank(&self.name, form)
                 .ok_or_else(|| Error::InvalidSave { reason: mismatch.clone() })?
         } else {
@@ -153,7 +168,7 @@ impl Entry {
             registry.make_kernel(
                 &self.name,
                 &Description {
-                    settings: &self.settings,
+                    settings: &saved_settings,
                     hyperparameters: self.hyperparameters.len(),
                 },
             )?
@@ -164,7 +179,8 @@ impl Entry {
         let settings = kernel.settings();
         let same = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-15 * a.abs();
         ensure(
-            settings.len() == self.settings.len() && settings.iter().zip(&self.settings).all(same),
+            settings.len() == saved_settings.len()
+                && settings.iter().zip(&saved_settings).all(same),
             &mismatch,
         )?;
         if self.operands == 0 {

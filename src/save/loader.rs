@@ -7,8 +7,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use super::checksum::Checksum;
 use super::format::{Versioned, unknown};
 use super::kernel::Postfix;
+use super::number::{Exact, Number};
 use super::registry::{Description, Registry};
-use super::{v1, v2};
+use super::{v1, v2, v3};
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
@@ -18,18 +19,25 @@ use crate::regressor::GaussianProcessRegressor;
 /// A model as it was read, for a [`Loader`] to rebuild.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct SavedModel(Versioned<v1::Contents, v2::Contents>);
+pub struct SavedModel(Versioned<v1::Contents, v2::Contents, v3::Contents>);
 
 /// A kernel as it was read, for a [`Loader`] to rebuild.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct SavedKernel(Versioned<KernelContents, KernelContents>);
+pub struct SavedKernel(Versioned<KernelContents<f64>, KernelContents<f64>, KernelContents<Exact>>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct KernelContents {
-    postfix: Postfix,
+struct KernelContents<N> {
+    postfix: Postfix<N>,
     checksum: String,
+}
+
+impl<N: Number> KernelContents<N> {
+    fn restore(&self, registry: &Registry<'_>) -> Result<Box<dyn Kernel>> {
+        Checksum::of(|sum| self.postfix.add_to(sum)).verify(&self.checksum)?;
+        self.postfix.restore(registry)
+    }
 }
 
 /// Loads a model or a kernel that holds kernels or priors of your own.
@@ -97,13 +105,13 @@ impl<'a> Loader<'a> {
     /// # Errors
     /// If it is damaged, holds a kernel or prior that this loader lacks, or exceeds the memory limit.
     pub fn load(&self, saved: &SavedModel) -> Result<GaussianProcessRegressor> {
-        match &saved.0 {
-            Versioned::One(old) => old
-                .migrate(&self.registry, self.memory_limit)?
-                .restore(&self.registry, self.memory_limit),
-            Versioned::Two(contents) => contents.restore(&self.registry, self.memory_limit),
-            Versioned::Unknown(format) => Err(unknown(*format)),
-        }
+        let contents = match &saved.0 {
+            Versioned::One(old) => &old.migrate(&self.registry, self.memory_limit)?,
+            Versioned::Two(old) => &old.migrate(),
+            Versioned::Three(contents) => contents,
+            Versioned::Unknown(format) => return Err(unknown(*format)),
+        };
+        contents.restore(&self.registry, self.memory_limit)
     }
 
     /// Rebuilds a kernel.
@@ -112,10 +120,8 @@ impl<'a> Loader<'a> {
     /// If it is damaged, or holds a kernel or prior that this loader lacks.
     pub fn load_kernel(&self, saved: &SavedKernel) -> Result<Box<dyn Kernel>> {
         match &saved.0 {
-            Versioned::One(contents) | Versioned::Two(contents) => {
-                Checksum::of(|sum| contents.postfix.add_to(sum)).verify(&contents.checksum)?;
-                contents.postfix.restore(&self.registry)
-            }
+            Versioned::One(old) | Versioned::Two(old) => old.restore(&self.registry),
+            Versioned::Three(contents) => contents.restore(&self.registry),
             Versioned::Unknown(format) => Err(unknown(*format)),
         }
     }
@@ -134,8 +140,8 @@ impl fmt::Debug for Loader<'_> {
 
 impl Serialize for GaussianProcessRegressor {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let contents = v2::Contents::new(self).map_err(ser::Error::custom)?;
-        SavedModel(Versioned::Two(contents)).serialize(serializer)
+        let contents = v3::Contents::new(self).map_err(ser::Error::custom)?;
+        SavedModel(Versioned::Three(contents)).serialize(serializer)
     }
 }
 
@@ -149,7 +155,7 @@ impl Serialize for dyn Kernel {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let postfix = Postfix::new(self).map_err(ser::Error::custom)?;
         let checksum = Checksum::of(|sum| postfix.add_to(sum)).finish();
-        SavedKernel(Versioned::Two(KernelContents { postfix, checksum })).serialize(serializer)
+        SavedKernel(Versioned::Three(KernelContents { postfix, checksum })).serialize(serializer)
     }
 }
 

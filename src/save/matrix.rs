@@ -5,23 +5,31 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
 use super::format::ensure;
+use super::number::{Exact, Number, converted};
 use crate::data::require_finite;
 use crate::error::Result;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct SavedMatrix {
+pub struct SavedMatrix<N = f64> {
     rows: usize,
     columns: usize,
-    column_major: Vec<f64>,
+    column_major: Vec<N>,
 }
 
 impl SavedMatrix {
+    pub fn migrate(&self) -> SavedMatrix<Exact> {
+        let Self { rows, columns, ref column_major } = *self;
+        SavedMatrix { rows, columns, column_major: converted(column_major) }
+    }
+}
+
+impl<N: Number> SavedMatrix<N> {
     pub fn new(matrix: &DMatrix<f64>) -> Self {
         Self {
             rows: matrix.nrows(),
             columns: matrix.ncols(),
-            column_major: matrix.as_slice().to_vec(),
+            column_major: converted(matrix.as_slice()),
         }
     }
 
@@ -39,12 +47,13 @@ impl SavedMatrix {
             !column_major.is_empty() && rows.checked_mul(columns) == Some(column_major.len()),
             &reason,
         )?;
-        require_finite(array, rows, column_major)?;
-        Ok(DMatrix::from_column_slice(rows, columns, column_major))
+        let matrix = DMatrix::from_vec(rows, columns, converted(column_major));
+        require_finite(array, rows, matrix.as_slice())?;
+        Ok(matrix)
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
         checksum.add([self.rows as f64]);
-        checksum.add(self.column_major.iter().copied());
+        checksum.add(self.column_major.iter().map(|&number| number.into()));
     }
 }

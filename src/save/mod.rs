@@ -22,7 +22,9 @@
 //! The vectors and matrices that the crate returns are serialisable too.
 //!
 //! Without its feature `float_roundtrip`, `serde_json` may change a number's last digit, and
-//! predictions then differ by rounding error.
+//! predictions then differ by rounding error. Labels never change, because text formats get x, the
+//! inducing points and a kernel's settings as strings. In files from 0.2 these are numbers, so read
+//! such a file with `float_roundtrip` if it has labels with many digits, such as 1/11.
 //!
 //! A kernel or a prior of your own is saved like any other. To load it, use a [`Loader`].
 //! A loader also returns a typed [`Error`](crate::Error), where a format such as postcard drops the
@@ -34,6 +36,7 @@ mod format;
 mod kernel;
 mod loader;
 mod matrix;
+mod number;
 mod observation;
 mod record;
 mod registry;
@@ -41,6 +44,7 @@ mod search_log;
 mod settings;
 mod v1;
 mod v2;
+mod v3;
 
 pub use loader::{Loader, SavedKernel, SavedModel};
 pub use registry::Description;

@@ -6,35 +6,63 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
 use super::matrix::SavedMatrix;
+use super::number::{Exact, capped, capped_count};
 use crate::error::Result;
 use crate::fit::Settings;
 use crate::model::Mean;
 use crate::solver::{Inducing, Solver};
 
+/// From format 3 on the seed has a sign, as TOML and BSON have no larger integers than `i64`.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct SavedSearch {
+pub struct SavedSearch<Seed = u64> {
     restarts: Option<usize>,
-    seed: u64,
+    seed: Seed,
     max_evaluations: Option<usize>,
-    time_limit: Option<Duration>,
+    time_limit: Option<SavedDuration>,
+}
+
+/// The layout that serde gives a `Duration`, which its own reader cannot take from packed CBOR.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename = "Duration", deny_unknown_fields)]
+struct SavedDuration {
+    secs: u64,
+    nanos: u32,
 }
 
 impl SavedSearch {
+    pub fn migrate(self) -> SavedSearch<i64> {
+        let Self { restarts, seed, max_evaluations, time_limit } = self;
+        SavedSearch { restarts, seed: seed.cast_signed(), max_evaluations, time_limit }
+    }
+}
+
+impl SavedSearch<i64> {
     pub fn new(Settings { restarts, seed, max_evaluations, time_limit }: Settings) -> Self {
-        Self { restarts, seed, max_evaluations, time_limit }
+        Self {
+            restarts,
+            seed: seed.cast_signed(),
+            max_evaluations: max_evaluations.map(capped_count),
+            time_limit: time_limit.map(|limit| SavedDuration {
+                secs: capped(limit.as_secs()),
+                nanos: limit.subsec_nanos(),
+            }),
+        }
     }
 
     pub fn restore(self) -> Settings {
         let Self { restarts, seed, max_evaluations, time_limit } = self;
-        Settings { restarts, seed, max_evaluations, time_limit }
+        let time_limit = time_limit.map(|SavedDuration { secs, nanos }| {
+            Duration::from_secs(secs).saturating_add(Duration::from_nanos(nanos.into()))
+        });
+        Settings { restarts, seed: seed.cast_unsigned(), max_evaluations, time_limit }
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
-        checksum.add_integers([self.seed]);
+        checksum.add_integers([self.seed.cast_unsigned()]);
         checksum.add_optional(self.restarts.map(|count| count as u64));
         checksum.add_optional(self.max_evaluations.map(|count| count as u64));
-        checksum.add_optional(self.time_limit.map(|limit| limit.as_secs()));
-        checksum.add(self.time_limit.map(|limit| f64::from(limit.subsec_nanos())));
+        checksum.add_optional(self.time_limit.map(|limit| limit.secs));
+        checksum.add(self.time_limit.map(|limit| f64::from(limit.nanos)));
     }
 }
 
@@ -81,24 +109,36 @@ impl SavedMean {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum SavedSolver {
+pub enum SavedSolver<N = f64> {
     Auto,
     Dense,
     InducingCount(usize),
-    InducingPoints(SavedMatrix),
+    InducingPoints(SavedMatrix<N>),
     Neighbors(usize),
 }
 
 impl SavedSolver {
+    pub fn migrate(&self) -> SavedSolver<Exact> {
+        match self {
+            Self::Auto => SavedSolver::Auto,
+            Self::Dense => SavedSolver::Dense,
+            Self::InducingCount(count) => SavedSolver::InducingCount(*count),
+            Self::InducingPoints(points) => SavedSolver::InducingPoints(points.migrate()),
+            Self::Neighbors(count) => SavedSolver::Neighbors(*count),
+        }
+    }
+}
+
+impl SavedSolver<Exact> {
     pub fn new(solver: &Solver) -> Self {
         match solver {
             Solver::Auto => Self::Auto,
             Solver::Dense => Self::Dense,
-            Solver::Sparse(Inducing::Count(count)) => Self::InducingCount(*count),
+            Solver::Sparse(Inducing::Count(count)) => Self::InducingCount(capped_count(*count)),
             Solver::Sparse(Inducing::Points(points)) => {
                 Self::InducingPoints(SavedMatrix::new(points))
             }
-            Solver::Neighbors(count) => Self::Neighbors(*count),
+            Solver::Neighbors(count) => Self::Neighbors(capped_count(*count)),
         }
     }
 

@@ -11,7 +11,8 @@ use super::record::SavedRecord;
 use super::registry::Registry;
 use super::search_log::SearchLog;
 use super::settings::{SavedMean, SavedSearch, SavedSolver};
-use super::v2::{self, SavedChoices, SavedPart};
+use super::v2::{SavedChoices, SavedPart};
+use super::v3;
 use crate::error::Result;
 use crate::memory::MemoryLimit;
 
@@ -54,7 +55,7 @@ impl Contents {
         checksum.add(self.known_noise.iter().flatten().chain(&self.target_scales).copied());
         checksum.add([self.jitter, f64::from(self.automatic), f64::from(self.data_changed)]);
         checksum.add_integers([self.memory_limit]);
-        self.search.add_to(checksum);
+        self.search.migrate().add_to(checksum);
         self.record.iter().for_each(|record| record.add_to(checksum));
         self.mean.add_to(checksum);
         match &self.solver {
@@ -72,7 +73,7 @@ impl Contents {
         &self,
         registry: &Registry<'_>,
         limit: Option<MemoryLimit>,
-    ) -> Result<v2::Contents> {
+    ) -> Result<v3::Contents> {
         let names = self.kernel.restore(registry)?.theta_names();
         let scales = if self.automatic { &self.target_scales[..] } else { &[1.0] };
         let (rows, targets) = self.y.restore("y")?.shape();
@@ -129,7 +130,7 @@ impl Contents {
             categorical: Vec::new(),
             outputs: None,
         };
-        let parts = scales.iter().enumerate().map(part).collect();
-        Ok(v2::Contents::sealed(choices, self.x.clone(), self.y.clone(), parts))
+        let parts = scales.iter().enumerate().map(|target| part(target).migrate()).collect();
+        Ok(v3::Contents::sealed(choices.migrate(), self.x.migrate(), self.y.clone(), parts))
     }
 }

@@ -1,27 +1,13 @@
-//! Format 2: the user's choices, the data, and a part for each model that the targets have.
+//! Format 2, which is only read. Format 3 explains its fields, and checks them and its checksum.
 
-use std::sync::Arc;
-
-use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::checksum::Checksum;
-use super::format::ensure;
 use super::kernel::Postfix;
 use super::matrix::SavedMatrix;
 use super::observation::{SavedObservation, SavedRefinements};
-use super::registry::Registry;
 use super::search_log::SearchLog;
 use super::settings::{SavedMean, SavedSearch, SavedSolver};
-use crate::data::{ColumnNames, Dataset, known_noise, matrix};
-use crate::error::Result;
-use crate::fit::{Changes, Choices, Fitted};
-use crate::kernel::expression::{self, Node};
-use crate::memory::MemoryLimit;
-use crate::model::Model;
-use crate::posterior::Posterior;
-use crate::regressor::GaussianProcessRegressor;
-use crate::solver::{Route, Stage};
+use super::v3;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +15,6 @@ pub struct Contents {
     choices: SavedChoices,
     x: SavedMatrix,
     y: SavedMatrix,
-    /// One for all targets, or one for each.
     parts: Vec<SavedPart>,
     checksum: String,
 }
@@ -55,11 +40,8 @@ pub struct SavedPart {
     pub mean: SavedMean,
     pub observation: SavedObservation,
     pub known_noise: Option<Vec<f64>>,
-    /// As a share of the mean signal variance.
     pub jitter: f64,
-    /// Those that the factor is built on.
     pub points: Option<SavedMatrix>,
-    /// How many each row is conditioned on, if not on all.
     pub neighbors: Option<usize>,
     pub search: Option<SearchLog>,
     pub changed_since_search: usize,
@@ -67,188 +49,46 @@ pub struct SavedPart {
 }
 
 impl Contents {
-    pub fn new(model: &GaussianProcessRegressor) -> Result<Self> {
-        let Choices {
-            kernel,
-            mean,
-            refinements,
-            solver,
-            memory_limit,
-            search,
-            column_names,
-            categorical,
-            outputs,
-        } = &model.choices;
-        let choices = SavedChoices {
-            kernel: kernel.as_deref().map(Postfix::new).transpose()?,
-            mean: mean.map(SavedMean::new),
-            refinements: SavedRefinements::new(*refinements),
-            solver: SavedSolver::new(solver),
-            memory_limit: memory_limit.0,
-            search: SavedSearch::new(*search),
-            column_names: column_names.0.clone(),
-            categorical: categorical.clone(),
-            outputs: *outputs,
-        };
-        let parts = model.parts.iter().map(SavedPart::new).collect::<Result<_>>()?;
-        Ok(Self::sealed(choices, SavedMatrix::new(model.x()), SavedMatrix::new(model.y()), parts))
+    pub fn migrate(&self) -> v3::Contents {
+        v3::Contents {
+            choices: self.choices.migrate(),
+            x: self.x.migrate(),
+            y: self.y.clone(),
+            parts: self.parts.iter().map(SavedPart::migrate).collect(),
+            checksum: self.checksum.clone(),
+        }
     }
+}
 
-    pub fn sealed(
-        choices: SavedChoices,
-        x: SavedMatrix,
-        y: SavedMatrix,
-        parts: Vec<SavedPart>,
-    ) -> Self {
-        let contents = Self { choices, x, y, parts, checksum: String::new() };
-        Self { checksum: Checksum::of(|sum| contents.add_to(sum)).finish(), ..contents }
-    }
-
-    fn add_to(&self, checksum: &mut Checksum) {
-        let SavedChoices {
-            kernel,
-            mean,
-            refinements,
-            solver,
-            memory_limit,
-            search,
-            column_names,
-            categorical,
-            outputs,
-        } = &self.choices;
-        kernel.iter().for_each(|kernel| kernel.add_to(checksum));
-        mean.iter().for_each(|mean| mean.add_to(checksum));
-        refinements.add_to(checksum);
-        solver.add_to(checksum);
-        checksum.add_integers([*memory_limit]);
-        search.add_to(checksum);
-        column_names.iter().for_each(|name| checksum.add_text(name));
-        checksum.add_integers(categorical.iter().map(|&column| column as u64));
-        checksum.add_optional(outputs.map(|column| column as u64));
-        self.x.add_to(checksum);
-        self.y.add_to(checksum);
-        self.parts.iter().for_each(|part| part.add_to(checksum));
-    }
-
-    pub fn restore(
-        &self,
-        registry: &Registry<'_>,
-        limit: Option<MemoryLimit>,
-    ) -> Result<GaussianProcessRegressor> {
-        let saved = &self.choices;
-        let choices = Choices {
-            kernel: saved.kernel.as_ref().map(|kernel| kernel.restore(registry)).transpose()?,
-            mean: saved.mean.map(SavedMean::restore),
-            refinements: saved.refinements.restore()?,
-            solver: saved.solver.restore()?,
-            memory_limit: limit.unwrap_or(MemoryLimit(saved.memory_limit)),
-            search: saved.search.restore(),
-            column_names: ColumnNames(saved.column_names.clone()),
-            categorical: saved.categorical.clone(),
-            outputs: saved.outputs,
-        };
-        let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;
-        ensure(
-            saved.categorical.is_sorted_by(|a, b| a < b),
-            "the categorical columns are not in order",
-        )?;
-        choices.validate(data.x.ncols())?;
-        let count = self.parts.len();
-        let expected = if choices.fits_targets_apart() { data.y.ncols() } else { 1 };
-        ensure(count == expected, "the models do not match the targets")?;
-        let unpack = |(first, part): (usize, &SavedPart)| {
-            let data = data.targets(first, data.y.ncols() / count);
-            part.unpack(&choices, data, choices.memory_limit.share(count), registry)
-        };
-        let parts: Vec<_> = self.parts.iter().enumerate().map(unpack).collect::<Result<_>>()?;
-        // Faults that can be named come first, as the checksum says only that something changed.
-        Checksum::of(|sum| self.add_to(sum)).verify(&self.checksum)?;
-        let parts = parts.into_iter().map(|factorize| factorize()).collect::<Result<_>>()?;
-        Ok(GaussianProcessRegressor::new(choices, parts))
+impl SavedChoices {
+    pub fn migrate(&self) -> v3::SavedChoices {
+        v3::SavedChoices {
+            kernel: self.kernel.as_ref().map(Postfix::migrate),
+            mean: self.mean,
+            refinements: self.refinements,
+            solver: self.solver.migrate(),
+            memory_limit: self.memory_limit,
+            search: self.search.migrate(),
+            column_names: self.column_names.clone(),
+            categorical: self.categorical.clone(),
+            outputs: self.outputs,
+        }
     }
 }
 
 impl SavedPart {
-    fn new(Fitted { posterior, record, changes }: &Fitted) -> Result<Self> {
-        Ok(Self {
-            kernel: Postfix::new(&*posterior.model.kernel)?,
-            mean: SavedMean::new(posterior.model.mean),
-            observation: SavedObservation::new(&posterior.model.observation, posterior.data()),
-            known_noise: posterior.data().noise.clone(),
-            jitter: posterior.backend_in_use().jitter,
-            points: posterior.factor().points().map(SavedMatrix::new),
-            neighbors: match posterior.factor().route() {
-                Route::Neighbors { neighbors } => Some(neighbors),
-                _ => None,
-            },
-            search: record.as_deref().map(SearchLog::new),
-            changed_since_search: changes.since_search,
-            changed_since_full_search: changes.since_full_search,
-        })
-    }
-
-    fn add_to(&self, checksum: &mut Checksum) {
-        self.kernel.add_to(checksum);
-        self.mean.add_to(checksum);
-        self.observation.add_to(checksum);
-        checksum.add(self.known_noise.iter().flatten().copied().chain([self.jitter]));
-        self.points.iter().for_each(|points| points.add_to(checksum));
-        checksum.add_optional(self.neighbors.map(|count| count as u64));
-        self.search.iter().for_each(|log| log.add_to(checksum));
-        checksum.add_integers([
-            self.changed_since_search as u64,
-            self.changed_since_full_search as u64,
-        ]);
-    }
-
-    /// Checks the part, and returns the costly step that is left.
-    fn unpack(
-        &self,
-        choices: &Choices,
-        mut data: Dataset,
-        limit: MemoryLimit,
-        registry: &Registry<'_>,
-    ) -> Result<impl FnOnce() -> Result<Fitted> + use<>> {
-        let (observation, columns) = (self.observation.restore(&mut data)?, data.x.ncols());
-        let model = Model {
-            kernel: self.kernel.restore(registry)?,
-            mean: self.mean.restore(),
-            observation,
-        };
-        expression::validate(&*model.kernel, columns)?;
-        ensure(
-            model.mean.output_column() == choices.outputs,
-            "the mean does not match the outputs",
-        )?;
-        // A choice of columns is copied out of x, and may repeat them.
-        for part in expression::postfix(&*model.kernel) {
-            if let Node::Columns { columns: chosen, .. } = expression::node(part) {
-                let repeated = chosen.len().saturating_sub(columns) as f64;
-                limit.allow("the kernel's columns", repeated * data.len() as f64)?;
-            }
+    pub fn migrate(&self) -> v3::SavedPart {
+        v3::SavedPart {
+            kernel: self.kernel.migrate(),
+            mean: self.mean,
+            observation: self.observation.clone(),
+            known_noise: self.known_noise.clone(),
+            jitter: self.jitter,
+            points: self.points.as_ref().map(SavedMatrix::migrate),
+            neighbors: self.neighbors,
+            search: self.search.as_ref().map(SearchLog::migrate),
+            changed_since_search: self.changed_since_search,
+            changed_since_full_search: self.changed_since_full_search,
         }
-        let noise =
-            self.known_noise.as_ref().map(|noise| matrix("the known noise", noise)).transpose()?;
-        data.noise = noise.map(|noise| known_noise(data.len(), &noise)).transpose()?;
-        ensure((0.0..=1.0).contains(&self.jitter), "the jitter is out of range")?;
-        // A kernel with next to no signal has an exact factor without any pivots.
-        let points = self.points.as_ref().map(|points| match points.len() {
-            0 => Ok(DMatrix::zeros(0, columns)),
-            _ => points.restore("the inducing points"),
-        });
-        let points = points.transpose()?;
-        ensure(
-            points.iter().all(|points| points.ncols() == columns),
-            "the inducing points do not match x",
-        )?;
-        let backend = choices.backend(columns, limit, points, self.neighbors)?;
-        let backend = backend.at(Stage::Restore).with_jitter(self.jitter);
-        let record = self.search.as_ref().map(|log| log.restore(model.free().count()));
-        let record = record.transpose()?.map(Arc::new);
-        let changes = Changes {
-            since_search: self.changed_since_search,
-            since_full_search: self.changed_since_full_search,
-        };
-        Ok(move || Ok(Fitted { posterior: Posterior::of(model, data, &backend)?, record, changes }))
     }
 }

@@ -53,8 +53,9 @@ fn mutate_json(dice: &mut Dice, value: &mut Value, donor: &Value) {
         }
         Value::Array(items) => items.push(json!(dice.below(3))),
         Value::Bool(flag) => *flag = !*flag,
-        Value::String(text) => *text = dice.pick(&NAMES).into(),
-        other if !other.is_f64() => {
+        // A string may hold a number, which is then mutated like any other.
+        Value::String(text) if text.parse::<f64>().is_err() => *text = dice.pick(&NAMES).into(),
+        other if !other.is_f64() && !other.is_string() => {
             *other = json!(dice.pick(&[0, 1, 2, 3, 11, 65, 1 << 20, 1 << 32, 1 << 63, u64::MAX]))
         }
         other => {
@@ -65,6 +66,11 @@ fn mutate_json(dice: &mut Dice, value: &mut Value, donor: &Value) {
     }
 }
 
+/// The field of a file that holds all but its version.
+pub fn contents_key(file: &Value) -> String {
+    if file["format"] == 1 { "contents".into() } else { format!("contents_{}", file["format"]) }
+}
+
 /// What can be read of a file after some damage to it in either format.
 pub fn mutated<T: Serialize + DeserializeOwned>(
     dice: &mut Dice,
@@ -72,7 +78,7 @@ pub fn mutated<T: Serialize + DeserializeOwned>(
     donor: &Value,
 ) -> Option<T> {
     let is_binary = dice.chance(0.2);
-    let key = if file["format"] == 1 { "contents" } else { "contents_2" };
+    let key = &contents_key(&file);
     for _ in 0..if is_binary { 0 } else { dice.pick(&[1, 1, 2, 3]) } {
         mutate_json(dice, &mut file[key], &donor[key]);
     }

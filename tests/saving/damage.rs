@@ -61,12 +61,12 @@ fn an_edit_of_any_one_value_is_an_error() {
 fn edits_of_two_values_do_not_cancel() {
     let file = json!(model("stopped"));
     let y: Vec<f64> =
-        serde_json::from_value(file["contents_2"]["y"]["column_major"].clone()).unwrap();
+        serde_json::from_value(file["contents_3"]["y"]["column_major"].clone()).unwrap();
     for (i, j) in (1..y.len()).flat_map(|i| (1..i).map(move |j| (i, j))) {
         for pair in [(-y[i], -y[j]), (y[j], y[i]), (2.0 * y[i], 0.5 * y[j])] {
             let mut edited = file.clone();
-            edited["contents_2"]["y"]["column_major"][i] = json!(pair.0);
-            edited["contents_2"]["y"]["column_major"][j] = json!(pair.1);
+            edited["contents_3"]["y"]["column_major"][i] = json!(pair.0);
+            edited["contents_3"]["y"]["column_major"][j] = json!(pair.1);
             assert!(load(&edited).unwrap_err().contains("edited or damaged"));
         }
     }
@@ -92,7 +92,7 @@ fn a_parser_that_changes_last_digits_is_forgiven() {
 #[test]
 fn an_inconsistency_is_named() {
     let mut shared = json!(model("sparse_points"));
-    shared["contents_2"]["choices"]["refinements"]["robust"] = json!(true);
+    shared["contents_3"]["choices"]["refinements"]["robust"] = json!(true);
     assert!(load(&shared).unwrap_err().contains("do not match the targets"));
     let file = json!(model("sparse_count"));
     for (path, value, message) in [
@@ -128,7 +128,7 @@ fn an_inconsistency_is_named() {
         ("/choices/solver", json!("Dense"), "checksum"),
     ] {
         let mut edited = file.clone();
-        *edited["contents_2"].pointer_mut(path).unwrap() = value;
+        *edited["contents_3"].pointer_mut(path).unwrap() = value;
         let error = load(&edited).unwrap_err();
         assert!(error.contains(message), "{path}: {error}");
     }
@@ -136,11 +136,11 @@ fn an_inconsistency_is_named() {
 
 #[test]
 fn a_newer_format_is_refused_before_anything_else_is_read() {
-    let newer = br#"{"format": 3, "contents": ["new"], "more": true}"#;
-    let expected = Error::UnknownFormat { found: 3, newest: 2 }.to_string();
+    let newer = br#"{"format": 4, "contents": ["new"], "more": true}"#;
+    let expected = Error::UnknownFormat { found: 4, newest: 3 }.to_string();
     assert!(Format::Json.read::<GaussianProcessRegressor>(newer).unwrap_err().contains(&expected));
     assert!(Format::Json.read::<Box<dyn Kernel>>(newer).unwrap_err().contains(&expected));
-    let saved = Format::Postcard.round_trip(&(3u32, "new"));
+    let saved = Format::Postcard.round_trip(&(4u32, "new"));
     assert_eq!(Loader::new().load(&saved).unwrap_err().to_string(), expected);
 }
 
@@ -153,15 +153,15 @@ fn nesting_is_limited_in_saving_and_in_loading() {
     assert_eq!(serde_json::to_string(&nested(MAX_DEPTH + 1)).unwrap_err().to_string(), expected);
 
     let mut file = json!(model("stopped"));
-    let power = json!(nested(1))["contents_2"]["postfix"][1].clone();
-    file["contents_2"]["parts"][0]["kernel"].as_array_mut().unwrap().extend(vec![power; 20_000]);
+    let power = json!(nested(1))["contents_3"]["postfix"][1].clone();
+    file["contents_3"]["parts"][0]["kernel"].as_array_mut().unwrap().extend(vec![power; 20_000]);
     assert!(load(&file).unwrap_err().contains(&expected));
 }
 
 #[test]
 fn an_edited_kernel_is_refused_and_an_invalid_one_is_not_saved() {
     let mut file = json!(every_kernel());
-    file["contents_2"]["postfix"][0]["hyperparameters"][0]["value"] = json!(0.4);
+    file["contents_3"]["postfix"][0]["hyperparameters"][0]["value"] = json!(0.4);
     let loaded = Loader::new().load_kernel(&serde_json::from_value(file).unwrap());
     assert!(matches!(loaded, Err(Error::InvalidSave { .. })));
     assert!(serde_json::to_string(&Rbf::new(f64::NAN)).is_err());
@@ -176,16 +176,16 @@ fn a_length_that_the_file_does_not_hold_allocates_nothing() {
 
 #[test]
 fn a_sum_within_a_sum_is_refused() {
-    let postfix = &json!(Rbf::new(1.0) + Rbf::new(2.0))["contents_2"]["postfix"];
+    let postfix = &json!(Rbf::new(1.0) + Rbf::new(2.0))["contents_3"]["postfix"];
     let mut file = json!(model("stopped"));
-    file["contents_2"]["parts"][0]["kernel"] = json!([0, 0, 1, 2, 2].map(|i| &postfix[i]));
+    file["contents_3"]["parts"][0]["kernel"] = json!([0, 0, 1, 2, 2].map(|i| &postfix[i]));
     assert!(load(&file).unwrap_err().contains("of Sum are not what that kernel has"));
 }
 
 #[test]
 fn repeated_columns_count_towards_the_memory_limit() {
     let mut file = json!(model("low_rank"));
-    file["contents_2"]["parts"][0]["kernel"][1]["settings"] = json!(vec![0.0; 30_000]);
+    file["contents_3"]["parts"][0]["kernel"][1]["settings"] = json!(vec![0.0; 30_000]);
     let loaded = Loader::new().memory_limit(1 << 24).load(&serde_json::from_value(file).unwrap());
     assert!(matches!(loaded, Err(Error::RequestTooLarge { .. })));
 }

@@ -48,13 +48,13 @@ struct TargetAnswers {
 /// The number of models in each version's folder.
 const MODELS: [(u32, usize); 2] = [(1, 10), (2, 31)];
 
-fn file(version: u32, name: &str, format: Format) -> Vec<u8> {
+pub fn file(version: u32, name: &str, format: Format) -> Vec<u8> {
     let extension = format!("{format:?}").to_lowercase();
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saving/fixtures");
     fs::read(format!("{folder}/v{version}/{name}.{extension}")).unwrap()
 }
 
-fn load(version: u32, name: &str, format: Format) -> GaussianProcessRegressor {
+pub fn load(version: u32, name: &str, format: Format) -> GaussianProcessRegressor {
     let saved = format.read(&file(version, name, format)).unwrap();
     loader().load(&saved).unwrap_or_else(|error| panic!("v{version}/{name}: {error}"))
 }

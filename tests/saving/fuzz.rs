@@ -1,4 +1,4 @@
-//! Files of both formats with their structure damaged and their checksum made to match. Each must give
+//! Files of every version with their structure damaged and their checksum made to match. Each must give
 //! an error or a working model, within bounded memory.
 //!
 //! This is a test binary of its own, with one test, as it measures the memory of the whole process.
@@ -39,12 +39,13 @@ static MEMORY: PeakAlloc = PeakAlloc;
 /// The most memory that any case may take.
 const LIMIT: usize = 32 << 20;
 
-/// Those of format 1, and then models of every route and refinement.
+/// Those of older formats, and then models of every route and refinement.
 static FILES: LazyLock<[Vec<Value>; 2]> = LazyLock::new(|| {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saving/fixtures/v1");
-    let read = |name| fs::read(format!("{folder}/{name}.json")).unwrap();
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saving/fixtures");
+    let read = |version, name| fs::read(format!("{folder}/v{version}/{name}.json")).unwrap();
     let names = models().into_iter().map(|(name, _)| name).chain(["own"]);
-    let old = names.map(|name| serde_json::from_slice(&read(name)).unwrap());
+    let old = names.flat_map(|name| [read(1, name), read(2, name)]);
+    let old = old.map(|bytes| serde_json::from_slice(&bytes).unwrap());
     let new = models().into_iter().map(|(_, gp)| gp).chain(further_models());
     [old.collect(), new.map(|gp| json!(gp)).collect()]
 });
@@ -123,7 +124,7 @@ fn case(dice: &mut Dice) -> bool {
 fn enlarged(file: &Value, neighbors: Option<u64>) -> SavedModel {
     const ROWS: usize = 10_000;
     let mut file = file.clone();
-    let key = if file["format"] == 1 { "contents" } else { "contents_2" };
+    let key = &files::contents_key(&file);
     for (array, scale) in [("x", 1e3), ("y", 1.0)] {
         let matrix = &mut file[key][array];
         let count = ROWS * matrix["columns"].as_u64().unwrap() as usize;

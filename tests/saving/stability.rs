@@ -1,8 +1,10 @@
 //! Whatever saves, loads and predicts the same, even if a parser changes the last digits.
 
-use gaussian_process::kernel::{Constant, Kernel, Linear, Rbf, White};
-use gaussian_process::nalgebra::{DVector, dvector};
+use gaussian_process::kernel::{Categorical, Constant, Coregion, Kernel, Linear, Rbf, White};
+use gaussian_process::nalgebra::{DMatrix, DVector, dvector};
 use gaussian_process::{Error, GaussianProcessRegressor, Inducing, Mean, Solver};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::compare::assert_close;
@@ -16,8 +18,8 @@ fn sines(x: &[f64]) -> Vec<f64> {
     x.iter().map(|x| x.sin()).collect()
 }
 
-/// The model after a parser that gets the last digit of long numbers wrong, now up and now down.
-fn misread(gp: &GaussianProcessRegressor) -> GaussianProcessRegressor {
+/// The value after a parser that gets the last digit of long numbers wrong, now up and now down.
+fn misread<T: Serialize + DeserializeOwned>(saved: &T) -> T {
     fn nudge(value: &mut Value) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(nudge),
@@ -29,9 +31,53 @@ fn misread(gp: &GaussianProcessRegressor) -> GaussianProcessRegressor {
             _ => {}
         }
     }
-    let mut file = json!(gp);
+    let mut file = json!(saved);
     nudge(&mut file);
     serde_json::from_value(file).unwrap()
+}
+
+/// Labels with many digits. The last two differ only in the last of them.
+const LABELS: [f64; 4] = [1.0 / 11.0, 2.0 / 11.0, 0.3, 0.1 + 0.2];
+
+fn labelled_rows() -> Vec<[f64; 2]> {
+    (0..24).map(|i| [f64::from(i) / 8.0, LABELS[i as usize % 4]]).collect()
+}
+
+fn kernel_of_labels() -> Box<dyn Kernel> {
+    let weights = Coregion::new(1, &LABELS.map(|label| (label, 1.0)));
+    let levels = Categorical::new(1).with_length_scale(0.5).with_levels(&LABELS);
+    (Rbf::new(1.0).on_columns(&[0]) * weights * levels + White::new(0.01)).into()
+}
+
+#[test]
+fn a_model_still_knows_its_labels() {
+    let x = labelled_rows();
+    let y = Vec::from_iter((0..24).map(|i| x[i][0].sin() + (i % 4) as f64));
+    let automatic = || GaussianProcessRegressor::automatic().restarts(0);
+    let own = || GaussianProcessRegressor::builder(kernel_of_labels()).max_evaluations(3);
+    let points = Inducing::Points(DMatrix::from_fn(8, 2, |i, j| x[3 * i][j]));
+    for (name, builder) in [
+        ("levels", automatic().categorical(&[1])),
+        ("outputs", automatic().outputs(1)),
+        ("listed labels", own()),
+        ("given points", own().solver(Solver::Sparse(points))),
+        ("chosen points", own().solver(Solver::Sparse(Inducing::Count(8)))),
+    ] {
+        let gp = builder.fit(&x, &y).unwrap();
+        let loaded = misread(&gp);
+        let [after, before] = [&loaded, &gp].map(|gp| gp.predict(&x).unwrap());
+        assert_close(after.mean(), before.mean(), 1e-5, name);
+        assert_close(after.latent_variance(), before.latent_variance(), 1e-5, name);
+        assert_eq!(loaded.inducing_points(), gp.inducing_points(), "{name}");
+    }
+}
+
+#[test]
+fn a_kernel_still_knows_its_labels() {
+    let (kernel, x) = (kernel_of_labels(), labelled_rows());
+    let [after, before] = [misread(&kernel), kernel]
+        .map(|kernel| Vec::from_iter(x.iter().map(|row| kernel.value(row, &x[1]))));
+    assert_close(&after, &before, 1e-12, "the kernel");
 }
 
 #[test]
