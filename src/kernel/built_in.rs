@@ -76,3 +76,5 @@ macro_rules! operators_and_display {
 
 operators!(Box<dyn Kernel>);
 built_in_kernels!(operators_and_display);
+// A group is not in the list, because its name is that of its functions.
+operators_and_display!(super::Group);

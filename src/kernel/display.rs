@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::expression::{Node, node};
-use super::{Kernel, Kind};
+use super::{Group, Kernel, Kind};
 use crate::text::Number;
 
 /// The expression with its values, such as `Constant(variance=2) * Rbf(length_scale=0.5)`.
@@ -21,8 +21,10 @@ impl Display for dyn Kernel {
                 format!("{}.on_columns({columns:?})", grouped(inner))
             }
             Node::Leaf => {
-                let settings =
-                    self.settings().into_iter().map(|setting| Number(setting).to_string());
+                let settings = match Group::of(self) {
+                    Some(group) => vec![group.functions().to_string()],
+                    None => self.settings().into_iter().map(|it| Number(it).to_string()).collect(),
+                };
                 let values = self
                     .hyperparameters()
                     .into_iter()
@@ -35,7 +37,11 @@ impl Display for dyn Kernel {
                             if p.is_free() { "" } else { " fixed" }
                         )
                     });
-                format!("{}({})", self.name(), Vec::from_iter(settings.chain(values)).join(", "))
+                format!(
+                    "{}({})",
+                    self.name(),
+                    Vec::from_iter(settings.into_iter().chain(values)).join(", ")
+                )
             }
         };
         // `pad` would take a precision for the number of characters to keep.

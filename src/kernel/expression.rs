@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::HashMap;
 
 use super::operands::Operands;
-use super::{Columns, Hyperparameter, Kernel, Kind, Power, Product, Sum};
+use super::{Columns, Group, Hyperparameter, Kernel, Kind, Power, Product, Sum};
 use crate::error::Result;
 
 /// The top of an expression.
@@ -108,11 +108,19 @@ pub fn columns(kernel: &dyn Kernel, seen: &[usize]) -> Vec<Option<usize>> {
 
 /// Of this many columns, those that the kernel takes as labels.
 pub fn label_columns(kernel: &dyn Kernel, count: usize) -> Vec<usize> {
-    let along =
-        kernel.hyperparameters().into_iter().zip(columns(kernel, &Vec::from_iter(0..count)));
-    along
-        .filter_map(|(p, column)| column.filter(|_| matches!(p.kind(), Kind::Level { .. })))
-        .collect()
+    if let Node::Columns { inner, columns: chosen } = node(kernel) {
+        let of_inner = label_columns(inner, chosen.len());
+        return of_inner.into_iter().map(|j| chosen[j]).filter(|&column| column < count).collect();
+    }
+    if let Some(operands) = operands(kernel) {
+        return operands.kernels().iter().flat_map(|k| label_columns(&**k, count)).collect();
+    }
+    let of_levels = kernel.hyperparameters().into_iter().filter_map(|p| match p.kind() {
+        Kind::Level { column } => Some(column),
+        _ => None,
+    });
+    let of_offsets = Group::of(kernel).and_then(|group| group.functions().label_column());
+    of_levels.chain(of_offsets).filter(|&column| column < count).collect()
 }
 
 /// A copy of a sum of products, in which each single kernel is what `replace` makes of it.

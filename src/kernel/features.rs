@@ -12,9 +12,10 @@ use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::StandardNormal;
 
+use super::basis::GroupDraws;
 use super::expression::{Node, node};
 use super::spectrum::draw_wave;
-use super::{Categorical, Coregion, Kernel, Linear, Points, Polynomial};
+use super::{Categorical, Coregion, Group, Kernel, Linear, Points, Polynomial};
 use crate::error::{Error, Result};
 use crate::numerics::matrix::{column, product};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
@@ -73,6 +74,7 @@ fn multiplied_out<'a>(kernel: &'a dyn Kernel, columns: &[usize]) -> Result<Vec<V
 enum Modulation {
     /// A row for each wave: its slope along each column of x, and then its intercept.
     Plane(Mat<f64>),
+    Group(GroupDraws),
     Output {
         kernel: Coregion,
         columns: Vec<usize>,
@@ -131,6 +133,7 @@ impl Modulation {
     fn values(&self, point: &[f64]) -> Vec<f64> {
         match self {
             Self::Plane(plane) => affine(plane, point),
+            Self::Group(draws) => draws.values(point),
             Self::Output { kernel, columns } => {
                 let seen = Vec::from_iter(columns.iter().map(|&j| point[j]));
                 vec![kernel.weights(Points::single(&seen))[0]; WAVES]
@@ -199,6 +202,9 @@ impl FeatureProduct {
                     .push(Modulation::Output { kernel: kernel.clone(), columns: columns.clone() });
             } else if let Some(kernel) = any.downcast_ref::<Categorical>() {
                 term.factors.push(Modulation::level(kernel, columns, random));
+            } else if let Some(group) = Group::of(*kernel) {
+                term.factors
+                    .push(Modulation::Group(GroupDraws::new(group, columns, WAVES, random)));
             } else {
                 term.add_waves(*kernel, columns, random).ok_or_else(|| cannot_draw(*kernel))?;
             }
@@ -257,15 +263,25 @@ impl FeatureProduct {
 #[derive(Debug, Clone)]
 pub struct PriorFunction {
     terms: Vec<FeatureProduct>,
+    /// A group that is a term by itself needs no waves, and is drawn exactly.
+    groups: Vec<GroupDraws>,
     /// Phases are counted from here, which keeps the digits of inputs with a large offset.
     origin: Vec<f64>,
 }
 
 impl PriorFunction {
     pub fn new(kernel: &dyn Kernel, origin: Vec<f64>, random: &mut Random) -> Result<Self> {
-        let products = multiplied_out(kernel, &Vec::from_iter(0..origin.len()))?;
-        let terms = products.iter().map(|leaves| FeatureProduct::new(leaves, origin.len(), random));
-        Ok(Self { terms: terms.collect::<Result<_>>()?, origin })
+        let (mut terms, mut groups) = (Vec::new(), Vec::new());
+        for leaves in multiplied_out(kernel, &Vec::from_iter(0..origin.len()))? {
+            if let [(leaf, columns)] = &leaves[..]
+                && let Some(group) = Group::of(*leaf)
+            {
+                groups.push(GroupDraws::new(group, columns, 1, random));
+            } else {
+                terms.push(FeatureProduct::new(&leaves, origin.len(), random)?);
+            }
+        }
+        Ok(Self { terms, groups, origin })
     }
 
     fn shifted(&self, point: &[f64]) -> Vec<f64> {
@@ -277,24 +293,30 @@ impl PriorFunction {
         self.terms
             .iter()
             .map(|term| term.waves(&shifted, 0.0, &term.amplitudes_at(point, None)).1)
+            .chain(self.groups.iter().flat_map(|group| group.values(point)))
             .sum()
     }
 
     pub fn add_gradient(&self, point: &[f64], gradient: &mut [f64]) {
         let shifted = self.shifted(point);
-        let mut add = |scale: f64, slopes: &Mat<f64>, (weights, _): (Vec<f64>, f64)| {
+        let add = |gradient: &mut [f64], scale: f64, slopes: &Mat<f64>, weights: &[f64]| {
             gradient.iter_mut().enumerate().for_each(|(j, sum)| {
-                *sum += scale * simd::dot(column(slopes.as_ref(), j), &weights)
+                *sum += scale * simd::dot(column(slopes.as_ref(), j), weights)
             });
         };
         for term in &self.terms {
             // The derivative of a cosine is the cosine a quarter of a turn ahead.
-            add(TAU, &term.turns, term.waves(&shifted, 0.25, &term.amplitudes_at(point, None)));
+            let (ahead, _) = term.waves(&shifted, 0.25, &term.amplitudes_at(point, None));
+            add(gradient, TAU, &term.turns, &ahead);
             for (i, factor) in term.factors.iter().enumerate() {
-                if let Modulation::Plane(plane) = factor {
-                    add(1.0, plane, term.waves(&shifted, 0.0, &term.amplitudes_at(point, Some(i))));
+                let others = || term.waves(&shifted, 0.0, &term.amplitudes_at(point, Some(i))).0;
+                match factor {
+                    Modulation::Plane(plane) => add(gradient, 1.0, plane, &others()),
+                    Modulation::Group(draws) => draws.add_gradient(point, &others(), gradient),
+                    Modulation::Output { .. } | Modulation::Level { .. } => {}
                 }
             }
         }
+        self.groups.iter().for_each(|group| group.add_gradient(point, &[1.0], gradient));
     }
 }

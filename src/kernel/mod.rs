@@ -12,6 +12,7 @@
 //! Constructors accept anything; a fit checks it. [`guide::kernels`](crate::guide::kernels) helps
 //! with the choice.
 
+mod basis;
 mod bessel;
 pub(crate) mod built_in;
 mod categorical;
@@ -50,6 +51,7 @@ pub(crate) mod tiles;
 mod warp;
 mod white;
 
+pub(crate) use basis::{BasisFunctions, Extent, Group, Slope};
 pub(crate) use categorical::AXES;
 pub use categorical::Categorical;
 pub use check::check;

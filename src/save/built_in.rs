@@ -56,14 +56,14 @@ macro_rules! saving {
     };
     (all $form:ident; $($kernel:ident => $blank:expr,)+) => {
         pub fn contains(kernel: &dyn Any) -> bool {
-            $(kernel.is::<$kernel>())||+
+            kernel.is::<Group>() $(|| kernel.is::<$kernel>())+
         }
 
         /// The kernel of this name and form, if there is one.
         pub fn blank(name: &str, mut $form: Form<'_>) -> Option<Box<dyn Kernel>> {
             let kernel = match name {
                 $(stringify!($kernel) => $blank.into(),)+
-                _ => return None,
+                _ => Group::new(BasisFunctions::from_settings(name, $form.settings)?, 1.0).into(),
             };
             $form.operands.is_empty().then_some(kernel)
         }

@@ -1,0 +1,21 @@
+//! Basis functions whose coefficients have a normal prior, and the kernel that they make.
+//!
+//! A family of functions is a file with a [`Family`](family::Family), and has a constructor and a
+//! line in `from_settings` in `functions`.
+
+mod bumps;
+mod draws;
+mod family;
+mod functions;
+mod group;
+mod offsets;
+mod slopes;
+mod splines;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use bumps::Extent;
+pub(super) use draws::GroupDraws;
+pub(crate) use functions::BasisFunctions;
+pub(crate) use group::Group;
+pub(crate) use slopes::Slope;
