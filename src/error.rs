@@ -165,8 +165,14 @@ pub enum Error {
     UnknownHyperparameter { name: String, known: Vec<String> },
 
     /// Another error, about a column of x that has a name.
+    ///
+    /// That error is also the `source()`, which downcasts to `Box<Error>`.
     #[error("in the column {name:?}: {error}")]
-    InColumn { name: String, error: Box<Error> },
+    InColumn {
+        name: String,
+        #[source]
+        error: Box<Error>,
+    },
 
     /// A time limit was set where the standard library has no clock.
     #[error("this platform has no clock, so `time_limit` cannot be kept; use `max_evaluations`")]

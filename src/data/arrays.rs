@@ -11,7 +11,7 @@ use crate::error::{Error, Result, require_size};
 /// | any nalgebra matrix, vector or view | itself |
 /// | a slice, array or `Vec` of `f64` | one column |
 /// | a slice, array or `Vec` of arrays, `Vec`s or slices | rows |
-/// | an ndarray array, view or `ArrayRef` (feature `ndarray`) | one column if 1-D, itself if 2-D |
+/// | an ndarray 0.16 or 0.17 array, view or `ArrayRef` (feature `ndarray`) | one column if 1-D, itself if 2-D |
 pub trait AsRows {
     /// The number of rows.
     fn row_count(&self) -> usize;
@@ -95,8 +95,8 @@ impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> AsRows for Matrix<f64, R, C, S> {
 
 #[cfg(feature = "ndarray")]
 macro_rules! arrays {
-    ($([$($storage:ident)?] $array:ty, |$row:ident, $column:pat_param| $index:expr;)+) => {$(
-        impl<$($storage: ndarray::Data<Elem = f64>)?> AsRows for $array {
+    ($([$($storage:ident: $version:ident)?] $array:ty, |$row:ident, $column:pat_param| $index:expr;)+) => {$(
+        impl<$($storage: $version::Data<Elem = f64>)?> AsRows for $array {
             fn row_count(&self) -> usize {
                 self.shape()[0]
             }
@@ -114,8 +114,10 @@ macro_rules! arrays {
 
 #[cfg(feature = "ndarray")]
 arrays! {
-    [S] ndarray::ArrayBase<S, ndarray::Ix1>, |row, _| row;
-    [S] ndarray::ArrayBase<S, ndarray::Ix2>, |row, column| [row, column];
+    [S: ndarray] ndarray::ArrayBase<S, ndarray::Ix1>, |row, _| row;
+    [S: ndarray] ndarray::ArrayBase<S, ndarray::Ix2>, |row, column| [row, column];
+    [S: ndarray_016] ndarray_016::ArrayBase<S, ndarray_016::Ix1>, |row, _| row;
+    [S: ndarray_016] ndarray_016::ArrayBase<S, ndarray_016::Ix2>, |row, column| [row, column];
     [] ndarray::ArrayRef1<f64>, |row, _| row;
     [] ndarray::ArrayRef2<f64>, |row, column| [row, column];
 }

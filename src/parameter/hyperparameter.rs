@@ -51,7 +51,9 @@ pub enum Kind {
 /// let decay = Rbf::new(free(900.0).with_prior(Prior::log_normal(900.0, 1.0)));
 /// assert_eq!((season * decay).theta().len(), 2);
 /// ```
-#[derive(Debug, Clone)]
+///
+/// Two are equal if their names, values, kinds, bounds and priors are, and both or neither are fixed.
+#[derive(Debug, Clone, PartialEq)]
 pub struct Hyperparameter {
     name: Cow<'static, str>,
     value: f64,

@@ -10,7 +10,7 @@ use crate::error::{Result, require_positive};
 ///
 /// Densities are over the hyperparameter's logarithm, where the search works. So a log-normal prior
 /// pulls towards its median, and a gamma prior towards its mean.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Prior(pub(crate) Family);
 
 /// A prior's log density at one point.
@@ -22,7 +22,7 @@ pub struct LogDensity {
     pub slope: f64,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Family {
     LogNormal { median: f64, log_deviation: f64 },
     Gamma { shape: f64, rate: f64 },
@@ -34,6 +34,12 @@ pub(crate) enum Family {
 pub(crate) struct Custom {
     pub name: String,
     density: Arc<dyn Fn(f64) -> LogDensity + Send + Sync>,
+}
+
+impl PartialEq for Custom {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
 }
 
 impl fmt::Debug for Custom {
@@ -63,7 +69,7 @@ impl Prior {
     }
 
     /// Your own prior. `density` receives the logarithm of the hyperparameter, and `name` stands
-    /// for the prior in a saved model.
+    /// for the prior in a saved model and in comparisons.
     #[must_use]
     pub fn custom(
         name: impl Into<String>,

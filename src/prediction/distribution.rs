@@ -56,6 +56,10 @@ impl Distribution {
         Summary { mean: observed.mean, latent, observation: observed.variance }
     }
 
+    pub fn latent_deviation(&self) -> f64 {
+        self.variance.signal.sqrt()
+    }
+
     pub fn observation_deviation(&self) -> f64 {
         (self.variance.signal + self.variance.noise).sqrt()
     }

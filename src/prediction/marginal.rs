@@ -5,6 +5,7 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::distribution::{Distribution, error_at, half_width, require_number};
+use super::interval::{Deviation, Interval};
 use crate::data::{AsRows, known_noise, matrix};
 use crate::error::{Result, require_computed, require_index};
 use crate::kernel::Variance;
@@ -32,16 +33,6 @@ struct Marginals {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prediction {
     targets: Vec<Marginals>,
-}
-
-/// The ends of a central interval at each of some points.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Interval {
-    /// The lower ends.
-    pub lower: DVector<f64>,
-    /// The upper ends.
-    pub upper: DVector<f64>,
 }
 
 impl Prediction {
@@ -120,7 +111,7 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn latent_interval(&self, level: f64) -> Result<Interval> {
-        self.interval(level, |at| at.variance.signal.sqrt())
+        self.interval(level, Distribution::latent_deviation)
     }
 
     /// Where a new observation falls with probability `level`, point by point.
@@ -131,11 +122,13 @@ impl Prediction {
         self.interval(level, Distribution::observation_deviation)
     }
 
-    fn interval(&self, level: f64, deviation: fn(&Distribution) -> f64) -> Result<Interval> {
+    fn interval(&self, level: f64, deviation: Deviation) -> Result<Interval> {
         let reach = half_width(self.targets[0].response.tails, level)?;
-        let [lower, upper] =
-            [-reach, reach].map(|error| self.each(|at| at.value_at(error * deviation(at))));
-        require_computed("the interval", (&upper - &lower).as_slice())?;
+        let [mut lower, mut upper] = [(); 2].map(|()| DVector::zeros(self.mean().len()));
+        for (i, at) in self.distributions().enumerate() {
+            Interval { lower: lower[i], upper: upper[i] } =
+                Interval::around(&at, reach, deviation)?;
+        }
         Ok(Interval { lower, upper })
     }
 

@@ -2,6 +2,7 @@
 
 mod distribution;
 mod gradient;
+mod interval;
 mod joint;
 mod marginal;
 mod moments;
@@ -10,7 +11,8 @@ pub(crate) mod sampling;
 mod scores;
 
 pub use gradient::QueryGradient;
+pub use interval::Interval;
 pub use joint::JointPrediction;
-pub use marginal::{Interval, Prediction};
+pub use marginal::Prediction;
 pub use point::PointPrediction;
 pub use scores::Scores;

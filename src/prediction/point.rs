@@ -1,6 +1,7 @@
 //! The prediction at a single point.
 
-use super::distribution::{Distribution, Summary, error_at, require_number};
+use super::distribution::{Distribution, Summary, error_at, half_width, require_number};
+use super::interval::{Deviation, Interval};
 use crate::error::{Result, require_computed};
 use crate::posterior::Normals;
 
@@ -18,6 +19,27 @@ impl PointPrediction {
         let summary = distribution.summary();
         require_computed("the prediction", &[summary.mean, summary.observation])?;
         Ok(Self { distribution, summary })
+    }
+
+    /// Where the function lies with probability `level`.
+    ///
+    /// # Errors
+    /// Unless `level` is between 0 and 1.
+    pub fn latent_interval(&self, level: f64) -> Result<Interval<f64>> {
+        self.interval(level, Distribution::latent_deviation)
+    }
+
+    /// Where a new observation falls with probability `level`.
+    ///
+    /// # Errors
+    /// Unless `level` is between 0 and 1.
+    pub fn observation_interval(&self, level: f64) -> Result<Interval<f64>> {
+        self.interval(level, Distribution::observation_deviation)
+    }
+
+    fn interval(&self, level: f64, deviation: Deviation) -> Result<Interval<f64>> {
+        let reach = half_width(self.distribution.response.tails, level)?;
+        Interval::around(&self.distribution, reach, deviation)
     }
 
     /// The median of a new observation.

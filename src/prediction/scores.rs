@@ -14,6 +14,7 @@ use crate::text::{Number, write_table};
 
 /// Predictions measured against what was observed, from [`Prediction::score`].
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Scores {
     /// The root mean square error.
@@ -23,10 +24,27 @@ pub struct Scores {
     /// The mean log predictive density. Higher is better; it rewards honest error bars too.
     pub log_predictive_density: f64,
     /// The log predictive density of each observation.
+    #[cfg_attr(feature = "serde", serde(with = "as_list"))]
     pub log_densities: DVector<f64>,
     /// Each error over its predicted deviation, or where the prediction is not normal, the standard
     /// normal value that is as rare. Those of a good model look standard normal.
+    #[cfg_attr(feature = "serde", serde(with = "as_list"))]
     pub standardized_residuals: DVector<f64>,
+}
+
+/// nalgebra would write a vector with its shape, in which there is a null that TOML cannot hold.
+#[cfg(feature = "serde")]
+mod as_list {
+    use nalgebra::DVector;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(vector: &DVector<f64>, to: S) -> Result<S::Ok, S::Error> {
+        vector.as_slice().serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<DVector<f64>, D::Error> {
+        Vec::deserialize(from).map(DVector::from_vec)
+    }
 }
 
 /// Observed values of one target at this many points.

@@ -8,6 +8,7 @@ use crate::text::{Number, some_of};
 
 /// One end of a hyperparameter's range.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Bound {
     /// The least value allowed.
     Lower,
@@ -17,6 +18,7 @@ pub enum Bound {
 
 /// Something that a user should know about a model. It prints in plain words, with the remedy.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Finding {
     /// A hyperparameter of your own kernel ended at a bound.

@@ -11,6 +11,7 @@ use crate::text::{Number, plain, write_table};
 /// A summary of a model, from [`report`](crate::GaussianProcessRegressor::report). Print it, or read
 /// its fields.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Report {
     /// What the fit chose and why, in plain sentences. It is empty for the textbook model of your kernel.
@@ -44,6 +45,7 @@ pub struct Report {
 
 /// One hyperparameter in a [`Report`].
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct FittedHyperparameter {
     /// Its label, such as `Rbf.length_scale`.
@@ -61,6 +63,7 @@ pub struct FittedHyperparameter {
 
 /// The search in a [`Report`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SearchSummary {
     /// Why the search ended: the limit that cut it short, or else why its best run did.
@@ -77,6 +80,7 @@ pub struct SearchSummary {
 
 /// Whether priors shaped a fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum PriorUse {
     /// No: the result is the maximum of the likelihood.

@@ -19,7 +19,9 @@
 //! The checksum detects accidents, and anyone can recompute it. So every field is checked too, and
 //! for a file from elsewhere you should replace its limit with [`Loader::memory_limit`].
 //!
-//! The vectors and matrices that the crate returns are serialisable too.
+//! The vectors and matrices that the crate returns are serialisable too, and so are a
+//! [`Report`](crate::report::Report) and [`Scores`](crate::Scores). These carry no format version, so
+//! another release may not read them.
 //!
 //! Without its feature `float_roundtrip`, `serde_json` may change a number's last digit, and
 //! predictions then differ by rounding error. Labels never change, because text formats get x, the
@@ -40,6 +42,7 @@ mod number;
 mod observation;
 mod record;
 mod registry;
+mod report;
 mod search_log;
 mod settings;
 mod v1;

@@ -48,6 +48,16 @@ fn names_appear_in_reports_and_errors() {
 }
 
 #[test]
+fn an_error_in_a_named_column_has_its_cause_as_its_source() {
+    let (x, y) = ([0.0, f64::INFINITY], [1.0, 2.0]);
+    let cause = GaussianProcessRegressor::fit(&x, &y).unwrap_err();
+    let named = GaussianProcessRegressor::automatic().column_names(&["load"]).fit(&x, &y);
+    let error = named.unwrap_err();
+    let source = std::error::Error::source(&error).unwrap();
+    assert_eq!(source.downcast_ref(), Some(&Box::new(cause)));
+}
+
+#[test]
 fn the_coefficients_of_the_mean_are_in_the_units_of_the_data() {
     let x = map(&Random::new(0).points(30, 2), |p| [100.0 + 10.0 * p[0], -3.0 * p[1]]);
     let fit = |mean, f: fn(&[f64; 2]) -> f64| {

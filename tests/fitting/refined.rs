@@ -137,6 +137,28 @@ fn moments_quantiles_and_densities_agree_with_draws() {
 }
 
 #[test]
+fn one_point_has_the_intervals_that_it_has_among_many() {
+    for gp in [with_everything(Solver::Auto), on_logs()] {
+        let all = gp.predict(&QUERIES).unwrap();
+        for (i, query) in QUERIES.into_iter().enumerate() {
+            let at = gp.predict_one(&[query]).unwrap();
+            let observation = at.observation_interval(0.9).unwrap();
+            for (found, expected) in [
+                (at.latent_interval(0.9).unwrap(), all.latent_interval(0.9).unwrap()),
+                (observation, all.observation_interval(0.9).unwrap()),
+            ] {
+                let expected = [expected.lower[i], expected.upper[i]];
+                assert_all_relative("the ends", &[found.lower, found.upper], &expected, 1e-7);
+            }
+            let below =
+                [observation.lower, observation.upper].map(|y| at.probability_below(y).unwrap());
+            assert_all_near("the probabilities", &below, &[0.05, 0.95], 1e-8);
+            assert!(matches!(at.latent_interval(1.0), Err(Error::InvalidValue { .. })));
+        }
+    }
+}
+
+#[test]
 fn gradients_are_the_slopes_of_the_results() {
     for gp in [with_everything(Solver::Auto), on_logs()] {
         for query in QUERIES {

@@ -105,3 +105,30 @@ fn deeper_nesting_is_an_error_and_never_overflows_the_stack() {
         assert_eq!(GaussianProcessRegressor::builder(kernel).fit(&x, &x).unwrap_err(), too_deep);
     }
 }
+
+#[test]
+fn hyperparameters_are_equal_if_all_their_parts_are() {
+    use gaussian_process::kernel::{Kind, LogDensity, Prior, bounded, fixed, free};
+
+    let all = || {
+        let custom = |name| Prior::custom(name, |_| LogDensity::default());
+        [
+            free(1.0),
+            free(2.0),
+            fixed(1.0),
+            bounded(1.0, 0.5, 2.0),
+            free(1.0).named("other", Kind::Shape),
+            free(1.0).named("value", Kind::Noise),
+            free(1.0).with_prior(Prior::log_normal(1.0, 2.0)),
+            free(1.0).with_prior(Prior::log_normal(1.0, 3.0)),
+            free(1.0).with_prior(Prior::log_student(1.0, 2.0)),
+            free(1.0).with_prior(custom("one")),
+            free(1.0).with_prior(custom("another")),
+        ]
+    };
+    for (i, a) in all().iter().enumerate() {
+        for (j, b) in all().iter().enumerate() {
+            assert_eq!(a == b, i == j, "{a:?} and {b:?}");
+        }
+    }
+}

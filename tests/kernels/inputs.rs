@@ -67,6 +67,17 @@ fn ndarray_arrays_and_views_are_themselves() {
     assert_reads_as(&table(), &arr2(&X) as &ArrayRef2<f64>);
 }
 
+#[cfg(feature = "ndarray")]
+#[test]
+fn so_are_those_of_ndarray_0_16() {
+    use ndarray_016::{arr1, arr2};
+
+    assert_reads_as(&column(), &arr1(&Y));
+    assert_reads_as(&column(), &arr2(&X).column(0));
+    assert_reads_as(&table(), &arr2(&X));
+    assert_reads_as(&table(), &arr2(&[Y, [2.0, 4.0, 6.0]]).t());
+}
+
 /// The error that `fit` and `condition` both give, with a kernel and without one.
 #[track_caller]
 fn data_error(x: &impl AsRows, y: &impl AsRows, noise: &[f64]) -> Error {

@@ -11,5 +11,6 @@ mod format;
 mod other_formats;
 #[path = "../model/pairwise.rs"]
 mod pairwise;
+mod results;
 mod round_trip;
 mod stability;
