@@ -51,7 +51,7 @@ pub(crate) mod tiles;
 mod warp;
 mod white;
 
-pub(crate) use basis::{BasisFunctions, Extent, Group, Slope};
+pub(crate) use basis::{BasisFunctions, Extent, Group, Slope, Table};
 pub(crate) use categorical::AXES;
 pub use categorical::Categorical;
 pub use check::check;

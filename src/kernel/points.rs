@@ -56,6 +56,11 @@ impl<'a> Points<'a> {
         Self { first: self.first + range.start, len: range.len(), ..self }
     }
 
+    /// Their rows of the matrix that they are borrowed from.
+    pub(crate) fn range(self) -> Range<usize> {
+        self.first..self.first + self.len
+    }
+
     /// Calls `visit` with the index and the coordinates of each point.
     pub(crate) fn for_each(self, mut visit: impl FnMut(usize, &[f64])) {
         let values = self.row_major();

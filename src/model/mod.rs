@@ -1,6 +1,7 @@
 //! A model: everything that θ changes.
 
 mod basis;
+mod groups;
 mod mean;
 mod noise_surface;
 mod observation;
@@ -12,6 +13,7 @@ mod transform;
 mod trend;
 mod winsorized;
 
+pub(crate) use groups::{Groups, Member};
 pub use mean::Mean;
 pub(crate) use noise_surface::{NoiseBasis, NoiseSurface};
 pub(crate) use observation::{GROSS, Observation, Response, Transformed, is_far_outside};

@@ -104,7 +104,7 @@ impl Model {
         self.variances_of(&*self.kernel, points)
     }
 
-    /// The same for the kernel or one of its terms.
+    /// The same for the kernel or a part of it.
     pub fn variances_of(&self, kernel: &dyn Kernel, points: Points<'_>) -> Vec<Variance> {
         let mut variances = tiles::diagonal(kernel, points);
         if let Some(surface) = &self.observation.noise {
@@ -117,8 +117,8 @@ impl Model {
     }
 
     /// The same for rows of data, with their known noise.
-    pub fn variances(&self, data: &Dataset) -> Result<Vec<Variance>> {
-        let mut entries = self.variances_at((&*data.x).into());
+    pub fn variances(&self, kernel: &dyn Kernel, data: &Dataset) -> Result<Vec<Variance>> {
+        let mut entries = self.variances_of(kernel, (&*data.x).into());
         for (row, entry) in entries.iter_mut().enumerate() {
             if !(entry.signal + entry.noise).is_finite() {
                 return Err(Error::NotComputable { what: "the prior variance" });
@@ -133,7 +133,13 @@ impl Model {
     }
 
     /// Adds the weighted derivatives of those variances to each hyperparameter's sum.
-    pub fn contract_variances(&self, data: &Dataset, weights: &mut [Variance], sums: &mut [f64]) {
+    pub fn contract_variances(
+        &self,
+        kernel: &dyn Kernel,
+        data: &Dataset,
+        weights: &mut [Variance],
+        sums: &mut [f64],
+    ) {
         let (of_kernel, of_noise) = sums.split_at_mut(sums.len() - self.noise_factors().count());
         for rows in pieces(0..data.len(), tiles::AREA) {
             let points = Points::from(&*data.x).rows(rows.clone());
@@ -144,7 +150,7 @@ impl Model {
                     .iter_mut()
                     .zip(surface.factors_for(&functions))
                     .for_each(|(weight, factor)| weight.noise *= factor);
-                let variances = tiles::diagonal(&*self.kernel, points);
+                let variances = tiles::diagonal(kernel, points);
                 let by_logarithm = Vec::from_iter(
                     weights.iter().zip(variances).map(|(weight, v)| weight.noise * v.noise),
                 );
@@ -152,14 +158,14 @@ impl Model {
                     *sum += simd::dot(column(functions.as_ref(), k), &by_logarithm);
                 }
             }
-            self.kernel.contract_diagonal(points, weights, of_kernel);
+            kernel.contract_diagonal(points, weights, of_kernel);
         }
     }
 
     /// Refuses rows without noise that have the same inputs and different targets.
     pub fn check_consistent(&self, data: &Dataset) -> Result<()> {
         // Extreme starting values are for the search to get away from, and not an error yet.
-        let Ok(variances) = self.variances(data) else { return Ok(()) };
+        let Ok(variances) = self.variances(&*self.kernel, data) else { return Ok(()) };
         let noise_free = (0..data.len()).filter(|&row| variances[row].noise == 0.0).collect();
         match data.repeats(noise_free).into_iter().find(|repeat| !repeat.is_copy) {
             Some(repeat) => Err(Error::Contradiction { first: repeat.first, second: repeat.row }),

@@ -6,6 +6,7 @@ use pulp::{Simd, WithSimd};
 
 use super::matrix::{add_product, column, column_mut};
 use super::simd::{self, Math};
+use super::threads::{Threads, row_bands};
 
 /// The largest triangle solved in registers. Larger ones are halved, leaving matrix products.
 const SMALL: usize = 32;
@@ -29,6 +30,16 @@ pub fn forward_rows(l: MatRef<'_, f64>, mut x: MatMut<'_, f64>) {
     forward_rows(top, left.rb_mut());
     add_product(right.rb_mut(), -1.0, left.rb(), coupling.transpose());
     forward_rows(bottom, right);
+}
+
+/// [`forward_rows`] for any number of rows, in bands that stay in the cache and that threads share.
+pub fn forward_tall(l: MatRef<'_, f64>, x: MatMut<'_, f64>) {
+    const ROWS: usize = 192;
+    if l.nrows() <= SMALL {
+        return forward_rows(l, x);
+    }
+    let threads = Threads::for_flops(x.nrows() as f64 * (l.nrows() as f64).powi(2));
+    threads.map(row_bands(x, ROWS), |band| forward_rows(l, band.entries));
 }
 
 /// X ← X L⁻¹, which turns each row x of X into L⁻ᵀx.

@@ -1,11 +1,12 @@
 //! The posterior and its plain facts.
 
+use super::estimate::Estimate;
 use super::problem::{Evaluation, Factorization, Problem};
 use crate::data::{Dataset, require_finite};
 use crate::error::{Result, require_size};
 use crate::kernel::Points;
 use crate::model::{Mean, Model, Response};
-use crate::solver::{Backend, Factor, System, Workspace};
+use crate::solver::{Backend, Factor, Summary, System, Workspace};
 
 /// The targets that share one model, and so one factor.
 #[derive(Debug, Clone)]
@@ -21,11 +22,12 @@ impl Posterior {
     /// With at least the backend's jitter.
     pub fn new(
         model: Model,
-        problem: Problem,
+        mut problem: Problem,
         backend: &Backend,
         workspace: &mut Workspace,
     ) -> Result<Self> {
         let factorization = problem.condition(&model, &backend.for_posterior(), workspace)?;
+        problem.trend.forget_copies();
         Ok(Self { model, problem, backend: backend.for_updates(), factorization })
     }
 
@@ -69,7 +71,8 @@ impl Posterior {
     }
 
     pub fn system(&self) -> System<'_> {
-        self.problem.system(&self.model, &self.factorization.diagonal)
+        let Factorization { split, diagonal, .. } = &self.factorization;
+        self.problem.system(&self.model, split, diagonal)
     }
 
     pub fn jitter(&self) -> f64 {
@@ -90,6 +93,13 @@ impl Posterior {
         self.problem.log_likelihood(&self.factorization)
     }
 
+    /// The likelihood that another summary of the same system gives, if it is sound.
+    pub fn log_likelihood_of(&self, summary: &Summary) -> Option<f64> {
+        let trend = &self.problem.trend;
+        let estimate = Estimate::checked(trend, &self.factorization.split, summary).ok()?;
+        Some(estimate.log_likelihood(trend, summary) + self.problem.log_jacobian())
+    }
+
     /// The likelihood of the same data under another model with the same mean.
     pub fn evaluate(&self, model: &Model, workspace: &mut Workspace) -> Result<Evaluation> {
         self.problem.evaluate(model, &self.backend_of_factor(), workspace)
@@ -107,7 +117,7 @@ impl Posterior {
         if self.model.mean == Mean::Zero {
             return Vec::new();
         }
-        let first = estimate.coefficients.get(.., ..1);
+        let first = estimate.coefficients.get(..trend.basis.len(), ..1);
         trend.basis.in_data_units(first, terms.max(1), trend.offsets[0])
     }
 }

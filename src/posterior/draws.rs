@@ -3,8 +3,8 @@
 use faer::Mat;
 use nalgebra::DMatrix;
 
+use super::basis::Component;
 use super::conditioned::Posterior;
-use super::predict::Component;
 use crate::error::Result;
 use crate::numerics::matrix::{add_product, column, view_mut};
 use crate::solver::Covariance;
@@ -24,10 +24,10 @@ impl Posterior {
         count: usize,
         mut normal: impl FnMut(usize) -> f64,
     ) -> Result<Option<NormalDraws>> {
-        let (queries, terms) = (x.nrows(), self.problem.trend.basis.len());
+        let (queries, terms) = (x.nrows(), self.basis_functions());
         // A sequence of random numbers takes as much room as two queries do.
         let values = (queries + terms + 2) as f64 * (2.0 * count as f64 + self.support() as f64);
-        self.backend.limit.allow("this many draws", values)?;
+        self.backend.limit.allow("this many draws", values + self.values_of_groups(queries))?;
         let system = self.system();
         let Some(sampler) = self.factor().sampler(&system, x.into()) else {
             return Ok(None);
@@ -52,6 +52,12 @@ impl Posterior {
             given.of_mean.as_ref(),
             of_mean.as_ref().transpose(),
         );
+        for level in self.unseen_levels(Component::Whole, x.into()) {
+            for draw in 0..count {
+                let offset = level.variance.sqrt() * normal(draw);
+                level.queries.iter().for_each(|&query| errors[(query, draw)] += offset);
+            }
+        }
         Ok(Some(NormalDraws { means: column(given.means.as_ref(), 0).to_vec(), errors }))
     }
 }

@@ -2,6 +2,7 @@
 
 use faer::Mat;
 
+use super::basis::Component;
 use super::conditioned::Posterior;
 use crate::data;
 use crate::kernel::Points;
@@ -38,16 +39,16 @@ impl Posterior {
     }
 
     pub fn slopes(&self, point: &[f64]) -> Slopes {
-        let (query, kernel) = (Points::single(point), &self.model.kernel);
+        let (query, kernel) = (Points::single(point), self.system().kernel);
         let (trend, estimate) = (&self.problem.trend, &self.factorization.estimate);
         let sensitivity = self.factor().sensitivity(&self.system(), point);
         let Sensitivity { weighted, of_columns, of_reduction, .. } = &sensitivity;
         let for_basis = of_columns.get(.., trend.targets()..);
         let contract = |weights: &[f64], sums: &mut [f64]| {
-            sensitivity.add_gradient(&**kernel, point, weights, sums)
+            sensitivity.add_gradient(kernel, point, weights, sums)
         };
 
-        let basis_gradients = trend.basis.gradients(point);
+        let basis_gradients = self.basis_gradients(point);
         let mut means = product(basis_gradients.as_ref(), estimate.coefficients.as_ref());
         let alpha = subtract_mean(of_columns.as_ref(), estimate.beta.as_ref());
         for j in 0..trend.targets() {
@@ -56,7 +57,7 @@ impl Posterior {
 
         // The variance is k(q, q) − reduction + uᵀG⁻¹u, with u = h(q) − HᵀK⁻¹k(X, q) and G = HᵀK⁻¹H.
         // Each term is symmetric in two appearances of q, so this is half the gradient.
-        let mut solved = trend.basis.at(query).transpose().to_owned();
+        let mut solved = self.basis_at(Component::Whole, query).transpose().to_owned();
         solved -= weighted.get(.., trend.targets()..).transpose();
         triangular::solve(estimate.root.as_ref(), solved.as_mut());
         let mut half = product(basis_gradients.as_ref(), solved.as_ref());

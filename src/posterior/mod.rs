@@ -1,19 +1,23 @@
 //! A model conditioned on data at one θ: its likelihood, predictions, validation and updates.
 
+mod basis;
 mod conditioned;
 mod draws;
 mod estimate;
 mod gradient;
+#[cfg(test)]
+mod group_tests;
 mod predict;
 mod problem;
 mod rolling;
+mod split;
 #[cfg(test)]
 mod tests;
 mod update;
 mod validation;
 
+pub(crate) use basis::Component;
 pub(crate) use conditioned::Posterior;
-pub(crate) use estimate::Estimate;
 pub(crate) use gradient::Slopes;
-pub(crate) use predict::{Component, JointNormal, Normals};
+pub(crate) use predict::{JointNormal, Normals};
 pub(crate) use problem::Problem;

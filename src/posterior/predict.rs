@@ -4,10 +4,11 @@ use faer::Mat;
 use faer::reborrow::ReborrowMut;
 use nalgebra::DMatrix;
 
+use super::basis::{Component, UnseenLevel};
 use super::conditioned::Posterior;
 use super::estimate::Estimate;
 use crate::error::Result;
-use crate::kernel::{Points, Variance, tiles};
+use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Response};
 use crate::numerics::matrix::{add_product, column, column_mut, mirror_lower, view_mut};
@@ -17,15 +18,6 @@ use crate::solver::{Covariance, MARGIN, Projection, QUERY_BLOCK, Signal};
 
 /// Enough blocks of queries to share among many threads, and few enough that their memory is reused.
 const BLOCKS_AT_A_TIME: usize = 256;
-
-/// What to predict.
-#[derive(Clone, Copy)]
-pub enum Component {
-    Whole,
-    MeanFunction,
-    /// The kernel's term of this index.
-    Term(usize),
-}
 
 impl Component {
     fn signal(self) -> Option<Signal> {
@@ -60,7 +52,7 @@ pub(super) struct Conditional {
     pub means: Mat<f64>,
     /// What to take from the prior covariance.
     reduction: Mat<f64>,
-    /// F, where FFᵀ is what the uncertainty of the mean's coefficients adds to the covariance.
+    /// F, where FFᵀ is what the uncertainty of the basis's coefficients adds to the covariance.
     pub of_mean: Mat<f64>,
 }
 
@@ -99,13 +91,21 @@ impl JointNormal {
         limit.allow("the covariance of this many queries", 2.0 * (x.nrows() as f64).powi(2))?;
         Ok(Self::reduced(
             model,
+            &*model.kernel,
             x,
             Conditional { means, reduction: Mat::new(), of_mean: Mat::new() },
             0.0,
         ))
     }
 
-    fn reduced(model: &Model, x: &DMatrix<f64>, given: Conditional, floor: f64) -> Self {
+    /// `kernel` is the part of the model's that is in K.
+    fn reduced(
+        model: &Model,
+        kernel: &dyn Kernel,
+        x: &DMatrix<f64>,
+        given: Conditional,
+        floor: f64,
+    ) -> Self {
         let (count, points) = (x.nrows(), Points::from(x));
         let mut covariance = DMatrix::from_vec(count, count, vec![0.0; count * count]);
         let threads = Threads::for_flops(100.0 * covariance.len() as f64);
@@ -113,13 +113,13 @@ impl JointNormal {
             let (first, columns) = (band.range.start, band.range);
             let mut entries = band.entries.get_mut(first.., ..);
             let (a, b) = (points.rows(first..count), points.rows(columns.clone()));
-            tiles::fill_matrix(&*model.kernel, a, b, 0.0, entries.rb_mut());
+            tiles::fill_matrix(kernel, a, b, 0.0, entries.rb_mut());
             if given.reduction.ncols() > 0 {
                 entries -= given.reduction.get(first.., columns);
             }
         });
         mirror_lower(view_mut(&mut covariance));
-        let mut prior = model.variances_at(points);
+        let mut prior = model.variances_of(kernel, points);
         for (i, prior) in prior.iter_mut().enumerate() {
             *prior =
                 Variance { signal: at_least(0.0, prior.signal), noise: at_least(0.0, prior.noise) };
@@ -145,7 +145,7 @@ impl Posterior {
         if queries.len() <= QUERY_BLOCK {
             return block(0..queries.len());
         }
-        let flops = self.factor().query_flops(&self.system(), wanted);
+        let flops = self.query_flops(wanted);
         let threads = Threads::for_flops(queries.len() as f64 * flops)
             .within(self.backend.limit, (self.support() * QUERY_BLOCK) as f64);
         let mut normals = Normals::zeros(queries.len(), self.targets(), self.response());
@@ -161,14 +161,14 @@ impl Posterior {
 
     pub fn predict_joint(&self, x: &DMatrix<f64>) -> Result<JointNormal> {
         let (queries, support) = (x.nrows() as f64, self.support() as f64);
-        let values = queries * (2.0 * queries + support);
+        let values = queries * (2.0 * queries + support) + self.values_of_groups(x.nrows());
         self.backend.limit.allow("the covariance of this many queries", values)?;
         let estimate = &self.factorization.estimate;
         let given = Threads::for_flops(queries * support * (queries + support)).enter(|| {
             let projection = self.project(Component::Whole, x.into(), Covariance::Full);
             self.conditional(projection, estimate, Component::Whole, x.into(), Covariance::Full)
         });
-        Ok(JointNormal::reduced(&self.model, x, given, self.variance_floor()))
+        Ok(JointNormal::reduced(&self.model, self.system().kernel, x, given, self.variance_floor()))
     }
 
     /// The fitted kernel around the estimated mean function.
@@ -179,7 +179,13 @@ impl Posterior {
 
     /// Whether thousands of predictions take well under a second, as with 2,000 dense rows.
     pub fn predicts_quickly(&self, wanted: Covariance) -> bool {
-        self.factor().query_flops(&self.system(), wanted) <= 4.5e6
+        self.query_flops(wanted) <= 4.5e6
+    }
+
+    fn query_flops(&self, wanted: Covariance) -> f64 {
+        let functions = self.factorization.split.functions(&self.problem.trend.groups);
+        let of_groups = functions as f64 * (2 * self.support() + functions) as f64;
+        self.factor().query_flops(&self.system(), wanted) + of_groups
     }
 
     pub(super) fn support(&self) -> usize {
@@ -248,22 +254,27 @@ impl Posterior {
         let trend = &self.problem.trend;
         // HᵀK⁻¹k − h is −R of Rasmussen and Williams, eq. 2.41. It carries the uncertainty of β.
         let (mut means, mut leftover) = weighted.split_at_col_mut(trend.targets());
-        if trend.basis.len() > 0 {
+        if self.basis_functions() > 0 {
             add_product(means.as_mut(), -1.0, leftover.as_ref(), estimate.beta.as_ref());
+            let basis = self.basis_at(component, queries);
+            add_product(means.as_mut(), 1.0, basis.as_ref(), estimate.coefficients.as_ref());
+            leftover -= basis;
         }
-        if !matches!(component, Component::Term(_)) {
-            if trend.basis.len() > 0 {
-                let basis = trend.basis.at(queries);
-                add_product(means.as_mut(), 1.0, basis.as_ref(), estimate.coefficients.as_ref());
-                leftover -= basis;
-            }
+        if component.includes(Component::MeanFunction) {
             for (j, offset) in trend.offsets.iter().enumerate() {
                 column_mut(means.as_mut(), j).iter_mut().for_each(|mean| *mean += offset);
             }
         }
-        if wanted != Covariance::None && trend.basis.len() > 0 {
+        if wanted != Covariance::None && self.basis_functions() > 0 {
             forward_rows(estimate.root.as_ref(), leftover.as_mut());
             wanted.add_squares(reduction.as_mut(), -1.0, leftover.as_ref());
+            for UnseenLevel { queries, variance } in self.unseen_levels(component, queries) {
+                for (place, &i) in queries.iter().enumerate() {
+                    let columns =
+                        if wanted == Covariance::Full { &queries[..=place] } else { &[0] };
+                    columns.iter().for_each(|&j| reduction[(i, j)] -= variance);
+                }
+            }
         }
         let of_mean = if wanted == Covariance::None { Mat::new() } else { leftover.to_owned() };
         weighted.truncate(queries.len(), trend.targets());

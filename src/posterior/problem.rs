@@ -3,12 +3,13 @@
 use faer::Mat;
 
 use super::estimate::Estimate;
+use super::split::Split;
 use crate::data::{Dataset, require_filled};
 use crate::error::{Result, require_computed};
-use crate::kernel::free_entries;
+use crate::kernel::{Kernel, free_entries};
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Transformed, Trend};
-use crate::solver::{Backend, Diagonal, Factor, System, Workspace, subtract_mean};
+use crate::solver::{Backend, Cost, Diagonal, Factor, Held, System, Workspace, subtract_mean};
 
 /// What a search holds fixed while θ changes.
 #[derive(Debug, Clone)]
@@ -23,6 +24,7 @@ pub struct Problem {
 /// What a backend makes of a problem at one θ.
 #[derive(Debug, Clone)]
 pub struct Factorization {
+    pub split: Split,
     pub diagonal: Diagonal,
     pub factor: Box<dyn Factor>,
     pub estimate: Estimate,
@@ -35,12 +37,13 @@ pub struct Evaluation {
 }
 
 impl Problem {
-    /// It uses only the model's mean and observation, so one problem serves every θ.
+    /// It uses only the model's mean, observation and groups of basis functions, so one problem serves
+    /// every θ. A kernel with other groups gets the right results too, with those groups in K.
     pub fn new(data: Dataset, model: &Model, limit: MemoryLimit) -> Result<Self> {
         require_filled("what would be left of x", &data.x)?;
         let transformed = model.observation.apply(&data, 0)?;
         let seen = transformed.as_ref().map_or(&data, |it| &it.data);
-        Ok(Self { trend: Trend::new(model.transformed_mean(), seen, limit)?, data, transformed })
+        Ok(Self { trend: Trend::new(model, seen, limit)?, data, transformed })
     }
 
     /// The data as the process sees them.
@@ -52,24 +55,70 @@ impl Problem {
         self.transformed.as_ref().map_or(0.0, |it| it.log_jacobian)
     }
 
-    pub fn system<'a>(&'a self, model: &'a Model, diagonal: &'a Diagonal) -> System<'a> {
+    pub fn system<'a>(
+        &'a self,
+        model: &'a Model,
+        split: &'a Split,
+        diagonal: &'a Diagonal,
+    ) -> System<'a> {
+        /// With fewer functions, a row of B is within a few cache lines anyway.
+        const WIDE: usize = 8;
+        let (trend, functions) = (&self.trend, split.functions(&self.trend.groups));
         System {
-            kernel: &*model.kernel,
+            kernel: split.kernel(model),
             x: &self.data.x,
             diagonal: &diagonal.entries,
-            columns: self.trend.columns.as_ref(),
-            targets: self.trend.targets(),
+            columns: trend.columns.get(.., ..trend.targets() + trend.basis.len() + functions),
+            targets: trend.targets(),
+            transposed: (functions >= WIDE).then_some(&trend.transposed),
         }
+    }
+
+    fn split(&self, model: &Model) -> Split {
+        Split::new(model, &self.trend.groups)
+    }
+
+    fn diagonal(&self, model: &Model, split: &Split, jitter: f64) -> Result<Diagonal> {
+        let variances = model.variances(split.kernel(model), self.transformed_data())?;
+        Ok(Diagonal::with_basis(variances, split.signal(), jitter))
+    }
+
+    /// The model's kernel without its groups, which is the one to ask a backend about.
+    pub fn kernel_for_solver(&self, model: &Model) -> Box<dyn Kernel> {
+        self.split(model).kernel(model).boxed()
+    }
+
+    /// That of one likelihood with its gradient in a search.
+    pub fn cost(&self, model: &Model, backend: &Backend) -> Cost {
+        let (split, x) = (self.split(model), &self.data.x);
+        let (rows, functions) = (x.nrows() as f64, split.functions(&self.trend.groups) as f64);
+        let mut cost = backend.cost(split.kernel(model), x);
+        // Each row multiplies pairs of functions, and solves for each function.
+        let of_row = |solving: f64| functions * (4.0 * functions + solving);
+        cost.flops += match cost.held {
+            Held::Neighbors { share } => share * rows * of_row(800.0),
+            _ if !backend.is_dense(split.kernel(model), x) => rows * of_row(2000.0),
+            _ if self.tables_pay(&split, backend.limit) => 0.0,
+            _ => rows * of_row(3.0 * rows),
+        };
+        cost
+    }
+
+    /// Whether the dense likelihood is quicker with tables of the groups in K. In the basis, p
+    /// functions add about 4n²p to its n³, and leave it the chance of a low rank.
+    fn tables_pay(&self, split: &Split, limit: MemoryLimit) -> bool {
+        let (rows, groups) = (self.data.len(), &self.trend.groups);
+        let matrices = (1 + groups.members().len()) as f64;
+        20 * split.functions(groups) >= rows && limit.holds(8.0 * matrices * (rows as f64).powi(2))
     }
 
     /// The backend with its choices, if it has any, made for this model.
     pub fn adapt(&self, model: &Model, backend: &Backend) -> Result<Backend> {
-        if !backend.adapts(&*model.kernel, &self.data.x) {
+        let split = self.split(model);
+        if !backend.adapts(split.kernel(model), &self.data.x) {
             return Ok(backend.clone());
         }
-        backend.adapted(
-            &self.system(model, &Diagonal::new(model.variances(self.transformed_data())?, 0.0)),
-        )
+        backend.adapted(&self.system(model, &split, &self.diagonal(model, &split, 0.0)?))
     }
 
     /// Factorises with exactly the backend's jitter.
@@ -79,13 +128,30 @@ impl Problem {
         backend: &Backend,
         workspace: &mut Workspace,
     ) -> Result<Factorization> {
-        let diagonal = Diagonal::new(model.variances(self.transformed_data())?, backend.jitter);
-        let factor = backend.factorize(&self.system(model, &diagonal), workspace)?;
-        match Estimate::checked(&self.trend, factor.summary()) {
-            Ok(estimate) => Ok(Factorization { diagonal, factor, estimate }),
+        let split = self.split(model);
+        if self.tables_pay(&split, backend.limit)
+            && let Some(dense) = backend.as_dense_likelihood(split.kernel(model), &self.data.x)
+        {
+            let split = Split::tabulated(model, &self.trend.groups, &self.data.x);
+            return self.factorize_split(model, split, &dense, workspace);
+        }
+        self.factorize_split(model, split, backend, workspace)
+    }
+
+    fn factorize_split(
+        &self,
+        model: &Model,
+        split: Split,
+        backend: &Backend,
+        workspace: &mut Workspace,
+    ) -> Result<Factorization> {
+        let diagonal = self.diagonal(model, &split, backend.jitter)?;
+        let factor = backend.factorize(&self.system(model, &split, &diagonal), workspace)?;
+        match Estimate::checked(&self.trend, &split, factor.summary()) {
+            Ok(estimate) => Ok(Factorization { split, diagonal, factor, estimate }),
             Err(error) => {
                 factor.recycle(workspace);
-                Err(error)
+                Err(backend.reported(error))
             }
         }
     }
@@ -109,8 +175,9 @@ impl Problem {
 
     /// α = K⁻¹(Y − Hβ).
     pub fn alpha(&self, model: &Model, factorization: &Factorization) -> Mat<f64> {
-        let solved = factorization.factor.solved(&self.system(model, &factorization.diagonal));
-        subtract_mean(solved.as_ref(), factorization.estimate.beta.as_ref())
+        let Factorization { split, diagonal, factor, estimate } = factorization;
+        let solved = factor.solved(&self.system(model, split, diagonal));
+        subtract_mean(solved.as_ref(), estimate.beta.as_ref())
     }
 
     /// With the least jitter that works.
@@ -131,15 +198,19 @@ impl Problem {
         workspace: &mut Workspace,
     ) -> Result<Evaluation> {
         let value = self.log_likelihood(&factorization);
-        let Factorization { diagonal, factor, estimate } = factorization;
+        let Factorization { split, diagonal, factor, estimate } = factorization;
         let hyperparameters = model.hyperparameters();
         let mut sums = vec![0.0; hyperparameters.len()];
-        let system = self.system(model, &diagonal);
+        let system = self.system(model, &split, &diagonal);
         let of_kernel = &mut sums[..model.kernel.hyperparameters().len()];
         let mut weights =
-            factor.into_gradient(&system, estimate.beta.as_ref(), of_kernel, workspace);
-        diagonal.add_jitter_derivative(&mut weights);
-        model.contract_variances(&self.data, &mut weights, &mut sums);
+            factor.into_gradient(&system, estimate.for_solver(), of_kernel, workspace);
+        let through_jitter = diagonal.add_jitter_derivative(&mut weights);
+        model.contract_variances(system.kernel, &self.data, &mut weights, &mut sums);
+        estimate.add_gradient(&self.trend, &split, &mut sums);
+        for (group, _) in split.in_basis(&self.trend.groups) {
+            sums[group.hyperparameter] += through_jitter * group.variance;
+        }
         let gradient = free_entries(&hyperparameters, sums);
         require_computed("the gradient of the log marginal likelihood", &gradient)?;
         Ok(Evaluation { value, gradient })

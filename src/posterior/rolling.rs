@@ -1,8 +1,9 @@
 //! Forecasts of training rows from the rows before them, with the hyperparameters held.
 
+use super::basis::Component;
 use super::conditioned::Posterior;
 use super::estimate::Estimate;
-use super::predict::{Component, Normals};
+use super::predict::Normals;
 use crate::error::Result;
 use crate::kernel::Points;
 use crate::solver::{Covariance, Forecast};
@@ -43,8 +44,10 @@ impl Posterior {
         is_done: &mut [bool],
     ) -> Result<()> {
         let mut visit = |Forecast { rows, past, projection }: Forecast<'_>| {
-            let estimate = Estimate::new(&self.problem.trend, past).ok();
-            let Some(estimate) = estimate.filter(|it| it.rounding < WELL_DETERMINED) else {
+            let estimate = Estimate::new(&self.problem.trend, &self.factorization.split, past).ok();
+            let Some(estimate) =
+                estimate.filter(|it| it.rounding_of_mean < WELL_DETERMINED && it.rounding <= 1.0)
+            else {
                 return;
             };
             let queries = Points::from(&*self.data().x).rows(rows.clone());

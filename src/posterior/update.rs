@@ -7,10 +7,11 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::mem;
 
+use super::basis::Component;
 use super::conditioned::Posterior;
 use super::estimate::Estimate;
-use super::predict::Component;
 use super::problem::{Factorization, Problem};
+use super::split::Split;
 use crate::data::{Dataset, Discount};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
@@ -20,8 +21,10 @@ use crate::solver::{Covariance, Diagonal, Extension, Released, Stage, Summary, W
 /// The share of the tolerable rounding error that an updated factor may have.
 const SAFE_ROUNDING: f64 = 1e-6;
 
-fn safe_estimate(trend: &Trend, summary: &Summary) -> Option<Estimate> {
-    Estimate::checked(trend, summary).ok().filter(|estimate| estimate.rounding <= SAFE_ROUNDING)
+fn safe_estimate(trend: &Trend, split: &Split, summary: &Summary) -> Option<Estimate> {
+    Estimate::checked(trend, split, summary)
+        .ok()
+        .filter(|estimate| estimate.rounding <= SAFE_ROUNDING)
 }
 
 impl Posterior {
@@ -44,7 +47,8 @@ impl Posterior {
                 .get_or_insert_with(|| Transformed { data: more.clone(), log_jacobian: 0.0 });
         }
         let seen = transformed.as_ref().map_or(more, |it| &it.data);
-        let (variances, log_jacobian) = (self.model.variances(seen)?, self.problem.log_jacobian());
+        let (variances, log_jacobian) =
+            (self.model.variances(self.system().kernel, seen)?, self.problem.log_jacobian());
         self.problem.data.append(more);
         if let Some((all, more)) = self.problem.transformed.as_mut().zip(transformed.as_ref()) {
             all.data.append(&more.data);
@@ -116,18 +120,17 @@ impl Posterior {
         let known = problem.data.len() - more.len();
         let mut old_trend = None;
         if !problem.trend.append(more, backend.limit) {
-            let trend =
-                Trend::new(model.transformed_mean(), problem.transformed_data(), backend.limit)?;
+            let trend = Trend::new(model, problem.transformed_data(), backend.limit)?;
             old_trend = Some(mem::replace(&mut problem.trend, trend));
         }
         factorization.diagonal.append(variances);
         let mut estimate = None;
         factorization.factor.append(Extension {
-            system: problem.system(model, &factorization.diagonal),
+            system: problem.system(model, &factorization.split, &factorization.diagonal),
             unchanged_rows: if old_trend.is_some() { 0 } else { known },
             limit: backend.limit,
             accept: &mut |summary| {
-                estimate = safe_estimate(&problem.trend, summary);
+                estimate = safe_estimate(&problem.trend, &factorization.split, summary);
                 estimate.is_some()
             },
         });
@@ -168,7 +171,7 @@ impl Posterior {
     pub fn keeping(&self, kept: &[usize]) -> Result<Self> {
         let problem = Problem::new(self.data().select(kept), &self.model, self.backend.limit)?;
         let entries = kept.iter().map(|&row| self.factorization.diagonal.entries[row]).collect();
-        let diagonal = Diagonal { entries, jitter: 0.0 };
+        let diagonal = Diagonal::new(entries, 0.0);
         // The rows that needed jitter may be among those that go.
         let reused =
             (self.jitter() == 0.0).then(|| self.reused(&problem, diagonal, kept)).flatten();
@@ -200,9 +203,11 @@ impl Posterior {
         diagonal: Diagonal,
         rows: &[usize],
     ) -> Option<Factorization> {
-        let factor = self.factor().restricted(&problem.system(&self.model, &diagonal), rows)?;
-        let estimate = safe_estimate(&problem.trend, factor.summary())?;
-        Some(Factorization { diagonal, factor, estimate })
+        let split = self.factorization.split.clone();
+        let factor =
+            self.factor().restricted(&problem.system(&self.model, &split, &diagonal), rows)?;
+        let estimate = safe_estimate(&problem.trend, &split, factor.summary())?;
+        Some(Factorization { split, diagonal, factor, estimate })
     }
 
     /// The same model on other data, with the least jitter and with the backend's choices made anew.

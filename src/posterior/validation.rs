@@ -2,12 +2,14 @@
 //!
 //! With P = K⁻¹ − K⁻¹H(HᵀK⁻¹H)⁻¹HᵀK⁻¹ and α = Py, a group G of rows, predicted from the rest with
 //! the mean estimated anew, has errors P_GG⁻¹ α_G and covariance P_GG⁻¹ (Dubrule 1983).
+//! Functions with priors are part of H here, and add their prior precision to HᵀK⁻¹H.
 
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut};
+use faer::{Mat, MatMut, MatRef};
 
+use super::basis::Component;
 use super::conditioned::Posterior;
-use super::predict::{Component, Normals, at_least};
+use super::predict::{Normals, at_least};
 use crate::data::column;
 use crate::error::Result;
 use crate::kernel::Variance;
@@ -27,8 +29,14 @@ const LEAST_PIVOT: f64 = 1e-7;
 /// What all groups share.
 struct Shared {
     alpha: Mat<f64>,
-    /// The factor F of the mean's part of P, which is K⁻¹ − FFᵀ.
-    mean_part: Mat<f64>,
+    /// K⁻¹Y, and then the factor F of the mean's part of P, which is K⁻¹ − FFᵀ.
+    solved: Mat<f64>,
+}
+
+impl Shared {
+    fn mean_part(&self) -> MatRef<'_, f64> {
+        self.solved.get(.., self.alpha.ncols()..)
+    }
 }
 
 /// The closed form for some groups.
@@ -42,10 +50,11 @@ struct HeldOut<'a> {
 
 impl Posterior {
     pub fn leave_one_out(&self) -> Result<Normals> {
-        let Shared { alpha: mut means, mean_part } = self.shared();
+        let shared = self.shared();
         let InverseDiagonal { entries, residuals } = self.factor().inverse_diagonal(&self.system());
         let mut precisions = entries.clone();
-        add_row_dots(&mut precisions, -1.0, mean_part.as_ref(), mean_part.as_ref());
+        add_row_dots(&mut precisions, -1.0, shared.mean_part(), shared.mean_part());
+        let mut means = shared.alpha;
         for j in 0..self.targets() {
             let of_rows = self.transformed_data().y.column(j).into_iter().zip(&precisions);
             for (mean, (y, precision)) in column_mut(means.as_mut(), j).iter_mut().zip(of_rows) {
@@ -143,11 +152,11 @@ impl Posterior {
     }
 
     fn shared(&self) -> Shared {
-        let (solved, estimate) =
+        let (mut solved, estimate) =
             (self.factor().solved(&self.system()), &self.factorization.estimate);
-        let mut mean_part = solved.get(.., self.targets()..).to_owned();
-        triangular::forward_rows(estimate.root.as_ref(), mean_part.as_mut());
-        Shared { alpha: subtract_mean(solved.as_ref(), estimate.beta.as_ref()), mean_part }
+        let alpha = subtract_mean(solved.as_ref(), estimate.beta.as_ref());
+        triangular::forward_tall(estimate.root.as_ref(), solved.get_mut(.., self.targets()..));
+        Shared { alpha, solved }
     }
 
     /// Splits the variance of a row's error into that of the function and that of the noise.
@@ -169,7 +178,7 @@ impl Posterior {
         let InverseBlock { entries: mut precision, residuals } =
             self.factor().inverse_block(&self.system(), &rows);
         let floors = Vec::from_iter((0..rows.len()).map(|i| LEAST_PIVOT * precision[(i, i)]));
-        let mean_part = select_rows(shared.mean_part.as_ref(), &rows);
+        let mean_part = select_rows(shared.mean_part(), &rows);
         add_lower_product(precision.as_mut(), -1.0, mean_part.as_ref(), mean_part.transpose());
         let mut errors = select_rows(shared.alpha.as_ref(), &rows);
 

@@ -8,7 +8,7 @@ use super::summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};
 use crate::fit::{Choices, Fitted, KernelSource, Plan, Record, Refinement, Symptom, symptoms};
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
-use crate::posterior::{Estimate, Posterior};
+use crate::posterior::Posterior;
 use crate::regressor::GaussianProcessRegressor;
 use crate::solver::{Accuracy, Route, Summary};
 
@@ -178,11 +178,7 @@ fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
     findings.extend(
         (posterior.jitter() > 0.0).then(|| Finding::Jitter { variance: posterior.jitter() }),
     );
-    let likelihood = |summary: &Summary| {
-        let trend = &posterior.problem.trend;
-        let estimate = Estimate::checked(trend, summary).ok()?;
-        Some(estimate.log_likelihood(trend, summary) + posterior.problem.log_jacobian())
-    };
+    let likelihood = |summary: &Summary| posterior.log_likelihood_of(summary);
     let accuracy = posterior.factor().accuracy(&posterior.system());
     if let Some(Accuracy::UpperBound(summary)) = &accuracy {
         let lower = posterior.log_likelihood();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+use super::dense::{self, DenseMethod};
 use super::factor::{Factor, Workspace};
 use super::jitter;
 use super::method::{Cost, Held, Method, Purpose, Request, Stage};
@@ -73,10 +74,15 @@ impl Backend {
         workspace: &mut Workspace,
     ) -> Result<Box<dyn Factor>> {
         let method = self.repeating.as_ref().unwrap_or(&self.method);
-        method.factorize(system, self.request(), workspace).map_err(|error| match error {
+        method.factorize(system, self.request(), workspace).map_err(|error| self.reported(error))
+    }
+
+    /// The error with this backend's jitter, if it names one.
+    pub fn reported(&self, error: Error) -> Error {
+        match error {
             Error::NotPositiveDefinite { .. } => Error::NotPositiveDefinite { jitter: self.jitter },
             other => other,
-        })
+        }
     }
 
     /// The backend to try after this error, if another might succeed.
@@ -117,6 +123,18 @@ impl Backend {
 
     pub fn cost(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Cost {
         self.method.cost(kernel, Shape::of(x), self.limit)
+    }
+
+    /// Whether a search is exact, with no route that is known to be cheaper than the dense one.
+    pub fn is_dense(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> bool {
+        let cost = self.cost(kernel, x);
+        cost.held == Held::Nothing && cost.flops >= dense::cost(Shape::of(x)).flops
+    }
+
+    /// The backend that is sure to take the dense route, if this one is dense and gives no predictions.
+    pub fn as_dense_likelihood(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Option<Self> {
+        let is_likelihood = self.purpose == Purpose::Likelihood && self.repeating.is_none();
+        (is_likelihood && self.is_dense(kernel, x)).then(|| self.with_method(Arc::new(DenseMethod)))
     }
 
     /// The gain in the likelihood of this many targets that is not worth another step.

@@ -9,6 +9,7 @@ use dyn_clone::DynClone;
 use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
+use super::coefficients::Coefficients;
 use super::method::Method;
 use super::projection::{Covariance, Projection};
 use super::route::Route;
@@ -124,14 +125,14 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
     /// K⁻¹ times `columns`.
     fn solve(&self, system: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64>;
 
-    /// Differentiates the likelihood of the residuals Y − Hβ.
+    /// Differentiates the likelihood at these coefficients, with respect to K.
     ///
     /// Adds the part from pairs of points to each hyperparameter's sum, and returns the derivative
     /// with respect to each entry of the system's diagonal.
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        beta: MatRef<'_, f64>,
+        coefficients: Coefficients<'_>,
         sums: &mut [f64],
         workspace: &mut Workspace,
     ) -> Vec<Variance>;

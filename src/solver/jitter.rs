@@ -51,17 +51,23 @@ pub struct Diagonal {
     pub entries: Vec<Variance>,
     /// The variance that was added to every row.
     pub jitter: f64,
+    /// The signal variance that is in the basis and not in the entries. It counts for the jitter too.
+    pub of_basis: f64,
 }
 
 impl Diagonal {
     /// With jitter of `share` times the mean signal variance.
-    pub fn new(mut entries: Vec<Variance>, share: f64) -> Self {
+    pub fn new(entries: Vec<Variance>, share: f64) -> Self {
+        Self::with_basis(entries, 0.0, share)
+    }
+
+    pub fn with_basis(mut entries: Vec<Variance>, of_basis: f64, share: f64) -> Self {
         let mut jitter = 0.0;
         if share > 0.0 {
-            jitter = share * mean_signal(&entries);
+            jitter = share * (mean_signal(&entries) + of_basis);
             entries.iter_mut().for_each(|entry| entry.noise += jitter);
         }
-        Self { entries, jitter }
+        Self { entries, jitter, of_basis }
     }
 
     /// Adds rows with the same jitter.
@@ -71,16 +77,21 @@ impl Diagonal {
 
     /// The jitter as a share of the mean signal variance.
     pub fn jitter_share(&self) -> f64 {
-        if self.jitter == 0.0 { 0.0 } else { (self.jitter / mean_signal(&self.entries)).min(1.0) }
+        let signal = || mean_signal(&self.entries) + self.of_basis;
+        if self.jitter == 0.0 { 0.0 } else { (self.jitter / signal()).min(1.0) }
     }
 
     /// Completes derivatives with respect to the entries: each row's signal also moves the jitter.
-    pub fn add_jitter_derivative(&self, weights: &mut [Variance]) {
-        if self.jitter > 0.0 {
-            let total: f64 = weights.iter().map(|weight| weight.noise).sum();
-            let share = total * self.jitter_share() / weights.len() as f64;
-            weights.iter_mut().for_each(|weight| weight.signal += share);
+    /// Returns the derivative with respect to the signal of the basis.
+    pub fn add_jitter_derivative(&self, weights: &mut [Variance]) -> f64 {
+        if self.jitter == 0.0 {
+            return 0.0;
         }
+        let by_signal =
+            weights.iter().map(|weight| weight.noise).sum::<f64>() * self.jitter_share();
+        let share = by_signal / weights.len() as f64;
+        weights.iter_mut().for_each(|weight| weight.signal += share);
+        by_signal
     }
 }
 

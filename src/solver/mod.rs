@@ -6,6 +6,7 @@
 mod backend;
 mod cheapest_exact;
 mod choice;
+mod coefficients;
 mod dense;
 mod exact_or_neighbors;
 mod factor;
@@ -26,11 +27,12 @@ mod tests;
 
 pub(crate) use backend::Backend;
 pub use choice::{Inducing, Solver};
+pub(crate) use coefficients::Coefficients;
 pub(crate) use factor::{
     Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
 };
-pub(crate) use jitter::{Diagonal, MARGIN};
-pub(crate) use method::Stage;
+pub(crate) use jitter::{Diagonal, MARGIN, SINGULAR};
+pub(crate) use method::{Cost, Held, Stage};
 pub(crate) use neighbors::nearest_rows;
 pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
 pub(crate) use released::Released;

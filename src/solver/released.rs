@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use faer::{Mat, MatRef};
 
+use super::coefficients::Coefficients;
 use super::factor::{Factor, Workspace};
 use super::method::Method;
 use super::neighbors::Neighbors;
@@ -46,7 +47,7 @@ impl Factor for Released {
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        _: MatRef<'_, f64>,
+        _: Coefficients<'_>,
         _: &mut [f64],
         _: &mut Workspace,
     ) -> Vec<Variance> {

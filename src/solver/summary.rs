@@ -2,7 +2,9 @@
 
 use faer::{Mat, MatRef};
 
-use crate::numerics::matrix::{add_product, column, inner_products};
+use crate::numerics::matrix::{
+    add_lower_product, add_product, column, inner_products, mirror_lower,
+};
 use crate::numerics::simd;
 
 /// The parts of BᵀK⁻¹B that matter, for B = [Y H]. Products of two different targets do not.
@@ -15,6 +17,9 @@ pub struct Gram {
 }
 
 impl Gram {
+    /// Beyond this many functions, their products are a large part of the work.
+    pub(super) const NARROW: usize = 32;
+
     pub fn zeros(columns: usize, targets: usize) -> Self {
         Self { targets: vec![0.0; targets], basis: Mat::zeros(columns - targets, columns) }
     }
@@ -22,7 +27,17 @@ impl Gram {
     /// From W = L⁻¹B, where K = LLᵀ.
     pub fn of(whitened: MatRef<'_, f64>, targets: usize) -> Self {
         let square = |j| simd::dot(column(whitened, j), column(whitened, j));
-        let basis = inner_products(whitened.get(.., targets..), whitened);
+        let (of_targets, functions) = whitened.split_at_col(targets);
+        let basis = if functions.ncols() <= Self::NARROW {
+            inner_products(functions, whitened)
+        } else {
+            let mut basis = Mat::zeros(functions.ncols(), whitened.ncols());
+            let (mixed, mut square) = basis.split_at_col_mut(targets);
+            add_product(mixed, 1.0, functions.transpose(), of_targets);
+            add_lower_product(square.as_mut(), 1.0, functions.transpose(), functions);
+            mirror_lower(square);
+            basis
+        };
         Self { targets: (0..targets).map(square).collect(), basis }
     }
 

@@ -1,9 +1,13 @@
 //! The linear system that every solver is given.
 
-use faer::MatRef;
+use std::sync::OnceLock;
+
+use faer::{Mat, MatRef};
 use nalgebra::DMatrix;
 
 use crate::kernel::{Kernel, Points, Variance, expression};
+use crate::numerics::matrix::copy_transposed;
+use crate::numerics::threads::pieces;
 
 /// The size of x, which is all that a solver's cost depends on besides the kernel.
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +41,8 @@ pub(crate) struct System<'a> {
     pub columns: MatRef<'a, f64>,
     /// How many of those columns, from the first, are targets.
     pub targets: usize,
+    /// Room for Bᵀ that outlives the system, if B is so wide that gathering its rows needs that.
+    pub transposed: Option<&'a OnceLock<Mat<f64>>>,
 }
 
 impl<'a> System<'a> {
@@ -53,6 +59,18 @@ impl<'a> System<'a> {
             Signal::Whole => self.kernel,
             Signal::Term(index) => expression::terms(self.kernel)[index],
         }
+    }
+
+    /// Bᵀ, if B is wide.
+    pub fn transposed(&self) -> Option<MatRef<'a, f64>> {
+        let transpose = || {
+            let mut transposed = Mat::zeros(self.columns.ncols(), self.len());
+            for rows in pieces(0..self.len(), 256) {
+                copy_transposed(transposed.get_mut(.., rows.clone()), self.columns.get(rows, ..));
+            }
+            transposed
+        };
+        self.transposed.map(|cell| cell.get_or_init(transpose).as_ref())
     }
 
     pub fn points(&self) -> Points<'a> {

@@ -25,11 +25,11 @@ impl Factor for Minimal {
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        beta: MatRef<'_, f64>,
+        coefficients: Coefficients<'_>,
         sums: &mut [f64],
         workspace: &mut Workspace,
     ) -> Vec<Variance> {
-        self.0.into_gradient(system, beta, sums, workspace)
+        self.0.into_gradient(system, coefficients, sums, workspace)
     }
 }
 
@@ -37,7 +37,14 @@ fn with_system(kernel: &dyn Kernel, rows: usize, test: impl Fn(System<'_>)) {
     let x = DMatrix::from_fn(rows, 1, |i, _| 5.0 * i as f64 / rows as f64);
     let columns = Mat::from_fn(rows, 2, |i, j| if j == 0 { x[i].sin() } else { 1.0 });
     let diagonal = &tiles::diagonal(kernel, (&x).into());
-    test(System { kernel, x: &x, diagonal, columns: columns.as_ref(), targets: 1 });
+    test(System {
+        kernel,
+        x: &x,
+        diagonal,
+        columns: columns.as_ref(),
+        targets: 1,
+        transposed: None,
+    });
 }
 
 fn backend(solver: &Solver) -> Backend {

@@ -99,6 +99,19 @@ impl BasisFunctions {
         (&*self.family as &dyn Any).downcast_ref()
     }
 
+    /// The functions that span their group's kernel on the rows of `x`.
+    pub fn for_rows(&self, x: &DMatrix<f64>) -> Self {
+        match self.as_offsets() {
+            Some(offsets) => Self::new(Offsets::new(x, offsets.column, offsets.values)),
+            None => self.clone(),
+        }
+    }
+
+    /// For each level that has an offset but no function, the points that have it, in order.
+    pub fn unlisted_levels(&self, points: Points<'_>) -> Vec<Vec<usize>> {
+        self.as_offsets().map_or_else(Vec::new, |offsets| offsets.unlisted_levels(points))
+    }
+
     /// The functions at each point, in a row.
     pub fn at(&self, points: Points<'_>) -> Mat<f64> {
         let mut values = Mat::zeros(points.len(), self.len());
@@ -130,6 +143,13 @@ impl BasisFunctions {
         let fits = self.len() <= 10_000 || self.as_offsets().is_some();
         require(fits, "the number of basis functions", self.len() as f64, "at most 10,000")?;
         self.columns().into_iter().try_for_each(|column| require_index("column", column, columns))
+    }
+}
+
+impl PartialEq for BasisFunctions {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.family, &other.family)
+            || (self.name() == other.name() && self.settings() == other.settings())
     }
 }
 

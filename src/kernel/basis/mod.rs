@@ -11,6 +11,7 @@ mod group;
 mod offsets;
 mod slopes;
 mod splines;
+mod tabulated;
 #[cfg(test)]
 mod tests;
 
@@ -19,3 +20,4 @@ pub(super) use draws::GroupDraws;
 pub(crate) use functions::BasisFunctions;
 pub(crate) use group::Group;
 pub(crate) use slopes::Slope;
+pub(crate) use tabulated::Table;

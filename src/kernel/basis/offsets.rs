@@ -41,9 +41,18 @@ impl Offsets {
     }
 
     /// The function that is 1 at this value, if there is one.
-    pub fn index_of(&self, value: f64) -> Option<usize> {
+    fn index_of(&self, value: f64) -> Option<usize> {
         let index = self.levels.partition_point(|&level| level < value);
         (self.levels.get(index) == Some(&value)).then_some(index)
+    }
+
+    pub fn unlisted_levels(&self, points: Points<'_>) -> Vec<Vec<usize>> {
+        let values = points.coordinate(self.column);
+        let mut unlisted = Vec::from_iter(0..values.len());
+        unlisted.retain(|&i| self.index_of(values[i]).is_none());
+        // Adding 0 makes the two zeros one level.
+        unlisted.sort_by(|&a, &b| (values[a] + 0.0).total_cmp(&(values[b] + 0.0)));
+        unlisted.chunk_by(|&a, &b| values[a] == values[b]).map(<[_]>::to_vec).collect()
     }
 }
 

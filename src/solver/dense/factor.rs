@@ -17,6 +17,7 @@ use crate::numerics::matrix::{
 use crate::numerics::square::Square;
 use crate::numerics::threads::{Threads, column_bands, pieces, row_bands};
 use crate::numerics::{simd, triangular};
+use crate::solver::coefficients::Coefficients;
 use crate::solver::factor::{
     Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
 };
@@ -299,15 +300,21 @@ impl Factor for Dense {
     fn into_gradient(
         mut self: Box<Self>,
         system: &System<'_>,
-        beta: MatRef<'_, f64>,
+        coefficients: Coefficients<'_>,
         sums: &mut [f64],
         workspace: &mut Workspace,
     ) -> Vec<Variance> {
         let (n, x, targets) = (system.len(), system.points(), system.targets);
-        let alpha = subtract_mean(self.columns.weights.as_ref(), beta);
+        let alpha = subtract_mean(self.columns.weights.as_ref(), coefficients.beta);
+        let spread = coefficients.spread(self.columns.weights.as_ref());
         let threads = threads_for(n);
         let parts = threads.enter(|| {
-            cholesky::invert(Arc::make_mut(&mut self.storage).corner_mut(n), threads);
+            let mut inverse = Arc::make_mut(&mut self.storage).corner_mut(n);
+            cholesky::invert(inverse.rb_mut(), threads);
+            // The spread has too many columns to add one at a time.
+            if spread.ncols() > 0 {
+                Covariance::Full.add_squares(inverse, -1.0 / targets as f64, spread.as_ref());
+            }
             let inverse = self.storage.corner(n);
             threads.map(pieces(0..n, BAND), |band| {
                 let (first, mut sums) = (band.start, vec![0.0; sums.len()]);

@@ -20,6 +20,7 @@ use crate::kernel::{Points, Variance};
 use crate::numerics::matrix::{add_lower_product, add_row_dots, scale_rows};
 use crate::numerics::threads::pieces;
 use crate::numerics::triangular;
+use crate::solver::coefficients::Coefficients;
 use crate::solver::factor::{
     Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Workspace,
 };
@@ -240,11 +241,11 @@ impl Factor for LowRank {
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        beta: MatRef<'_, f64>,
+        coefficients: Coefficients<'_>,
         sums: &mut [f64],
         _: &mut Workspace,
     ) -> Vec<Variance> {
-        gradient::add_gradient(&self.woodbury, system, beta, sums)
+        gradient::add_gradient(&self.woodbury, system, coefficients, sums)
     }
 
     fn append(&mut self, Extension { system, unchanged_rows, limit, accept }: Extension<'_>) {

@@ -1,6 +1,6 @@
 //! The gradient of the low-rank likelihood.
 //!
-//! For t targets with residuals R, let w = A⁻¹VᵀD⁻¹R and α = D⁻¹(R − Vw). The derivatives are
+//! For t targets and the R of [`Coefficients`], let w = A⁻¹VᵀD⁻¹R and α = D⁻¹(R − Vw). The derivatives are
 //!
 //! ```text
 //! k(X, Z):  (αwᵀ + t·D⁻¹V(I − A⁻¹)) L⁻¹
@@ -24,18 +24,18 @@ use crate::numerics::matrix::{
 use crate::numerics::threads::{Threads, row_bands};
 use crate::numerics::triangular::backward_rows;
 use crate::numerics::{cholesky, simd};
-use crate::solver::summary::subtract_mean;
+use crate::solver::coefficients::Coefficients;
 use crate::solver::system::System;
 
 pub fn add_gradient(
     Woodbury { inducing, residuals, moments, solution }: &Woodbury,
     system: &System<'_>,
-    beta: MatRef<'_, f64>,
+    coefficients: Coefficients<'_>,
     sums: &mut [f64],
 ) -> Vec<Variance> {
     let (rank, z, t) = (inducing.len(), Points::from(&inducing.points), system.targets as f64);
     let threads = Threads::for_flops((rank as f64).powi(3));
-    let w = subtract_mean(solution.coefficients.as_ref(), beta);
+    let w = coefficients.combine(solution.coefficients.as_ref());
     let mut inverse = solution.root.clone();
     threads.enter(|| cholesky::invert(inverse.as_mut(), threads));
 
@@ -48,7 +48,7 @@ pub fn add_gradient(
         start,
         |(sums, diagonal), rows, precisions, block| {
             let (mut features, mut unexplained) = block.split_at_col_mut(rank);
-            let mut alpha = subtract_mean(system.columns.get(rows.clone(), ..), beta);
+            let mut alpha = coefficients.combine(system.columns.get(rows.clone(), ..));
             add_product(alpha.as_mut(), -1.0, features.rb(), w.as_ref());
             scale_rows(alpha.as_mut(), precisions);
             set_product(unexplained.rb_mut(), 1.0, features.rb(), inverse.as_ref());

@@ -11,7 +11,8 @@ use faer::Mat;
 use super::block::Block;
 use super::graph::Graph;
 use super::lanes::{LANES, Systems};
-use crate::numerics::matrix::column;
+use crate::numerics::matrix::{column, column_mut, copy_transposed};
+use crate::numerics::simd;
 use crate::solver::system::System;
 
 /// Some consecutive conditionals of a graph, solved.
@@ -40,14 +41,28 @@ impl<'a> Conditionals<'a> {
         wanted: Wanted,
         vectors: &'a mut [f64],
     ) -> Self {
-        let (m, width) = (graph.neighbors, graph.width());
         let count = if wanted == Wanted::Gradient { system.columns.ncols() } else { 0 };
         let columns = Vec::from_iter((0..count).map(|j| column(system.columns, j)));
+        Self::solving(system, graph, range, vectors, count, |_, side, row| columns[side][row])
+    }
+
+    /// The same for `count` other right-hand sides. `entry` takes the place of a conditional in the
+    /// range, a side and a row.
+    pub fn solving(
+        system: &System<'_>,
+        graph: &Graph,
+        range: Range<usize>,
+        vectors: &'a mut [f64],
+        count: usize,
+        entry: impl Fn(usize, usize, usize) -> f64,
+    ) -> Self {
+        let (m, width) = (graph.neighbors, graph.width());
         let (mut block, mut systems) = (Block::new(system, width), Systems::new(m, 1 + count));
         let mut unwritten = vectors.chunks_exact_mut(width);
         let mut solved = Vec::with_capacity(range.len() * m * count);
         let mut variances = vec![[0.0; LANES]; width];
-        for batch in Vec::from_iter(graph.blocks(range.clone())).chunks(LANES) {
+        for (index, batch) in Vec::from_iter(graph.blocks(range.clone())).chunks(LANES).enumerate()
+        {
             for (lane, &rows) in batch.iter().enumerate() {
                 let own = rows[m];
                 let used =
@@ -57,9 +72,10 @@ impl<'a> Conditionals<'a> {
                     let entry = system.diagonal[row as usize];
                     variance[lane] = entry.signal + entry.noise;
                 }
-                for (side, values) in columns.iter().enumerate() {
+                for side in 0..count {
                     for (j, &row) in rows[..m].iter().enumerate() {
-                        systems.column_mut(j)[width - j + side].0[lane] = values[row as usize];
+                        systems.column_mut(j)[width - j + side].0[lane] =
+                            entry(index * LANES + lane, side, row as usize);
                     }
                 }
                 block.fill(rows, |j, below| {
@@ -91,9 +107,26 @@ impl<'a> Conditionals<'a> {
         graph.blocks(self.range.clone()).zip(self.vectors.chunks_exact(graph.width()))
     }
 
-    /// uᵀ times each column, with a row for each conditional.
-    pub fn whiten(&self, graph: &Graph, columns: faer::MatRef<'_, f64>) -> Mat<f64> {
+    /// uᵀB, with a row for each conditional.
+    pub fn whiten(&self, graph: &Graph, system: &System<'_>) -> Mat<f64> {
+        let columns = system.columns;
         let mut whitened = Mat::zeros(self.range.len(), columns.ncols());
+        if let Some(transposed) = system.transposed() {
+            let mut sums = Mat::zeros(columns.ncols(), self.range.len());
+            simd::run(
+                #[inline(always)]
+                || {
+                    for (i, (rows, u)) in self.iter(graph).enumerate() {
+                        let sum = column_mut(sums.as_mut(), i);
+                        for (&row, &u) in rows.iter().zip(u) {
+                            simd::add_scaled(sum, u, column(transposed, row as usize));
+                        }
+                    }
+                },
+            );
+            copy_transposed(whitened.as_mut(), sums.as_ref());
+            return whitened;
+        }
         for j in 0..columns.ncols() {
             for (i, (rows, u)) in self.iter(graph).enumerate() {
                 whitened[(i, j)] = dot_at(u, rows, column(columns, j));

@@ -18,6 +18,7 @@ use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
 use crate::numerics::threads::once;
+use crate::solver::coefficients::Coefficients;
 use crate::solver::dense::Dense;
 use crate::solver::factor::{
     Accuracy, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
@@ -97,11 +98,11 @@ impl Factor for Vecchia {
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        beta: MatRef<'_, f64>,
+        coefficients: Coefficients<'_>,
         sums: &mut [f64],
         _: &mut Workspace,
     ) -> Vec<Variance> {
-        gradient::gradient(system, &self.precision, beta, sums)
+        gradient::gradient(system, &self.precision, coefficients, sums)
     }
 
     fn support(&self, system: &System<'_>) -> usize {

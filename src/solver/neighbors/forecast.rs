@@ -58,7 +58,7 @@ fn whiten(system: &System<'_>, graph: &Arc<Graph>, jitter: f64) -> Result<Mat<f6
     };
     let mut whitened = Mat::zeros(system.len(), system.columns.ncols());
     for piece in precision.pieces() {
-        let part = piece.whiten(graph, system.columns);
+        let part = piece.whiten(graph, system);
         for (i, rows) in graph.blocks(piece.range.clone()).enumerate() {
             whitened.row_mut(rows[graph.neighbors] as usize).copy_from(part.row(i));
         }

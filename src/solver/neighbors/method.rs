@@ -136,7 +136,8 @@ impl Method for Neighbors {
         let held = this.held_for(system).filter(|_| purpose == Purpose::Likelihood);
         let graph = held.cloned().unwrap_or_else(|| this.choose(system, stage));
         let kept = graph.rows.len() as f64 * system.columns.ncols() as f64;
-        let keeps = purpose == Purpose::Likelihood && kept <= MOST_VALUES_KEPT.min(spare);
+        let has_room = system.transposed.is_none() && kept <= MOST_VALUES_KEPT.min(spare);
+        let keeps = purpose == Purpose::Likelihood && has_room;
         let wanted = if keeps { Wanted::Gradient } else { Wanted::Likelihood };
         let margin = if stage == Stage::Restore { 0.0 } else { MARGIN };
         let precision = Precision::new(system, graph, wanted, margin)?;

@@ -4,14 +4,19 @@ use std::sync::{Arc, OnceLock};
 
 use faer::{Mat, MatRef};
 
-use super::conditionals::{Conditionals, Wanted, dot_at};
+use super::conditionals::{Conditionals, Wanted};
 use super::graph::{Graph, PIECE};
+use super::lanes::LANES;
 use crate::error::Result;
-use crate::numerics::matrix::{column, column_mut, scale_rows};
+use crate::numerics::matrix::scale_rows;
+use crate::numerics::simd;
 use crate::numerics::threads::{Threads, column_bands};
 use crate::solver::jitter::SINGULAR;
 use crate::solver::summary::{Gram, Summary};
 use crate::solver::system::System;
+
+/// The summaries of pieces that are held at once have about this many values.
+const ROUND_VALUES: usize = 1 << 21;
 
 #[derive(Debug)]
 pub struct Precision {
@@ -41,19 +46,22 @@ impl Precision {
         margin: f64,
     ) -> Result<Self> {
         let mut vectors = vec![0.0; graph.rows.len()];
-        let tasks = graph.pieces().zip(vectors.chunks_mut(PIECE * graph.width()));
-        let parts = graph.threads().map(tasks, |(range, room)| {
+        let mut tasks = graph.pieces().zip(vectors.chunks_mut(PIECE * graph.width())).peekable();
+        let solve = |(range, room)| {
             let piece = Conditionals::new(system, &graph, range, wanted, room);
             let is_sound = margin * piece.inverse_eigenvalue_bound(system, &graph) <= 1.0;
             is_sound.then(|| (summarize(system, &graph, &piece), piece.solved))
-        });
+        };
         let mut summary = Summary::zeros(system.columns.ncols(), system.targets);
-        let mut solved = Vec::with_capacity(parts.len());
-        for part in parts {
-            let (part, of_piece) = part.ok_or(SINGULAR)?;
-            summary.gram.add_scaled(1.0, &part.gram);
-            summary.log_determinant += part.log_determinant;
-            solved.push(of_piece);
+        let (mut solved, round) =
+            (Vec::new(), (ROUND_VALUES / system.columns.ncols().pow(2)).max(16));
+        while tasks.peek().is_some() {
+            for part in graph.threads().map(tasks.by_ref().take(round), solve) {
+                let (part, of_piece) = part.ok_or(SINGULAR)?;
+                summary.gram.add_scaled(1.0, &part.gram);
+                summary.log_determinant += part.log_determinant;
+                solved.push(of_piece);
+            }
         }
         Ok(Self { graph, vectors, solved, summary, appearances: OnceLock::new() })
     }
@@ -65,16 +73,47 @@ impl Precision {
     }
 
     pub fn times(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
-        let (graph, columns) = (&*self.graph, columns.to_owned());
-        let mut product = Mat::zeros(columns.nrows(), columns.ncols());
+        if columns.ncols() < LANES {
+            self.times_by::<1>(columns)
+        } else {
+            self.times_by::<LANES>(columns)
+        }
+    }
+
+    /// `WIDTH` columns share each pass over the graph, and each load from memory.
+    fn times_by<const WIDTH: usize>(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
+        let (graph, mut product) = (&*self.graph, Mat::zeros(columns.nrows(), columns.ncols()));
         let threads = Threads::for_flops(50.0 * graph.rows.len() as f64);
-        threads.map(column_bands(product.as_mut(), 1), |band| {
-            let (values, out) =
-                (column(columns.as_ref(), band.range.start), column_mut(band.entries, 0));
-            let conditionals = self.pieces().flat_map(|piece| piece.iter(graph));
-            for ((rows, u), &times) in conditionals.zip(&graph.multiplicities) {
-                let z = f64::from(times) * dot_at(u, rows, values);
-                rows.iter().zip(u).for_each(|(&row, u)| out[row as usize] += z * u);
+        threads.map(column_bands(product.as_mut(), WIDTH), |band| {
+            let mut values = vec![[0.0; WIDTH]; columns.nrows()];
+            let mut sums = values.clone();
+            for (lane, j) in band.range.clone().enumerate() {
+                values
+                    .iter_mut()
+                    .zip(columns.col(j).iter())
+                    .for_each(|(to, &from)| to[lane] = from);
+            }
+            simd::run(
+                #[inline(always)]
+                || {
+                    let conditionals =
+                        graph.blocks(0..graph.len()).zip(self.vectors.chunks(graph.width()));
+                    for ((rows, u), &times) in conditionals.zip(&graph.multiplicities) {
+                        let mut z = [0.0; WIDTH];
+                        for (&row, &u) in rows.iter().zip(u) {
+                            let values = values[row as usize];
+                            (0..WIDTH).for_each(|lane| z[lane] += u * values[lane]);
+                        }
+                        (0..WIDTH).for_each(|lane| z[lane] *= f64::from(times));
+                        for (&row, &u) in rows.iter().zip(u) {
+                            let sums = &mut sums[row as usize];
+                            (0..WIDTH).for_each(|lane| sums[lane] += u * z[lane]);
+                        }
+                    }
+                },
+            );
+            for (lane, out) in band.entries.col_iter_mut().enumerate() {
+                out.iter_mut().zip(&sums).for_each(|(to, from)| *to = from[lane]);
             }
         });
         product
@@ -145,7 +184,7 @@ impl Precision {
 
 fn summarize(system: &System<'_>, graph: &Graph, piece: &Conditionals<'_>) -> Summary {
     let times = graph.multiplicities[piece.range.clone()].iter().map(|&times| f64::from(times));
-    let mut whitened = piece.whiten(graph, system.columns);
+    let mut whitened = piece.whiten(graph, system);
     scale_rows(whitened.as_mut(), &Vec::from_iter(times.clone().map(f64::sqrt)));
     let logarithms = piece.iter(graph).map(|(_, u)| -2.0 * u[graph.neighbors].ln());
     Summary {

@@ -70,7 +70,7 @@ impl Sites {
     /// The system that they were made from, with the sites in place of its rows.
     pub fn system<'a>(&'a self, of_rows: &System<'a>) -> System<'a> {
         let columns = self.columns.as_ref();
-        System { x: &self.index.x, diagonal: &self.diagonal, columns, ..*of_rows }
+        System { x: &self.index.x, diagonal: &self.diagonal, columns, transposed: None, ..*of_rows }
     }
 }
 

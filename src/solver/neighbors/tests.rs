@@ -15,6 +15,7 @@ use super::precision::Precision;
 use super::tree::Tree;
 use crate::kernel::{Constant, Matern, White, tiles};
 use crate::numerics::simd::levels;
+use crate::solver::Coefficients;
 use crate::solver::System;
 
 fn uniform(rows: usize, columns: usize, seed: u64) -> DMatrix<f64> {
@@ -30,7 +31,14 @@ fn with_system(rows: usize, test: impl Fn(&System<'_>)) {
     let columns = Mat::from_fn(rows, 2, |i, j| [(9.0 * x[i]).sin(), 1.0][j]);
     let mut diagonal = tiles::diagonal(kernel, x.into());
     diagonal.iter_mut().enumerate().for_each(|(i, v)| v.noise *= (i % 4) as f64);
-    test(&System { kernel, x, diagonal: &diagonal, columns: columns.as_ref(), targets: 1 });
+    test(&System {
+        kernel,
+        x,
+        diagonal: &diagonal,
+        columns: columns.as_ref(),
+        targets: 1,
+        transposed: None,
+    });
 }
 
 fn precision(
@@ -121,7 +129,8 @@ fn the_gradient_is_the_same_whether_or_not_its_solves_were_kept() {
         let [kept, anew] = [Wanted::Gradient, Wanted::Likelihood].map(|wanted| {
             let (found, mut sums) = (precision(system, 10, 100, wanted), [0.0; 4]);
             let beta = Mat::full(1, 1, 0.3);
-            (gradient(system, &found, beta.as_ref(), &mut sums), sums)
+            let coefficients = Coefficients { beta: beta.as_ref(), root: beta.get(..0, ..0) };
+            (gradient(system, &found, coefficients, &mut sums), sums)
         });
         assert_eq!(kept, anew);
     });

@@ -19,7 +19,7 @@ use super::layout::{Layout, Number, Transition};
 use super::pattern::SparseEntry;
 
 /// Takes `state` from after the block to before it. For `adjoints`, which must be 0, the columns
-/// must be residuals and the block must have its past.
+/// must be the R of the coefficients and the block must have its past.
 #[inline(always)]
 pub fn smooth<L: Layout>(
     layout: &L,
@@ -53,7 +53,7 @@ pub fn smooth<L: Layout>(
         (u.as_mut(), weighted_gain.as_mut(), response.as_mut(), moved.as_mut());
     let mut weights = adjoints.map(
         #[inline(always)]
-        |adjoints| Weights::new(layout, adjoints, columns.len()),
+        |adjoints| Weights::new(layout, adjoints),
     );
     information.as_mut().copy_from_slice(stored);
     layout.symmetrize(information.as_mut());
@@ -133,9 +133,9 @@ struct Weights<'a, L: Layout> {
 
 impl<'a, L: Layout> Weights<'a, L> {
     #[inline(always)]
-    fn new(layout: &'a L, adjoints: &'a mut Adjoints, targets: usize) -> Self {
-        let Adjoints { transitions, as_earlier, as_later } = adjoints;
-        let targets = layout.simd().splat_f64s(targets as f64);
+    fn new(layout: &'a L, adjoints: &'a mut Adjoints) -> Self {
+        let Adjoints { targets, transitions, as_earlier, as_later } = adjoints;
+        let targets = layout.simd().splat_f64s(*targets as f64);
         let (by_v, by_u, vector) = (layout.vector(), layout.vector(), layout.vector());
         Self { layout, transitions, as_earlier, as_later, targets, by_v, by_u, vector }
     }

@@ -37,6 +37,8 @@ pub struct Block {
 /// The derivatives of the likelihood with respect to a block's tables, where the covariance of rows
 /// i > j is uᵢᵀAᵢ⋯Aⱼ₊₁vⱼ and v = Πu.
 pub struct Adjoints {
+    /// How many times K⁻¹ enters the weights.
+    pub targets: usize,
     pub transitions: Vec<Lanes>,
     /// For each state, by v.
     pub as_earlier: Vec<Lanes>,

@@ -43,7 +43,12 @@ impl Sampler for Simulation<'_> {
                 let with_noise = draw.iter_mut().zip(system.diagonal);
                 with_noise.for_each(|(value, v)| *value += v.noise.sqrt() * normal(j));
             }
-            let system = &System { columns: at_rows.as_ref(), targets: at_rows.ncols(), ..*system };
+            let system = &System {
+                columns: at_rows.as_ref(),
+                targets: at_rows.ncols(),
+                transposed: None,
+                ..*system
+            };
             let (filtered, cache) = (&Filtered::new(series, system), &Cache::default());
             let smoother = Smoother { series, system, filtered, cache, room: 0 };
             let explained = project(smoother, Signal::Whole, queries, Covariance::None, None);

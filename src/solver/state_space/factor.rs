@@ -13,6 +13,7 @@ use super::{coupling, gradient, joint, predict, slopes};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
+use crate::solver::coefficients::Coefficients;
 use crate::solver::dense;
 use crate::solver::factor::{
     Extension, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler, Workspace,
@@ -70,7 +71,7 @@ impl Factor for Kalman {
     }
 
     fn solve(&self, system: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64> {
-        let system = System { columns, targets: columns.ncols(), ..*system };
+        let system = System { columns, targets: columns.ncols(), transposed: None, ..*system };
         Filtered::new(&self.series, &system).solved(&self.series, &system)
     }
 
@@ -81,11 +82,11 @@ impl Factor for Kalman {
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        beta: MatRef<'_, f64>,
+        coefficients: Coefficients<'_>,
         sums: &mut [f64],
         _: &mut Workspace,
     ) -> Vec<Variance> {
-        gradient::gradient(&self.series, system, &self.filtered, beta, sums)
+        gradient::gradient(&self.series, system, &self.filtered, coefficients, sums)
     }
 
     fn support(&self, system: &System<'_>) -> usize {

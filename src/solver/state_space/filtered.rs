@@ -1,6 +1,6 @@
 //! The filter over a whole series, and the smoother back over it.
 
-use faer::Mat;
+use faer::{Mat, MatMut};
 
 use super::band::Band;
 use super::block::{Block, State};
@@ -10,7 +10,7 @@ use super::series::{Keep, Series};
 use super::sweep::{Direction, States, Sweep, Swept};
 use crate::numerics::matrix::column_mut;
 use crate::numerics::simd;
-use crate::solver::summary::Summary;
+use crate::solver::summary::{Gram, Summary};
 use crate::solver::system::System;
 
 #[derive(Debug, Clone)]
@@ -41,7 +41,11 @@ impl Filtered {
         mut summary: Summary,
     ) -> Self {
         let (columns, blocks) = (system.columns.ncols(), first..system.len().div_ceil(BLOCK));
-        let count = 1 + system.targets + (columns - system.targets) * columns;
+        // The products of many functions would take more room, block by block, than L⁻¹B does.
+        let is_wide = columns - system.targets > Gram::NARROW;
+        let mut whitened = Mat::zeros(if is_wide { blocks.len() * BLOCK } else { 0 }, columns);
+        let products = if is_wide { 0 } else { (columns - system.targets) * columns };
+        let count = 1 + system.targets + products;
         let (mut sums, last) = (vec![0.0; blocks.len() * count], blocks.end - 1);
         let sweep = Sweep::forward(series, blocks);
         let mut blocks = vec![series.block(columns, Keep::Nothing); sweep.segments];
@@ -49,12 +53,22 @@ impl Filtered {
             let sums = &mut sums[(band.first - first) * count..][..count];
             sums.fill(0.0);
             series.filter(system, band, state, &mut blocks);
-            blocks[..band.segments].iter().for_each(|block| add_sums(block, system.targets, sums));
+            for (block, index) in blocks.iter().zip(band.indices()) {
+                add_sums(block, system.targets, sums);
+                if is_wide {
+                    whiten(block, whitened.subrows_mut((index - first) * BLOCK, BLOCK));
+                }
+            }
         });
         let (earlier, of_last) = sums.split_at(sums.len() - count);
         earlier.chunks(count).for_each(|sums| add_to_summary(sums, &mut summary));
-        let before_last = summary.clone();
+        let mut before_last = summary.clone();
         add_to_summary(of_last, &mut summary);
+        if is_wide {
+            let (earlier, of_last) = whitened.split_at_row(whitened.nrows() - BLOCK);
+            before_last.gram.basis += Gram::of(earlier, system.targets).basis;
+            summary.gram.basis = &before_last.gram.basis + Gram::of(of_last, system.targets).basis;
+        }
         Self { checkpoints, end, summary, segments, last, before_last }
     }
 
@@ -132,7 +146,16 @@ impl Filtered {
     }
 }
 
-/// Adds a filtered block's part of ln det K, of each target's form, and of the basis's products.
+/// Writes a filtered block's rows of L⁻¹B, where K = LLᵀ.
+fn whiten(block: &Block, mut out: MatMut<'_, f64>) {
+    let scales = lanes(|i| 1.0 / block.innovation_variances[i].sqrt());
+    for (j, innovations) in block.columns.iter().enumerate() {
+        column_mut(out.as_mut(), j).copy_from_slice(&lanes(|i| scales[i] * innovations[i]));
+    }
+}
+
+/// Adds a filtered block's part of ln det K, of each target's form, and of the basis's products
+/// if `sums` has room for them.
 /// A variance without a logarithm gives NaN.
 fn add_sums(block: &Block, targets: usize, sums: &mut [f64]) {
     let Block { innovation_variances, noise, columns, .. } = block;

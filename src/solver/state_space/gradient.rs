@@ -1,6 +1,6 @@
 //! The gradient of the likelihood, in one backward pass.
 
-use faer::MatRef;
+use faer::MatMut;
 
 use super::block::{Adjoints, Block};
 use super::dynamics::{Tables, Term};
@@ -12,7 +12,9 @@ use super::recursion::Pass;
 use super::series::{Keep, Series};
 use crate::kernel::Variance;
 use crate::kernel::markov::Primitive;
+use crate::numerics::matrix::{column, copy};
 use crate::numerics::simd;
+use crate::solver::coefficients::Coefficients;
 use crate::solver::system::System;
 
 /// Rows this many decay times apart are uncorrelated, far below rounding.
@@ -23,31 +25,32 @@ pub fn gradient(
     series: &Series,
     system: &System<'_>,
     filtered: &Filtered,
-    beta: MatRef<'_, f64>,
+    coefficients: Coefficients<'_>,
     sums: &mut [f64],
 ) -> Vec<Variance> {
-    let (targets, start) = (system.targets, series.zero_state(system.targets));
-    let mut blocks = vec![series.block(targets, Keep::Past); filtered.segments];
+    let (targets, beta) = (system.targets, coefficients.beta);
+    let (spread, columns) =
+        (coefficients.spread(system.columns), targets + coefficients.integrated());
+    let start = series.zero_state(columns);
+    let mut blocks = vec![series.block(columns, Keep::Past); filtered.segments];
     let mut forward = series.zero_state(system.columns.ncols()).repeat(filtered.segments);
     let Tables { transitions, features, .. } = series.dynamics.tables();
     let mut adjoints =
-        Adjoints { transitions, as_earlier: table(series.states()), as_later: features };
+        Adjoints { targets, transitions, as_earlier: table(series.states()), as_later: features };
     let mut of_terms = Vec::from_iter(series.dynamics.terms.iter().map(TermGradient::new));
     let mut weights = vec![Variance::default(); system.len()];
     let mut band_weights = table(filtered.segments);
     let mut band_sums = vec![0.0; system.len().div_ceil(BLOCK) * sums.len()];
     filtered.backward(series).run(start, &mut |band, backward| {
-        // The filter is linear, so the residuals' state follows from that of B.
+        // The filter is linear, so the state of R follows from that of B.
         filtered.checkpoints.load(band, &mut forward[..band.segments * filtered.end.len()]);
-        let (forward, of_basis) = forward.split_at_mut(backward.len());
-        let length = band.segments * series.recursion.width();
-        let means = forward[band.segments * series.stationary.len()..].chunks_exact_mut(length);
-        for (mean, beta) in means.zip(beta.col_iter()) {
-            beta.iter()
-                .zip(of_basis.chunks(length))
-                .for_each(|(beta, it)| simd::add_scaled(mean, -beta, it));
-        }
+        let means = &mut forward[band.segments * series.stationary.len()..];
+        combine_means(coefficients, band.segments * series.recursion.width(), means);
+        let forward = &mut forward[..backward.len()];
         series.load(system, band, &mut blocks, |j, positions| {
+            if let Some(j) = j.checked_sub(targets) {
+                return series.order.gather(column(spread.as_ref(), j), positions, 0.0, |&it| it);
+            }
             let mut residuals = series.column(system, j, positions.clone());
             for (i, beta) in beta.col(j).iter().enumerate() {
                 simd::add_scaled(
@@ -68,7 +71,7 @@ pub fn gradient(
                 Pass::Backward { state: backward, block, adjoints: Some(&mut adjoints) },
             );
             of_terms.iter_mut().for_each(|term| term.add(&block.tables, &mut adjoints, sums));
-            *own = diagonal_weights(block);
+            *own = diagonal_weights(block, targets);
         }
         let write = |row: usize, weight| weights[row] = Variance { signal: weight, noise: weight };
         band.scatter(&series.order, system.len(), &band_weights, |own| own, write);
@@ -77,12 +80,29 @@ pub fn gradient(
     weights
 }
 
-/// ½(α² − K⁻¹ᵢᵢ), summed over the targets.
-fn diagonal_weights(block: &Block) -> Lanes {
+/// Replaces the filter's means for B, each of this length, by those for R.
+fn combine_means(coefficients: Coefficients<'_>, length: usize, means: &mut [f64]) {
+    let beta = coefficients.beta;
+    let (of_targets, of_basis) = means.split_at_mut(length * beta.ncols());
+    for (mean, beta) in of_targets.chunks_exact_mut(length).zip(beta.col_iter()) {
+        let terms = beta.iter().zip(of_basis.chunks(length));
+        terms.for_each(|(beta, it)| simd::add_scaled(mean, -beta, it));
+    }
+    if coefficients.integrated() > 0 {
+        let of_basis = &mut of_basis[..length * beta.nrows()];
+        let of_basis = MatMut::from_column_major_slice_mut(of_basis, length, beta.nrows());
+        let spread = coefficients.spread(of_basis.as_ref());
+        copy(of_basis, spread.as_ref());
+    }
+}
+
+/// ½(|α|² − tK⁻¹ᵢᵢ).
+fn diagonal_weights(block: &Block, targets: usize) -> Lanes {
     let mut weights = [0.0; BLOCK];
-    for alpha in &block.columns {
+    for (j, alpha) in block.columns.iter().enumerate() {
+        let inverse = if j < targets { &block.inverse_diagonal } else { &[0.0; BLOCK] };
         for i in 0..BLOCK {
-            weights[i] += 0.5 * (alpha[i] * alpha[i] - block.inverse_diagonal[i]);
+            weights[i] += 0.5 * (alpha[i] * alpha[i] - inverse[i]);
         }
     }
     weights
