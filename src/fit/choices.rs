@@ -1,7 +1,5 @@
 //! What the user asked for.
 
-use nalgebra::DMatrix;
-
 use super::budget::Settings;
 use super::refinement::Refinements;
 use crate::data::ColumnNames;
@@ -9,7 +7,7 @@ use crate::error::{Error, Result, require, require_index};
 use crate::kernel::{Kernel, expression};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Transform};
-use crate::solver::{Backend, Route, Solver};
+use crate::solver::{Backend, Solver};
 
 #[derive(Debug, Clone, Default)]
 pub struct Choices {
@@ -79,24 +77,9 @@ impl Choices {
             || [robust, varying_noise].contains(&Some(true))
     }
 
-    /// The user's own kernel is approximated only by name. `points` and `neighbors` are those of a
-    /// factor to restore.
-    pub fn backend(
-        &self,
-        columns: usize,
-        limit: MemoryLimit,
-        points: Option<DMatrix<f64>>,
-        neighbors: Option<usize>,
-    ) -> Result<Backend> {
+    /// The user's own kernel is approximated only by name.
+    pub fn backend(&self, columns: usize, limit: MemoryLimit) -> Result<Backend> {
         let backend = Backend::new(&self.solver, columns, limit)?;
-        let backend = if self.kernel.is_some() { backend } else { backend.at_any_size() };
-        let count = points.as_ref().map(DMatrix::nrows);
-        let route = match (neighbors, count, &self.solver) {
-            (Some(neighbors), ..) => Route::Neighbors { neighbors: neighbors.max(1) },
-            (_, Some(inducing_points), Solver::Sparse(_)) => Route::Sparse { inducing_points },
-            (_, Some(rank), _) => Route::LowRank { rank },
-            _ => return Ok(backend),
-        };
-        Ok(backend.restoring(route, points))
+        Ok(if self.kernel.is_some() { backend } else { backend.at_any_size() })
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Task<'a> {
     /// One of this many tasks, which share the memory limit equally.
     pub fn new(choices: &'a Choices, data: Dataset, tasks: usize) -> Result<Self> {
         let limit = choices.memory_limit.share(tasks);
-        let backend = choices.backend(data.x.ncols(), limit, None, None)?;
+        let backend = choices.backend(data.x.ncols(), limit)?;
         Ok(Self { choices, data, backend, earlier: None })
     }
 

@@ -66,7 +66,7 @@ fn a_share_of_the_budget_passes_on_what_it_leaves_and_a_request_to_stop() {
 #[test]
 fn no_refinement_is_begun_after_a_request_to_stop() {
     let (choices, x) = (Choices::default(), DMatrix::from_fn(40, 1, |i, _| i as f64));
-    let backend = choices.backend(1, choices.memory_limit, None, None).unwrap().at(Stage::Search);
+    let backend = choices.backend(1, choices.memory_limit).unwrap().at(Stage::Search);
     // Mild skew and uneven noise give proposals that fail, so that others would follow them.
     for skew in (1..20).map(|k| 0.05 * f64::from(k)) {
         let y = x.map(|x| (skew * ((0.2 * x).sin() + 0.3 * (x * x + 9.0 * skew).sin())).exp());

@@ -190,10 +190,15 @@ impl Backend {
                 neighbors.factorize(system, graph, request, workspace)
             }
         };
-        factor.map_err(|error| match error {
+        factor.map_err(|error| self.reported(error))
+    }
+
+    /// The error with this backend's jitter, if it names one.
+    pub fn reported(&self, error: Error) -> Error {
+        match error {
             Error::NotPositiveDefinite { .. } => Error::NotPositiveDefinite { jitter: self.jitter },
             other => other,
-        })
+        }
     }
 
     /// The backend to try after this error, if another might succeed.
@@ -245,6 +250,18 @@ impl Backend {
     /// That of one evaluation in a search.
     pub fn cost(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Cost {
         self.for_search(kernel, Shape::of(x)).cost(kernel, Shape::of(x))
+    }
+
+    /// Whether a search is exact, with no route that is known to be cheaper than the dense one.
+    pub fn is_dense(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> bool {
+        let cost = self.cost(kernel, x);
+        cost.held == Held::Nothing && cost.flops >= dense::cost(Shape::of(x)).flops
+    }
+
+    /// The backend that is sure to take the dense route, if this one is dense and gives no predictions.
+    pub fn as_dense_likelihood(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Option<Self> {
+        let is_likelihood = self.stage.needs_gradient() && self.repeated.is_none();
+        (is_likelihood && self.is_dense(kernel, x)).then(|| self.on_route(Route::Dense, None))
     }
 
     /// The gain in the likelihood of this many targets that is not worth another step.

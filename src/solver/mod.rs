@@ -6,6 +6,7 @@
 mod automatic;
 mod backend;
 mod choice;
+mod coefficients;
 mod cost;
 mod dense;
 mod exact;
@@ -29,8 +30,10 @@ mod workspace;
 
 pub(crate) use backend::Backend;
 pub use choice::{Inducing, Solver};
+pub(crate) use coefficients::Coefficients;
+pub(crate) use cost::{Cost, Held};
 pub(crate) use factor::{Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal};
-pub(crate) use jitter::{Diagonal, MARGIN, with_least_jitter};
+pub(crate) use jitter::{Diagonal, MARGIN, SINGULAR, with_least_jitter};
 pub(crate) use neighbors::nearest_rows;
 pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
 pub(crate) use released::Released;

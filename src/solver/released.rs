@@ -2,6 +2,7 @@
 
 use faer::{Mat, MatRef};
 
+use super::coefficients::Coefficients;
 use super::factor::Factor;
 use super::route::Route;
 use super::summary::Summary;
@@ -38,7 +39,7 @@ impl Factor for Released {
     fn into_gradient(
         self: Box<Self>,
         system: &System<'_>,
-        _: MatRef<'_, f64>,
+        _: Coefficients<'_>,
         _: &mut [f64],
         _: &mut Workspace,
     ) -> Vec<Variance> {

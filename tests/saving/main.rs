@@ -8,7 +8,9 @@ mod damage;
 mod examples;
 mod fixtures;
 mod format;
+mod other_formats;
 #[path = "../model/pairwise.rs"]
 mod pairwise;
+mod results;
 mod round_trip;
 mod stability;

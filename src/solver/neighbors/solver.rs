@@ -123,7 +123,8 @@ impl Neighbors {
             None => this.choose(system, held, stage),
         };
         let columns = system.columns.ncols();
-        let has_room = graph.rows.len() as f64 * columns as f64 <= MOST_VALUES_KEPT.min(spare);
+        let kept = graph.rows.len() as f64 * columns as f64;
+        let has_room = system.transposed.is_none() && kept <= MOST_VALUES_KEPT.min(spare);
         let solved_columns = if stage.needs_gradient() && has_room { columns } else { 0 };
         let margin = if stage == Stage::Restore { 0.0 } else { MARGIN };
         let precision = Precision::new(system, graph, solved_columns, margin)?;
