@@ -1,7 +1,7 @@
 //! The kernel for a column whose numbers are labels.
 
 use super::shorthand::{pairwise_from_tiles, unit_diagonal};
-use super::{Hyperparameter, Kernel, Kind, Points, Variance};
+use super::{Dimension, Geometry, Hyperparameter, Kernel, Kind, Points, Variance};
 use crate::data::require_finite;
 use crate::error::{Result, require_index};
 
@@ -145,6 +145,12 @@ impl Kernel for Categorical {
 
     fn settings(&self) -> Vec<f64> {
         [&[self.column as f64], &self.levels[..]].concat()
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        let labels = (self.column, Dimension::levels(self.length_scale.value()));
+        // Levels with positions are not all equally far apart.
+        Geometry { is_irregular: !self.levels.is_empty(), ..Geometry::new(typical.len(), [labels]) }
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

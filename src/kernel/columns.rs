@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::markov::MarkovForm;
 use super::operands::Operands;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
-use super::{Hyperparameter, Kernel, Points, Variance};
+use super::{Geometry, Hyperparameter, Kernel, Points, Variance};
 use crate::error::{Result, require, require_index};
 
 /// A kernel that sees only some columns of the input, in the order given.
@@ -49,6 +49,11 @@ impl Kernel for Columns {
 
     fn settings(&self) -> Vec<f64> {
         self.columns.iter().map(|&column| column as f64).collect()
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        let chosen = self.select(Points::single(typical));
+        self.inner().geometry(chosen.as_slice()).on_columns(&self.columns, typical.len())
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

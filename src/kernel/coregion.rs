@@ -1,7 +1,7 @@
 //! The kernel that shares one function among several outputs.
 
 use super::shorthand::pairwise_from_tiles;
-use super::{Hyperparameter, Kernel, Kind, Points, Variance};
+use super::{Dimension, Geometry, Hyperparameter, Kernel, Kind, Points, Variance};
 use crate::data::require_finite;
 use crate::error::{Result, require, require_index};
 use crate::numerics::simd;
@@ -94,6 +94,10 @@ impl Kernel for Coregion {
         let outputs =
             self.numbers.iter().zip(&self.scales).flat_map(|(&number, &scale)| [number, scale]);
         [self.column as f64].into_iter().chain(outputs).collect()
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        Geometry::new(typical.len(), [(self.column, Dimension::Output)])
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

@@ -288,6 +288,11 @@ impl PriorFunction {
         point.iter().zip(&self.origin).map(|(x, origin)| x - origin).collect()
     }
 
+    /// The part of the value that comes from groups of basis functions.
+    pub fn value_of_groups(&self, point: &[f64]) -> f64 {
+        self.groups.iter().flat_map(|group| group.values(point)).sum()
+    }
+
     pub fn value(&self, point: &[f64]) -> f64 {
         let shifted = self.shifted(point);
         self.terms

@@ -7,7 +7,7 @@ use dyn_clone::DynClone;
 
 use super::differences::{difference_step, query_difference};
 use super::markov::MarkovForm;
-use super::{Columns, Hyperparameter, Points, Power, expression};
+use super::{Columns, Geometry, Hyperparameter, Points, Power, expression};
 use crate::error::{Result, require_positive, require_size};
 use crate::numerics::simd::add_scaled;
 
@@ -168,6 +168,16 @@ pub trait Kernel: DynClone + Upcast + Any + Debug + Send + Sync {
     #[doc(hidden)]
     fn markov_form(&self) -> Option<MarkovForm> {
         None
+    }
+
+    /// Where its points lie for the search for neighbours. `typical` is one of them, at which the
+    /// terms of a sum are weighed.
+    #[doc(hidden)]
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        match self.uniform_value() {
+            Some(_) => Geometry::new(typical.len(), []),
+            None => Geometry::from_kinds(&self.hyperparameters(), typical.len()),
+        }
     }
 
     /// Writes k(aᵢ, bⱼ) into the tile.

@@ -2,7 +2,7 @@
 
 use super::operands::Operands;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
-use super::{Hyperparameter, Kernel, Points, Variance};
+use super::{Geometry, Hyperparameter, Kernel, Points, Variance};
 use crate::error::{Result, require};
 
 use crate::numerics::simd::{self, Math};
@@ -82,6 +82,10 @@ impl Kernel for Power {
 
     fn settings(&self) -> Vec<f64> {
         vec![self.exponent]
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        self.base().geometry(typical)
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

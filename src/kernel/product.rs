@@ -3,7 +3,7 @@
 use super::markov::MarkovForm;
 use super::operands::{Operand, Operands, total};
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
-use super::{Hyperparameter, Kernel, Points, Variance, expression};
+use super::{Geometry, Hyperparameter, Kernel, Points, Variance, expression};
 use crate::error::Result;
 use crate::numerics::simd;
 
@@ -77,6 +77,12 @@ impl Kernel for Product {
 
     fn markov_form(&self) -> Option<MarkovForm> {
         self.operands.markov_form(MarkovForm::one(), MarkovForm::times)
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        // A factor of 0, such as the signal of noise, hides all the others.
+        let factors = if self.uniform_value().is_some() { &[] } else { self.factors() };
+        Geometry::of_product(factors, typical)
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::markov::MarkovForm;
 use super::operands::{Operands, plus, total};
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
-use super::{Hyperparameter, Kernel, Points, Variance, expression};
+use super::{Geometry, Hyperparameter, Kernel, Points, Variance, expression};
 use crate::error::Result;
 
 /// k = k₁ + k₂ + …, the kernel of a sum of independent functions. `+` builds one.
@@ -31,6 +31,10 @@ impl Kernel for Sum {
 
     fn markov_form(&self) -> Option<MarkovForm> {
         self.operands.markov_form(MarkovForm::default(), MarkovForm::plus)
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        Geometry::of_sum(self.terms(), typical)
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

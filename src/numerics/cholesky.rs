@@ -10,12 +10,12 @@ use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_s
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef, Par};
 
-use super::elementary;
 use super::matrix::{
     add_lower_product, add_product, copy, copy_transposed, mirror_lower, set_product,
 };
 use super::threads::{Threads, column_bands, pieces, row_bands};
 use super::triangular::{backward_rows, forward_rows};
+use super::{elementary, simd};
 
 /// The factorisation met a pivot that was NaN, or no larger than its floor.
 #[derive(Debug, Clone, Copy)]
@@ -89,6 +89,17 @@ fn factorize_small(mut a: MatMut<'_, f64>, floors: &[f64]) -> Result<(), NotPosi
     // faer accepts any positive pivot, including one that is nothing but rounding error.
     let sound = floors.iter().enumerate().all(|(i, &floor)| a[(i, i)].powi(2) > floor);
     if sound { Ok(()) } else { Err(NotPositiveDefinite) }
+}
+
+/// The same for a matrix of a few rows that may be singular, stored row after row. L has a column of
+/// zeros wherever no variance is left.
+pub fn factorize_semidefinite(a: &mut [f64], size: usize) {
+    for j in 0..size {
+        let dot = |a: &[f64], i: usize| simd::dot(&a[i * size..][..j], &a[j * size..][..j]);
+        let pivot = a[j * size + j] - dot(a, j);
+        let scale = if pivot > f64::EPSILON * a[j * size + j] { 1.0 / pivot.sqrt() } else { 0.0 };
+        (j..size).for_each(|i| a[i * size + j] = (a[i * size + j] - dot(a, i)) * scale);
+    }
 }
 
 /// ln det(LLᵀ).

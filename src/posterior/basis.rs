@@ -29,12 +29,13 @@ pub(super) struct UnseenLevel {
 
 impl Posterior {
     pub(super) fn basis_functions(&self) -> usize {
-        self.factorization.estimate.beta.nrows()
+        self.factorization().estimate.beta.nrows()
     }
 
     /// The `f64`s that the groups add to a joint prediction of this many queries.
     pub(super) fn values_of_groups(&self, queries: usize) -> f64 {
-        3.0 * queries as f64 * self.factorization.split.functions(&self.problem.trend.groups) as f64
+        3.0 * queries as f64
+            * self.factorization().split.functions(&self.problem.trend.groups) as f64
     }
 
     /// A row for each query. The functions that are not part of the component are 0.
@@ -45,7 +46,7 @@ impl Posterior {
             false => Mat::zeros(queries.len(), trend.basis.len()),
         };
         values.resize_with(queries.len(), self.basis_functions(), |_, _| 0.0);
-        for (group, member) in self.factorization.split.in_basis(&trend.groups) {
+        for (group, member) in self.factorization().split.in_basis(&trend.groups) {
             if component.includes(Component::Term(group.term)) {
                 let of_groups = values.get_mut(.., trend.basis.len()..);
                 member.functions.fill(queries, of_groups.get_mut(.., member.columns.clone()));
@@ -59,7 +60,7 @@ impl Posterior {
         let trend = &self.problem.trend;
         let mut gradients = trend.basis.gradients(point);
         gradients.resize_with(point.len(), self.basis_functions(), |_, _| 0.0);
-        for (_, member) in self.factorization.split.in_basis(&trend.groups) {
+        for (_, member) in self.factorization().split.in_basis(&trend.groups) {
             let of_groups = gradients.get_mut(.., trend.basis.len()..);
             of_groups
                 .get_mut(.., member.columns.clone())
@@ -74,7 +75,7 @@ impl Posterior {
         queries: Points<'_>,
     ) -> Vec<UnseenLevel> {
         let mut levels = Vec::new();
-        for (group, member) in self.factorization.split.in_basis(&self.problem.trend.groups) {
+        for (group, member) in self.factorization().split.in_basis(&self.problem.trend.groups) {
             if component.includes(Component::Term(group.term)) {
                 let unlisted = member.functions.unlisted_levels(queries).into_iter();
                 levels.extend(

@@ -2,6 +2,7 @@
 
 use super::estimate::Estimate;
 use super::problem::{Evaluation, Factorization, Problem};
+use super::stored::Stored;
 use crate::data::{Dataset, require_finite};
 use crate::error::{Result, require_size};
 use crate::kernel::Points;
@@ -15,7 +16,7 @@ pub struct Posterior {
     pub problem: Problem,
     /// The backend for any further factorisation, without jitter.
     pub backend: Backend,
-    pub factorization: Factorization,
+    pub stored: Stored,
 }
 
 impl Posterior {
@@ -28,7 +29,12 @@ impl Posterior {
     ) -> Result<Self> {
         let factorization = problem.condition(&model, &backend.for_posterior(), workspace)?;
         problem.trend.forget_copies();
-        Ok(Self { model, problem, backend: backend.for_updates(), factorization })
+        Ok(Self {
+            model,
+            problem,
+            backend: backend.for_updates(),
+            stored: Stored::from(factorization),
+        })
     }
 
     pub fn of(model: Model, data: Dataset, backend: &Backend) -> Result<Self> {
@@ -67,21 +73,21 @@ impl Posterior {
     }
 
     pub fn factor(&self) -> &dyn Factor {
-        &*self.factorization.factor
+        &*self.factorization().factor
     }
 
     pub fn system(&self) -> System<'_> {
-        let Factorization { split, diagonal, .. } = &self.factorization;
+        let Factorization { split, diagonal, .. } = self.factorization();
         self.problem.system(&self.model, split, diagonal)
     }
 
     pub fn jitter(&self) -> f64 {
-        self.factorization.diagonal.jitter
+        self.factorization().diagonal.jitter
     }
 
     /// The backend with the jitter that this posterior has.
     pub fn backend_in_use(&self) -> Backend {
-        self.backend.with_jitter(self.factorization.diagonal.jitter_share())
+        self.backend.with_jitter(self.factorization().diagonal.jitter_share())
     }
 
     /// The same, held to the approximation that this posterior has, if any.
@@ -90,13 +96,13 @@ impl Posterior {
     }
 
     pub fn log_likelihood(&self) -> f64 {
-        self.problem.log_likelihood(&self.factorization)
+        self.problem.log_likelihood(self.factorization())
     }
 
     /// The likelihood that another summary of the same system gives, if it is sound.
     pub fn log_likelihood_of(&self, summary: &Summary) -> Option<f64> {
         let trend = &self.problem.trend;
-        let estimate = Estimate::checked(trend, &self.factorization.split, summary).ok()?;
+        let estimate = Estimate::checked(trend, &self.factorization().split, summary).ok()?;
         Some(estimate.log_likelihood(trend, summary) + self.problem.log_jacobian())
     }
 
@@ -112,7 +118,7 @@ impl Posterior {
 
     /// The first target's mean function, as coefficients of 1, x₀, x₁, …, x₀², x₁x₀, x₁², ….
     pub fn mean_coefficients(&self) -> Vec<f64> {
-        let (trend, estimate) = (&self.problem.trend, &self.factorization.estimate);
+        let (trend, estimate) = (&self.problem.trend, &self.factorization().estimate);
         let terms = self.model.mean.terms(self.data().x.ncols());
         if self.model.mean == Mean::Zero {
             return Vec::new();

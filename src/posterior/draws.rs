@@ -36,7 +36,7 @@ impl Posterior {
         let mut of_function = Mat::zeros(count, queries);
         let projection = sampler.draw(of_function.as_mut(), &mut normal);
         let of_mean = Mat::from_fn(count, terms, |draw, _| normal(draw));
-        let estimate = &self.factorization.estimate;
+        let estimate = &self.factorization().estimate;
         let given = self.conditional(
             projection,
             estimate,

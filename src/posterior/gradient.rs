@@ -40,7 +40,7 @@ impl Posterior {
 
     pub fn slopes(&self, point: &[f64]) -> Slopes {
         let (query, kernel) = (Points::single(point), self.system().kernel);
-        let (trend, estimate) = (&self.problem.trend, &self.factorization.estimate);
+        let (trend, estimate) = (&self.problem.trend, &self.factorization().estimate);
         let sensitivity = self.factor().sensitivity(&self.system(), point);
         let Sensitivity { weighted, of_columns, of_reduction, .. } = &sensitivity;
         let for_basis = of_columns.get(.., trend.targets()..);

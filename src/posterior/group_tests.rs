@@ -104,7 +104,8 @@ fn evaluation(problem: &Problem, model: &Model, backend: &Backend) -> Vec<f64> {
 
 /// The likelihood and its gradient, with the groups in the basis whatever their number.
 fn differentiated(posterior: &Posterior) -> Vec<f64> {
-    let Posterior { model, problem, factorization, .. } = posterior;
+    let Posterior { model, problem, .. } = posterior;
+    let factorization = posterior.factorization();
     let found =
         problem.differentiate(model, factorization.clone(), &mut Workspace::default()).unwrap();
     [vec![found.value], found.gradient].concat()

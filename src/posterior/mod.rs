@@ -11,6 +11,7 @@ mod predict;
 mod problem;
 mod rolling;
 mod split;
+mod stored;
 #[cfg(test)]
 mod tests;
 mod update;

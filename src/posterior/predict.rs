@@ -140,7 +140,7 @@ impl Posterior {
         let block = |rows| {
             let queries = queries.rows(rows);
             let projection = self.project(component, queries, wanted);
-            self.normals(projection, &self.factorization.estimate, component, queries, wanted)
+            self.normals(projection, &self.factorization().estimate, component, queries, wanted)
         };
         if queries.len() <= QUERY_BLOCK {
             return block(0..queries.len());
@@ -163,7 +163,7 @@ impl Posterior {
         let (queries, support) = (x.nrows() as f64, self.support() as f64);
         let values = queries * (2.0 * queries + support) + self.values_of_groups(x.nrows());
         self.backend.limit.allow("the covariance of this many queries", values)?;
-        let estimate = &self.factorization.estimate;
+        let estimate = &self.factorization().estimate;
         let given = Threads::for_flops(queries * support * (queries + support)).enter(|| {
             let projection = self.project(Component::Whole, x.into(), Covariance::Full);
             self.conditional(projection, estimate, Component::Whole, x.into(), Covariance::Full)
@@ -183,7 +183,7 @@ impl Posterior {
     }
 
     fn query_flops(&self, wanted: Covariance) -> f64 {
-        let functions = self.factorization.split.functions(&self.problem.trend.groups);
+        let functions = self.factorization().split.functions(&self.problem.trend.groups);
         let of_groups = functions as f64 * (2 * self.support() + functions) as f64;
         self.factor().query_flops(&self.system(), wanted) + of_groups
     }
@@ -207,8 +207,8 @@ impl Posterior {
     /// The least posterior variance, as a share of the prior one. It covers the rounding error of
     /// the subtraction, and that of the mean: ε‖α‖, where ‖α‖² ≤ rᵀK⁻¹r over the least eigenvalue.
     pub(super) fn variance_floor(&self) -> f64 {
-        let Variance { signal, noise } = self.factorization.diagonal.entries[0];
-        let forms = self.factorization.estimate.quadratic_forms.iter().copied();
+        let Variance { signal, noise } = self.factorization().diagonal.entries[0];
+        let forms = self.factorization().estimate.quadratic_forms.iter().copied();
         let of_mean = f64::EPSILON * forms.fold(0.0, f64::max) / (noise / signal).max(MARGIN);
         (f64::EPSILON * of_mean.max(1.0)).min(1.0)
     }

@@ -44,7 +44,8 @@ impl Posterior {
         is_done: &mut [bool],
     ) -> Result<()> {
         let mut visit = |Forecast { rows, past, projection }: Forecast<'_>| {
-            let estimate = Estimate::new(&self.problem.trend, &self.factorization.split, past).ok();
+            let estimate =
+                Estimate::new(&self.problem.trend, &self.factorization().split, past).ok();
             let Some(estimate) =
                 estimate.filter(|it| it.rounding_of_mean < WELL_DETERMINED && it.rounding <= 1.0)
             else {

@@ -3,7 +3,6 @@
 //! A saved model is loaded by factorising it anew. So the factor is updated only where that would
 //! clearly succeed too. In any doubt it is factorised anew here, and a failure refuses the update.
 
-use std::any::Any;
 use std::borrow::Cow;
 use std::mem;
 
@@ -12,11 +11,13 @@ use super::conditioned::Posterior;
 use super::estimate::Estimate;
 use super::problem::{Factorization, Problem};
 use super::split::Split;
+use super::stored::Stored;
 use crate::data::{Dataset, Discount};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
+use crate::memory::MemoryLimit;
 use crate::model::{GROSS, Model, Transformed, Trend, is_far_outside};
-use crate::solver::{Covariance, Diagonal, Extension, Released, Stage, Summary, Workspace};
+use crate::solver::{Covariance, Diagonal, Extension, Stage, Summary, Workspace};
 
 /// The share of the tolerable rounding error that an updated factor may have.
 const SAFE_ROUNDING: f64 = 1e-6;
@@ -31,15 +32,34 @@ impl Posterior {
     /// If it fails, the posterior is as it was.
     pub fn append(&mut self, more: &Dataset) -> Result<()> {
         let more = &*self.with_gross_values_discounted(more);
+        if !self.extend(more, self.backend.limit)? {
+            self.make_room(self.data().len() + more.len());
+            *self = self.refactorized_with(more).inspect_err(|_| self.restore_factor())?;
+        }
+        Ok(())
+    }
+
+    /// A posterior with further rows, whose gross values are already discounted.
+    pub fn with_more(&self, more: &Dataset) -> Result<Self> {
+        if let Some(Factorization { factor, .. }) = self.stored.get() {
+            let spare = MemoryLimit(self.backend.limit.0.saturating_sub(factor.bytes() as u64));
+            let mut copy = self.clone();
+            if copy.extend(more, spare)? {
+                return Ok(copy);
+            }
+        }
+        self.refactorized_with(more)
+    }
+
+    /// Takes further rows into the factor, within `limit`. Unless that succeeds, nothing changes.
+    fn extend(&mut self, more: &Dataset, limit: MemoryLimit) -> Result<bool> {
         let (rows, had_noise) = (self.data().len(), self.data().noise.is_some());
-        if self.problem.transformed.is_none() && !more.discounts.is_empty() {
-            let mut data = self.data().clone();
-            data.append(more);
-            self.make_room();
-            return self
-                .refactorized(data)
-                .map(|posterior| *self = posterior)
-                .inspect_err(|_| self.restore_factor());
+        // Starting anew each time the rows double costs little, and lets the route suit the size.
+        let has_doubled = (rows + more.len()).ilog2() > rows.ilog2();
+        let is_first_discount = self.problem.transformed.is_none() && !more.discounts.is_empty();
+        let keeps_route = self.backend.keeps(self.factor().route(), rows + more.len());
+        if has_doubled || is_first_discount || !keeps_route {
+            return Ok(false);
         }
         let mut transformed = self.model.observation.apply(more, rows)?;
         if self.problem.transformed.is_some() {
@@ -54,22 +74,21 @@ impl Posterior {
             all.data.append(&more.data);
             all.log_jacobian += more.log_jacobian;
         }
-        let result = self.extend_or_refactorize(seen, &variances);
-        if result.is_err() {
+        let result = self.extend_factor(seen, &variances, limit);
+        if !matches!(result, Ok(true)) {
             self.problem.data.truncate(rows);
             self.problem.data.noise.take_if(|_| !had_noise);
             if let Some(all) = &mut self.problem.transformed {
                 all.data.truncate(rows);
                 all.log_jacobian = log_jacobian;
             }
-            self.restore_factor();
         }
         result
     }
 
     /// Added rows are trusted until the next fit, unless they lie far outside the range of the
     /// others and far from their prediction too.
-    fn with_gross_values_discounted<'a>(&self, more: &'a Dataset) -> Cow<'a, Dataset> {
+    pub fn with_gross_values_discounted<'a>(&self, more: &'a Dataset) -> Cow<'a, Dataset> {
         let mut screened = Cow::Borrowed(more);
         let Some(range) = &self.model.observation.trusted_range else {
             return screened;
@@ -92,31 +111,19 @@ impl Posterior {
         screened
     }
 
-    /// Brings everything else in line with the data, which end with `more`.
-    fn extend_or_refactorize(&mut self, more: &Dataset, variances: &[Variance]) -> Result<()> {
-        // Rows that contradict each other make K singular, so without jitter no factor takes them.
-        let (may_contradict, has_jitter) =
-            (variances.iter().any(|v| v.noise == 0.0), self.jitter() > 0.0);
-        if may_contradict && has_jitter {
+    /// The data must end with `more`. Unless it succeeds, nothing else has those rows.
+    fn extend_factor(
+        &mut self,
+        more: &Dataset,
+        variances: &[Variance],
+        limit: MemoryLimit,
+    ) -> Result<bool> {
+        // Rows that contradict each other make K singular, so only a factor with jitter would take them.
+        if self.jitter() > 0.0 && variances.iter().any(|v| v.noise == 0.0) {
             self.model.check_consistent(self.transformed_data())?;
         }
-        // Starting anew each time the rows double costs little, and lets the route suit the size.
-        let known = self.data().len() - more.len();
-        let has_doubled = self.data().len().ilog2() > known.ilog2();
-        let keeps_route = self.backend.keeps(self.factor().route(), self.data().len());
-        if has_doubled || !keeps_route || !self.extend_factor(more, variances)? {
-            if may_contradict && !has_jitter {
-                self.model.check_consistent(self.transformed_data())?;
-            }
-            self.make_room();
-            *self = self.refactorized(self.data().clone())?;
-        }
-        Ok(())
-    }
-
-    /// Returns false if it could not. The data then have the new rows and nothing else does.
-    fn extend_factor(&mut self, more: &Dataset, variances: &[Variance]) -> Result<bool> {
-        let Self { model, problem, backend, factorization } = self;
+        let Self { model, problem, backend, stored } = self;
+        let Some(factorization) = stored.get_mut() else { return Ok(false) };
         let known = problem.data.len() - more.len();
         let mut old_trend = None;
         if !problem.trend.append(more, backend.limit) {
@@ -128,7 +135,7 @@ impl Posterior {
         factorization.factor.append(Extension {
             system: problem.system(model, &factorization.split, &factorization.diagonal),
             unchanged_rows: if old_trend.is_some() { 0 } else { known },
-            limit: backend.limit,
+            limit,
             accept: &mut |summary| {
                 estimate = safe_estimate(&problem.trend, &factorization.split, summary);
                 estimate.is_some()
@@ -146,73 +153,50 @@ impl Posterior {
         Ok(false)
     }
 
-    /// Frees the factor if the memory limit has no room for a second one beside it. The posterior
-    /// must then be replaced, or get its factor back from [`restore_factor`](Self::restore_factor).
-    pub fn make_room(&mut self) {
-        if !self.backend.limit.holds(2.0 * self.factor().bytes()) {
-            self.factorization.factor = Box::new(Released::from(self.factor()));
-        }
-    }
-
-    /// Makes the factor again if it was freed, as loading the model would.
-    pub fn restore_factor(&mut self) {
-        if (self.factor() as &dyn Any).is::<Released>() {
-            let backend = self.backend_of_factor().at(Stage::Restore).for_posterior();
-            // That has worked before. If it did not now, every prediction would be an error.
-            if let Ok(again) =
-                self.problem.condition(&self.model, &backend, &mut Workspace::default())
-            {
-                self.factorization = again;
-            }
-        }
-    }
-
     /// The posterior of some of the rows, which must be in order.
     pub fn keeping(&self, kept: &[usize]) -> Result<Self> {
         let problem = Problem::new(self.data().select(kept), &self.model, self.backend.limit)?;
-        let entries = kept.iter().map(|&row| self.factorization.diagonal.entries[row]).collect();
-        let diagonal = Diagonal::new(entries, 0.0);
         // The rows that needed jitter may be among those that go.
-        let reused =
-            (self.jitter() == 0.0).then(|| self.reused(&problem, diagonal, kept)).flatten();
-        let Some(factorization) = reused else { return self.refactorized(problem.data) };
-        Ok(Self {
-            model: self.model.clone(),
-            problem,
-            backend: self.backend.clone(),
-            factorization,
-        })
+        let present = self.stored.get().map(|it| &it.diagonal).filter(|it| it.jitter == 0.0);
+        let reused = present.and_then(|diagonal| {
+            let entries = kept.iter().map(|&row| diagonal.entries[row]).collect();
+            self.reused(&problem, Diagonal::new(entries, 0.0), kept)
+        });
+        let Some(stored) = reused else { return self.refactorized(problem) };
+        Ok(Self { model: self.model.clone(), problem, backend: self.backend.clone(), stored })
     }
 
     /// A posterior for other targets at the same points. The kernel and the noise must be the same.
     pub fn with_targets(&self, model: Model, data: Dataset) -> Result<Self> {
         let problem = Problem::new(data, &model, self.backend.limit)?;
         let rows = Vec::from_iter(0..problem.data.len());
-        let Some(factorization) = self.reused(&problem, self.factorization.diagonal.clone(), &rows)
+        let Some(stored) = self.reused(&problem, self.factorization().diagonal.clone(), &rows)
         else {
             let backend = self.backend_of_factor().at(Stage::Restore);
             return Self::new(model, problem, &backend, &mut Workspace::default());
         };
-        Ok(Self { model, problem, backend: self.backend.clone(), factorization })
+        Ok(Self { model, problem, backend: self.backend.clone(), stored })
     }
 
     /// The factorisation of a problem on these rows, if this factor gives it cheaply and safely.
-    fn reused(
-        &self,
-        problem: &Problem,
-        diagonal: Diagonal,
-        rows: &[usize],
-    ) -> Option<Factorization> {
-        let split = self.factorization.split.clone();
+    fn reused(&self, problem: &Problem, diagonal: Diagonal, rows: &[usize]) -> Option<Stored> {
+        let split = self.factorization().split.clone();
         let factor =
             self.factor().restricted(&problem.system(&self.model, &split, &diagonal), rows)?;
         let estimate = safe_estimate(&problem.trend, &split, factor.summary())?;
-        Some(Factorization { split, diagonal, factor, estimate })
+        Some(Factorization { split, diagonal, factor, estimate }.into())
+    }
+
+    fn refactorized_with(&self, more: &Dataset) -> Result<Self> {
+        let mut data = self.data().clone();
+        data.append(more);
+        let problem = Problem::new(data, &self.model, self.backend.limit)?;
+        self.model.check_consistent(problem.transformed_data())?;
+        self.refactorized(problem)
     }
 
     /// The same model on other data, with the least jitter and with the backend's choices made anew.
-    fn refactorized(&self, data: Dataset) -> Result<Self> {
-        let problem = Problem::new(data, &self.model, self.backend.limit)?;
+    fn refactorized(&self, problem: Problem) -> Result<Self> {
         let backend = problem.adapt(&self.model, &self.backend)?;
         Self::new(self.model.clone(), problem, &backend, &mut Workspace::default())
     }

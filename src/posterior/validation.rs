@@ -108,7 +108,7 @@ impl Posterior {
     /// as [`leave_one_out`](Self::leave_one_out).
     pub fn predict_left_out(&self, rows: &[usize]) -> Option<Normals> {
         let projection = self.factor().project_left_out(&self.system(), rows)?;
-        let (x, estimate) = (self.data().x.select_rows(rows), &self.factorization.estimate);
+        let (x, estimate) = (self.data().x.select_rows(rows), &self.factorization().estimate);
         let mut normals =
             self.normals(projection, estimate, Component::Whole, (&x).into(), Covariance::Diagonal);
         self.add_known_noise(&mut normals, rows.iter().copied());
@@ -153,7 +153,7 @@ impl Posterior {
 
     fn shared(&self) -> Shared {
         let (mut solved, estimate) =
-            (self.factor().solved(&self.system()), &self.factorization.estimate);
+            (self.factor().solved(&self.system()), &self.factorization().estimate);
         let alpha = subtract_mean(solved.as_ref(), estimate.beta.as_ref());
         triangular::forward_tall(estimate.root.as_ref(), solved.get_mut(.., self.targets()..));
         Shared { alpha, solved }
@@ -161,7 +161,7 @@ impl Posterior {
 
     /// Splits the variance of a row's error into that of the function and that of the noise.
     fn held_out_variance(&self, row: usize, total: f64, floor: f64) -> Variance {
-        let Variance { signal, noise } = self.factorization.diagonal.entries[row];
+        let Variance { signal, noise } = self.factorization().diagonal.entries[row];
         Variance {
             signal: at_least(floor * signal, total - noise),
             noise: at_least(0.0, noise - self.jitter() - self.discount(row)),

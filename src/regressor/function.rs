@@ -3,6 +3,9 @@
 //! It is a draw from the prior, plus the posterior mean of what that draw and a draw of the noise
 //! leave of the data.
 
+use std::ops::Range;
+
+use nalgebra::DMatrix;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -35,18 +38,12 @@ impl GaussianProcessRegressor {
     /// If the kernel has a part of your own or a fractional power. The error names it.
     pub fn draw_function(&self, seed: u64) -> Result<DrawnFunction> {
         let (posterior, mut random) = (self.first(), Xoshiro256PlusPlus::seed_from_u64(seed));
-        let row = |i: usize| Vec::from_iter(self.x().row(i).iter().copied());
-        let prior = PriorFunction::new(self.kernel(), row(0), &mut random)?;
+        let prior = PriorFunction::new(self.kernel(), row(self.x(), 0), &mut random)?;
         let factor = posterior.response().tails.factor_at(random.random());
         let mut data = posterior.transformed_data().targets(0, 1);
-        let threads = Threads::for_flops(2e5 * data.len() as f64);
-        let values = threads
-            .map(pieces(0..data.len(), 64), |rows| {
-                Vec::from_iter(rows.map(|i| prior.value(&row(i))))
-            })
-            .concat();
+        let values = observed(posterior, &prior);
         for ((y, value), variance) in
-            data.y.iter_mut().zip(values).zip(&posterior.factorization.diagonal.entries)
+            data.y.iter_mut().zip(values).zip(&posterior.factorization().diagonal.entries)
         {
             *y -=
                 factor * (value + variance.noise.sqrt() * random.sample::<f64, _>(StandardNormal));
@@ -58,6 +55,23 @@ impl GaussianProcessRegressor {
         let update = posterior.with_targets(model, data)?;
         Ok(DrawnFunction { prior, factor, update, transform: self.transform() })
     }
+}
+
+fn row(x: &DMatrix<f64>, i: usize) -> Vec<f64> {
+    x.row(i).iter().copied().collect()
+}
+
+/// What the rows would observe of this function, without noise.
+fn observed(posterior: &Posterior, prior: &PriorFunction) -> Vec<f64> {
+    // Groups of basis functions are not part of the factor, so no route approximates them.
+    let without_groups = |x: &DMatrix<f64>| {
+        let value = |point: Vec<f64>| prior.value(&point) - prior.value_of_groups(&point);
+        let of_rows = |rows: Range<usize>| Vec::from_iter(rows.map(|i| value(row(x, i))));
+        Threads::for_flops(2e5 * x.nrows() as f64).map(pieces(0..x.nrows(), 64), of_rows).concat()
+    };
+    let values = posterior.factor().observe(&posterior.system(), &without_groups).into_iter();
+    let of_groups = |i| prior.value_of_groups(&row(&posterior.data().x, i));
+    values.enumerate().map(|(i, value)| value + of_groups(i)).collect()
 }
 
 impl DrawnFunction {

@@ -6,6 +6,7 @@ use super::fitted::GaussianProcessRegressor;
 use crate::data::{AsRows, Dataset, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Fitted, Task, fit_all};
+use crate::posterior::Posterior;
 
 impl GaussianProcessRegressor {
     /// Conditions on further observations, at a cost of about n² each. The hyperparameters stay.
@@ -54,20 +55,20 @@ impl GaussianProcessRegressor {
         }
         self.first().require_known_outputs((&x).into())?;
         let more = Dataset::new(x, y, noise.as_ref())?;
-        let append = |(first, part): (usize, &mut Fitted)| {
-            let own = (part.posterior.targets() < more.y.ncols()).then(|| more.targets(first, 1));
-            part.posterior.append(own.as_ref().unwrap_or(&more))?;
-            part.changes.add(more.len());
-            Ok(())
-        };
         if let [only] = &mut self.parts[..] {
-            return append((0, only));
+            only.posterior.append(&more)?;
+            only.changes.add(more.len());
+            return Ok(());
         }
-        // All targets change or none, so they are updated as copies.
-        self.replace_parts(|model| {
-            let mut copies = model.parts.clone();
-            copies.iter_mut().enumerate().try_for_each(append)?;
-            Ok(copies)
+        // This needs predictions, so it comes before any factor is freed.
+        let screened = Vec::from_iter(self.posteriors().enumerate().map(|(target, posterior)| {
+            posterior.with_gross_values_discounted(&more.targets(target, 1)).into_owned()
+        }));
+        self.replace_parts(self.x().nrows() + more.len(), |model| {
+            let add = |(part, more): (&Fitted, &Dataset)| {
+                Ok(changed(part, part.posterior.with_more(more)?, more.len()))
+            };
+            model.parts.iter().zip(&screened).map(add).collect()
         })
     }
 
@@ -84,16 +85,9 @@ impl GaussianProcessRegressor {
         }
         rows.iter().try_for_each(|&row| require_index("row", row, self.x().nrows()))?;
         let kept = self.first().data().rows_except(rows.iter().copied());
-        let remove = |Fitted { posterior, record, changes }: &Fitted| {
-            let mut part = Fitted {
-                posterior: posterior.keeping(&kept)?,
-                record: record.clone(),
-                changes: *changes,
-            };
-            part.changes.add(posterior.data().len() - kept.len());
-            Ok(part)
-        };
-        self.replace_parts(|model| model.parts.iter().map(remove).collect())
+        let removed = self.x().nrows() - kept.len();
+        let remove = |part: &Fitted| Ok(changed(part, part.posterior.keeping(&kept)?, removed));
+        self.replace_parts(kept.len(), |model| model.parts.iter().map(remove).collect())
     }
 
     /// Fits the hyperparameters to the present data.
@@ -104,7 +98,7 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`Builder::fit`](crate::Builder::fit). The model is then as it was.
     pub fn refit(&mut self) -> Result<()> {
-        self.replace_parts(|Self { parts, choices, .. }| {
+        self.replace_parts(self.x().nrows(), |Self { parts, choices, .. }| {
             let tasks = parts.iter().map(|part| {
                 Ok(Task::new(choices, part.posterior.data().clone(), parts.len())?.refitting(part))
             });
@@ -113,14 +107,25 @@ impl GaussianProcessRegressor {
         })
     }
 
-    /// Changes all targets or none, within the memory limit.
-    fn replace_parts(&mut self, build: impl FnOnce(&Self) -> Result<Vec<Fitted>>) -> Result<()> {
+    /// Changes all targets or none, within the memory limit. The new parts have this many rows.
+    fn replace_parts(
+        &mut self,
+        rows: usize,
+        build: impl FnOnce(&Self) -> Result<Vec<Fitted>>,
+    ) -> Result<()> {
         self.free_workspace();
-        self.parts.iter_mut().for_each(|part| part.posterior.make_room());
+        self.parts.iter_mut().for_each(|part| part.posterior.make_room(rows));
         self.parts = build(self).inspect_err(|_| {
             self.parts.iter_mut().for_each(|part| part.posterior.restore_factor());
         })?;
         self.join_targets();
         Ok(())
     }
+}
+
+/// The part with a posterior in which this many rows have changed.
+fn changed(Fitted { record, changes, .. }: &Fitted, posterior: Posterior, rows: usize) -> Fitted {
+    let mut part = Fitted { posterior, record: record.clone(), changes: *changes };
+    part.changes.add(rows);
+    part
 }

@@ -200,7 +200,7 @@ fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
 /// by more than chance.
 fn has_unlike_targets(posterior: &Posterior) -> bool {
     let residuals = posterior.problem.trend.winsorized_residuals(posterior.transformed_data());
-    let forms = posterior.factorization.estimate.quadratic_forms.iter().zip(residuals.col_iter());
+    let forms = posterior.factorization().estimate.quadratic_forms.iter().zip(residuals.col_iter());
     let forms =
         Vec::from_iter(forms.filter(|(_, left)| left.norm_max() > 0.0).map(|(form, _)| *form));
     let (usual, chance) = (statistics::mean(&forms), 5.0 / (residuals.nrows() as f64).sqrt());

@@ -86,7 +86,7 @@ pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
 /// Keeps the columns whose change barely moves the predictions.
 fn keep_those_that_barely_move(posterior: &Posterior, columns: &mut Vec<usize>) {
     let (data, diagonal) =
-        (posterior.transformed_data(), &posterior.factorization.diagonal.entries);
+        (posterior.transformed_data(), &posterior.factorization().diagonal.entries);
     let rows = statistics::spread_indices(data.len(), 64);
     let noise = statistics::median(rows.iter().map(|&row| diagonal[row].noise).collect()).sqrt();
     let y = winsorized_targets(data);

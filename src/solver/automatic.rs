@@ -5,13 +5,23 @@ use std::sync::Arc;
 use super::factor::Factor;
 use super::neighbors::{Graph, Neighbors};
 use super::request::{Request, Stage};
+use super::route::Route;
 use super::system::System;
 use super::workspace::Workspace;
 use super::{dense, exact};
 use crate::error::Result;
 
 /// The budget is one dense factor of this many rows, which takes a few seconds and under 1 GiB.
-pub const MOST_DENSE_ROWS: usize = 10_000;
+const MOST_DENSE_ROWS: usize = 10_000;
+
+/// Whether a factor on this route may grow to this many rows.
+pub fn keeps(route: Route, rows: usize) -> bool {
+    match route {
+        Route::Dense => rows <= MOST_DENSE_ROWS,
+        Route::Neighbors { .. } => false,
+        _ => true,
+    }
+}
 
 /// `held` are neighbours that it may reuse.
 pub fn factorize(

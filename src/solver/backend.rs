@@ -241,7 +241,7 @@ impl Backend {
     /// Whether a factor on this route may grow to this many rows. If not, it is built anew.
     pub fn keeps(&self, route: Route, rows: usize) -> bool {
         match self.algorithm {
-            Algorithm::Automatic => route != Route::Dense || rows <= automatic::MOST_DENSE_ROWS,
+            Algorithm::Automatic => automatic::keeps(route, rows),
             Algorithm::Neighbors(neighbors) => neighbors.is_exact(rows),
             _ => true,
         }

@@ -174,6 +174,11 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
         Projection { weighted: product(solved.transpose(), system.columns), reduction }
     }
 
+    /// What the rows observe of a draw from the prior, whose values at any points are `draw`.
+    fn observe(&self, system: &System<'_>, draw: &dyn Fn(&DMatrix<f64>) -> Vec<f64>) -> Vec<f64> {
+        draw(system.x)
+    }
+
     /// A way to draw at these queries without their covariance matrix, if it has one.
     fn sampler<'a>(
         &'a self,

@@ -11,8 +11,11 @@ use crate::numerics::simd;
 /// of its entries, a change in their last digit moves the results by a thousandth of a deviation.
 pub const MARGIN: f64 = 2.5e-13;
 
-/// The shares of the mean signal variance that are tried in turn. The first clears the margin.
-pub const SHARES: [f64; 4] = [1e-12, 1e-10, 1e-8, 1e-6];
+/// The least share that clears the margin.
+pub const LEAST_SHARE: f64 = 1e-12;
+
+/// The shares of the mean signal variance that are tried in turn.
+const SHARES: [f64; 4] = [LEAST_SHARE, 1e-10, 1e-8, 1e-6];
 
 /// How a solver reports such a matrix. The backend fills in its jitter.
 pub const SINGULAR: Error = Error::NotPositiveDefinite { jitter: 0.0 };

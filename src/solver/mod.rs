@@ -16,7 +16,6 @@ mod low_rank;
 mod neighbors;
 mod order;
 mod projection;
-mod released;
 mod request;
 mod route;
 mod screening;
@@ -36,7 +35,6 @@ pub(crate) use factor::{Accuracy, Extension, Factor, Forecast, InverseBlock, Inv
 pub(crate) use jitter::{Diagonal, MARGIN, SINGULAR, with_least_jitter};
 pub(crate) use neighbors::nearest_rows;
 pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
-pub(crate) use released::Released;
 pub(crate) use request::Stage;
 pub use route::Route;
 pub(crate) use screening::Screening;

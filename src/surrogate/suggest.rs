@@ -215,7 +215,7 @@ fn is_tried(posterior: &Posterior, domain: &Domain, pending: usize, point: &[f64
     };
     (0..x.nrows()).filter(|&row| is_at(row)).any(|row| {
         let Variance { signal, noise } = variances[row];
-        let signal = signal + posterior.factorization.diagonal.of_basis;
+        let signal = signal + posterior.factorization().diagonal.of_basis;
         can_move || row >= x.nrows() - pending || noise <= NEGLIGIBLE_NOISE * signal
     })
 }

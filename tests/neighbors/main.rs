@@ -7,6 +7,7 @@ mod compare;
 mod default_fit;
 mod draws;
 mod holding;
+mod labels;
 #[path = "../model/pairwise.rs"]
 mod pairwise;
 

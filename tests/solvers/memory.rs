@@ -1,5 +1,6 @@
 use approx::assert_relative_eq;
 use gaussian_process::kernel::{Constant, Matern, Rbf, White};
+use gaussian_process::nalgebra::DMatrix;
 use gaussian_process::report::Finding;
 use gaussian_process::{Error, GaussianProcessRegressor, Inducing, Route, Solver};
 
@@ -111,4 +112,19 @@ fn a_group_whose_matrix_exceeds_the_limit_is_refused() {
     let groups_of = |size: usize| Vec::from_iter((0..3000).map(|row| row / size));
     assert!(matches!(gp.leave_groups_out(&groups_of(450)), Err(Error::RequestTooLarge { .. })));
     assert!(gp.leave_groups_out(&groups_of(100)).is_ok());
+}
+
+#[test]
+fn a_gross_value_is_discounted_whether_or_not_the_limit_has_room_for_two_factors() {
+    let Data { x, y } = waves(300, 3, 0.1, 6);
+    let targets = DMatrix::from_columns(&[y.clone(), -y]);
+    let [tight, roomy] = [2_400_000, 1 << 30].map(|limit| {
+        let builder = GaussianProcessRegressor::automatic().solver(Solver::Dense).restarts(0);
+        let mut gp = builder.memory_limit(limit).fit(&x, &targets).unwrap();
+        gp.add_observations(&[[5.0; 3]], &[[1e9, 2.9]]).unwrap();
+        assert!(gp.outliers().contains(&300), "with {limit} bytes");
+        gp.predict_means(&[[5.0; 3]]).unwrap()
+    });
+    assert_relative_eq!(tight, roomy, epsilon = 1e-3);
+    assert!((tight[0] - 3.0 * 5f64.sin()).abs() < 0.5);
 }

@@ -1,5 +1,6 @@
 use approx::assert_relative_eq;
 use gaussian_process::kernel::{Constant, Matern, Rbf, White};
+use gaussian_process::nalgebra::DVector;
 use gaussian_process::report::Finding;
 use gaussian_process::{Error, GaussianProcessRegressor, Inducing, Route, Solver};
 
@@ -64,4 +65,21 @@ fn the_sparse_solver_needs_noise() {
     let Data { x, y } = waves(50, 1, 0.1, 3);
     let result = GaussianProcessRegressor::builder(Rbf::new(1.0)).solver(sparse(10)).fit(&x, &y);
     assert_eq!(result.unwrap_err(), Error::SparseNeedsNoise { row: 0 });
+}
+
+#[test]
+fn drawn_functions_have_the_mean_and_the_deviation_of_the_predictions() {
+    const DRAWS: usize = 300;
+    let Data { x, y } = waves(100, 1, 0.1, 7);
+    let points = x.rows(0, 8).into_owned();
+    let builder = GaussianProcessRegressor::builder(Matern::new(1.5, 1.5) + White::new(0.01));
+    let gp = builder.solver(Solver::Sparse(Inducing::Points(points))).condition(&x, &y).unwrap();
+    let functions = Vec::from_iter((0..DRAWS as u64).map(|seed| gp.draw_function(seed).unwrap()));
+    for point in [x[0], x[5], x[50], 12.0] {
+        let values = DVector::from_fn(DRAWS, |i, _| functions[i].value(&[point]).unwrap());
+        let (expected, found) = (gp.predict_one(&[point]).unwrap(), values.variance().sqrt());
+        let deviation = expected.latent_std();
+        assert!((found / deviation - 1.0).abs() < 0.15, "{found} against {deviation}");
+        assert!((values.mean() - expected.mean()).abs() < 0.25 * deviation);
+    }
 }

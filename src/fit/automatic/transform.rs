@@ -168,7 +168,7 @@ fn quadratic_forms(posterior: &Posterior, family: &[FittedTransform]) -> Vec<f64
     }
     let solved = posterior.factor().solve(&system, columns.as_ref());
     let mut of_mean = product(system.columns.get(.., 1..).transpose(), solved.as_ref());
-    triangular::forward(posterior.factorization.estimate.root.as_ref(), of_mean.as_mut());
+    triangular::forward(posterior.factorization().estimate.root.as_ref(), of_mean.as_mut());
     let form = |j| {
         simd::dot(column(columns.as_ref(), j), column(solved.as_ref(), j))
             - of_mean.col(j).squared_norm_l2()

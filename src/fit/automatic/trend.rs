@@ -19,7 +19,7 @@ const LEAST_GAIN_PER_SLOPE: f64 = 0.25;
 /// under a prior as wide as y varies, so that means of different sizes can be compared.
 pub fn evidence(Context { posterior, .. }: Context<'_>) -> f64 {
     let spread = deviation(posterior.transformed_data().y.as_slice());
-    let root = posterior.factorization.estimate.root.diagonal().column_vector();
+    let root = posterior.factorization().estimate.root.diagonal().column_vector();
     root.iter().map(|precision| -(precision * spread).hypot(1.0).ln()).sum()
 }
 

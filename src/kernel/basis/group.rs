@@ -7,7 +7,7 @@ use faer::{MatMut, MatRef};
 use super::functions::BasisFunctions;
 use crate::error::Result;
 use crate::kernel::shorthand::{hyperparameters, pairwise_from_tiles};
-use crate::kernel::{Hyperparameter, Kernel, Kind, Points, Variance};
+use crate::kernel::{Dimension, Geometry, Hyperparameter, Kernel, Kind, Points, Variance};
 use crate::numerics::matrix::{add_product, add_row_dots, product, set_product};
 use crate::numerics::simd;
 
@@ -60,6 +60,14 @@ impl Kernel for Group {
 
     fn settings(&self) -> Vec<f64> {
         self.functions.settings()
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        let dimension = match self.functions.label_column() {
+            Some(_) => Dimension::Label { distance: f64::INFINITY },
+            None => Dimension::Number { length: None, warp: None },
+        };
+        Geometry::new(typical.len(), self.functions.columns().into_iter().map(|j| (j, dimension)))
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

@@ -7,6 +7,7 @@ use faer::linalg::cholesky::llt::update::rank_r_update_clobber;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Col, Mat, MatMut, MatRef};
 
+use super::small::BAND;
 use crate::error::Result;
 use crate::kernel::tiles::{self, Place};
 use crate::kernel::{Kernel, Points, Variance};
@@ -25,9 +26,6 @@ use crate::solver::route::Route;
 use crate::solver::summary::{Gram, Summary, subtract_mean};
 use crate::solver::system::{Signal, System};
 use crate::solver::workspace::Workspace;
-
-/// The columns that one task fills or contracts. A narrow band wastes little above the diagonal.
-const BAND: usize = 16;
 
 #[derive(Debug)]
 pub struct Dense {

@@ -1,8 +1,10 @@
 //! The dense solver: n³ time and n² memory, for any kernel.
 
 mod factor;
+mod small;
 
 pub use self::factor::Dense;
+pub use self::small::small_factor;
 use super::cost::Cost;
 use super::factor::Factor;
 use super::jitter::SINGULAR;

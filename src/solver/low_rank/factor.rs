@@ -10,14 +10,14 @@ use super::extended::ExtendedFactors;
 use super::gradient;
 use super::inducing::FeatureMap;
 use super::moments::measure;
-use super::pass::fits;
+use super::pass::{fits, pass};
 use super::search::Exact;
 use super::slopes;
 use super::tolerance::{GOAL, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
-use crate::numerics::matrix::{add_lower_product, add_row_dots, scale_rows};
+use crate::numerics::matrix::{add_lower_product, add_row_dots, product, scale_rows};
 use crate::numerics::threads::pieces;
 use crate::numerics::triangular;
 use crate::solver::coefficients::Coefficients;
@@ -176,6 +176,22 @@ impl Factor for LowRank {
         }
         solution.project(features, covariance, &mut projection);
         projection
+    }
+
+    /// In a sparse model, the rows observe only the part that the inducing points explain.
+    fn observe(&self, system: &System<'_>, draw: &dyn Fn(&DMatrix<f64>) -> Vec<f64>) -> Vec<f64> {
+        if let Role::Exact(_) = self.role {
+            return draw(system.x);
+        }
+        let inducing = &self.woodbury.inducing;
+        let at_points = draw(&inducing.points);
+        let mut weights = Mat::from_fn(at_points.len(), 1, |i, _| at_points[i]);
+        triangular::forward(inducing.root.as_ref(), weights.as_mut());
+        let parts =
+            pass(inducing, system, 0..system.len(), 0, Vec::new, |values, _, _, features| {
+                values.extend(product(features.as_ref(), weights.as_ref()).col(0).iter());
+            });
+        parts.concat()
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {

@@ -12,10 +12,11 @@ use crate::kernel::{Kernel, Points, tiles};
 /// Each coarser level has this many times fewer rows.
 const THINNING: usize = 8;
 
-/// One neighbour in this many is sure to measure the same output as the point.
+/// Up to one neighbour in this many is sure to have the point's own output or level.
 const NEIGHBORS_PER_OWN: usize = 6;
 
-/// Such a row comes with this many of its own neighbours, which tell what the other outputs are there.
+/// Such a row comes with this many of its own neighbours, which tell what the function is there
+/// without that output or level.
 const COMPANIONS: usize = 3;
 
 /// For each of these rows of x, about `count` others that the kernel holds to be nearest.
@@ -73,7 +74,7 @@ impl<'a> Finder<'a> {
 
     /// Adds the `count` best neighbours, or all candidates, to `rows`, in no order.
     pub fn add_best(&mut self, count: usize, rows: &mut Vec<u32>) {
-        if self.index.metric.needs_ranking() {
+        if self.index.metric.needs_ranking() || !self.index.level_trees.is_empty() {
             return rows.extend(self.best_first(count));
         }
         let Index { tree, order, .. } = self.index;
@@ -83,9 +84,20 @@ impl<'a> Finder<'a> {
 
     /// Nearest first.
     fn nearest(&mut self, count: usize, before: usize) -> Vec<u32> {
-        let found = self.index.tree.nearest(&self.coordinates, count, before, &mut self.scratch);
+        let (Index { tree, level_trees, of_small_levels, order, .. }, at) =
+            (self.index, &self.coordinates);
+        let of_any_level = tree.nearest(at, count, before, &mut self.scratch).iter();
+        let mut found = Vec::from_iter(of_any_level.map(|it| it.farther_by(*of_small_levels)));
+        // A row that shares a small level is nearer than that, and that level's tree finds it.
+        for own in level_trees.iter().filter(|own| own.has_small_levels) {
+            found.extend(&*own.tree.nearest(at, count, before, &mut self.scratch));
+        }
+        if found.len() > count.min(before) {
+            found.sort_unstable_by_key(|&found| (found.rank(), found));
+            found.dedup_by_key(|found| found.rank());
+        }
         found.sort_unstable();
-        found.iter().map(|found| self.index.order[found.rank()]).collect()
+        found.iter().take(count).map(|found| order[found.rank()]).collect()
     }
 
     /// The `count` nearest in each of ever smaller samples of the candidates.
@@ -98,12 +110,17 @@ impl<'a> Finder<'a> {
         rows
     }
 
-    /// The `count` best neighbours, best first. Where correlation does not follow distance, every
-    /// second one is the next by correlation.
+    /// The `count` best neighbours, best first.
     pub fn best_first(&mut self, count: usize) -> Vec<u32> {
-        if !self.index.metric.needs_ranking() {
-            return self.nearest(count, self.before);
-        }
+        let best = match self.index.metric.needs_ranking() {
+            true => self.nearest_and_most_correlated(count),
+            false => self.nearest(count, self.before),
+        };
+        self.with_own_levels(best)
+    }
+
+    /// Every second one is the next by correlation.
+    fn nearest_and_most_correlated(&mut self, count: usize) -> Vec<u32> {
         let mut candidates = self.nearest(2 * count, self.before);
         extend_distinct(&mut candidates, self.coarse(count));
         let x = select(&self.index.x, &candidates);
@@ -118,27 +135,26 @@ impl<'a> Finder<'a> {
         let mut rows = Vec::new();
         extend_distinct(&mut rows, both.take(2 * count));
         rows.truncate(count);
-        self.with_own_output(rows)
+        rows
     }
 
-    /// Among many rows of a cheap output, those of a rare one are seldom near or most correlated. Yet
-    /// only they tell how the two differ, so they take the places of the last of these rows.
-    fn with_own_output(&mut self, best: Vec<u32>) -> Vec<u32> {
-        let Index { x, metric, order, tree, outputs } = self.index;
-        let number = metric.output_column.map(|column| self.point[column]);
-        let Some(own) = outputs.iter().find(|it| Some(it.number) == number) else { return best };
-        let before = own.ranks.partition_point(|&rank| rank < self.before);
-        let count = best.len() / NEIGHBORS_PER_OWN;
-        let found = own.tree.nearest(&self.coordinates, count, before, &mut self.scratch);
-        found.sort_unstable();
-        let found = found.iter().map(|found| order[own.ranks[found.rank()]]);
-        let mut added = Vec::new();
-        for row in Vec::from_iter(found.filter(|row| !best.contains(row))) {
-            let at = Vec::from_iter(metric.coordinates(|j| x[(row as usize, j)]));
-            let near = tree.nearest(&at, 1 + COMPANIONS, self.before, &mut self.scratch);
-            near.sort_unstable();
-            added.push(row);
-            added.extend(near.iter().map(|found| order[found.rank()]));
+    /// The rows of a rare output, or of one level among many, are seldom near. Yet only they tell how
+    /// that output or level differs from the rest, so they take the places of the last of these rows.
+    fn with_own_levels(&mut self, best: Vec<u32>) -> Vec<u32> {
+        let Index { x, metric, order, tree, level_trees, .. } = self.index;
+        let (count, mut added) = (best.len() / NEIGHBORS_PER_OWN, Vec::new());
+        for own in level_trees {
+            let wanted = (own.own_share * count as f64).round() as usize;
+            let found = own.tree.nearest(&self.coordinates, wanted, self.before, &mut self.scratch);
+            found.sort_unstable();
+            let found = found.iter().map(|found| order[found.rank()]);
+            for row in Vec::from_iter(found.filter(|row| !best.contains(row))) {
+                let at = Vec::from_iter(metric.coordinates(|j| x[(row as usize, j)]));
+                let near = tree.nearest(&at, 1 + COMPANIONS, self.before, &mut self.scratch);
+                near.sort_unstable();
+                added.push(row);
+                added.extend(near.iter().map(|found| order[found.rank()]));
+            }
         }
         if added.is_empty() {
             return best;

@@ -5,7 +5,8 @@ use std::slice::ChunksExact;
 use std::sync::Arc;
 
 use super::finder::Finder;
-use super::index::{Index, OfOutput};
+use super::index::Index;
+use crate::data::groups;
 use crate::kernel::Kernel;
 use crate::numerics::threads::{Threads, pieces};
 
@@ -84,12 +85,13 @@ pub fn flops_per_conditional(neighbors: usize, columns: usize) -> f64 {
 
 /// The multiplicities of a sample in which a rare output has its part of a quarter of the conditionals.
 fn stratified(index: &Index, conditionals: usize) -> Vec<u32> {
-    if index.outputs.is_empty() || conditionals >= index.len() {
+    let Some(column) = index.metric.output_column.filter(|_| conditionals < index.len()) else {
         return multiplicities(index.len(), conditionals);
-    }
-    let (mut of_rank, least) =
-        (vec![0; index.len()], conditionals.div_ceil(4 * index.outputs.len()));
-    for OfOutput { ranks, .. } in &index.outputs {
+    };
+    let numbers = Vec::from_iter(index.order.iter().map(|&row| index.x[(row as usize, column)]));
+    let outputs = groups(&numbers);
+    let (mut of_rank, least) = (vec![0; index.len()], conditionals.div_ceil(4 * outputs.len()));
+    for ranks in &outputs {
         let in_proportion = conditionals as f64 * ranks.len() as f64 / index.len() as f64;
         let own = multiplicities(ranks.len(), least.max(in_proportion as usize));
         ranks.iter().zip(own).for_each(|(&rank, times)| of_rank[rank] = times);

@@ -1,10 +1,15 @@
 //! The rows in an order, with the trees that find the nearest of them.
 
+use std::mem;
+
 use nalgebra::DMatrix;
 
-use super::metric::Metric;
+use super::metric::{LabelAxis, Metric};
 use super::tree::Tree;
-use crate::data::groups;
+
+/// A level of fewer rows than this may not fill a neighbourhood. A tree that is split by such levels
+/// cannot find the nearest rows of the other levels, and any other tree cannot find those of its own.
+const SMALL_LEVEL: f64 = 256.0;
 
 #[derive(Debug)]
 pub struct Index {
@@ -12,18 +17,20 @@ pub struct Index {
     pub metric: Metric,
     /// The row of each rank.
     pub order: Vec<u32>,
+    /// It ignores the columns with small levels.
     pub tree: Tree,
-    /// Empty unless the kernel has several outputs.
-    pub outputs: Vec<OfOutput>,
+    pub level_trees: Vec<LevelTree>,
+    /// What those columns add to the squared distance where they all differ.
+    pub of_small_levels: f64,
 }
 
-/// The rows that measure one output.
+/// The tree that finds the nearest rows with a point's own level of one column.
 #[derive(Debug)]
-pub struct OfOutput {
-    pub number: f64,
-    /// In increasing order. A point's rank in the tree is its place here.
-    pub ranks: Vec<usize>,
+pub struct LevelTree {
     pub tree: Tree,
+    pub has_small_levels: bool,
+    /// As in the metric.
+    pub own_share: f64,
 }
 
 /// The rows in a fixed order without pattern, so that any first few are a sample of them all.
@@ -42,21 +49,25 @@ pub fn scattered(rows: usize) -> Vec<u32> {
 
 impl Index {
     pub fn new(x: &DMatrix<f64>, metric: Metric, order: Vec<u32>) -> Self {
-        let tree_of = |rows: &[u32]| {
-            let mut points = Vec::with_capacity(rows.len() * metric.dimensions());
-            rows.iter()
-                .for_each(|&row| points.extend(metric.coordinates(|j| x[(row as usize, j)])));
-            Tree::new(&points, rows.len())
-        };
-        let mut outputs = Vec::new();
-        if let Some(column) = metric.output_column {
-            let numbers = Vec::from_iter(order.iter().map(|&row| x[(row as usize, column)]));
-            for ranks in groups(&numbers) {
-                let tree = tree_of(&Vec::from_iter(ranks.iter().map(|&rank| order[rank])));
-                outputs.push(OfOutput { number: numbers[ranks[0]], ranks, tree });
+        let mut points = Vec::with_capacity(order.len() * metric.dimensions());
+        order.iter().for_each(|&row| points.extend(metric.coordinates(|j| x[(row as usize, j)])));
+        let weights = Vec::from_iter(metric.labels.iter().map(|axis| axis.distance.powi(2)));
+        let (mut of_large_levels, mut of_small_levels) = (weights.clone(), 0.0);
+        let mut level_trees = Vec::new();
+        for (k, LabelAxis { levels, own_share, .. }) in metric.labels.iter().enumerate() {
+            let has_small_levels = levels.coincidence * (order.len() as f64) < SMALL_LEVEL;
+            if has_small_levels {
+                of_small_levels += mem::take(&mut of_large_levels[k]);
+            }
+            if has_small_levels || *own_share > 0.0 {
+                let mut separating = weights.clone();
+                separating[k] = f64::INFINITY;
+                let tree = Tree::new(&points, order.len(), separating);
+                level_trees.push(LevelTree { tree, has_small_levels, own_share: *own_share });
             }
         }
-        Self { x: x.clone(), tree: tree_of(&order), outputs, metric, order }
+        let tree = Tree::new(&points, order.len(), of_large_levels);
+        Self { x: x.clone(), metric, order, tree, level_trees, of_small_levels }
     }
 
     pub fn len(&self) -> usize {

@@ -15,7 +15,7 @@ use crate::numerics::matrix::{add_lower_product, column, column_mut};
 use crate::numerics::threads::{Threads, row_bands};
 use crate::numerics::{cholesky, simd, triangular};
 use crate::solver::factor::{Normal, Sampler};
-use crate::solver::jitter;
+use crate::solver::jitter::{LEAST_SHARE, SINGULAR, with_least_jitter};
 use crate::solver::projection::Projection;
 
 /// The earlier errors count as known to this share of their variance. Were they exact, a smooth
@@ -123,14 +123,14 @@ impl Step {
         let (whitened, mut posterior) = (local.whiten(kernel, (&x).into()), prior.clone());
         add_lower_product(posterior.as_mut(), -1.0, whitened.transpose(), whitened.as_ref());
         let variance = posterior[(last, last)];
-        let lower = jitter::SHARES.into_iter().find_map(|share| {
+        let lower = with_least_jitter(LEAST_SHARE, |share| {
             let mut matrix = posterior.get(..last, ..last).to_owned();
             (0..last)
                 .for_each(|i| matrix[(i, i)] += NUGGET * variance.abs() + share * prior[(i, i)]);
-            cholesky::factor_of(matrix).ok()
+            cholesky::factor_of(matrix).map_err(|_| SINGULAR)
         });
         // If the earlier queries have no variance there is no factor, and this one is drawn independently.
-        let lower = lower.unwrap_or_else(Mat::new);
+        let lower = lower.unwrap_or_else(|_| Mat::new());
         block.truncate(lower.nrows());
         let mut weights = posterior.get(last.., ..block.len()).transpose().to_owned();
         triangular::forward(lower.as_ref(), weights.as_mut());

@@ -8,9 +8,8 @@ use super::finder::Finder;
 use super::index::select;
 use crate::kernel::{Kernel, Points, tiles};
 use crate::numerics::matrix::column;
-use crate::numerics::threads::{Threads, pieces};
-use crate::numerics::{cholesky, simd, statistics, triangular};
-use crate::solver::jitter;
+use crate::numerics::{simd, statistics, triangular};
+use crate::solver::dense::small_factor;
 use crate::solver::system::System;
 
 /// A prediction uses at least this many times the likelihood's neighbours. It is made once, where
@@ -49,14 +48,14 @@ impl NeighborCounts {
 pub struct Neighborhood {
     pub rows: Vec<u32>,
     pub x: DMatrix<f64>,
-    /// The Cholesky factor L of K_NN, or NaN if it has none.
+    /// The Cholesky factor L of K_NN.
     lower: Mat<f64>,
     /// L⁻¹k(N, query).
     pub whitened: Mat<f64>,
 }
 
 impl Neighborhood {
-    /// That of the finder's point, as large as pays. The row `without` is not in it.
+    /// That of the finder's point, as large as is worthwhile. The row `without` is not in it.
     pub fn new(
         system: &System<'_>,
         finder: &mut Finder<'_>,
@@ -68,15 +67,29 @@ impl Neighborhood {
             let mut rows = finder.best_first(size + usize::from(without.is_some()));
             rows.retain(|&row| Some(row) != without);
             rows.truncate(size);
-            let x = select(system.x, &rows);
-            let mut local =
-                Self { lower: factorize(system, &rows, &x), rows, x, whitened: Mat::new() };
-            local.whitened = local.whiten(system.kernel, finder.point());
-            if size >= most || !local.would_gain_from_more(system, finder.point()) {
+            let wanted = rows.len();
+            let local = Self::of_best(system, finder.point(), rows);
+            if size >= most
+                || local.rows.len() < wanted
+                || !local.would_gain_from_more(system, finder.point())
+            {
                 return local;
             }
             size = most.min(2 * size);
         }
+    }
+
+    /// Of as many of the first `rows` as have a factor.
+    fn of_best(system: &System<'_>, query: Points<'_>, mut rows: Vec<u32>) -> Self {
+        let x = select(system.x, &rows);
+        let diagonal = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row as usize]));
+        // These blocks are larger than those that set the model's jitter, so they may need more.
+        let Ok(lower) = small_factor(system.kernel, (&x).into(), &diagonal) else {
+            rows.truncate(rows.len() / 2);
+            return Self::of_best(system, query, rows);
+        };
+        let local = Self { rows, x, lower, whitened: Mat::new() };
+        Self { whitened: local.whiten(system.kernel, query), ..local }
     }
 
     fn would_gain_from_more(&self, system: &System<'_>, query: Points<'_>) -> bool {
@@ -109,30 +122,4 @@ impl Neighborhood {
         let weighted = |j| dot_at(weights, &self.rows, column(system.columns, j));
         (0..system.columns.ncols()).map(weighted).chain([simd::dot(whitened, whitened)]).collect()
     }
-}
-
-/// These blocks are larger than those that set the model's jitter, so each may need more of its own.
-fn factorize(system: &System<'_>, rows: &[u32], x: &DMatrix<f64>) -> Mat<f64> {
-    /// A narrow band of columns wastes little above the diagonal.
-    const BAND: usize = 16;
-    let (size, points) = (rows.len(), Points::from(x));
-    let entries = Vec::from_iter(rows.iter().map(|&row| system.diagonal[row as usize]));
-    let least_signal = entries.iter().map(|v| v.signal).fold(f64::INFINITY, f64::min);
-    let mut lower = Mat::zeros(size, size);
-    for share in jitter::SHARES {
-        for band in pieces(0..size, BAND) {
-            let (below, out) =
-                (points.rows(band.start..size), lower.get_mut(band.start.., band.clone()));
-            // The floor keeps slow subnormal numbers out of the factor.
-            tiles::fill_matrix(system.kernel, below, points.rows(band), 1e-100 * least_signal, out);
-        }
-        for (i, v) in entries.iter().enumerate() {
-            lower[(i, i)] = v.signal + v.noise.max(share * v.signal);
-        }
-        let floors = Vec::from_iter(entries.iter().map(|v| 0.5 * share * v.signal));
-        if cholesky::factorize(lower.as_mut(), &floors, Threads::One).is_ok() {
-            return lower;
-        }
-    }
-    Mat::full(size, size, f64::NAN)
 }

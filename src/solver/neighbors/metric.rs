@@ -1,22 +1,29 @@
 //! What "near" means for a kernel: distance in its length scales (Katzfuss, Guinness and Lawrence 2022).
 
-use std::any::Any;
+use std::borrow::Cow;
+use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+use super::levels::Levels;
 use crate::data::column;
-use crate::kernel::expression::{self, Node};
-use crate::kernel::{Coregion, Kernel, Kind};
+use crate::kernel::{Dimension, Kernel, Warp};
 use crate::numerics::statistics;
 
 /// Coordinates are held within this, so that sums of their squares are finite.
 const LARGEST_COORDINATE: f64 = 1e150;
 
+/// Labels this many lengths apart are uncorrelated. More would round the other distances away.
+const FARTHEST_LABELS: f64 = 6.0;
+
 /// Two kernels with equal metrics have the same neighbours.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Metric {
-    /// The columns that vary and that the kernel sees.
-    axes: Vec<Axis>,
+    /// Of the columns that vary and that the kernel sees.
+    numbers: Vec<NumberAxis>,
+    pub labels: Vec<LabelAxis>,
+    /// About the distance within which a row has its neighbours.
+    radius: f64,
     /// The kernel's hyperparameters, if its correlation does not follow from this distance.
     ranked_by: Option<Vec<f64>>,
     /// The column that says which output a row measures.
@@ -24,59 +31,114 @@ pub struct Metric {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Axis {
+struct NumberAxis {
     column: usize,
+    warp: Option<Warp>,
     centre: f64,
     scale: f64,
+    /// Of the warped numbers.
+    deviation: f64,
 }
 
-/// What the leaves of a kernel say about one column.
-#[derive(Clone, Copy, Default)]
-struct Usage {
-    is_seen: bool,
-    names_outputs: bool,
-    shortest_length: Option<f64>,
-    /// If its numbers are labels, their length scale. Two labels differ by about their deviation.
-    level_length: Option<f64>,
+#[derive(Debug, Clone, PartialEq)]
+pub struct LabelAxis {
+    column: usize,
+    pub levels: Arc<Levels>,
+    /// Between any two different labels.
+    pub distance: f64,
+    /// How much of a point's uncertainty only rows of its own level can remove, from 0 to 1.
+    pub own_share: f64,
+}
+
+impl LabelAxis {
+    /// That of numbers which are as far apart on average.
+    fn deviation(&self) -> f64 {
+        self.distance * (0.5 * (1.0 - self.levels.coincidence)).sqrt()
+    }
+}
+
+/// How far the rows extend along an axis.
+#[derive(Clone, Copy)]
+struct Extent {
+    deviation: f64,
+    length: f64,
 }
 
 impl Metric {
     pub fn new(kernel: &dyn Kernel, x: &DMatrix<f64>) -> Self {
-        let mut usage = vec![Usage::default(); x.ncols()];
-        note_lengths(kernel, &Vec::from_iter(0..x.ncols()), &mut usage);
-        let output_column = usage.iter().position(|usage| usage.names_outputs);
-        let used = (0..x.ncols()).filter(|&j| usage[j].is_seen && statistics::varies(column(x, j)));
-        let used = Vec::from_iter(used.map(|j| (j, statistics::deviation(column(x, j)))));
-        let length = |&(j, deviation): &(usize, f64)| {
-            let of_levels = usage[j].level_length.map(|length| length * deviation);
-            of_levels.or(usage[j].shortest_length).unwrap_or(deviation)
-        };
+        let geometry = kernel.geometry(&Vec::from_iter(x.row(0).iter().copied()));
+        let (mut numbers, mut labels) = (Vec::new(), Vec::new());
+        for (j, &dimension) in geometry.dimensions.iter().enumerate() {
+            let label_axis = |own_share, distance: &dyn Fn(&Levels) -> f64| {
+                let levels = Arc::new(Levels::of(column(x, j))?);
+                Some(LabelAxis { column: j, distance: distance(&levels), levels, own_share })
+            };
+            match dimension {
+                Dimension::Unseen => {}
+                Dimension::Number { length, warp } => numbers.extend(
+                    NumberAxis::unscaled(x, j, warp).map(|it| (it, length.unwrap_or(it.deviation))),
+                ),
+                Dimension::Label { distance } => labels
+                    .extend(label_axis(geometry.offset_shares[j], &|_| {
+                        distance.min(FARTHEST_LABELS)
+                    })),
+                // Outputs have no length, so as for numbers their deviation serves.
+                Dimension::Output => {
+                    labels.extend(label_axis(1.0, &|it| (2.0 / (1.0 - it.coincidence)).sqrt()))
+                }
+            }
+        }
         // Only the ratios of the lengths matter, so one length scale gives one metric at any value.
-        let widest = used.iter().max_by(|a, b| (a.1 / length(a)).total_cmp(&(b.1 / length(b))));
-        let sample = statistics::spread_indices(x.nrows(), 15);
-        let axes = used.iter().filter_map(|entry @ &(column, _)| {
-            let scale = widest.map(|widest| length(widest) / length(entry) / widest.1)?;
-            let centre = statistics::median(sample.iter().map(|&i| x[(i, column)]).collect());
-            scale.is_normal().then_some(Axis { column, centre, scale })
-        });
+        let widest = (numbers.iter())
+            .map(|&(NumberAxis { deviation, .. }, length)| Extent { deviation, length })
+            .chain(labels.iter().map(|axis| Extent { deviation: axis.deviation(), length: 1.0 }))
+            .max_by(|a, b| (a.deviation / a.length).total_cmp(&(b.deviation / b.length)));
+        let scale = |length: f64| {
+            widest.map(|it| it.length / length / it.deviation).filter(|scale| scale.is_normal())
+        };
+        let scaled = |(axis, length)| Some(NumberAxis { scale: scale(length)?, ..axis });
+        let numbers = Vec::from_iter(numbers.into_iter().filter_map(scaled));
+        labels.iter_mut().for_each(|axis| axis.distance *= scale(1.0).unwrap_or(0.0));
+        let deviations = numbers.iter().map(|axis| axis.scale * axis.deviation);
+        let deviations = deviations.chain(labels.iter().map(LabelAxis::deviation)).collect();
         let values = || kernel.hyperparameters().iter().map(|p| p.value()).collect();
-        let is_ranked = output_column.is_some() || !follows_distance(kernel);
-        Self { axes: axes.collect(), ranked_by: is_ranked.then(values), output_column }
+        Self {
+            numbers,
+            labels,
+            radius: neighborhood_radius(deviations, x.nrows()),
+            ranked_by: (!geometry.follows_distance()).then(values),
+            output_column: geometry.dimensions.iter().position(|&it| it == Dimension::Output),
+        }
     }
 
     pub fn dimensions(&self) -> usize {
-        self.axes.len()
+        self.numbers.len() + self.labels.len()
     }
 
     /// Whether the two give so nearly the same neighbours that a search need not choose them anew.
+    /// Both must be of the same rows.
     pub fn is_near(&self, other: &Self) -> bool {
         const WIDEST_RATIO: f64 = 1.3;
-        let pairs = self.axes.iter().zip(&other.axes);
-        let ratios = pairs.clone().map(|(a, b)| a.scale / b.scale);
-        (self.dimensions(), &self.ranked_by) == (other.dimensions(), &other.ranked_by)
-            && pairs.clone().all(|(a, b)| a.column == b.column)
+        const LARGEST_CHANGE_OF_SHARE: f64 = 0.2;
+        let mut labels = self.labels.iter().zip(&other.labels);
+        let ratios = self.widths().zip(other.widths()).map(|(a, b)| a / b);
+        self.ranked_by == other.ranked_by
+            && self.columns().eq(other.columns())
+            && labels.all(|(a, b)| (a.own_share - b.own_share).abs() <= LARGEST_CHANGE_OF_SHARE)
             && ratios.clone().fold(0.0, f64::max)
                 <= WIDEST_RATIO * ratios.fold(f64::INFINITY, f64::min)
+    }
+
+    fn columns(&self) -> impl Iterator<Item = (usize, Option<Warp>)> {
+        let of_labels = self.labels.iter().map(|axis| (axis.column, None));
+        self.numbers.iter().map(|axis| (axis.column, axis.warp)).chain(of_labels)
+    }
+
+    /// Of each axis, as far as it matters: one that is well within the radius changes no neighbours.
+    fn widths(&self) -> impl Iterator<Item = f64> + Clone {
+        let of_numbers = self.numbers.iter().map(|axis| axis.scale * axis.deviation);
+        let of_labels = self.labels.iter().map(|axis| axis.distance);
+        of_numbers.chain(of_labels).map(|width| width.hypot(self.radius))
     }
 
     /// Whether candidates must be ranked by their correlation too.
@@ -84,57 +146,57 @@ impl Metric {
         self.ranked_by.is_some()
     }
 
-    /// The point with each of its coordinates raised by `step`, but no column by more than `most`.
+    /// The point with each of its numbers' coordinates raised by about `step`, but no column by more
+    /// than `most`.
     pub fn shifted(&self, point: &[f64], step: f64, most: &[f64]) -> Vec<f64> {
         let mut shifted = point.to_vec();
-        for &Axis { column, scale, .. } in &self.axes {
-            shifted[column] += (step / scale).min(most[column]);
+        for &NumberAxis { column, scale, warp, .. } in &self.numbers {
+            let slope = warp.map_or(1.0, |warp| warp.slope_at(point[column]));
+            shifted[column] += (step / (scale * slope)).min(most[column]);
         }
         shifted
     }
 
-    /// The coordinates of a point, given the value of each of its columns.
-    pub fn coordinates(&self, value: impl Fn(usize) -> f64) -> impl Iterator<Item = f64> {
-        self.axes.iter().map(move |axis| {
-            let coordinate = (value(axis.column) - axis.centre) * axis.scale;
+    /// The coordinates of a point's numbers and then the codes of its labels, given the value of each
+    /// of its columns.
+    pub fn coordinates(&self, value: impl Fn(usize) -> f64 + Copy) -> impl Iterator<Item = f64> {
+        let of_numbers = self.numbers.iter().map(move |axis| {
+            let raw = value(axis.column);
+            let coordinate =
+                (axis.warp.map_or(raw, |warp| warp.at(raw)) - axis.centre) * axis.scale;
             coordinate.clamp(-LARGEST_COORDINATE, LARGEST_COORDINATE)
+        });
+        of_numbers.chain(self.labels.iter().map(move |axis| axis.levels.code(value(axis.column))))
+    }
+}
+
+impl NumberAxis {
+    /// `None` if the column does not vary.
+    fn unscaled(x: &DMatrix<f64>, j: usize, warp: Option<Warp>) -> Option<Self> {
+        let mut values = Cow::Borrowed(column(x, j));
+        warp.inspect(|warp| warp.apply(values.to_mut()));
+        let sample = statistics::spread_indices(values.len(), 15);
+        statistics::varies(&values).then(|| Self {
+            column: j,
+            warp,
+            centre: statistics::median(sample.iter().map(|&i| values[i]).collect()),
+            scale: 1.0,
+            deviation: statistics::deviation(&values),
         })
     }
 }
 
-/// The kernel sees the columns `seen`.
-fn note_lengths(kernel: &dyn Kernel, seen: &[usize], usage: &mut [Usage]) {
-    if kernel.uniform_value().is_some() {
-        return;
+/// The size of a cube that holds a few dozen rows, if they spread evenly with these deviations.
+fn neighborhood_radius(mut deviations: Vec<f64>, rows: usize) -> f64 {
+    deviations.sort_by(|a, b| b.total_cmp(a));
+    let (mut log_volume, mut radius) = ((30.0 / rows as f64).min(1.0).ln(), 0.0);
+    for (wider, deviation) in deviations.into_iter().enumerate() {
+        // The cube spans this axis and all narrower ones.
+        if deviation <= radius {
+            break;
+        }
+        log_volume += deviation.ln();
+        radius = (log_volume / (wider + 1) as f64).exp();
     }
-    if let Node::Columns { inner, columns } = expression::node(kernel) {
-        return note_lengths(inner, &Vec::from_iter(columns.iter().map(|&j| seen[j])), usage);
-    }
-    if let Some(operands) = expression::operands(kernel) {
-        return operands.kernels().iter().for_each(|inner| note_lengths(&**inner, seen, usage));
-    }
-    let hyperparameters = kernel.hyperparameters();
-    for (own, &j) in seen.iter().enumerate() {
-        let lengths = hyperparameters.iter().filter_map(|p| match p.kind() {
-            Kind::Length { column } | Kind::Period { column } => {
-                column.is_none_or(|column| column == own).then(|| p.value())
-            }
-            _ => None,
-        });
-        let shortest_length = lengths.chain(usage[j].shortest_length).reduce(f64::min);
-        let levels = hyperparameters.iter().filter(|p| p.kind() == Kind::Level { column: own });
-        let level_length = levels.map(|p| p.value()).chain(usage[j].level_length).reduce(f64::min);
-        let coregion = (kernel as &dyn Any).downcast_ref::<Coregion>();
-        let names_outputs = usage[j].names_outputs || coregion.is_some_and(|it| it.column() == own);
-        usage[j] = Usage { is_seen: true, names_outputs, shortest_length, level_length };
-    }
-}
-
-/// With a period, labels, or parts on different columns, distant points can be close in correlation.
-fn follows_distance(kernel: &dyn Kernel) -> bool {
-    let kinds = Vec::from_iter(kernel.hyperparameters().iter().map(|p| p.kind()));
-    let is_part = |part: &&dyn Kernel| matches!(expression::node(*part), Node::Columns { .. });
-    kinds.iter().any(|kind| matches!(kind, Kind::Length { .. }))
-        && !kinds.iter().any(|kind| matches!(kind, Kind::Period { .. } | Kind::Level { .. }))
-        && !expression::postfix(kernel).iter().any(is_part)
+    radius
 }

@@ -1,8 +1,8 @@
 //! Vecchia's approximation: each row is conditioned on its m nearest earlier rows, in a random order.
 //!
-//! It takes nm³ time and nm memory, for any kernel. `metric`, `tree`, `nearest`, `index`, `finder` and
-//! `graph` choose the neighbours. `block`, `lanes`, `conditionals`, `precision` and `gradient` compute the
-//! likelihood. `sites`, `local`, `predictor`, `joint` and `forecast` predict.
+//! It takes nm³ time and nm memory, for any kernel. `levels`, `metric`, `tree`, `nearest`, `index`,
+//! `finder` and `graph` choose the neighbours. `block`, `lanes`, `conditionals`, `precision` and `gradient`
+//! compute the likelihood. `sites`, `local`, `predictor`, `joint` and `forecast` predict.
 
 mod block;
 mod conditionals;
@@ -14,6 +14,7 @@ mod graph;
 mod index;
 mod joint;
 mod lanes;
+mod levels;
 mod local;
 mod metric;
 mod nearest;

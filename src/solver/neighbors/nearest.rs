@@ -18,9 +18,17 @@ const EFFORT: usize = 128;
 pub struct Neighbor(u64);
 
 impl Neighbor {
+    /// Every point at a finite distance is better than this, and no other is.
+    const UNREACHABLE: Self = Self(f64::INFINITY.to_bits());
+
     #[inline(always)]
     fn new(squared_distance: f64, rank: u32) -> Self {
         Self(squared_distance.to_bits() & !u64::from(u32::MAX) | u64::from(!rank))
+    }
+
+    pub fn farther_by(self, squared_distance: f64) -> Self {
+        let own = f64::from_bits(self.0 & !u64::from(u32::MAX));
+        Self::new(own + squared_distance, self.rank() as u32)
     }
 
     pub fn rank(self) -> usize {
@@ -49,7 +57,7 @@ impl Tree {
             query,
             count: count.min(before),
             before: before as u32,
-            worst: Neighbor(u64::MAX),
+            worst: Neighbor::UNREACHABLE,
             kept: 0,
             scratch,
         };
@@ -111,14 +119,19 @@ impl Traversal<'_, '_> {
     fn bound(&self, node: u32) -> Neighbor {
         let Node { least_rank, greatest_rank, .. } = self.tree.nodes[node as usize];
         if least_rank >= self.before {
-            return Neighbor(u64::MAX);
+            return Neighbor::UNREACHABLE;
         }
         let (lower, upper) = self.tree.corners(node).split_at(self.tree.dimensions);
+        let (numbers, codes) = self.query.split_at(self.tree.numbers());
         let mut sum = 0.0;
-        for ((lower, upper), &value) in lower.iter().zip(upper).zip(self.query) {
+        for ((lower, upper), &value) in lower.iter().zip(upper).zip(numbers) {
             let raised = if value < *lower { *lower } else { value };
             let gap = value - if raised > *upper { *upper } else { raised };
             sum += gap * gap;
+        }
+        for (k, (code, weight)) in (numbers.len()..).zip(codes.iter().zip(&self.tree.label_weights))
+        {
+            sum += if (lower[k]..=upper[k]).contains(code) { 0.0 } else { *weight };
         }
         Neighbor::new(sum, greatest_rank.min(self.before - 1))
     }
@@ -127,6 +140,7 @@ impl Traversal<'_, '_> {
     #[inline(always)]
     fn scan(&mut self, leaf: usize) -> usize {
         let (d, mut seen) = (self.tree.dimensions, 0);
+        let (numbers, codes) = self.query.split_at(self.tree.numbers());
         let groups = self.tree.ranks[leaf * LEAF..][..LEAF].as_chunks::<LANES>().0;
         for (group, ranks) in groups.iter().enumerate() {
             if ranks[0] >= self.before {
@@ -134,9 +148,15 @@ impl Traversal<'_, '_> {
             }
             let coordinates = &self.tree.coordinates[(leaf * LEAF / LANES + group) * d..][..d];
             let mut sums = [0.0; LANES];
-            for (values, query) in coordinates.iter().zip(self.query) {
+            for (values, query) in coordinates.iter().zip(numbers) {
                 for lane in 0..LANES {
                     sums[lane] += (values[lane] - query) * (values[lane] - query);
+                }
+            }
+            let labels = codes.iter().zip(&self.tree.label_weights);
+            for (values, (&code, &weight)) in coordinates[numbers.len()..].iter().zip(labels) {
+                for lane in 0..LANES {
+                    sums[lane] += if values[lane] == code { 0.0 } else { weight };
                 }
             }
             // Hidden from the compiler, the sums stay in one vector.
@@ -150,7 +170,7 @@ impl Traversal<'_, '_> {
             self.kept += kept;
             seen += LANES;
         }
-        let is_first = self.worst == Neighbor(u64::MAX);
+        let is_first = self.worst == Neighbor::UNREACHABLE;
         if self.kept >= if is_first { self.count } else { 2 * self.count } {
             self.drop_surplus();
         }

@@ -29,8 +29,12 @@ impl Sites {
     pub fn new(system: &System<'_>, index: &Index) -> Option<Self> {
         let (width, dimensions) = (cell_width(system, index), index.metric.dimensions());
         let coordinates = |row| index.metric.coordinates(move |j| system.x[(row, j)]);
-        let snapped = |value: f64| width.map_or(value, |width| (value / width).round()) + 0.0;
-        let cells = (0..system.len()).flat_map(coordinates).map(|value| snapped(value).to_bits());
+        // Rows with different labels never share a cell.
+        let snapped = |(k, value): (usize, f64)| match width.filter(|_| k < index.tree.numbers()) {
+            Some(width) => ((value / width).round() + 0.0).to_bits(),
+            None => (value + 0.0).to_bits(),
+        };
+        let cells = (0..system.len()).flat_map(|row| coordinates(row).enumerate().map(snapped));
         let (cells, mut rows) = (Vec::from_iter(cells), Vec::from_iter(0..system.len()));
         let cell = |&row: &usize| &cells[row * dimensions..][..dimensions];
         rows.sort_by_key(cell);

@@ -5,6 +5,7 @@ use nalgebra::{DMatrix, DVector};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::finder::Finder;
 use super::gradient::gradient;
 use super::graph::Graph;
 use super::index::{Index, scattered};
@@ -12,7 +13,7 @@ use super::metric::Metric;
 use super::nearest::Scratch;
 use super::precision::Precision;
 use super::tree::Tree;
-use crate::kernel::{Constant, Matern, White, tiles};
+use crate::kernel::{Categorical, Constant, Matern, White, tiles};
 use crate::numerics::simd::levels;
 use crate::solver::Coefficients;
 use crate::solver::System;
@@ -59,7 +60,7 @@ fn the_tree_finds_what_sorting_finds() {
         [(1, 1, 9.0), (700, 1, 5.0), (900, 2, 12.0), (640, 3, 300.0), (99, 0, 1.0)]
     {
         let points = uniform(columns, rows, 2).map(|value| (value * levels).floor());
-        let tree = Tree::new(points.as_slice(), rows);
+        let tree = Tree::new(points.as_slice(), rows, Vec::new());
         for (before, count) in (0..rows).map(|before| (before, 10 + before % 40)) {
             let query = points.column(before);
             let mut expected = Vec::from_iter((0..before).rev());
@@ -144,4 +145,45 @@ fn a_sample_of_the_conditionals_estimates_them_all() {
         let ratio = sample.summary.log_determinant / all.summary.log_determinant;
         assert!((ratio - 1.0).abs() < 0.06, "{ratio}");
     });
+}
+
+#[test]
+fn labels_of_few_and_of_many_levels_find_what_sorting_finds() {
+    let (rows, levels, lengths) = (3000, [3.0, 60.0, 1700.0], [4.0, 1.0, 2.0]);
+    let x = uniform(rows, 4, 3)
+        .map_with_location(|_, j, v| if j == 0 { v } else { (v * levels[j - 1]).floor() });
+    let alike = |j: usize| Categorical::new(j).with_length_scale(lengths[j - 1]);
+    let kernel = Matern::new(1.5, 0.2) * alike(1) * alike(2) * alike(3) + White::new(0.1);
+    let index = Index::new(&x, Metric::new(&kernel, &x), scattered(rows));
+    assert!(!index.metric.needs_ranking());
+    let mut finder = Finder::new(&index, &kernel);
+    for rank in (1..rows).step_by(41) {
+        let own = index.order[rank] as usize;
+        let squared = |&row: &u32| {
+            let differs = |j: usize| f64::from(x[(row as usize, j)] != x[(own, j)]);
+            let of_labels: f64 = (1..4).map(|j| 2.0 * differs(j) / lengths[j - 1].powi(2)).sum();
+            of_labels + ((x[row as usize] - x[own]) / 0.2).powi(2)
+        };
+        let mut expected = Vec::from_iter(index.order[..rank].iter().map(squared));
+        expected.sort_by(f64::total_cmp);
+        finder.move_to((&x).into(), own, rank);
+        let found = finder.best_first(40);
+        assert_eq!(found.len(), rank.min(40));
+        assert!(found.iter().zip(expected).all(|(row, least)| (squared(row) - least).abs() < 1e-4));
+    }
+}
+
+#[test]
+fn a_search_keeps_its_neighbours_while_only_what_hardly_matters_changes() {
+    let x =
+        uniform(2000, 4, 4).map_with_location(|_, j, v| if j < 3 { v } else { (50.0 * v).floor() });
+    let metric = |lengths: [f64; 3], offsets: f64| {
+        let offsets = Constant::new(offsets) * Categorical::new(3).with_length_scale(1e-3);
+        let numbers = Matern::ard(2.5, lengths.into_iter().chain([1.0]));
+        Metric::new(&(numbers + offsets + White::new(0.1)), &x)
+    };
+    let held = metric([0.2, 0.3, 50.0], 0.5);
+    assert!(held.is_near(&metric([0.21, 0.3, 5000.0], 0.55)));
+    assert!(!held.is_near(&metric([0.2, 1.0, 50.0], 0.5)));
+    assert!(!held.is_near(&metric([0.2, 0.3, 50.0], 0.01)));
 }

@@ -2,6 +2,7 @@
 //!
 //! A point is known by its rank, which is its place in the order that the tree was given. A search can
 //! be limited to the points before a rank, which the conditionals need and general trees do not offer.
+//! The last coordinates may be codes of labels, of which it matters only whether they are equal.
 
 use super::lanes::LANES;
 use crate::numerics::threads::Threads;
@@ -15,6 +16,9 @@ const NONE: u32 = u32::MAX;
 #[derive(Debug)]
 pub struct Tree {
     pub dimensions: usize,
+    /// For each label, what a difference adds to the squared distance. If that is infinite, a search
+    /// finds only points with the query's label.
+    pub label_weights: Vec<f64>,
     /// Leaf after leaf, each in increasing order.
     pub ranks: Vec<u32>,
     /// For each group of [`LANES`] of those, each coordinate.
@@ -40,10 +44,10 @@ pub enum Content {
 
 impl Tree {
     /// `points` holds `count` points, one after another.
-    pub fn new(points: &[f64], count: usize) -> Self {
+    pub fn new(points: &[f64], count: usize, label_weights: Vec<f64>) -> Self {
         let dimensions = points.len() / count.max(1);
         let mut items = Vec::from_iter((0..count as u32).map(|rank| (0.0, rank)));
-        partition(&mut items, points, dimensions);
+        Splitter { points, dimensions, label_weights: &label_weights }.partition(&mut items);
         let mut ranks = Vec::from_iter(items.iter().map(|item| item.1));
         ranks.resize(count.max(1).next_multiple_of(LEAF), NONE);
         let value =
@@ -53,8 +57,14 @@ impl Tree {
             groups.flat_map(|group| (0..dimensions).map(|k| group.map(|rank| value(rank, k))));
         let coordinates = coordinates.collect();
         let leaves = ranks.len() / LEAF;
-        let mut tree =
-            Self { dimensions, ranks, coordinates, nodes: Vec::new(), boxes: Vec::new() };
+        let mut tree = Self {
+            dimensions,
+            label_weights,
+            ranks,
+            coordinates,
+            nodes: Vec::new(),
+            boxes: Vec::new(),
+        };
         tree.add_nodes(0, leaves);
         tree
     }
@@ -102,32 +112,83 @@ impl Tree {
         &self.boxes[node as usize * 2 * self.dimensions..][..2 * self.dimensions]
     }
 
+    /// How many of the coordinates, from the first, are numbers.
+    #[inline(always)]
+    pub fn numbers(&self) -> usize {
+        self.dimensions - self.label_weights.len()
+    }
+
     /// Every rank, with those of nearby points close together.
     pub fn ranks(&self) -> impl Iterator<Item = usize> {
         self.ranks.iter().filter(|&&rank| rank != NONE).map(|&rank| rank as usize)
     }
 }
 
-/// Arranges the points in leaves, halving along the coordinate that varies most.
-fn partition(items: &mut [(f64, u32)], points: &[f64], dimensions: usize) {
-    /// Enough points to tell which coordinate that is.
-    const SAMPLE: usize = 32;
-    if items.len() <= LEAF {
-        return items.sort_unstable_by_key(|item| item.1);
+/// A rank, with room for the coordinate to split along.
+type Item = (f64, u32);
+
+/// Arranges points in leaves, halving along the coordinate that varies most.
+#[derive(Clone, Copy)]
+struct Splitter<'a> {
+    points: &'a [f64],
+    dimensions: usize,
+    label_weights: &'a [f64],
+}
+
+impl Splitter<'_> {
+    fn partition(self, items: &mut [Item]) {
+        if items.len() <= LEAF {
+            return items.sort_unstable_by_key(|item| item.1);
+        }
+        let numbers = self.dimensions - self.label_weights.len();
+        let variations = Vec::from_iter((0..self.dimensions).map(|k| self.variation(items, k)));
+        let widest = |count| (0..count).max_by(|&a, &b| variations[a].total_cmp(&variations[b]));
+        let half = items.len().div_ceil(LEAF) / 2 * LEAF;
+        if let Some(k) = widest(numbers) {
+            items.iter_mut().for_each(|item| item.0 = self.value(item, k));
+        }
+        let by_number = |a: &Item, b: &Item| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1));
+        match widest(self.dimensions) {
+            // The level that lies across the middle is split by its numbers.
+            Some(k) if k >= numbers => {
+                _ = items.select_nth_unstable_by(half, |a, b| {
+                    self.value(a, k).total_cmp(&self.value(b, k)).then(by_number(a, b))
+                })
+            }
+            Some(_) => _ = items.select_nth_unstable_by(half, by_number),
+            None => {}
+        }
+        let threads = Threads::for_flops(2e3 * items.len() as f64);
+        let (left, right) = items.split_at_mut(half);
+        threads.join(|| self.partition(left), || self.partition(right));
     }
-    let value = |rank: u32, k: usize| points[rank as usize * dimensions + k];
-    let variation = |k| {
+
+    fn value(self, item: &Item, k: usize) -> f64 {
+        self.points[item.1 as usize * self.dimensions + k]
+    }
+
+    /// In proportion to the mean squared distance between the items along one coordinate.
+    fn variation(self, items: &[Item], k: usize) -> f64 {
+        /// Enough points to tell which coordinate varies most.
+        const SAMPLE: usize = 32;
         let sample = items.iter().step_by(items.len() / SAMPLE).take(SAMPLE);
-        let mean = sample.clone().map(|item| value(item.1, k)).sum::<f64>() / SAMPLE as f64;
-        sample.map(|item| (value(item.1, k) - mean).powi(2)).sum::<f64>()
-    };
-    let half = items.len().div_ceil(LEAF) / 2 * LEAF;
-    let widest = (0..dimensions).map(|k| (k, variation(k))).max_by(|a, b| a.1.total_cmp(&b.1));
-    if let Some((k, _)) = widest {
-        items.iter_mut().for_each(|item| item.0 = value(item.1, k));
-        items.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let sample = sample.map(|item| self.value(item, k));
+        let label = (k + self.label_weights.len()).checked_sub(self.dimensions);
+        match label.map(|label| self.label_weights[label]) {
+            None => {
+                let mean = sample.clone().sum::<f64>() / SAMPLE as f64;
+                sample.map(|value| (value - mean).powi(2)).sum()
+            }
+            // A sample could miss a rare level.
+            Some(f64::INFINITY) => {
+                let first = self.value(&items[0], k);
+                let is_mixed = items.iter().any(|item| self.value(item, k) != first);
+                if is_mixed { f64::INFINITY } else { 0.0 }
+            }
+            Some(weight) => {
+                let pairs = sample.clone().take(SAMPLE / 2).zip(sample.skip(SAMPLE / 2));
+                weight * pairs.filter(|(a, b)| a != b).count() as f64
+            }
+        }
     }
-    let threads = Threads::for_flops(2e3 * items.len() as f64);
-    let (left, right) = items.split_at_mut(half);
-    threads.join(|| partition(left, points, dimensions), || partition(right, points, dimensions));
 }

@@ -15,8 +15,8 @@ use super::process::Cell;
 use super::smoother::{Cache, Smoother};
 use crate::kernel::Points;
 use crate::numerics::matrix::column_mut;
-use crate::numerics::simd;
 use crate::numerics::threads::row_bands;
+use crate::numerics::{cholesky, simd};
 use crate::solver::factor::{Normal, Sampler};
 use crate::solver::order::Order;
 use crate::solver::projection::{Covariance, Projection};
@@ -131,16 +131,8 @@ impl Room {
         let (size, Self { root, normals }) = (term.process.states(), self);
         root.resize(size * size, 0.0);
         covariance.for_each(|(Cell { row, column }, value)| root[row * size + column] = value);
-        // Cholesky's method, with a column of zeros where there is no variance left, as over no gap.
-        for j in 0..size {
-            let dot =
-                |root: &[f64], i: usize| simd::dot(&root[i * size..][..j], &root[j * size..][..j]);
-            let pivot = root[j * size + j] - dot(root, j);
-            let is_left = pivot > f64::EPSILON * root[j * size + j];
-            let scale = if is_left { 1.0 / pivot.sqrt() } else { 0.0 };
-            (j..size)
-                .for_each(|i| root[i * size + j] = (root[i * size + j] - dot(root, i)) * scale);
-        }
+        // Over no gap there is no variance.
+        cholesky::factorize_semidefinite(root, size);
         for first in term.spans.states.clone().step_by(size) {
             for j in 0..size {
                 normals.clear();
