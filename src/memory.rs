@@ -18,6 +18,11 @@ impl MemoryLimit {
         Self(self.0 / models as u64)
     }
 
+    /// What is left beside this many bytes.
+    pub fn less(self, bytes: f64) -> Self {
+        Self(self.0.saturating_sub(bytes as u64))
+    }
+
     pub fn holds(self, bytes: f64) -> bool {
         bytes <= self.0 as f64
     }

@@ -42,7 +42,7 @@ impl Posterior {
     /// A posterior with further rows, whose gross values are already discounted.
     pub fn with_more(&self, more: &Dataset) -> Result<Self> {
         if let Some(Factorization { factor, .. }) = self.stored.get() {
-            let spare = MemoryLimit(self.backend.limit.0.saturating_sub(factor.bytes() as u64));
+            let spare = self.backend.limit.less(factor.bytes());
             let mut copy = self.clone();
             if copy.extend(more, spare)? {
                 return Ok(copy);

@@ -10,7 +10,7 @@ use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
 use crate::model::{FittedTransform, Mean};
 use crate::posterior::Posterior;
-use crate::solver::{Route, Solver, Workspace};
+use crate::solver::{Route, Workspace};
 
 /// A Gaussian process, conditioned on data. It owns its kernel and the factor of its covariance
 /// matrix, so it is always ready to predict, from any number of threads.
@@ -174,8 +174,8 @@ impl GaussianProcessRegressor {
         &self.choices.column_names.0
     }
 
-    /// The log marginal likelihood in the data's own units, summed over the targets. Under
-    /// [`Solver::Sparse`] it is a lower bound on that.
+    /// The log marginal likelihood in the data's own units, summed over the targets. On
+    /// [`Route::Sparse`] it is a lower bound on that.
     #[must_use]
     pub fn log_marginal_likelihood(&self) -> f64 {
         self.posteriors().map(Posterior::log_likelihood).sum()
@@ -215,7 +215,7 @@ impl GaussianProcessRegressor {
     /// The inducing points of a sparse model.
     #[must_use]
     pub fn inducing_points(&self) -> Option<&DMatrix<f64>> {
-        self.first().factor().points().filter(|_| matches!(self.choices.solver, Solver::Sparse(_)))
+        self.first().factor().points().filter(|_| matches!(self.route(), Route::Sparse { .. }))
     }
 
     /// The path of the run that gave this model. It is empty if there was no search.

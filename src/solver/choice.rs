@@ -7,7 +7,8 @@ use nalgebra::DMatrix;
 #[non_exhaustive]
 pub enum Solver {
     /// The cheapest exact route at each θ: state space, low rank or dense. The default fit also uses
-    /// neighbours when no exact route is affordable; a kernel of your own never does.
+    /// neighbours or inducing points when no exact route is affordable; a kernel of your own
+    /// never does.
     #[default]
     Auto,
     /// The Cholesky factor of the whole matrix: n³ time and n² memory.

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod awkward;
+mod boundary;
 #[path = "../model/compare.rs"]
 mod compare;
 mod default_fit;

@@ -42,3 +42,18 @@ fn many_cycles_have_the_rank_and_the_likelihood_of_one() {
         assert!(rank(&gp) < 40);
     }
 }
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_loaded_model_has_the_route_that_its_updates_left() {
+    let Data { x, y } = waves(250, 1, 0.1, 0);
+    let builder = || {
+        GaussianProcessRegressor::builder(gaussian_process::kernel::Rbf::new(3.0) + White::new(0.1))
+    };
+    assert!(matches!(builder().condition(&x, &y).unwrap().route(), Route::LowRank { .. }));
+    let mut gp = builder().condition(&x.rows(0, 150), &y.rows(0, 150)).unwrap();
+    gp.add_observations(&x.rows(150, 100), &y.rows(150, 100)).unwrap();
+    let loaded: GaussianProcessRegressor =
+        postcard::from_bytes(&postcard::to_allocvec(&gp).unwrap()).unwrap();
+    assert_eq!([loaded.route(), gp.route()], [Route::Dense; 2]);
+}

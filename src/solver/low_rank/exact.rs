@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::factor::{LowRank, profitable_rank};
 use super::inducing::InducingSet;
-use super::pass::fits;
+use super::pass::{fits, fitting_rank};
 use super::search::{Exact, Persistence, RankLimits, find};
 use super::tolerance::{ErrorBound, Tolerance, absolute_trace_residual};
 use super::woodbury::Woodbury;
@@ -14,9 +14,6 @@ use crate::solver::dense;
 use crate::solver::factor::Factor;
 use crate::solver::request::{Request, Stage};
 use crate::solver::system::System;
-
-/// The highest rank that is tried, so that data without one are refused quickly.
-const HIGHEST_RANK: usize = 2048;
 
 /// `None` unless a low rank is exact, and faster than the dense route.
 pub fn factorize(
@@ -60,11 +57,7 @@ fn affordable_rank(rows: usize, limit: MemoryLimit) -> usize {
     // If a dense factor does not fit, any rank that fits is worth trying.
     let worthwhile =
         if dense::fits(rows, limit) { profitable_rank(rows) } else { rows.div_ceil(2) };
-    let mut rank = worthwhile.min(HIGHEST_RANK);
-    while rank > 0 && !fits(rows, rank, limit) {
-        rank = rank * 7 / 8;
-    }
-    rank
+    fitting_rank(rows, worthwhile, limit)
 }
 
 /// The factor on pivots that are known to be exact.

@@ -16,6 +16,9 @@ pub const BLOCK: usize = 192;
 /// The fewest rows that are worth a task.
 pub const FEWEST_ROWS: usize = 4 * BLOCK;
 
+/// The highest rank that is taken unasked, so that data which need more are refused quickly.
+const HIGHEST_RANK: usize = 2048;
+
 /// The most tasks in a pass. Each has m × m sums of its own.
 const MOST_TASKS: usize = 16;
 
@@ -28,6 +31,15 @@ pub fn values_held(rows: usize, rank: usize) -> f64 {
 /// Whether they fit within the limit.
 pub fn fits(rows: usize, rank: usize, limit: MemoryLimit) -> bool {
     limit.holds(8.0 * values_held(rows, rank))
+}
+
+/// About the highest rank up to `wanted` that fits.
+pub fn fitting_rank(rows: usize, wanted: usize, limit: MemoryLimit) -> usize {
+    let mut rank = wanted.min(HIGHEST_RANK);
+    while rank > 0 && !fits(rows, rank, limit) {
+        rank = rank * 7 / 8;
+    }
+    rank
 }
 
 /// Visits `rows` in blocks, on several threads if that is faster. Returns each task's state, in row order.

@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 use super::factor::{LowRank, Role};
 use super::greedy;
 use super::inducing::{DISTINCT, InducingSet};
-use super::pass::values_held;
+use super::pass::{fitting_rank, values_held};
 use super::woodbury::Woodbury;
 use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
@@ -16,6 +16,9 @@ use crate::numerics::statistics::spread_indices;
 use crate::solver::cost::{Cost, Held};
 use crate::solver::factor::Factor;
 use crate::solver::system::{Shape, System};
+
+/// Unless there are fewer rows, or too little memory.
+const FEWEST_CANDIDATES: usize = 8192;
 
 #[derive(Debug, Clone)]
 pub struct Sparse {
@@ -44,6 +47,24 @@ impl Sparse {
         })
     }
 
+    /// On up to `count` points that are chosen for this system among the rows that are not `avoided`.
+    pub fn avoiding(
+        avoided: &[usize],
+        count: usize,
+        system: &System<'_>,
+        limit: MemoryLimit,
+    ) -> Result<Self> {
+        choose(system, count, avoided, limit).map(Self::on_chosen)
+    }
+
+    /// The most points that can be chosen and factorised within these budgets.
+    pub fn most_points(system: &System<'_>, flops: f64, limit: MemoryLimit) -> usize {
+        // For each pair of points, a row takes two operations and a candidate about four.
+        let rows = system.len();
+        let of_pair = 2 * rows + 4 * rows.min(4 * FEWEST_CANDIDATES);
+        fitting_rank(rows, (flops / of_pair as f64).sqrt() as usize, limit)
+    }
+
     pub fn holding(&self, points: DMatrix<f64>) -> Self {
         Self { points: Some(Arc::new(points)), ..*self }
     }
@@ -51,12 +72,12 @@ impl Sparse {
     /// The same, with its points chosen for this system unless they are the user's.
     pub fn adapted(self, system: &System<'_>, limit: MemoryLimit) -> Result<Self> {
         let is_chosen = self.role == Role::ChosenPoints;
-        Ok(if is_chosen { self.holding(self.choose(system, limit)?) } else { self })
+        Ok(if is_chosen { self.holding(choose(system, self.count, &[], limit)?) } else { self })
     }
 
     pub fn factorize(&self, system: &System<'_>, limit: MemoryLimit) -> Result<Box<dyn Factor>> {
         let held = self.points.as_deref().cloned();
-        let points = held.map_or_else(|| self.choose(system, limit), Ok)?;
+        let points = held.map_or_else(|| choose(system, self.count, &[], limit), Ok)?;
         allow(system, points.nrows(), limit)?;
         let inducing = InducingSet::among(system.kernel, &points, DISTINCT);
         Ok(Box::new(LowRank::sparse(Woodbury::new(inducing, system)?, points, self.role)))
@@ -76,15 +97,22 @@ impl Sparse {
             },
         }
     }
+}
 
-    fn choose(&self, system: &System<'_>, limit: MemoryLimit) -> Result<DMatrix<f64>> {
-        let count = self.count.min(system.len());
-        allow(system, count, limit)?;
-        // More candidates than this find no better points, and each holds a row of features.
-        let affordable = (limit.0 / 16 / (count as u64 + 128)) as usize;
-        let candidates = (16 * count).max(8192).min(affordable).max(count);
-        Ok(greedy::choose(system, &spread_indices(system.len(), candidates), count))
-    }
+fn choose(
+    system: &System<'_>,
+    count: usize,
+    avoided: &[usize],
+    limit: MemoryLimit,
+) -> Result<DMatrix<f64>> {
+    let count = count.min(system.len());
+    allow(system, count, limit)?;
+    // More candidates than this find no better points, and each holds a row of features.
+    let affordable = (limit.0 / 16 / (count as u64 + 128)) as usize;
+    let candidates = (16 * count).max(FEWEST_CANDIDATES).min(affordable).max(count);
+    let mut candidates = spread_indices(system.len(), candidates);
+    candidates.retain(|row| !avoided.contains(row));
+    Ok(greedy::choose(system, &candidates, count))
 }
 
 fn allow(system: &System<'_>, count: usize, limit: MemoryLimit) -> Result<()> {

@@ -54,6 +54,13 @@ impl Vecchia {
         &self.precision.graph
     }
 
+    /// Each of these rows projected on the others, as by a factor with this many neighbours.
+    pub fn left_out(&self, system: &System<'_>, rows: &[usize], neighbors: usize) -> Projection {
+        let rows = Vec::from_iter(rows.iter().map(|&row| row as u32));
+        let predictor = Predictor::new(*system, &self.graph().index, neighbors, self.spare);
+        predictor.project(Signal::Whole, (&select(system.x, &rows)).into(), Given::AllBut(&rows))
+    }
+
     fn source(&self, system: &System<'_>) -> &Source {
         once(&self.source, || {
             let source = if self.support(system) == system.len() {
@@ -177,10 +184,7 @@ impl Factor for Vecchia {
     }
 
     fn project_left_out(&self, system: &System<'_>, rows: &[usize]) -> Option<Projection> {
-        let rows = Vec::from_iter(rows.iter().map(|&row| row as u32));
-        let (predictor, x) =
-            (self.predictor_on(*system, &self.graph().index), select(system.x, &rows));
-        Some(predictor.project(Signal::Whole, (&x).into(), Given::AllBut(&rows)))
+        Some(self.left_out(system, rows, self.graph().neighbors))
     }
 
     fn forecast(

@@ -17,7 +17,7 @@ use crate::solver::system::System;
 const LEAST_MULTIPLE: usize = 5;
 
 /// The neighbours are doubled only up to this many, which take some milliseconds for each query.
-const MOST_NEIGHBORS: usize = 640;
+pub const MOST_NEIGHBORS: usize = 640;
 
 /// They are doubled if their farther half took this share off the variance of an observation.
 /// The next doubling then gains a few percent of the error.

@@ -29,4 +29,5 @@ mod tree;
 pub use factor::Vecchia;
 pub use finder::nearest_rows;
 pub use graph::Graph;
+pub use index::scattered;
 pub use solver::Neighbors;

@@ -6,7 +6,7 @@ use super::factor::Vecchia;
 use super::graph::{Graph, flops_per_conditional};
 use super::index::{Index, scattered};
 use super::lanes::LANES;
-use super::local::NeighborCounts;
+use super::local::{MOST_NEIGHBORS, NeighborCounts};
 use super::metric::Metric;
 use super::precision::Precision;
 use crate::error::{Result, require};
@@ -29,7 +29,7 @@ const FEWEST_CONDITIONALS: usize = 500;
 /// The time to index one row, shared among the evaluations of a run.
 const INDEXING_FLOPS: f64 = 1e4;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Neighbors {
     count: usize,
     /// If set, a search estimates the likelihood from about this many of its conditionals.
@@ -48,6 +48,18 @@ impl Neighbors {
     pub fn checked(count: usize) -> Result<Self> {
         require(count > 0, "the number of neighbours", 0.0, "at least 1")?;
         Ok(Self::new(count))
+    }
+
+    pub fn count(self) -> usize {
+        self.count
+    }
+
+    /// Twice as many, if those fit within both budgets and their predictions stay quick.
+    pub fn doubled(self, shape: Shape, flops: f64, limit: MemoryLimit) -> Option<Self> {
+        let more = Self::new(2 * self.count);
+        let is_quick = NeighborCounts::new(more.count, shape.rows).least <= MOST_NEIGHBORS;
+        let fits = more.cost(shape).flops <= flops && more.fitting(shape, limit) == more;
+        (is_quick && fits).then_some(more)
     }
 
     pub fn at_most(self, other: Self) -> Self {
