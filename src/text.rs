@@ -33,6 +33,14 @@ pub fn some_of(numbers: &[usize]) -> String {
     }
 }
 
+/// Such as `a, b and c`.
+pub fn list(items: &[String]) -> String {
+    match items {
+        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// Writes rows of cells in aligned columns: the first to the left, the others to the right.
 pub fn write_table(f: &mut Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
     let columns = rows.first().map_or(0, Vec::len);

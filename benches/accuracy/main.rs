@@ -3,6 +3,7 @@
 //! A part is one of the names below. Any other is a data set in the folder, to be scored on its splits.
 
 mod real;
+mod suites;
 #[path = "../support/mod.rs"]
 mod support;
 mod synthetic;
@@ -16,10 +17,11 @@ use support::{Outcome, Split, timed};
 
 type Part = fn(&Path) -> Outcome;
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 7] = [
     ("noise-free", |_| synthetic::noise_free()),
     ("clean", |_| synthetic::clean()),
     ("tables", real::tables),
+    ("suites", suites::all),
     ("forecasts", real::forecasts),
     ("held-out", real::held_out),
     ("wild", real::wild),
@@ -35,6 +37,7 @@ fn main() -> Outcome {
     };
     match PARTS.iter().find(|(known, _)| *known == name) {
         Some((_, part)) => part(&folder),
+        None if name.ends_with(".csv") => suites::one(&folder, &name),
         None => {
             Figures::over(support::splits(&folder, &name)?).map(|figures| println!("{figures}"))
         }
@@ -53,8 +56,9 @@ struct Figures {
 }
 
 impl Figures {
-    fn of(Split { train, test }: Split) -> Outcome<Self> {
-        let fit = timed(|| GaussianProcessRegressor::fit(&train.x, &train.y))?;
+    fn of(Split { train, test }: Split, categorical: &[usize]) -> Outcome<Self> {
+        let builder = GaussianProcessRegressor::automatic().categorical(categorical);
+        let fit = timed(|| builder.fit(&train.x, &train.y))?;
         let (scores, unit) = (test.score(&fit.result)?, train.y.variance().sqrt());
         Ok(Self {
             rmse: scores.rmse,
@@ -67,7 +71,9 @@ impl Figures {
     }
 
     fn over(splits: impl IntoIterator<Item = Split>) -> Outcome<Self> {
-        Ok(Self::mean(&splits.into_iter().map(Self::of).collect::<Outcome<Vec<_>>>()?))
+        Ok(Self::mean(
+            &splits.into_iter().map(|split| Self::of(split, &[])).collect::<Outcome<Vec<_>>>()?,
+        ))
     }
 
     fn mean(all: &[Self]) -> Self {

@@ -96,11 +96,10 @@ pub fn clean() -> Outcome {
     Ok(())
 }
 
-/// Whether it has a transform, an outlier, varying noise or a season.
+/// Whether its report names a transform, an event, a shape or a surface of the noise, or a season.
 fn is_refined(gp: &GaussianProcessRegressor) -> bool {
-    let has = |part: &str| gp.trajectory().names().iter().any(|name| name.starts_with(part));
-    gp.transform() != Default::default()
-        || !gp.outliers().is_empty()
-        || has("VaryingNoise")
-        || has("Periodic")
+    let chosen = gp.report().chosen.concat();
+    ["skew", "discounted", "tail", "point mass", "feature", "not normal", "varies", "season"]
+        .iter()
+        .any(|word| chosen.contains(word))
 }

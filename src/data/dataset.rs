@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
@@ -27,16 +28,28 @@ pub struct Dataset {
 pub struct Discount {
     pub value: f64,
     pub variance: f64,
+    pub cause: Cause,
+}
+
+/// Why a row says nothing about the function.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// The others contradict it.
+    Accident,
+    /// Its value stands for something else, as −9999 does.
+    Code,
+    /// It is one of the rare values that the model describes apart from the function.
+    Rare,
 }
 
 impl Discount {
-    /// The noise that makes `value` a typical error of a prediction with this mean and variance.
-    pub fn new(value: f64, mean: f64, variance: f64) -> Self {
-        // Clamp the error at 1e4 deviations. More would not change the fit, and would lose digits in
-        // leave-one-out.
-        let most = 1e4 * variance.sqrt();
-        let error = (value - mean).max(-most).min(most);
-        Self { value: mean + error, variance: (error * error - variance).max(variance) }
+    /// A typical value, with so much noise that it says nothing beside trusted values of this range.
+    pub fn new(value: f64, trusted: &Range<f64>, cause: Cause) -> Self {
+        /// The variance over the square of that range. More would lose digits in leave-one-out.
+        const VAGUENESS: f64 = 1e4;
+        let spreads = [trusted.end - trusted.start, trusted.end];
+        let mut variances = spreads.into_iter().map(|spread| VAGUENESS * spread * spread);
+        Self { value, variance: variances.find(|it| it.is_normal()).unwrap_or(VAGUENESS), cause }
     }
 }
 
@@ -83,12 +96,32 @@ impl Dataset {
         self.discounts[row] = Some(discount);
     }
 
+    /// Says why each of these discounted rows is, and so why its copies are. They must be in order.
+    pub fn set_causes(&mut self, rows: &[usize], causes: &[Cause]) {
+        let repeats =
+            if rows.is_empty() { Vec::new() } else { self.repeats(self.discounted_rows()) };
+        let own = rows.iter().map(|&row| Repeat { first: row, row, is_copy: true });
+        for Repeat { first, row, .. } in own.chain(repeats.into_iter().filter(|it| it.is_copy)) {
+            if let (Ok(place), Some(discount)) =
+                (rows.binary_search(&first), &mut self.discounts[row])
+            {
+                discount.cause = causes[place];
+            }
+        }
+    }
+
     /// The outliers, in order.
     pub fn discounted(&self) -> impl Iterator<Item = (usize, Discount)> {
         self.discounts.iter().enumerate().filter_map(|(row, discount)| Some((row, (*discount)?)))
     }
 
-    pub fn outliers(&self) -> Vec<usize> {
+    /// The rows that are discounted for one of these causes, in order.
+    pub fn discounted_for(&self, causes: &[Cause]) -> Vec<usize> {
+        self.discounted().filter(|(_, it)| causes.contains(&it.cause)).map(|(row, _)| row).collect()
+    }
+
+    /// For any cause.
+    pub fn discounted_rows(&self) -> Vec<usize> {
         self.discounted().map(|(row, _)| row).collect()
     }
 
@@ -172,18 +205,24 @@ impl Dataset {
     }
 
     /// These rows, and a fifth as many again in equal parts from each group, so that none is missed.
-    pub fn sample(&self, rows: &[usize], by: Option<usize>) -> Self {
-        if by.is_none() {
-            return self.select(rows);
-        }
-        let (groups, mut rows) = (self.groups(by), rows.to_vec());
-        let count = (rows.len() / 5).div_ceil(groups.len());
+    pub fn sample(&self, rows: &[usize], by: Option<usize>) -> Vec<usize> {
+        let (groups, mut rows) = (by.map_or_else(Vec::new, |_| self.groups(by)), rows.to_vec());
+        let count = (rows.len() / 5).div_ceil(groups.len().max(1));
         for own in groups {
             rows.extend(spread_indices(own.len(), count).into_iter().map(|i| own[i]));
         }
         rows.sort_unstable();
         rows.dedup();
-        self.select(&rows)
+        rows
+    }
+
+    /// These rows, which must be in order, with their later copies.
+    pub fn with_copies(&self, rows: &[usize]) -> Vec<usize> {
+        let repeats =
+            if rows.is_empty() { Vec::new() } else { self.repeats((0..self.len()).collect()) };
+        let copies =
+            repeats.iter().filter(|it| it.is_copy && rows.binary_search(&it.first).is_ok());
+        rows.iter().copied().chain(copies.map(|it| it.row)).collect()
     }
 
     /// The rows that are not among these, in order. Each of `rows` must exist.

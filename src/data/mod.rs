@@ -8,5 +8,5 @@ pub use arrays::{AsRows, Row};
 pub(crate) use arrays::{
     column, known_noise, matrix, require_filled, require_finite, with_columns,
 };
-pub(crate) use dataset::{Dataset, Discount, groups};
+pub(crate) use dataset::{Cause, Dataset, Discount, groups};
 pub(crate) use names::ColumnNames;

@@ -1,6 +1,7 @@
 //! The names that a user gave to the columns of x.
 
 use crate::error::{Error, Result, require_size};
+use crate::text::plain;
 
 /// One name for each column, or none at all.
 #[derive(Debug, Clone, Default)]
@@ -12,6 +13,11 @@ impl ColumnNames {
             return Ok(());
         }
         require_size("column names, one for each column of x", columns, self.0.len())
+    }
+
+    /// A column's name, or else its number.
+    pub fn describe(&self, column: usize) -> String {
+        self.0.get(column).map_or_else(|| format!("column {column}"), |name| plain(name))
     }
 
     /// Adds the name to an error about a column of the inputs.

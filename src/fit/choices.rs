@@ -1,12 +1,12 @@
 //! What the user asked for.
 
 use super::budget::Settings;
-use super::refinement::Refinements;
-use crate::data::ColumnNames;
+use super::refinement::Refinement;
+use crate::data::{ColumnNames, Dataset};
 use crate::error::{Error, Result, require, require_index};
-use crate::kernel::{Kernel, expression};
+use crate::kernel::{Group, Kernel, Sum, expression};
 use crate::memory::MemoryLimit;
-use crate::model::{Mean, Transform};
+use crate::model::{FittedTransform, Map, Mean, Model, Transform};
 use crate::solver::{Backend, Solver};
 
 #[derive(Debug, Clone, Default)]
@@ -14,7 +14,11 @@ pub struct Choices {
     /// With its first values. `None` leaves it to the library.
     pub kernel: Option<Box<dyn Kernel>>,
     pub mean: Option<Mean>,
-    pub refinements: Refinements,
+    /// These four are `None` where the user left them to the default.
+    pub transform: Option<Transform>,
+    pub robust: Option<bool>,
+    pub varying_noise: Option<bool>,
+    pub structure: Option<bool>,
     pub solver: Solver,
     pub memory_limit: MemoryLimit,
     pub search: Settings,
@@ -69,9 +73,47 @@ impl Choices {
         }
     }
 
+    /// The model of this kernel with the mean and the transform that were named.
+    pub fn model(&self, kernel: Box<dyn Kernel>) -> Model {
+        let mean = self.outputs.map(Mean::PerOutput).or(self.mean).unwrap_or_default();
+        // A fitted transform moves the zero of y, so it is carried along as any fixed mean is.
+        let is_moved = mean == Mean::Zero && self.transform == Some(Transform::Fitted);
+        let mut model = Model::new(kernel, if is_moved { Mean::Fixed(0.0) } else { mean });
+        model.observation.response.transform = self.given_scale();
+        model
+    }
+
+    /// An earlier kernel without the library's doubts about accidents, which are raised anew.
+    pub fn reusable(&self, earlier: &dyn Kernel) -> Box<dyn Kernel> {
+        match self.source() {
+            KernelSource::User => earlier.boxed(),
+            KernelSource::Library => {
+                Sum::new(expression::terms(earlier).into_iter().filter(|&it| !Group::is_doubt(it)))
+                    .into()
+            }
+        }
+    }
+
+    /// The scale on which the user thinks of y.
+    pub fn given_scale(&self) -> FittedTransform {
+        FittedTransform(if self.transform == Some(Transform::Log) {
+            Map::Log
+        } else {
+            Map::Identity
+        })
+    }
+
+    /// Of this many columns, those whose numbers name a level or an output and measure nothing.
+    pub fn label_columns(&self, columns: usize) -> Vec<usize> {
+        let of_kernel = |kernel: &dyn Kernel| expression::label_columns(kernel, columns);
+        let mut labels = self.kernel.as_deref().map_or_else(|| self.categorical.clone(), of_kernel);
+        labels.extend(self.outputs);
+        labels
+    }
+
     /// Whether the model depends on y by more than the kernel's θ, so that targets cannot share it.
     pub fn fits_targets_apart(&self) -> bool {
-        let Refinements { transform, robust, varying_noise, .. } = self.refinements;
+        let Self { transform, robust, varying_noise, .. } = *self;
         self.source() == KernelSource::Library
             || transform.is_some_and(|transform| transform != Transform::Identity)
             || [robust, varying_noise].contains(&Some(true))
@@ -81,5 +123,58 @@ impl Choices {
     pub fn backend(&self, columns: usize, limit: MemoryLimit) -> Result<Backend> {
         let backend = Backend::new(&self.solver, columns, limit)?;
         Ok(if self.kernel.is_some() { backend } else { backend.at_any_size() })
+    }
+}
+
+/// Whether a fit is to make a refinement.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Policy {
+    Off,
+    ByEvidence,
+    /// The user asked for it by name.
+    Forced,
+}
+
+/// The refinements that have a setter, with the defaults filled in.
+#[derive(Debug, Clone, Copy)]
+pub struct Policies {
+    pub outliers: Policy,
+    pub transform: Policy,
+    pub varying_noise: Policy,
+    pub structure: Policy,
+}
+
+impl Policies {
+    pub fn new(choices: &Choices, data: &Dataset) -> Self {
+        let is_default = choices.source() == KernelSource::Library;
+        let policy = |asked: Option<bool>, is_suitable: bool| match asked {
+            Some(true) => Policy::Forced,
+            None if is_suitable && is_default => Policy::ByEvidence,
+            _ => Policy::Off,
+        };
+        // A named mean or known noise says that the user thinks in the units of y.
+        let may_transform = choices.mean.is_none() && data.noise.is_none();
+        Self {
+            outliers: policy(choices.robust, true),
+            transform: policy(choices.transform.map(|it| it == Transform::Fitted), may_transform),
+            // Several outputs each have a noise of their own already.
+            varying_noise: policy(choices.varying_noise, choices.outputs.is_none()),
+            structure: policy(None, choices.structure != Some(false)),
+        }
+    }
+
+    pub fn allow_any(self) -> bool {
+        [self.outliers, self.transform, self.varying_noise, self.structure] != [Policy::Off; 4]
+    }
+
+    /// The refinements that the user asked for, and that the model lacks.
+    pub fn unmet(self, model: &Model) -> Vec<Refinement> {
+        let all = [
+            (Refinement::Transform, self.transform, model.transform().kind() == Transform::Fitted),
+            (Refinement::VaryingNoise, self.varying_noise, model.observation.noise.is_some()),
+        ];
+        let unmet =
+            all.into_iter().filter(|&(_, policy, is_met)| policy == Policy::Forced && !is_met);
+        unmet.map(|(refinement, ..)| refinement).collect()
     }
 }

@@ -3,6 +3,7 @@
 //! Drawn starts favour a smooth function with much noise. They miss variation that is fast against
 //! a column's spread, as within clusters, and a weak cycle beside a stronger signal.
 
+use super::choices::KernelSource;
 use super::objective::{Objective, Position};
 use super::periodogram::best_peaks;
 use super::scales::{AxisScale, ColumnScale};
@@ -17,6 +18,8 @@ const GAPS: [f64; 4] = [4.0, 16.0, 64.0, 256.0];
 
 /// Each edit costs an evaluation, so only this many of a term's lengths are edited alone.
 const MOST_LENGTHS: usize = 16;
+/// The default fit has further models to try, and its lengths start in the right region.
+const MOST_DEFAULT_LENGTHS: usize = 2;
 
 /// A correlation of the residuals counts if it is this many standard errors beyond chance.
 const SIGNIFICANT: f64 = 3.5;
@@ -80,12 +83,14 @@ impl Edits<'_> {
 
     /// Each length alone, and all those of a term together.
     fn other_lengths(&self, residuals: &ScaledResiduals) -> Vec<Vec<f64>> {
+        let is_default = self.objective.source == KernelSource::Library;
+        let most = if is_default { MOST_DEFAULT_LENGTHS } else { MOST_LENGTHS };
         let mut starts = Vec::new();
         for term in self.objective.space.terms() {
             let ranked = self.ranked_lengths(residuals, &term);
             starts.extend(self.with_relevant_columns_only(&ranked));
             let is_alone = |change: &&[(usize, f64)]| {
-                ranked.iter().take(MOST_LENGTHS).any(|it| it.axis == change[0].0)
+                ranked.iter().take(most).any(|it| it.axis == change[0].0)
             };
             for gaps in GAPS {
                 let changes = Vec::from_iter(term.axes.clone().filter_map(|i| {
@@ -218,7 +223,6 @@ impl Edits<'_> {
         let (space, theta) = (self.objective.space, self.with_noise_times(0.1, theta));
         let size = self
             .objective
-            .scales
             .inputs
             .mean_variance(expression::terms(&*space.model_at(&theta).kernel)[term.index]);
         let shift = (residuals.variance / size.signal).ln();

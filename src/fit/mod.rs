@@ -6,13 +6,17 @@ mod budget;
 mod choices;
 mod conditioning;
 mod coordinates;
+mod driver;
 mod edits;
+mod fitter;
 mod objective;
 mod periodogram;
-mod plan;
+mod recipe;
 mod record;
 mod refinement;
+mod residuals;
 mod run;
+mod sample;
 mod scales;
 mod schedule;
 mod space;
@@ -24,18 +28,14 @@ mod trajectory;
 
 pub(crate) use automatic::{Symptom, symptoms};
 pub(crate) use baseline::gain_over_noise;
-pub(crate) use choices::{Choices, KernelSource};
-pub(crate) use plan::Plan;
+pub(crate) use choices::{Choices, KernelSource, Policies};
 pub(crate) use record::{Fitted, Record};
 pub use refinement::Refinement;
 pub(crate) use run::Callback;
+pub(crate) use sample::is_small;
 pub(crate) use task::{Task, condition_all, fit_all};
 pub use trajectory::{Run, Step, Trajectory};
 #[cfg(feature = "serde")]
 pub(crate) use {
-    budget::Settings,
-    record::Changes,
-    refinement::{Gain, Refinements},
-    scales::LogRange,
-    trajectory::Outcome,
+    budget::Settings, record::Changes, refinement::Gain, scales::LogRange, trajectory::Outcome,
 };

@@ -1,9 +1,8 @@
 //! What a search maximises: the log marginal likelihood plus the log prior.
 
-use std::sync::Arc;
-
 use super::budget::Budget;
-use super::scales::{InputScales, Scales};
+use super::choices::KernelSource;
+use super::scales::{InputScales, TargetScale};
 use super::space::Space;
 use crate::data::Dataset;
 use crate::error::Result;
@@ -15,35 +14,29 @@ use crate::solver::{Backend, Workspace};
 /// A model to fit to some data, with the bounds and starts that the data suggest.
 pub struct Candidate {
     pub problem: Problem,
-    pub scales: Scales,
     pub space: Space,
 }
 
 impl Candidate {
-    /// `complete` may change the model's kernel to suit the scales of the data.
     pub fn new(
         data: Dataset,
-        mut model: Model,
-        inputs: &Arc<InputScales>,
+        model: Model,
+        inputs: &InputScales,
         limit: MemoryLimit,
-        complete: impl FnOnce(&mut Model, &Scales),
     ) -> Result<Self> {
         let problem = Problem::new(data, &model, limit)?;
-        let scales = Scales::new(&problem, inputs.clone())?;
-        complete(&mut model, &scales);
-        Ok(Self { space: Space::new(model, &scales), problem, scales })
+        Ok(Self { space: Space::new(model, inputs, TargetScale::new(&problem)?.size), problem })
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
     pub problem: &'a Problem,
-    pub scales: &'a Scales,
+    pub inputs: &'a InputScales,
     pub space: &'a Space,
     pub backend: &'a Backend,
     pub budget: &'a Budget,
-    /// A gain below this is not worth another step, however exact the backend is.
-    pub least_tolerance: f64,
+    pub source: KernelSource,
 }
 
 /// A θ, with the backend that keeps the objective smooth around it.
@@ -119,7 +112,10 @@ impl Objective<'_> {
 
     /// The gain that is not worth another step.
     pub fn tolerance(&self) -> f64 {
-        let (kernel, data) = (&*self.space.model.kernel, &self.problem.data);
-        self.backend.negligible_gain(kernel, &data.x, data.y.ncols()).max(self.least_tolerance)
+        // No prediction shows a gain of 0.01 in all, or of 0.0002 for each row up to 1 in all.
+        let of_library = (2e-4 * self.problem.data.len() as f64).clamp(0.01, 1.0);
+        let least = if self.source == KernelSource::User { 0.0 } else { of_library };
+        let (kernel, data) = (&*self.space.model.kernel_without_groups(), &self.problem.data);
+        self.backend.negligible_gain(kernel, &data.x, data.y.ncols()).max(least)
     }
 }

@@ -51,12 +51,12 @@ pub struct Peak {
 
 /// For each axis, the periods that `y` suggests, best first. Most axes have none.
 pub fn best_peaks(objective: Objective<'_>, y: &[f64]) -> Vec<Vec<Peak>> {
-    let Objective { problem, scales, space, budget, .. } = objective;
+    let Objective { problem, inputs, space, budget, .. } = objective;
     let mut scanned = HashMap::new();
     let for_axis = |axis: &Axis| {
         let AxisScale::Period { columns, scan, .. } = &axis.range.detail else { return Vec::new() };
         let mut found: Vec<Peak> = Vec::new();
-        let columns = columns.iter().filter_map(|&j| Some((j, scales.inputs.columns[j]?)));
+        let columns = columns.iter().filter_map(|&j| Some((j, inputs.columns[j]?)));
         for (j, scale) in columns.take_while(|_| budget.allows_more()) {
             let peaks = scanned
                 .entry((j, scan.lower.to_bits(), scan.upper.to_bits()))

@@ -5,11 +5,9 @@ use std::sync::Arc;
 use super::refinement::Gain;
 use super::scales::LogRange;
 use super::trajectory::Run;
-use crate::data::Discount;
 use crate::model::Model;
 use crate::optimize::StopReason;
 use crate::posterior::Posterior;
-use crate::solver::Backend;
 
 /// What a model keeps of its search.
 #[derive(Debug, Clone)]
@@ -69,17 +67,4 @@ pub struct Earlier<'a> {
     pub model: &'a Model,
     /// Its fit, if that was to nearly the same data.
     pub recent: Option<&'a Fitted>,
-}
-
-/// The end of a search: what to condition on, and how it was found.
-pub struct Found {
-    pub model: Model,
-    pub backend: Backend,
-    /// Of the rows that were searched on, if it is good enough to keep. Its model lacks the tails.
-    pub posterior: Option<Posterior>,
-    /// For each row that was searched on, or empty if there are no outliers.
-    pub discounts: Vec<Option<Discount>>,
-    pub record: Record,
-    /// Whether an earlier optimum was confirmed, so that the full search was skipped.
-    pub is_confirmed: bool,
 }

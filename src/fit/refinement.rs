@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::model::Transform;
-
-/// A change to the base model that a fit tries, and keeps if it raises the evidence by more than a penalty.
+/// A choice that a fit makes between two models. It keeps the one with the better evidence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Refinement {
     /// Discounting rows that the others contradict.
@@ -14,23 +13,27 @@ pub enum Refinement {
     Transform,
     /// Letting the noise vary with x.
     VaryingNoise,
-    /// Adding a cycle, where x has one column.
+    /// Adding a cycle in time.
     Season,
-    /// Making the mean function linear.
+    /// A linear mean function. Only models that were saved by version 0.2 have this.
     Trend,
     /// Taking the RBF kernel in place of the Matérn.
     Smoother,
-    /// Adding a Matérn 1/2 term.
+    /// A Matérn 1/2 term. Only models that were saved by version 0.2 have this.
     RoughTerm,
     /// Holding the length scales at typical values, where fitting them would only follow noise.
     HeldLengths,
     /// Letting some levels of a categorical column be more alike than others.
     SimilarLevels,
+    /// Measuring distance along skewed columns on a scale that is like a logarithm.
+    Warps,
+    /// Giving an offset to each of the values that a column of numbers repeats, as places do.
+    RepeatedValues,
 }
 
 impl Refinement {
     /// Saved models rely on this order, so new ones go at the end.
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Outliers,
         Self::Transform,
         Self::VaryingNoise,
@@ -40,6 +43,8 @@ impl Refinement {
         Self::RoughTerm,
         Self::HeldLengths,
         Self::SimilarLevels,
+        Self::Warps,
+        Self::RepeatedValues,
     ];
 }
 
@@ -54,6 +59,8 @@ impl Display for Refinement {
             Self::Smoother => "a smoother kernel",
             Self::HeldLengths => "held length scales",
             Self::SimilarLevels => "similar levels",
+            Self::RepeatedValues => "offsets at repeated values",
+            Self::Warps => "warped inputs",
             Self::RoughTerm => "a rough term",
         })
     }
@@ -64,13 +71,4 @@ impl Display for Refinement {
 pub struct Gain {
     pub refinement: Refinement,
     pub evidence: f64,
-}
-
-/// What the user asked for or against. `None` leaves it to the default.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Refinements {
-    pub transform: Option<Transform>,
-    pub robust: Option<bool>,
-    pub varying_noise: Option<bool>,
-    pub structure: Option<bool>,
 }

@@ -16,6 +16,11 @@ const MOST_ADAPTATIONS: usize = 8;
 /// An adapted backend must gain this many tolerances to be worth another call of the optimiser.
 const ADAPTATION_GAIN: f64 = 10.0;
 
+/// A run is given up if it would not reach its rival even with this many times the gain of its last
+/// few steps.
+const PATIENCE: f64 = 4.0;
+const RECENT_STEPS: usize = 3;
+
 /// Sees each accepted step, and may end the search.
 pub type Callback<'a> = dyn FnMut(&Step) -> ControlFlow<()> + 'a;
 
@@ -36,19 +41,22 @@ pub struct Runner<'a, 'w> {
     /// Its number among the starts.
     pub start: usize,
     pub refinement: Option<Refinement>,
+    /// The run is of use only if its objective ends above this.
+    pub rival: f64,
     pub workspace: &'a mut Workspace,
     pub callback: Option<&'a mut Callback<'w>>,
 }
 
 impl Runner<'_, '_> {
-    /// `None` if the budget allowed no evaluation.
+    /// `None` if the budget allowed no evaluation, or if it was given up.
     pub fn run(mut self, theta: Vec<f64>) -> Result<Option<Optimum>> {
         let (budget, mut trajectory) = (self.objective.budget, Trajectory::default());
         let mut next = budget.allows_more().then(|| self.objective.position(theta)).transpose()?;
         let (mut reached, mut adaptations) = (None, 0);
         while let Some(from) = next.take().filter(|_| budget.allows_more()) {
             match self.optimize(&from, &mut trajectory) {
-                Ok(optimum) => {
+                Ok(None) => return Ok(None),
+                Ok(Some(optimum)) => {
                     let optimum: &Optimum = reached.insert(optimum);
                     next = optimum
                         .last_error
@@ -73,8 +81,9 @@ impl Runner<'_, '_> {
     /// The optimum with the backend adapted to it, if that gains enough to matter.
     fn better_adapted(&mut self, optimum: &Optimum) -> Option<Position> {
         let objective = self.objective;
-        let adapts =
-            objective.backend.adapts(&*objective.space.model.kernel, &objective.problem.data.x);
+        let adapts = objective
+            .backend
+            .adapts(&*objective.space.model.kernel_without_groups(), &objective.problem.data.x);
         if !adapts || !objective.budget.allows_more() {
             return None;
         }
@@ -87,10 +96,16 @@ impl Runner<'_, '_> {
     }
 
     /// One call of the optimiser, whose evaluations are added to `trajectory`.
-    fn optimize(&mut self, from: &Position, trajectory: &mut Trajectory) -> Result<Optimum> {
-        let Self { objective, start, refinement, ref mut workspace, ref mut callback } = *self;
+    fn optimize(
+        &mut self,
+        from: &Position,
+        trajectory: &mut Trajectory,
+    ) -> Result<Option<Optimum>> {
+        let Self { objective, start, refinement, rival, ref mut workspace, ref mut callback } =
+            *self;
         let coordinates = Coordinates::new(objective.space, &from.theta);
         let (earlier, budget) = (trajectory.steps().count(), objective.budget);
+        let (mut values, mut is_hopeless) = (Vec::new(), false);
         let record = |progress: &Progress<'_>| {
             let step =
                 Step { refinement, ..step(objective, &coordinates, progress, start, earlier) };
@@ -99,7 +114,12 @@ impl Runner<'_, '_> {
                 budget.end(StopReason::Callback);
             }
             trajectory.evaluations.push(step);
-            if budget.allows_more() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            values.extend(progress.accepted().then(|| -progress.value()));
+            if let Some([before, .., now]) = values.last_chunk::<{ RECENT_STEPS + 1 }>() {
+                is_hopeless = now + PATIENCE * (now - before) < rival;
+            }
+            let goes_on = budget.allows_more() && !is_hopeless;
+            if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         let mut last_failure = None;
         // Evaluations are costly, so the memory is long. A change of 3 is a factor of 20 in a value.
@@ -125,6 +145,9 @@ impl Runner<'_, '_> {
                 })
             });
         let minimum = result.map_err(|error| last_failure.clone().unwrap_or(error))?;
+        if is_hopeless {
+            return Ok(None);
+        }
         let stop_reason = match minimum.stop_reason() {
             StopReason::Callback => budget.ended_by().unwrap_or(StopReason::Callback),
             reason => reason,
@@ -133,12 +156,12 @@ impl Runner<'_, '_> {
         let is_stuck = matches!(stop_reason, NotFinite | GradientMismatch | LineSearchFailed);
         let (theta, value) = (coordinates.theta_of(minimum.x()), -minimum.value());
         let log_marginal_likelihood = value - objective.space.log_prior(&theta);
-        Ok(Optimum {
+        Ok(Some(Optimum {
             position: Position { theta, backend: from.backend.clone() },
             value,
             run: Run { trajectory: Trajectory::default(), log_marginal_likelihood, stop_reason },
             last_error: last_failure.filter(|_| is_stuck),
-        })
+        }))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Default bounds and likely values for each hyperparameter, from its kind and the data.
 
-use std::sync::Arc;
-
 use nalgebra::DMatrix;
 
 use crate::data::column;
@@ -99,14 +97,14 @@ pub struct InputScales {
     pub varying: usize,
 }
 
-/// The scales of a problem.
-pub struct Scales {
-    pub inputs: Arc<InputScales>,
+/// The scale of y.
+#[derive(Debug, Clone, Copy)]
+pub struct TargetScale {
+    /// What the mean function leaves of the targets. Failing that, their variance, or else 1.
+    pub size: TargetVariance,
     /// If one value of the first target holds a large share of the rows, as with labels, small counts
     /// or many zeros: the median gap between its different values.
     pub gap_between_ties: Option<f64>,
-    /// What the mean function leaves of the targets. Failing that, their variance, or else 1.
-    pub target: TargetVariance,
 }
 
 /// The ranges for part of a kernel, and the variance that it is then likely to have.
@@ -128,8 +126,8 @@ fn checked(array: &'static str, column: usize, spread: f64) -> Result<f64> {
     }
 }
 
-impl Scales {
-    pub fn new(problem: &Problem, inputs: Arc<InputScales>) -> Result<Self> {
+impl TargetScale {
+    pub fn new(problem: &Problem) -> Result<Self> {
         let data = problem.transformed_data();
         let residuals = problem.trend.winsorized_residuals(data);
         let targets = residuals.ncols() as f64;
@@ -150,20 +148,16 @@ impl Scales {
         let gap_between_ties = statistics::has_point_mass(column(&y, 0))
             .then(|| statistics::median_gap(column(&y, 0)))
             .flatten();
-        Ok(Self { inputs, gap_between_ties, target })
-    }
-
-    /// For every hyperparameter, fixed ones included.
-    pub fn default_ranges(&self, model: &Model) -> Vec<DefaultRanges> {
-        let columns = Vec::from_iter(0..self.inputs.columns.len());
-        let mut all = self.inputs.part(&*model.kernel, &columns, self.target).ranges;
-        // The observation's hyperparameters bring their own bounds, and start where they are.
-        all.extend(model.hyperparameters()[all.len()..].iter().map(|p| undetermined(p.value())));
-        all
+        Ok(Self { size: target, gap_between_ties })
     }
 }
 
 impl InputScales {
+    /// For every hyperparameter, fixed ones included.
+    pub fn default_ranges(&self, model: &Model, target: TargetVariance) -> Vec<DefaultRanges> {
+        self.part(&*model.kernel, &Vec::from_iter(0..self.columns.len()), target).ranges
+    }
+
     /// `labels` are the columns whose numbers measure nothing.
     pub fn new(x: &DMatrix<f64>, labels: &[usize]) -> Result<Self> {
         let scale = |j| {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::scales::{AxisScale, DefaultRanges, LogRange, Scales};
+use super::scales::{AxisScale, DefaultRanges, InputScales, LogRange, TargetVariance};
 use crate::kernel::expression;
 use crate::model::Model;
 use crate::parameter::{Hyperparameter, Kind, LogDensity, Prior};
@@ -94,10 +94,10 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn new(model: Model, scales: &Scales) -> Self {
-        let all = model.hyperparameters().into_iter().zip(scales.default_ranges(&model));
+    pub fn new(model: Model, inputs: &InputScales, target: TargetVariance) -> Self {
+        let all = model.hyperparameters().into_iter().zip(inputs.default_ranges(&model, target));
         let axes = all.filter(|(p, _)| p.is_free()).map(|(p, range)| Axis::new(p, range)).collect();
-        Self { axes, names: model.theta_names().into(), model }
+        Self { axes, names: model.kernel.theta_names().into(), model }
     }
 
     /// θ of the model's own values, moved inside their bounds.
@@ -109,13 +109,6 @@ impl Space {
     pub fn theta_like(&self, earlier: &Model) -> Vec<f64> {
         let model = with_values_of(self.model.clone(), earlier);
         self.within_bounds(&Vec::from_iter(model.free().map(|p| p.value().ln())))
-    }
-
-    pub fn start_at(&mut self, theta: &[f64]) {
-        self.axes
-            .iter_mut()
-            .zip(theta)
-            .for_each(|(axis, &theta)| axis.value = axis.value_at(theta));
     }
 
     pub fn bounds(&self) -> Vec<LogRange> {

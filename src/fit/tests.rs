@@ -1,27 +1,24 @@
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
 use super::budget::{Budget, Settings};
 use super::objective::Candidate;
-use super::plan::Plan;
 use super::scales::InputScales;
 use super::schedule::Search;
-use super::{Choices, Step, automatic};
+use super::{Choices, Step, driver};
 use crate::data::Dataset;
 use crate::kernel::{Constant, Kernel, Matern, Rbf, White, bounded};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Model};
 use crate::optimize::StopReason;
-use crate::solver::Stage;
 
 fn candidate(kernel: impl Kernel, x_unit: f64, y_unit: f64) -> Candidate {
     let x = DMatrix::from_fn(20, 1, |i, _| i as f64);
     let data = Dataset::new(&x * x_unit, x.map(f64::sin) * y_unit, None).unwrap();
-    let inputs = Arc::new(InputScales::new(&data.x, &[]).unwrap());
+    let inputs = InputScales::new(&data.x, &[]).unwrap();
     let model = Model::new(kernel.boxed(), Mean::Constant);
-    Candidate::new(data, model, &inputs, MemoryLimit::default(), |_, _| {}).unwrap()
+    Candidate::new(data, model, &inputs, MemoryLimit::default()).unwrap()
 }
 
 #[test]
@@ -66,24 +63,22 @@ fn a_share_of_the_budget_passes_on_what_it_leaves_and_a_request_to_stop() {
 #[test]
 fn no_refinement_is_begun_after_a_request_to_stop() {
     let (choices, x) = (Choices::default(), DMatrix::from_fn(40, 1, |i, _| i as f64));
-    let backend = choices.backend(1, choices.memory_limit).unwrap().at(Stage::Search);
+    let backend = choices.backend(1, choices.memory_limit).unwrap();
     // Mild skew and uneven noise give proposals that fail, so that others would follow them.
     for skew in (1..20).map(|k| 0.05 * f64::from(k)) {
         let y = x.map(|x| (skew * ((0.2 * x).sin() + 0.3 * (x * x + 9.0 * skew).sin())).exp());
         let data = Dataset::new(x.clone(), y, None).unwrap();
-        let (plan, budget) = (Plan::new(&choices, &data), Budget::new(&choices.search).unwrap());
-        let mut last = 0;
+        let (budget, mut stopped_at) = (Budget::new(&choices.search).unwrap(), None);
         let mut stop = |step: &Step| {
-            last = step.start;
-            if step.refinement.is_some() {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
+            assert_eq!(stopped_at, None, "{step}");
+            stopped_at = step.refinement.map(|_| budget.used());
+            stopped_at.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         };
-        let mut search =
-            Search::new(choices.search, plan.source, &backend, &budget, Some(&mut stop));
-        automatic::fit(&mut search, &plan, data, None).unwrap();
-        assert_eq!((search.starts, budget.ended_by()), (last + 1, Some(StopReason::Callback)));
+        let search = &mut Search::new(choices.search, &budget, Some(&mut stop));
+        driver::fit(search, &choices, data, &backend, None).unwrap();
+        assert_eq!(
+            (stopped_at, budget.ended_by()),
+            (Some(budget.used()), Some(StopReason::Callback))
+        );
     }
 }

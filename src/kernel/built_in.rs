@@ -23,6 +23,7 @@ macro_rules! built_in_kernels {
                 Polynomial => Polynomial::new(form.setting()? as u32, 1.0),
                 Power => Power::new(form.operand()?, form.setting()?),
                 Product => Product::new(form.operands.drain(..)),
+                Smooth => Smooth::from_settings(form.settings)?,
                 Sum => Sum::new(form.operands.drain(..)),
                 White => White::new(1.0),
             }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::expression::{Node, node};
-use super::{Group, Kernel, Kind};
+use super::{Group, Kernel, Kind, Smooth};
 use crate::text::Number;
 
 /// The expression with its values, such as `Constant(variance=2) * Rbf(length_scale=0.5)`.
@@ -23,6 +23,7 @@ impl Display for dyn Kernel {
             Node::Leaf => {
                 let settings = match Group::of(self) {
                     Some(group) => vec![group.functions().to_string()],
+                    None if Smooth::of(self).is_some() => Vec::new(),
                     None => self.settings().into_iter().map(|it| Number(it).to_string()).collect(),
                 };
                 let values = self

@@ -13,9 +13,10 @@ use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::StandardNormal;
 
 use super::basis::GroupDraws;
-use super::expression::{Node, node};
+use super::expression::{self, Node, node};
+use super::smooth::{Axis, Smooth};
 use super::spectrum::draw_wave;
-use super::{Categorical, Coregion, Group, Kernel, Linear, Points, Polynomial};
+use super::{Categorical, Coregion, Group, Kernel, Linear, Points, Polynomial, Product, Sum};
 use crate::error::{Error, Result};
 use crate::numerics::matrix::{column, product};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
@@ -265,14 +266,61 @@ pub struct PriorFunction {
     terms: Vec<FeatureProduct>,
     /// A group that is a term by itself needs no waves, and is drawn exactly.
     groups: Vec<GroupDraws>,
+    warped: Vec<Warped>,
     /// Phases are counted from here, which keeps the digits of inputs with a large offset.
     origin: Vec<f64>,
 }
 
+/// A term that is a function of the warped point.
+#[derive(Debug, Clone)]
+struct Warped {
+    axes: Vec<Axis>,
+    function: PriorFunction,
+}
+
+impl Warped {
+    /// The default model's smooth term, whose other factors see only labels.
+    fn of(term: &dyn Kernel, origin: &[f64], random: &mut Random) -> Option<Result<Self>> {
+        let factors = match node(term) {
+            Node::Product(factors) => factors.to_vec(),
+            _ => vec![term.boxed()],
+        };
+        let (smooth, others) = (Smooth::of(&**factors.first()?)?, &factors[1..]);
+        others.iter().all(|it| (&**it as &dyn Any).is::<Categorical>()).then(|| {
+            let kernel =
+                Product::new([smooth.expanded().boxed()].into_iter().chain(others.to_vec()));
+            let function = PriorFunction::new(&kernel, Self::point(&smooth.axes, origin), random)?;
+            Ok(Self { axes: smooth.axes.clone(), function })
+        })
+    }
+
+    fn point(axes: &[Axis], raw: &[f64]) -> Vec<f64> {
+        let mut point = raw.to_vec();
+        for Axis { column, warp, .. } in axes {
+            warp.inspect(|warp| warp.apply(&mut point[*column..=*column]));
+        }
+        point
+    }
+
+    fn add_gradient(&self, raw: &[f64], gradient: &mut [f64]) {
+        let mut by_warped = vec![0.0; raw.len()];
+        self.function.add_gradient(&Self::point(&self.axes, raw), &mut by_warped);
+        for axis in &self.axes {
+            gradient[axis.column] += by_warped[axis.column] * axis.slope_at(raw);
+        }
+    }
+}
+
 impl PriorFunction {
     pub fn new(kernel: &dyn Kernel, origin: Vec<f64>, random: &mut Random) -> Result<Self> {
-        let (mut terms, mut groups) = (Vec::new(), Vec::new());
-        for leaves in multiplied_out(kernel, &Vec::from_iter(0..origin.len()))? {
+        let (mut terms, mut groups, mut warped, mut others) = (vec![], vec![], vec![], vec![]);
+        for term in expression::terms(kernel) {
+            match Warped::of(term, &origin, random) {
+                Some(term) => warped.push(term?),
+                None => others.push(term),
+            }
+        }
+        for leaves in multiplied_out(&Sum::new(others), &Vec::from_iter(0..origin.len()))? {
             if let [(leaf, columns)] = &leaves[..]
                 && let Some(group) = Group::of(*leaf)
             {
@@ -281,7 +329,7 @@ impl PriorFunction {
                 terms.push(FeatureProduct::new(&leaves, origin.len(), random)?);
             }
         }
-        Ok(Self { terms, groups, origin })
+        Ok(Self { terms, groups, warped, origin })
     }
 
     fn shifted(&self, point: &[f64]) -> Vec<f64> {
@@ -299,6 +347,7 @@ impl PriorFunction {
             .iter()
             .map(|term| term.waves(&shifted, 0.0, &term.amplitudes_at(point, None)).1)
             .chain(self.groups.iter().flat_map(|group| group.values(point)))
+            .chain(self.warped.iter().map(|it| it.function.value(&Warped::point(&it.axes, point))))
             .sum()
     }
 
@@ -323,5 +372,6 @@ impl PriorFunction {
             }
         }
         self.groups.iter().for_each(|group| group.add_gradient(point, &[1.0], gradient));
+        self.warped.iter().for_each(|term| term.add_gradient(point, gradient));
     }
 }

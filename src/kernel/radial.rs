@@ -144,7 +144,7 @@ impl Pass<'_> {
 
 /// Keeps a distance that overflowed from turning a correlation of 0 into 0 · ∞.
 #[inline(always)]
-fn capped(squared_distance: f64) -> f64 {
+pub(super) fn capped(squared_distance: f64) -> f64 {
     if squared_distance > 1e300 { 1e300 } else { squared_distance }
 }
 
@@ -258,22 +258,16 @@ impl<P: Profile> Kernel for Radial<P> {
         let scales = self.scales(a.dimensions());
         let slopes =
             self.slopes(a, Points::single(query), &scales, weights, &mut Totals::default());
-        simd::run(
-            #[inline(always)]
-            || {
-                for (k, (sum, scale)) in sums.iter_mut().zip(scales).enumerate() {
-                    let pull =
-                        sum_over_pairs(a.coordinate(k), &query[k..=k], &slopes, |slope, gap| {
-                            slope * gap
-                        });
-                    *sum -= 2.0 * pull * scale * scale;
-                }
-            },
-        );
+        contract_point(a, query, &scales, &slopes, sums);
     }
 }
 
-fn fill_squared_distances(a: Points<'_>, b: Points<'_>, scales: &[f64], tile: &mut [f64]) {
+pub(super) fn fill_squared_distances(
+    a: Points<'_>,
+    b: Points<'_>,
+    scales: &[f64],
+    tile: &mut [f64],
+) {
     // Subtracting before scaling keeps the digits of inputs with a large offset, such as timestamps.
     simd::run(
         #[inline(always)]
@@ -289,7 +283,8 @@ fn fill_squared_distances(a: Points<'_>, b: Points<'_>, scales: &[f64], tile: &m
     );
 }
 
-fn contract_lengths(
+/// `slopes` holds weight × ∂k/∂r² for each pair.
+pub(super) fn contract_lengths(
     a: Points<'_>,
     b: Points<'_>,
     scales: &[f64],
@@ -304,6 +299,27 @@ fn contract_lengths(
                 let term = |slope, gap| slope * gap * scale * gap;
                 *sum -=
                     2.0 * sum_over_pairs(a.coordinate(k), b.coordinate(k), slopes, term) * scale;
+            }
+        },
+    );
+}
+
+/// The same for the coordinates of a query.
+pub(super) fn contract_point(
+    a: Points<'_>,
+    query: &[f64],
+    scales: &[f64],
+    slopes: &[f64],
+    sums: &mut [f64],
+) {
+    simd::run(
+        #[inline(always)]
+        || {
+            for (k, (sum, scale)) in sums.iter_mut().zip(scales).enumerate() {
+                let pull = sum_over_pairs(a.coordinate(k), &query[k..=k], slopes, |slope, gap| {
+                    slope * gap
+                });
+                *sum -= 2.0 * pull * scale * scale;
             }
         },
     );

@@ -1,25 +1,33 @@
 //! A model: everything that θ changes.
 
 mod basis;
+mod components;
+mod distribution;
 mod groups;
 mod mean;
-mod noise_surface;
 mod observation;
 mod outputs;
 mod polynomials;
+mod response;
 mod specification;
+mod surface;
 mod tails;
 mod transform;
 mod trend;
 mod winsorized;
 
+pub(crate) use components::Components;
+pub(crate) use distribution::{Distribution, Point, log_density};
 pub(crate) use groups::{Groups, Member};
 pub use mean::Mean;
-pub(crate) use noise_surface::{NoiseBasis, NoiseSurface};
-pub(crate) use observation::{GROSS, Observation, Response, Transformed, is_far_outside};
+pub(crate) use observation::{
+    Feature, GROSS, Observation, Place, Transformed, is_far_outside, is_sentinel,
+};
 pub(crate) use polynomials::Polynomials;
+pub(crate) use response::{MOST_PARTS, Part, Rare, RareValues, Response, Shape};
 pub(crate) use specification::Model;
-pub(crate) use tails::{Scale, Tails, log_sum_exp};
+pub(crate) use surface::{Surface, SurfaceBasis, SurfaceTerm};
+pub(crate) use tails::{Scale, Tails, log_sum_exp, normal_score};
 pub(crate) use transform::{Asinh, Map};
 pub use transform::{FittedTransform, Transform};
 pub(crate) use trend::Trend;

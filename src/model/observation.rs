@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
-use super::noise_surface::NoiseSurface;
-use super::tails::Tails;
-use super::transform::FittedTransform;
-use crate::data::{Dataset, Discount};
+use super::response::Response;
+use super::surface::Surface;
+use crate::data::{Cause, Dataset, Discount};
 use crate::error::{Error, Result, require_computed};
+use crate::kernel::Points;
+use crate::numerics::statistics::median;
 
 /// A value is grossly out of range this many times the others' range beyond them.
 pub const GROSS: f64 = 10.0;
@@ -18,18 +19,36 @@ pub fn is_far_outside(z: f64, &Range { start: least, end: greatest }: &Range<f64
     (least - z).max(z - greatest) > GROSS * (greatest - least)
 }
 
-/// What turns a normal prediction on the transformed scale into one of y.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub struct Response {
-    pub transform: FittedTransform,
-    pub tails: Tails,
+/// Whether it is written with nothing but three or more nines, as codes for a missing value are.
+pub fn is_sentinel(y: f64) -> bool {
+    let digits = format!("{:e}", y.abs()).split('e').next().unwrap_or("").replace('.', "");
+    digits.len() >= 3 && digits.bytes().all(|digit| digit == b'9')
+}
+
+/// Rows far from the rest that x tells apart, and that a fit has therefore kept.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Feature {
+    pub rows: usize,
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Place {
+    /// They share this value of a column.
+    Level { column: usize, value: f64 },
+    /// They lie around this point.
+    Near(Vec<f64>),
 }
 
 /// The default is the textbook's: y is the process plus the kernel's normal noise.
 #[derive(Debug, Clone, Default)]
 pub struct Observation {
     pub response: Response,
-    pub noise: Option<NoiseSurface>,
+    /// The logarithm of a factor on the kernel's noise.
+    pub noise: Option<Surface>,
+    /// The log odds of the response's rare values, if it has any.
+    pub odds: Option<Surface>,
+    pub features: Vec<Feature>,
     /// If added rows are to be screened, the range of the transformed values that the fit trusted.
     pub trusted_range: Option<Range<f64>>,
 }
@@ -44,6 +63,34 @@ pub struct Transformed {
 }
 
 impl Observation {
+    /// Keeps only what a search uses: the transform and the noise.
+    pub fn forget_errors(&mut self) {
+        self.response = Response { transform: self.response.transform, ..Response::default() };
+        self.odds = None;
+    }
+
+    /// The probability of a rare value at each point. It is empty if there are none.
+    pub fn shares_at(&self, points: Points<'_>) -> Vec<f64> {
+        let odds = self.odds.iter().flat_map(|odds| odds.at(points));
+        odds.map(|odds| 1.0 / (1.0 + (-odds).exp())).collect()
+    }
+
+    /// The data with these rows discounted: each gets the median of its output.
+    pub fn discounting(&self, data: &Dataset, rows: &[usize], outputs: Option<usize>) -> Dataset {
+        let (mut data, mut is_discounted) = (data.clone(), vec![false; data.len()]);
+        rows.iter().for_each(|&row| is_discounted[row] = true);
+        for output in if rows.is_empty() { Vec::new() } else { data.groups(outputs) } {
+            let (discounted, others): (Vec<_>, Vec<_>) =
+                output.iter().partition(|&&row| is_discounted[row]);
+            let known = if others.is_empty() { &discounted } else { &others };
+            let z = data.y.select_rows(known).map(|y| self.response.transform.forward(y));
+            let typical = median(z.as_slice().to_vec());
+            let site = Discount::new(typical, &(z.min()..z.max()), Cause::Accident);
+            discounted.into_iter().for_each(|row| data.set_discount(row, site));
+        }
+        data
+    }
+
     /// `None` if the process sees the data as they are. `first_row` numbers them in errors.
     pub fn apply(&self, data: &Dataset, first_row: usize) -> Result<Option<Transformed>> {
         let transform = self.response.transform;
@@ -63,7 +110,7 @@ impl Observation {
         let scaled = |(&variance, &z): (&f64, _)| transform.variance_at(z, variance);
         let mut noise =
             data.noise.as_ref().map(|noise| Vec::from_iter(noise.iter().zip(&z).map(scaled)));
-        for (row, Discount { value, variance }) in data.discounted() {
+        for (row, Discount { value, variance, .. }) in data.discounted() {
             // Moving an outlier to `value` rescales it, so its density gets a Jacobian term.
             let deviation = variance.sqrt();
             log_jacobian -= ((z[row] - value).abs() + deviation).ln() - deviation.ln();

@@ -1,15 +1,11 @@
 //! The kernel, the mean and the observation together, with θ over all their hyperparameters.
 
-use std::iter;
-
 use super::mean::Mean;
 use super::observation::Observation;
 use super::transform::FittedTransform;
 use crate::data::{ColumnNames, Dataset};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Points, Variance, expression, free_entries, tiles};
-use crate::numerics::matrix::column;
-use crate::numerics::simd;
+use crate::kernel::{Kernel, Points, Variance, expression, tiles};
 use crate::numerics::threads::pieces;
 use crate::parameter::Hyperparameter;
 
@@ -27,6 +23,13 @@ impl Model {
 
     pub fn with_kernel(&self, kernel: Box<dyn Kernel>) -> Self {
         Self { kernel, mean: self.mean, observation: self.observation.clone() }
+    }
+
+    /// The terms that a solver must factorise: all but the groups of basis functions.
+    pub fn kernel_without_groups(&self) -> Box<dyn Kernel> {
+        let terms = expression::terms(&*self.kernel).into_iter();
+        crate::kernel::Sum::new(terms.filter(|&term| crate::kernel::Group::of(term).is_none()))
+            .into()
     }
 
     pub fn transform(&self) -> FittedTransform {
@@ -48,21 +51,13 @@ impl Model {
         labels
     }
 
-    fn noise_factors(&self) -> impl Iterator<Item = &Hyperparameter> {
-        self.observation.noise.iter().flat_map(|surface| &surface.factors)
-    }
-
-    /// The kernel's, and then the observation's.
     pub fn hyperparameters(&self) -> Vec<&Hyperparameter> {
-        let mut all = self.kernel.hyperparameters();
-        all.extend(self.noise_factors());
-        all
+        self.kernel.hyperparameters()
     }
 
     /// Those in θ, in its order.
     pub fn free_mut(&mut self) -> impl Iterator<Item = &mut Hyperparameter> {
-        let of_noise = self.observation.noise.iter_mut().flat_map(|surface| &mut surface.factors);
-        self.kernel.hyperparameters_mut().into_iter().chain(of_noise).filter(|p| p.is_free())
+        self.kernel.hyperparameters_mut().into_iter().filter(|p| p.is_free())
     }
 
     pub fn free(&self) -> impl Iterator<Item = &Hyperparameter> {
@@ -71,8 +66,7 @@ impl Model {
 
     /// A label for each hyperparameter, fixed ones included.
     pub fn labels(&self) -> Vec<String> {
-        let of_noise = self.noise_factors().map(|p| format!("VaryingNoise.{}", p.name()));
-        expression::labels(&*self.kernel).into_iter().chain(of_noise).collect()
+        expression::labels(&*self.kernel)
     }
 
     /// The same with the name of its column in place of each index.
@@ -83,15 +77,7 @@ impl Model {
                 (Some((stem, _)), Some(column)) => format!("{stem}[{}]", names.0[column]),
                 _ => label,
             };
-        self.labels()
-            .into_iter()
-            .zip(columns.into_iter().chain(iter::repeat(None)))
-            .map(named)
-            .collect()
-    }
-
-    pub fn theta_names(&self) -> Vec<String> {
-        free_entries(&self.hyperparameters(), self.labels())
+        self.labels().into_iter().zip(columns).map(named).collect()
     }
 
     /// The model with another θ for its kernel.
@@ -107,12 +93,8 @@ impl Model {
     /// The same for the kernel or a part of it.
     pub fn variances_of(&self, kernel: &dyn Kernel, points: Points<'_>) -> Vec<Variance> {
         let mut variances = tiles::diagonal(kernel, points);
-        if let Some(surface) = &self.observation.noise {
-            for rows in pieces(0..points.len(), tiles::AREA) {
-                let factors = surface.factors_for(&surface.basis.at(points.rows(rows.clone())));
-                variances[rows].iter_mut().zip(factors).for_each(|(v, factor)| v.noise *= factor);
-            }
-        }
+        let logarithms = self.observation.noise.iter().flat_map(|surface| surface.at(points));
+        variances.iter_mut().zip(logarithms).for_each(|(v, logarithm)| v.noise *= logarithm.exp());
         variances
     }
 
@@ -140,25 +122,14 @@ impl Model {
         weights: &mut [Variance],
         sums: &mut [f64],
     ) {
-        let (of_kernel, of_noise) = sums.split_at_mut(sums.len() - self.noise_factors().count());
+        let points = Points::from(&*data.x);
+        let logarithms = self.observation.noise.iter().flat_map(|surface| surface.at(points));
+        weights
+            .iter_mut()
+            .zip(logarithms)
+            .for_each(|(weight, logarithm)| weight.noise *= logarithm.exp());
         for rows in pieces(0..data.len(), tiles::AREA) {
-            let points = Points::from(&*data.x).rows(rows.clone());
-            let weights = &mut weights[rows];
-            if let Some(surface) = &self.observation.noise {
-                let functions = surface.basis.at(points);
-                weights
-                    .iter_mut()
-                    .zip(surface.factors_for(&functions))
-                    .for_each(|(weight, factor)| weight.noise *= factor);
-                let variances = tiles::diagonal(kernel, points);
-                let by_logarithm = Vec::from_iter(
-                    weights.iter().zip(variances).map(|(weight, v)| weight.noise * v.noise),
-                );
-                for (k, sum) in of_noise.iter_mut().enumerate() {
-                    *sum += simd::dot(column(functions.as_ref(), k), &by_logarithm);
-                }
-            }
-            kernel.contract_diagonal(points, weights, of_kernel);
+            kernel.contract_diagonal(points.rows(rows.clone()), &weights[rows], sums);
         }
     }
 

@@ -1,6 +1,6 @@
 //! The distribution of a prediction's error over its deviation: a normal with a random scale.
 
-use std::f64::consts::{SQRT_2, TAU};
+use std::f64::consts::SQRT_2;
 
 /// The logarithm of the variance has these probabilities of these values, times the tail weight. They
 /// have mean 0 and variance 1, and are skewed as those of Student's distribution are.
@@ -28,7 +28,7 @@ impl Default for Tails {
 }
 
 /// The standard normal score that has this probability above it.
-fn normal_score(probability: f64) -> f64 {
+pub fn normal_score(probability: f64) -> f64 {
     SQRT_2 * puruspe::inverfc(2.0 * probability)
 }
 
@@ -56,18 +56,15 @@ impl Tails {
         reached.last().map_or(self.scale, |scale| scale.factor)
     }
 
+    #[inline]
     pub fn variance(self) -> f64 {
+        if self.weight == 0.0 {
+            return self.scale * self.scale;
+        }
         self.scales().map(|Scale { probability, factor }| probability * factor * factor).sum()
     }
 
-    pub fn log_density(self, error: f64) -> f64 {
-        let term = move |Scale { probability, factor }| {
-            (probability / factor).ln() - 0.5 * ((error / factor).powi(2) + TAU.ln())
-        };
-        log_sum_exp(self.scales().map(term))
-    }
-
-    pub fn survival(self, error: f64) -> f64 {
+    fn survival(self, error: f64) -> f64 {
         self.scales()
             .map(|Scale { probability, factor }| {
                 0.5 * probability * libm::erfc(error / (SQRT_2 * factor))
@@ -86,15 +83,5 @@ impl Tails {
             *if self.survival(middle) > probability { &mut low } else { &mut high } = middle;
         }
         high
-    }
-
-    /// The standard normal value that is as rare as this error.
-    pub fn normal_equivalent(self, error: f64) -> f64 {
-        let widest = self.scales().map(|scale| scale.factor).fold(0.0, f64::max);
-        // Further out than this the probability underflows, and only the widest normal matters.
-        if self.weight == 0.0 || error.abs() > 30.0 * widest {
-            return error / widest;
-        }
-        normal_score(self.survival(error.abs())).copysign(error)
     }
 }

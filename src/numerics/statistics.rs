@@ -39,6 +39,12 @@ pub fn has_point_mass(values: &[f64]) -> bool {
     sorted.chunk_by(|a, b| a == b).any(|tie| tie.len() >= (sorted.len() / 5).max(3))
 }
 
+/// ln C(n, k).
+pub fn log_choices(n: usize, k: usize) -> f64 {
+    let log_factorial = |n: usize| libm::lgamma(n as f64 + 1.0);
+    log_factorial(n) - log_factorial(k) - log_factorial(n - k)
+}
+
 /// The middle value, or the upper of two. There must be at least one.
 pub fn median(mut values: Vec<f64>) -> f64 {
     let middle = values.len() / 2;
@@ -82,6 +88,11 @@ impl Quartiles {
     pub fn width(self) -> f64 {
         self.upper - self.lower
     }
+}
+
+/// At most `count` of these rows, from all over.
+pub fn spread_subset(rows: &[usize], count: usize) -> Vec<usize> {
+    spread_indices(rows.len(), count).into_iter().map(|i| rows[i]).collect()
 }
 
 /// `count` of the indices below `total`, or all of them, in increasing order: one from each of

@@ -24,9 +24,20 @@ pub struct LogDensity {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Family {
-    LogNormal { median: f64, log_deviation: f64 },
-    Gamma { shape: f64, rate: f64 },
-    LogStudent { median: f64, log_scale: f64 },
+    LogNormal {
+        median: f64,
+        log_deviation: f64,
+    },
+    Gamma {
+        shape: f64,
+        rate: f64,
+    },
+    /// With one scale below its centre and another above. That is the median if they are equal.
+    LogStudent {
+        median: f64,
+        below: f64,
+        above: f64,
+    },
     Custom(Custom),
 }
 
@@ -59,7 +70,12 @@ impl Prior {
     /// with the scale `log_scale`. Its heavy tails let the data overrule it.
     #[must_use]
     pub fn log_student(median: f64, log_scale: f64) -> Self {
-        Self(Family::LogStudent { median, log_scale })
+        Self::two_piece(median, log_scale, log_scale)
+    }
+
+    /// The same with a scale for each side of `centre`.
+    pub(crate) fn two_piece(centre: f64, below: f64, above: f64) -> Self {
+        Self(Family::LogStudent { median: centre, below, above })
     }
 
     /// The value has a gamma distribution, with mean `shape / rate`.
@@ -87,9 +103,10 @@ impl Prior {
                 let value = -0.5 * (score * score + TAU.ln()) - log_deviation.ln();
                 LogDensity { value, slope: -score / log_deviation }
             }
-            Family::LogStudent { median, log_scale } => {
+            Family::LogStudent { median, below, above } => {
+                let log_scale = if theta < median.ln() { below } else { above };
                 let score = (theta - median.ln()) / log_scale;
-                let value = (0.375 / log_scale).ln() - 2.5 * (score * score / 4.0).ln_1p();
+                let value = (0.75 / (below + above)).ln() - 2.5 * (score * score / 4.0).ln_1p();
                 LogDensity { value, slope: -5.0 * score / (4.0 + score * score) / log_scale }
             }
             Family::Gamma { shape, rate } => {
@@ -107,18 +124,16 @@ impl Prior {
             Family::LogNormal { median, log_deviation } => {
                 Self::log_normal(median * factor, log_deviation)
             }
-            Family::LogStudent { median, log_scale } => {
-                Self::log_student(median * factor, log_scale)
+            Family::LogStudent { median, below, above } => {
+                Self::two_piece(median * factor, below, above)
             }
             Family::Gamma { shape, rate } => Self::gamma(shape, rate / factor),
             Family::Custom(_) => self.clone(),
         }
     }
 
-    /// How much less likely the value whose logarithm is `theta` is than the median, if that is known.
-    pub(crate) fn log_ratio(&self, theta: f64) -> f64 {
-        self.log_density(theta).value
-            - self.median().map_or(0.0, |median| self.log_density(median.ln()).value)
+    pub(crate) fn log_density_at_median(&self) -> Option<f64> {
+        Some(self.log_density(self.median()?.ln()).value)
     }
 
     /// For the priors that are given by their median.
@@ -135,9 +150,11 @@ impl Prior {
                 require_positive("the median of a log-normal prior", median)?;
                 require_positive("the deviation of a log-normal prior", log_deviation)
             }
-            Family::LogStudent { median, log_scale } => {
+            Family::LogStudent { median, below, above } => {
                 require_positive("the median of a log-Student prior", median)?;
-                require_positive("the scale of a log-Student prior", log_scale)
+                [below, above]
+                    .into_iter()
+                    .try_for_each(|it| require_positive("the scale of a log-Student prior", it))
             }
             Family::Gamma { shape, rate } => {
                 require_positive("the shape of a gamma prior", shape)?;
@@ -154,9 +171,12 @@ mod tests {
 
     #[test]
     fn densities_integrate_to_one_and_have_their_slopes() {
-        for prior in
-            [Prior::log_normal(2.0, 0.7), Prior::log_student(2.0, 0.7), Prior::gamma(0.6, 3.0)]
-        {
+        for prior in [
+            Prior::log_normal(2.0, 0.7),
+            Prior::log_student(2.0, 0.7),
+            Prior::two_piece(2.0, 0.5, 1.2),
+            Prior::gamma(0.6, 3.0),
+        ] {
             let at = |theta| prior.log_density(theta);
             let total: f64 =
                 (-9000..9000).map(|i| 0.01 * at(0.01 * f64::from(i)).value.exp()).sum();

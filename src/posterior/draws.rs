@@ -5,18 +5,46 @@ use nalgebra::DMatrix;
 
 use super::basis::Component;
 use super::conditioned::Posterior;
+use super::predict::Normals;
 use crate::error::Result;
-use crate::numerics::matrix::{add_product, column, view_mut};
+use crate::kernel::{Points, Variance};
+use crate::numerics::matrix::{add_product, view_mut};
 use crate::solver::Covariance;
 
 /// Draws of the first target, on the transformed scale.
 pub struct NormalDraws {
-    pub means: Vec<f64>,
-    /// What each draw adds to them, one in each column.
+    /// They have no variance but the noise.
+    pub normals: Normals,
+    /// What each draw adds to their means, one in each column.
     pub errors: DMatrix<f64>,
 }
 
+impl NormalDraws {
+    pub fn new(
+        posterior: &Posterior,
+        x: &DMatrix<f64>,
+        means: Mat<f64>,
+        errors: DMatrix<f64>,
+    ) -> Self {
+        Self { normals: posterior.given(x.into(), means), errors }
+    }
+}
+
 impl Posterior {
+    /// The distribution at these points if f were known to have these values.
+    pub fn given(&self, points: Points<'_>, means: Mat<f64>) -> Normals {
+        let mut variances = self.model.variances_at(points);
+        variances
+            .iter_mut()
+            .for_each(|it| *it = Variance { signal: 0.0, noise: it.noise.max(0.0) });
+        Normals {
+            means,
+            variances,
+            shares: self.model.observation.shares_at(points),
+            response: self.response(),
+        }
+    }
+
     /// `normal` gives the standard normal numbers of each draw. `None` if the solver has no such way.
     pub fn draws(
         &self,
@@ -58,6 +86,6 @@ impl Posterior {
                 level.queries.iter().for_each(|&query| errors[(query, draw)] += offset);
             }
         }
-        Ok(Some(NormalDraws { means: column(given.means.as_ref(), 0).to_vec(), errors }))
+        Ok(Some(NormalDraws::new(self, x, given.means, errors)))
     }
 }

@@ -4,11 +4,10 @@ use faer::Mat;
 
 use super::basis::Component;
 use super::conditioned::Posterior;
-use crate::data;
 use crate::kernel::Points;
 use crate::model::Response;
 use crate::numerics::matrix::{add_product, column, column_mut, product};
-use crate::numerics::{statistics, triangular};
+use crate::numerics::triangular;
 use crate::solver::{Sensitivity, subtract_mean};
 
 /// Derivatives with respect to each column of the query.
@@ -20,24 +19,6 @@ pub struct Slopes {
 }
 
 impl Posterior {
-    /// The derivatives of the noise variance, by central differences.
-    pub fn noise_slopes(&self, point: &[f64]) -> Vec<f64> {
-        /// Enough rows to tell the scale of a column.
-        const SAMPLE: usize = 64;
-        let x = &self.data().x;
-        let sample = x.select_rows(&statistics::spread_indices(x.nrows(), SAMPLE));
-        let slope = |j: usize| {
-            let step = 1e-6 * statistics::deviation(data::column(&sample, j));
-            let [below, above] = [-step, step].map(|step| {
-                let mut moved = point.to_vec();
-                moved[j] += step;
-                (moved[j], self.model.variances_at(Points::single(&moved))[0].noise)
-            });
-            if above.0 > below.0 { (above.1 - below.1) / (above.0 - below.0) } else { 0.0 }
-        };
-        (0..point.len()).map(slope).collect()
-    }
-
     pub fn slopes(&self, point: &[f64]) -> Slopes {
         let (query, kernel) = (Points::single(point), self.system().kernel);
         let (trend, estimate) = (&self.problem.trend, &self.factorization().estimate);

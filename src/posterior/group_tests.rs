@@ -338,7 +338,7 @@ fn the_cost_and_the_memory_count_the_functions() {
         (model(Matern::new(2.5, 1.0), &data.x, Mean::Constant), backend(&Solver::Auto, &data));
     assert!(Problem::new(data.clone(), &model, MemoryLimit(1 << 20)).is_err());
     let problem = Problem::new(data, &model, backend.limit).unwrap();
-    let without = backend.cost(&*problem.kernel_for_solver(&model), &problem.data.x).flops;
+    let without = backend.cost(&*model.kernel_without_groups(), &problem.data.x).flops;
     assert!((without..50.0 * without).contains(&problem.cost(&model, &backend).flops));
 }
 

@@ -10,7 +10,7 @@ use super::estimate::Estimate;
 use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::memory::MemoryLimit;
-use crate::model::{Model, Response};
+use crate::model::{Model, Point, Response};
 use crate::numerics::matrix::{add_product, column, column_mut, mirror_lower, view_mut};
 use crate::numerics::threads::{Threads, column_bands, pieces};
 use crate::numerics::triangular::forward_rows;
@@ -35,6 +35,8 @@ pub struct Normals {
     pub means: Mat<f64>,
     /// Of the function, and of an observation's noise. Empty if only the means were asked for.
     pub variances: Vec<Variance>,
+    /// The probability of a rare value at each point. Empty if the response has none.
+    pub shares: Vec<f64>,
     pub response: Response,
 }
 
@@ -44,6 +46,8 @@ pub struct JointNormal {
     pub covariance: DMatrix<f64>,
     /// The prior variances, and the noise.
     pub prior: Vec<Variance>,
+    /// The probability of a rare value at each point. Empty if the response has none.
+    pub shares: Vec<f64>,
     pub response: Response,
 }
 
@@ -62,10 +66,17 @@ pub(super) fn at_least(floor: f64, variance: f64) -> f64 {
 }
 
 impl Normals {
+    /// Point i of a target.
+    pub fn point(&self, i: usize, target: usize) -> Point {
+        let share = self.shares.get(i).copied().unwrap_or(0.0);
+        Point { location: self.means[(i, target)], variance: self.variances[i], share }
+    }
+
     pub fn zeros(points: usize, targets: usize, response: Response) -> Self {
         Self {
             means: Mat::zeros(points, targets),
             variances: vec![Variance::default(); points],
+            shares: Vec::new(),
             response,
         }
     }
@@ -125,7 +136,13 @@ impl JointNormal {
                 Variance { signal: at_least(0.0, prior.signal), noise: at_least(0.0, prior.noise) };
             covariance[(i, i)] = at_least(floor * prior.signal, covariance[(i, i)]);
         }
-        Self { means: given.means, covariance, prior, response: model.observation.response }
+        Self {
+            means: given.means,
+            covariance,
+            prior,
+            shares: model.observation.shares_at(points),
+            response: model.observation.response,
+        }
     }
 }
 
@@ -155,6 +172,7 @@ impl Posterior {
                 .zip(&blocks)
                 .for_each(|(rows, block)| normals.place(rows, block));
             normals.response = blocks[0].response;
+            normals.shares.extend(blocks.iter().flat_map(|block| &block.shares));
         }
         normals
     }
@@ -229,7 +247,12 @@ impl Posterior {
             _ => Response { tails: self.response().tails, ..Response::default() },
         };
         if wanted == Covariance::None {
-            return Normals { means: given.means, variances: Vec::new(), response };
+            return Normals {
+                means: given.means,
+                variances: Vec::new(),
+                shares: Vec::new(),
+                response,
+            };
         }
         let mut variances = match component.signal() {
             Some(signal) => self.model.variances_of(self.system().kernel_of(signal), queries),
@@ -240,7 +263,9 @@ impl Posterior {
             let signal = at_least(floor * v.signal.abs(), v.signal - given.reduction[(i, 0)]);
             *v = Variance { signal, noise: at_least(0.0, v.noise) };
         }
-        Normals { means: given.means, variances, response }
+        let shares =
+            response.rare.map_or_else(Vec::new, |_| self.model.observation.shares_at(queries));
+        Normals { means: given.means, variances, shares, response }
     }
 
     pub(super) fn conditional(

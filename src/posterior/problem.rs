@@ -6,7 +6,7 @@ use super::estimate::Estimate;
 use super::split::Split;
 use crate::data::{Dataset, require_filled};
 use crate::error::{Result, require_computed};
-use crate::kernel::{Kernel, free_entries};
+use crate::kernel::free_entries;
 use crate::memory::MemoryLimit;
 use crate::model::{Model, Transformed, Trend};
 use crate::solver::{
@@ -83,11 +83,6 @@ impl Problem {
     fn diagonal(&self, model: &Model, split: &Split, jitter: f64) -> Result<Diagonal> {
         let variances = model.variances(split.kernel(model), self.transformed_data())?;
         Ok(Diagonal::with_basis(variances, split.signal(), jitter))
-    }
-
-    /// The model's kernel without its groups, which is the one to ask a backend about.
-    pub fn kernel_for_solver(&self, model: &Model) -> Box<dyn Kernel> {
-        self.split(model).kernel(model).boxed()
     }
 
     /// That of one likelihood with its gradient in a search.

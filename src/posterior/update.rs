@@ -12,11 +12,11 @@ use super::estimate::Estimate;
 use super::problem::{Factorization, Problem};
 use super::split::Split;
 use super::stored::Stored;
-use crate::data::{Dataset, Discount};
+use crate::data::{Cause, Dataset, Discount};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
-use crate::model::{GROSS, Model, Transformed, Trend, is_far_outside};
+use crate::model::{Distribution, GROSS, Model, Transformed, Trend, is_far_outside, is_sentinel};
 use crate::solver::{Covariance, Diagonal, Extension, Stage, Summary, Workspace};
 
 /// The share of the tolerable rounding error that an updated factor may have.
@@ -31,7 +31,7 @@ fn safe_estimate(trend: &Trend, split: &Split, summary: &Summary) -> Option<Esti
 impl Posterior {
     /// If it fails, the posterior is as it was.
     pub fn append(&mut self, more: &Dataset) -> Result<()> {
-        let more = &*self.with_gross_values_discounted(more);
+        let more = &*self.screened(more);
         if !self.extend(more, self.backend.limit)? {
             self.make_room(self.data().len() + more.len());
             *self = self.refactorized_with(more).inspect_err(|_| self.restore_factor())?;
@@ -86,27 +86,28 @@ impl Posterior {
         result
     }
 
-    /// Added rows are trusted until the next fit, unless they lie far outside the range of the
-    /// others and far from their prediction too.
-    pub fn with_gross_values_discounted<'a>(&self, more: &'a Dataset) -> Cow<'a, Dataset> {
-        let mut screened = Cow::Borrowed(more);
-        let Some(range) = &self.model.observation.trusted_range else {
-            return screened;
-        };
+    /// Added rows are trusted until the next fit, unless they are rare values or grossly wrong.
+    pub fn screened<'a>(&self, more: &'a Dataset) -> Cow<'a, Dataset> {
+        let (mut screened, observation) = (Cow::Borrowed(more), &self.model.observation);
+        let Some(range) = &observation.trusted_range else { return screened };
         for row in (0..more.len()).filter(|&row| more.known_noise(row) == 0.0) {
-            let z = self.model.transform().forward(more.y[row]);
-            if z.is_finite() && is_far_outside(z, range) {
-                let at = self.predict(
-                    Component::Whole,
-                    Points::from(&*more.x).rows(row..row + 1),
-                    Covariance::Diagonal,
-                );
-                let (mean, variance) =
-                    (at.means[(0, 0)], at.variances[0].signal + at.variances[0].noise);
-                if (z - mean).abs() > GROSS * variance.sqrt() && variance.is_normal() {
-                    screened.to_mut().set_discount(row, Discount::new(z, mean, variance));
-                }
+            let (y, response) = (more.y[row], &observation.response);
+            let z = response.transform.forward(y);
+            let is_far = is_far_outside(z, range);
+            if !z.is_finite() || !(is_far || response.rare.is_some()) {
+                continue;
             }
+            let query = Points::from(&*more.x).rows(row..row + 1);
+            let point = self.predict(Component::Whole, query, Covariance::Diagonal).point(0, 0);
+            let deviation = (point.variance.signal + point.variance.noise).sqrt();
+            let is_gross = is_far && (z - point.location).abs() > GROSS * deviation;
+            let cause = match (is_gross, Distribution { response, point }.is_probably_rare(y)) {
+                (true, _) if is_sentinel(y) => Cause::Code,
+                (_, true) => Cause::Rare,
+                (true, false) => Cause::Accident,
+                (false, false) => continue,
+            };
+            screened.to_mut().set_discount(row, Discount::new(point.location, range, cause));
         }
         screened
     }

@@ -17,7 +17,7 @@ use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{add_lower_product, add_row_dots, column_mut, select_rows};
 use crate::numerics::threads::Threads;
 use crate::numerics::triangular;
-use crate::solver::{Covariance, InverseBlock, InverseDiagonal, subtract_mean};
+use crate::solver::{Covariance, InverseBlock, InverseDiagonal, Route, subtract_mean};
 
 /// Small groups are gathered until they have this many rows, which makes the solves efficient.
 const BATCH: usize = 48;
@@ -65,7 +65,8 @@ impl Posterior {
         let variance =
             |row| self.held_out_variance(row, 1.0 / precisions[row] + residuals[row], floor);
         let variances = (0..entries.len()).map(variance).collect();
-        let mut normals = Normals { means, variances, response: self.response() };
+        let mut normals =
+            Normals { means, variances, shares: Vec::new(), response: self.response() };
         let is_sound = |row: usize| precisions[row] > LEAST_PIVOT * entries[row];
         for row in (0..entries.len()).filter(|&row| !is_sound(row)) {
             normals.place(row..row + 1, &self.hold_out_by_refactorizing(&[row])?);
@@ -73,7 +74,7 @@ impl Posterior {
         Ok(normals)
     }
 
-    /// Each row must be in exactly one group.
+    /// No row may be in two groups. One that is in none gets zeros.
     pub fn leave_groups_out(&self, groups: &[Vec<usize>]) -> Result<Normals> {
         let (rows, support, limit) = (self.data().len(), self.support(), self.backend.limit);
         let is_large = |group: &&[usize]| {
@@ -104,15 +105,25 @@ impl Posterior {
         Ok(normals)
     }
 
-    /// Predicts each of these rows from the others as it would a query. `None` if that is the same
-    /// as [`leave_one_out`](Self::leave_one_out).
-    pub fn predict_left_out(&self, rows: &[usize]) -> Option<Normals> {
-        let projection = self.factor().project_left_out(&self.system(), rows)?;
+    /// Predicts each of these rows from the others as it would a query.
+    pub fn predict_left_out(&self, rows: &[usize]) -> Result<Normals> {
+        let Some(projection) = self.factor().project_left_out(&self.system(), rows) else {
+            // The dense route takes n² for each row that it leaves out, and the others n for all.
+            let all =
+                match self.factor().route() == Route::Dense && 2 * rows.len() < self.data().len() {
+                    true => {
+                        self.leave_groups_out(&Vec::from_iter(rows.iter().map(|&row| vec![row])))?
+                    }
+                    false => self.leave_one_out()?,
+                };
+            let variances = rows.iter().map(|&row| all.variances[row]).collect();
+            return Ok(Normals { means: select_rows(all.means.as_ref(), rows), variances, ..all });
+        };
         let (x, estimate) = (self.data().x.select_rows(rows), &self.factorization().estimate);
         let mut normals =
             self.normals(projection, estimate, Component::Whole, (&x).into(), Covariance::Diagonal);
         self.add_known_noise(&mut normals, rows.iter().copied());
-        Some(normals)
+        Ok(normals)
     }
 
     /// Refuses groups of which one holds every row of an output, whose mean no other row tells.

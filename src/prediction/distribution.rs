@@ -1,37 +1,36 @@
-//! The prediction at one point: a small mixture of normals, seen through the transform.
+//! The moments, probabilities and quantiles of an observation at one point, in the units of y.
 
-use super::moments::moments;
+use std::f64::consts::SQRT_2;
+
+use super::moments::{Moments, of_normal};
 use crate::error::{Result, require};
-use crate::kernel::Variance;
-use crate::model::{Response, Tails};
+pub(crate) use crate::model::{Distribution, Point, log_density};
+use crate::model::{Part, Tails, normal_score};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Distribution {
-    pub response: Response,
-    /// The centre on the transformed scale.
-    pub location: f64,
-    /// There too, of the function and of the noise, before the tails scale them.
-    pub variance: Variance,
+/// A probability, with the error in deviations that the tails alone have it below.
+#[derive(Clone, Copy)]
+pub struct Level {
+    /// The probability beyond it, on the nearer side.
+    beyond: f64,
+    pub error: f64,
 }
 
-/// In the units of y.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Summary {
-    pub mean: f64,
-    pub latent: f64,
-    pub observation: f64,
-}
+impl Level {
+    pub const MEDIAN: Self = Self { beyond: 0.5, error: 0.0 };
 
-/// The error, in deviations, that has the probability `level` below it.
-pub fn error_at(tails: Tails, level: f64) -> Result<f64> {
-    require_probability(level)?;
-    Ok(tails.inverse_survival(level.min(1.0 - level)).copysign(level - 0.5))
-}
+    pub fn new(tails: Tails, level: f64) -> Result<Self> {
+        require_probability(level)?;
+        let beyond = level.min(1.0 - level);
+        Ok(Self { beyond, error: tails.inverse_survival(beyond).copysign(level - 0.5) })
+    }
 
-/// How many deviations either side of the centre hold the probability `level`.
-pub fn half_width(tails: Tails, level: f64) -> Result<f64> {
-    require_probability(level)?;
-    Ok(tails.inverse_survival(0.5 * (1.0 - level)))
+    /// The ends of the central interval that holds this probability.
+    pub fn ends(tails: Tails, level: f64) -> Result<[Self; 2]> {
+        require_probability(level)?;
+        let beyond = 0.5 * (1.0 - level);
+        let error = tails.inverse_survival(beyond);
+        Ok([-error, error].map(|error| Self { beyond, error }))
+    }
 }
 
 fn require_probability(level: f64) -> Result<()> {
@@ -42,37 +41,96 @@ pub fn require_number(y: f64) -> Result<()> {
     require(!y.is_nan(), "the value", y, "a number")
 }
 
-impl Distribution {
-    #[inline]
-    pub fn summary(&self) -> Summary {
-        let Self { response, location, variance: Variance { signal, noise } } = *self;
-        if response == Response::default() {
-            return Summary { mean: location, latent: signal, observation: signal + noise };
+impl Distribution<'_> {
+    /// Those of y under a mixture of these normals.
+    pub fn moments_of(self, parts: impl Iterator<Item = Part>) -> Moments {
+        let transform = self.response.transform;
+        Moments::mixture(
+            parts.map(|it| (it.probability, of_normal(transform, it.mean, it.variance))),
+        )
+    }
+
+    /// Those of an observation.
+    pub fn moments(self) -> Moments {
+        let moments = self.moments_of(self.parts());
+        // The errors have mean 0, but not to the last digit.
+        Moments {
+            mean: if self.response.is_linear() { self.point.location } else { moments.mean },
+            ..moments
         }
-        let observed = moments(response, location, signal + noise);
-        let latent = moments(response, location, signal).variance;
-        // Where the noise is negligible, rounding could put the two in the wrong order.
-        let latent = if latent > observed.variance { observed.variance } else { latent };
-        Summary { mean: observed.mean, latent, observation: observed.variance }
     }
 
-    pub fn latent_deviation(&self) -> f64 {
-        self.variance.signal.sqrt()
+    fn deviation(self) -> f64 {
+        (self.point.variance.signal + self.point.variance.noise).sqrt()
     }
 
-    pub fn observation_deviation(&self) -> f64 {
-        (self.variance.signal + self.variance.noise).sqrt()
+    /// The probability beyond z, upwards if `side` is 1 and downwards if it is −1. Half of any at z counts.
+    fn beyond(parts: impl Iterator<Item = Part>, z: f64, side: f64) -> f64 {
+        let of_part = |part: Part| match side * (z - part.mean) {
+            0.0 => 0.5 * part.probability,
+            gap => 0.5 * part.probability * libm::erfc(gap / (SQRT_2 * part.variance.sqrt())),
+        };
+        parts.map(of_part).sum::<f64>().min(1.0)
     }
 
-    /// The y that lies this far from the centre on the transformed scale.
-    pub fn value_at(&self, offset: f64) -> f64 {
-        self.response.transform.inverse(self.location + offset)
+    pub fn probability_below(self, y: f64) -> f64 {
+        let of_mass = if self.response.point_mass() == Some(y) { self.point.share } else { 0.0 };
+        (Self::beyond(self.parts(), self.response.transform.forward(y), -1.0) - 0.5 * of_mass)
+            .max(0.0)
     }
 
-    pub fn probability_below(&self, y: f64) -> f64 {
-        match self.location - self.response.transform.forward(y) {
-            0.0 => 0.5,
-            above => self.response.tails.survival(above / self.observation_deviation()).min(1.0),
+    pub fn quantile(self, Level { beyond, error }: Level) -> f64 {
+        /// Each halves the bracket, so these leave it a billionth of a billionth of its width.
+        const STEPS: usize = 60;
+        let transform = self.response.transform;
+        if self.response.is_symmetric() {
+            return transform.inverse(self.point.location + error * self.deviation());
         }
+        let (parts, side) = (Vec::from_iter(self.parts()), error.signum());
+        let excess = |z: f64| Self::beyond(parts.iter().copied(), z, side) - beyond;
+        if let Some(y) = self.response.point_mass()
+            && excess(transform.forward(y)).abs() <= 0.5 * self.point.share
+        {
+            return y;
+        }
+        // The quantile lies among those of the parts. Newton's steps are taken where they stay inside.
+        let score = normal_score(beyond);
+        let own = parts.iter().map(|part| side * part.mean + score * part.variance.sqrt());
+        let (mut low, mut high) =
+            (own.clone().fold(f64::INFINITY, f64::min), own.fold(f64::NEG_INFINITY, f64::max));
+        let mut at =
+            (side * self.point.location + error.abs() * self.deviation()).max(low).min(high);
+        for _ in 0..STEPS {
+            let excess = excess(side * at);
+            if excess.abs() <= 1e-12 * beyond {
+                break;
+            }
+            *if excess > 0.0 { &mut low } else { &mut high } = at;
+            let next = at + excess / log_density(parts.iter().copied(), side * at).exp();
+            at = if low < next && next < high { next } else { 0.5 * (low + high) };
+        }
+        transform.inverse(side * at)
+    }
+
+    /// The log density of y, or at a point mass its log probability.
+    pub fn log_density(self, y: f64) -> f64 {
+        let (transform, z) = (self.response.transform, self.response.transform.forward(y));
+        match self.response.point_mass() == Some(y) {
+            true => self.point.share.ln(),
+            false => log_density(self.parts(), z) + transform.slope_at(z).ln(),
+        }
+    }
+
+    /// The standard normal value that is as rare as y.
+    pub fn normal_equivalent(self, y: f64) -> f64 {
+        let z = self.response.transform.forward(y);
+        let errors = self.parts().map(|part| (z - part.mean) / part.variance.sqrt());
+        let mildest = errors.clone().min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0);
+        // Further out than this the probability underflows, and only the nearest normal matters.
+        if errors.count() == 1 || mildest.abs() > 30.0 {
+            return mildest;
+        }
+        let [above, below] = [1.0, -1.0].map(|side| Self::beyond(self.parts(), z, side));
+        normal_score(above.min(below)).copysign(below - above)
     }
 }

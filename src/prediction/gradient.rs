@@ -1,11 +1,13 @@
 //! How a prediction changes with the query.
 
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
-use super::moments::{Moments, moments};
+use super::distribution::{Distribution, Point};
 use crate::error::{Result, require_computed, require_index};
-use crate::kernel::{Points, Variance};
+use crate::kernel::Points;
 use crate::numerics::matrix::column;
+use crate::numerics::simd::add_scaled;
+use crate::numerics::statistics::{deviation, spread_indices};
 use crate::posterior::{Component, Posterior, Slopes};
 use crate::solver::Covariance;
 
@@ -32,14 +34,29 @@ impl QueryGradient {
         let mut targets = Vec::new();
         for posterior in parts {
             let Slopes { means, latent_variance, response } = posterior.slopes(point);
+            let around = (!response.is_linear()).then(|| PointSlopes::new(posterior, point));
             for j in 0..means.ncols() {
-                let [mean, latent] =
-                    [column(means.as_ref(), j), &latent_variance].map(DVector::from_column_slice);
-                let target = if response.transform.is_identity() {
-                    OfTarget { mean, latent: latent * response.tails.variance() }
-                } else {
-                    OfTarget { mean, latent }.in_units_of_y(posterior, point, j)
+                let (mean, signal) = (column(means.as_ref(), j), &latent_variance[..]);
+                let [mean, latent] = match &around {
+                    None => [
+                        DVector::from_column_slice(mean),
+                        DVector::from_column_slice(signal) * response.tails.variance(),
+                    ],
+                    Some(around) => {
+                        let at = posterior.predict(
+                            Component::Whole,
+                            Points::single(point),
+                            Covariance::Diagonal,
+                        );
+                        let at = Distribution { response: &response, point: at.point(0, j) };
+                        let of = |value: fn(Distribution<'_>) -> f64| {
+                            around.chain(at, mean, signal, value)
+                        };
+                        [of(|at| at.moments().mean), of(|at| at.latent_variance())]
+                            .map(DVector::from_vec)
+                    }
                 };
+                let target = OfTarget { mean, latent };
                 require_computed("the gradient of the mean", target.mean.as_slice())?;
                 require_computed("the gradient of the variance", target.latent.as_slice())?;
                 targets.push(target);
@@ -70,26 +87,65 @@ impl QueryGradient {
     }
 }
 
-impl OfTarget {
-    /// The chain rule through the moments, whose own derivatives are central differences.
-    fn in_units_of_y(self, posterior: &Posterior, point: &[f64], target: usize) -> Self {
-        const STEP: f64 = 1e-5;
-        let at = posterior.predict(Component::Whole, Points::single(point), Covariance::Diagonal);
-        let (location, Variance { signal, noise }) = (at.means[(0, target)], at.variances[0]);
-        let partials = |variance: f64, moment: fn(Moments) -> f64| {
-            let value = |shift: f64, stretch: f64| {
-                moment(moments(at.response, location + shift, variance * (1.0 + stretch)))
+/// How the noise and the probability of a rare value change with the query, by central differences.
+pub struct PointSlopes {
+    noise: Vec<f64>,
+    share: Vec<f64>,
+}
+
+impl PointSlopes {
+    pub fn new(posterior: &Posterior, point: &[f64]) -> Self {
+        /// Enough rows to tell the scale of a column.
+        const SAMPLE: usize = 64;
+        let (x, model) = (&posterior.data().x, &posterior.model);
+        let (sample, labels) =
+            (x.select_rows(&spread_indices(x.nrows(), SAMPLE)), model.label_columns(point.len()));
+        let mut slopes = Self { noise: vec![0.0; point.len()], share: vec![0.0; point.len()] };
+        for j in (0..point.len()).filter(|j| !labels.contains(j)) {
+            let mut ends = DMatrix::from_fn(2, point.len(), |_, k| point[k]);
+            let step = 1e-6 * deviation(sample.column(j).as_slice());
+            (ends[(0, j)], ends[(1, j)]) = (point[j] - step, point[j] + step);
+            let (width, points) = (ends[(1, j)] - ends[(0, j)], Points::from(&ends));
+            let slope = |values: Vec<f64>| {
+                if width > 0.0 && values.len() == 2 { (values[1] - values[0]) / width } else { 0.0 }
             };
-            let by_location = (value(STEP, 0.0) - value(-STEP, 0.0)) / (2.0 * STEP);
-            let by_variance = (value(0.0, STEP) - value(0.0, -STEP)) / (2.0 * STEP * variance);
-            (by_location, if variance > 0.0 { by_variance } else { 0.0 })
-        };
-        let (of_mean, of_latent) =
-            (partials(signal + noise, |it| it.mean), partials(signal, |it| it.variance));
-        let observation = &self.latent + DVector::from_vec(posterior.noise_slopes(point));
-        Self {
-            mean: &self.mean * of_mean.0 + observation * of_mean.1,
-            latent: self.mean * of_latent.0 + self.latent * of_latent.1,
+            slopes.noise[j] = slope(model.variances_at(points).iter().map(|it| it.noise).collect());
+            slopes.share[j] = slope(model.observation.shares_at(points));
         }
+        slopes
+    }
+
+    /// The gradient of a value of the distribution, given those of the mean and the variance of f.
+    /// Its own derivatives are central differences.
+    pub fn chain(
+        &self,
+        at: Distribution<'_>,
+        location: &[f64],
+        signal: &[f64],
+        value: impl Fn(Distribution<'_>) -> f64,
+    ) -> Vec<f64> {
+        const STEP: f64 = 1e-5;
+        let Point { variance, share, .. } = at.point;
+        let unit = if at.response.transform.is_identity() {
+            at.point.location.abs() + variance.noise.sqrt()
+        } else {
+            1.0
+        };
+        let mut gradient = vec![0.0; location.len()];
+        let mut add = |slopes: &[f64], step: f64, field: fn(&mut Point) -> &mut f64| {
+            let [below, above] = [-step, step].map(|step| {
+                let mut moved = at.point;
+                *field(&mut moved) += step;
+                value(at.at(moved))
+            });
+            if step > 0.0 {
+                add_scaled(&mut gradient, (above - below) / (2.0 * step), slopes);
+            }
+        };
+        add(location, STEP * unit.max(1e-100), |it| &mut it.location);
+        add(signal, STEP * variance.signal, |it| &mut it.variance.signal);
+        add(&self.noise, STEP * variance.noise, |it| &mut it.variance.noise);
+        add(&self.share, STEP * share, |it| &mut it.share);
+        gradient
     }
 }

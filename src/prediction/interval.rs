@@ -2,7 +2,7 @@
 
 use nalgebra::DVector;
 
-use super::distribution::Distribution;
+use super::distribution::Level;
 use crate::error::{Result, require_computed};
 
 /// The ends of a central interval: vectors for some points, or numbers for one.
@@ -15,14 +15,9 @@ pub struct Interval<Ends = DVector<f64>> {
     pub upper: Ends,
 }
 
-/// Picks the deviation of the function, or that of an observation.
-pub type Deviation = fn(&Distribution) -> f64;
-
 impl Interval<f64> {
-    /// It extends `reach` deviations either side of the centre, on the transformed scale.
-    pub(super) fn around(at: &Distribution, reach: f64, deviation: Deviation) -> Result<Self> {
-        let offset = reach * deviation(at);
-        let (lower, upper) = (at.value_at(-offset), at.value_at(offset));
+    pub(super) fn between(ends: [Level; 2], quantile: impl Fn(Level) -> f64) -> Result<Self> {
+        let [lower, upper] = ends.map(quantile);
         require_computed("the interval", &[upper - lower])?;
         Ok(Self { lower, upper })
     }

@@ -1,22 +1,19 @@
 //! The joint distribution of a set of points, and draws from it.
 
-use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 
+use super::distribution::{Distribution, Point};
+use super::sampling::{self, Values};
 use super::scores::observed;
-use super::{moments, sampling};
+use super::{density, function};
 use crate::data::{AsRows, matrix, require_filled};
 use crate::error::{Error, Result, require_computed, require_index};
 use crate::kernel::{Kernel, Variance, expression};
 use crate::memory::MemoryLimit;
-use crate::model::{Mean, Model, Response, Scale, log_sum_exp};
-use crate::numerics::matrix::{column, view_mut};
-use crate::numerics::pivoted::ROUNDING;
-use crate::numerics::threads::Threads;
-use crate::numerics::{cholesky, triangular};
+use crate::model::{Mean, Model, Response};
 use crate::posterior::JointNormal;
 
 /// The joint distribution of some points, in the units of y.
@@ -31,8 +28,8 @@ pub struct JointPrediction {
 
 #[derive(Debug, Clone, PartialEq)]
 struct OfTarget {
-    /// On the transformed scale. Targets that share a kernel share the covariance.
-    locations: Vec<f64>,
+    points: Vec<Point>,
+    /// The covariance of f. Targets that share a kernel share it.
     normal: Arc<DMatrix<f64>>,
     prior: Arc<[Variance]>,
     response: Response,
@@ -64,7 +61,7 @@ impl JointPrediction {
 
     pub(crate) fn new(parts: Vec<JointNormal>, limit: MemoryLimit) -> Result<Self> {
         let mut targets = Vec::new();
-        for JointNormal { means, covariance, prior, response } in parts {
+        for JointNormal { means, covariance, prior, shares, response } in parts {
             require_computed("the predicted covariance", covariance.as_slice())?;
             let (normal, prior) = (Arc::new(covariance), Arc::<[Variance]>::from(prior));
             if response != Response::default() {
@@ -72,8 +69,13 @@ impl JointPrediction {
                 limit.allow("the covariances of this many queries", values)?;
             }
             for j in 0..means.ncols() {
-                let locations = column(means.as_ref(), j).to_vec();
-                targets.push(OfTarget::new(locations, normal.clone(), prior.clone(), response)?);
+                let point = |i: usize| Point {
+                    location: means[(i, j)],
+                    variance: Variance { signal: normal[(i, i)], noise: prior[i].noise },
+                    share: shares.get(i).copied().unwrap_or(0.0),
+                };
+                let points = (0..prior.len()).map(point).collect();
+                targets.push(OfTarget::new(points, normal.clone(), prior.clone(), response)?);
             }
         }
         Ok(Self { targets, limit })
@@ -96,7 +98,11 @@ impl JointPrediction {
     #[must_use]
     pub fn observation_covariance(&self) -> DMatrix<f64> {
         let target = &self.targets[0];
-        moments::covariance(target.response, &target.locations, &target.with_noise())
+        let mut covariance = function::covariance(&target.response, &target.points, &target.normal);
+        covariance.set_diagonal(&DVector::from_vec(
+            target.distributions().map(|at| at.summary().observation).collect(),
+        ));
+        covariance
     }
 
     /// The distribution of one target.
@@ -113,7 +119,7 @@ impl JointPrediction {
     /// # Errors
     /// If they would exceed the memory limit.
     pub fn draws(&self, count: usize, seed: u64) -> Result<DMatrix<f64>> {
-        self.draw(&self.targets[0].normal.diagonal(), count, seed)
+        self.draw(Values::Function, count, seed)
     }
 
     /// `count` draws of new observations, noise included, one in each column.
@@ -121,80 +127,74 @@ impl JointPrediction {
     /// # Errors
     /// If they would exceed the memory limit.
     pub fn observation_draws(&self, count: usize, seed: u64) -> Result<DMatrix<f64>> {
-        self.draw(&self.targets[0].observation_variances(), count, seed)
+        self.draw(Values::Observations, count, seed)
     }
 
-    /// The joint log density of one observation at each point.
+    /// The joint log density of one observation at each point. Where the errors are skewed or there
+    /// are rare values it has no closed form, and is approximated one point after another.
     ///
     /// # Errors
     /// Unless `y` has one finite value for each point, or if the observations' covariance is singular.
     pub fn log_density(&self, y: &(impl AsRows + ?Sized)) -> Result<f64> {
         let (y, target) = (observed(self.mean().len(), y)?, &self.targets[0]);
-        let Response { transform, tails } = target.response;
-        let z = y.map(|y| transform.forward(y));
+        let z = y.map(|y| target.response.transform.forward(y));
         if let Some(row) = z.iter().position(|z| !z.is_finite()) {
             return Err(Error::OutsideTransform { row, value: y[row] });
         }
-        let (mut covariance, count) = (target.with_noise(), z.len() as f64);
-        let floors = Vec::from_iter(
-            sampling::rounding_scales(&target.normal, &target.prior).iter().map(|it| ROUNDING * it),
-        );
-        let (mut root, threads) = (view_mut(&mut covariance), Threads::for_flops(count.powi(3)));
-        threads
-            .enter(|| cholesky::factorize(root.as_mut(), &floors, threads))
-            .map_err(|_| Error::NoDensity)?;
-        let mut errors = Mat::from_fn(z.len(), 1, |i, _| z[i] - target.locations[i]);
-        triangular::forward(root.as_ref(), errors.as_mut());
-        let squares = errors.squared_norm_l2();
-        let of_scale = move |Scale { probability, factor }| {
-            probability.ln() - count * factor.ln() - 0.5 * squares / (factor * factor)
-        };
-        let density = log_sum_exp(tails.scales().map(of_scale))
-            - 0.5 * (cholesky::log_determinant(root.as_ref()) + count * TAU.ln())
-            + z.iter().map(|&z| transform.slope_at(z).ln()).sum::<f64>();
+        let floors = sampling::rounding_scales(&target.normal, &target.prior);
+        let density = density::joint(
+            &target.response,
+            &target.points,
+            &target.normal,
+            &floors,
+            y.as_slice(),
+        )?;
         require_computed("the log density", &[density])?;
         Ok(density)
     }
 
-    fn draw(&self, variances: &DVector<f64>, count: usize, seed: u64) -> Result<DMatrix<f64>> {
-        let target = &self.targets[0];
-        self.limit.allow("this many draws", 2.0 * variances.len().max(1) as f64 * count as f64)?;
-        let errors = sampling::draw(&target.normal, variances, &target.prior, count, seed);
-        sampling::in_units_of_y(errors, &target.locations, target.response, seed)
+    fn draw(&self, values: Values, count: usize, seed: u64) -> Result<DMatrix<f64>> {
+        let OfTarget { points, normal, prior, response, .. } = &self.targets[0];
+        self.limit.allow("this many draws", 2.0 * points.len().max(1) as f64 * count as f64)?;
+        if values == Values::Observations && *response == Response::default() {
+            // With the noise in it the covariance needs no pivoting.
+            let variances = DVector::from_fn(points.len(), |i, _| normal[(i, i)] + prior[i].noise);
+            let errors = sampling::draw(normal, &variances, prior, count, seed);
+            return sampling::in_units_of_y(errors, response, points, Values::Function, seed);
+        }
+        let errors = sampling::draw(normal, &normal.diagonal(), prior, count, seed);
+        sampling::in_units_of_y(errors, response, points, values, seed)
     }
 }
 
 impl OfTarget {
     fn new(
-        locations: Vec<f64>,
+        points: Vec<Point>,
         normal: Arc<DMatrix<f64>>,
         prior: Arc<[Variance]>,
         response: Response,
     ) -> Result<Self> {
-        let observed =
-            |i: usize| moments::moments(response, locations[i], normal[(i, i)] + prior[i].noise);
-        let observed = Vec::from_iter((0..locations.len()).map(observed));
-        let mean = DVector::from_vec(observed.iter().map(|it| it.mean).collect());
-        require_computed("the predicted mean", mean.as_slice())?;
+        let (mean, latent) = (DVector::zeros(0), normal.clone());
+        let mut target = Self { points, normal, prior, response, mean, latent };
+        let observed = Vec::from_iter(target.distributions().map(Distribution::moments));
+        target.mean = DVector::from_vec(observed.iter().map(|it| it.mean).collect());
+        require_computed("the predicted mean", target.mean.as_slice())?;
         require_computed(
             "the predicted variance",
             &Vec::from_iter(observed.iter().map(|it| it.variance)),
         )?;
-        let mut latent = normal.clone();
         if response != Response::default() {
-            latent = Arc::new(moments::covariance(response, &locations, &normal));
+            let mut latent = function::covariance(&response, &target.points, &target.normal);
+            let doubts =
+                DVector::from_vec(target.distributions().map(Distribution::doubt).collect());
+            latent.ger(1.0, &doubts, &doubts, 1.0);
             require_computed("the predicted covariance", latent.as_slice())?;
+            target.latent = Arc::new(latent);
         }
-        Ok(Self { locations, normal, prior, response, mean, latent })
+        Ok(target)
     }
 
-    fn observation_variances(&self) -> DVector<f64> {
-        DVector::from_fn(self.mean.len(), |i, _| self.normal[(i, i)] + self.prior[i].noise)
-    }
-
-    fn with_noise(&self) -> DMatrix<f64> {
-        let mut covariance = DMatrix::clone(&self.normal);
-        covariance.set_diagonal(&self.observation_variances());
-        covariance
+    fn distributions(&self) -> impl Iterator<Item = Distribution<'_>> {
+        self.points.iter().map(|&point| Distribution { response: &self.response, point })
     }
 }

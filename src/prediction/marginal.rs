@@ -1,25 +1,19 @@
 //! Predictions of separate points.
 
-use std::sync::Arc;
-
 use nalgebra::{DMatrix, DVector};
 
-use super::distribution::{Distribution, error_at, half_width, require_number};
-use super::interval::{Deviation, Interval};
+use super::distribution::{Distribution, Level, Point, require_number};
+use super::interval::Interval;
 use crate::data::{AsRows, known_noise, matrix};
 use crate::error::{Result, require_computed, require_index};
-use crate::kernel::Variance;
 use crate::model::Response;
-use crate::numerics::matrix::column;
 use crate::posterior::Normals;
 
 /// The prediction of one target.
 #[derive(Debug, Clone, PartialEq)]
 struct Marginals {
     response: Response,
-    /// On the transformed scale.
-    locations: Vec<f64>,
-    variances: Arc<Vec<Variance>>,
+    points: Vec<Point>,
     /// In the units of y.
     mean: DVector<f64>,
     latent: DVector<f64>,
@@ -38,20 +32,16 @@ pub struct Prediction {
 impl Prediction {
     pub(crate) fn new(parts: impl IntoIterator<Item = Normals>) -> Result<Self> {
         let mut targets = Vec::new();
-        for Normals { means, variances, response } in parts {
-            let variances = Arc::new(variances);
-            for j in 0..means.ncols() {
-                targets.push(Marginals::new(
-                    response,
-                    column(means.as_ref(), j).to_vec(),
-                    variances.clone(),
-                )?);
+        for normals in parts {
+            for j in 0..normals.means.ncols() {
+                let points = (0..normals.variances.len()).map(|i| normals.point(i, j));
+                targets.push(Marginals::new(normals.response, points.collect())?);
             }
         }
         Ok(Self { targets })
     }
 
-    /// The mean of a new observation. Without a transform it is that of the function too.
+    /// The mean of a new observation. It is that of the function too, which is the expected y at x.
     #[must_use]
     pub fn mean(&self) -> &DVector<f64> {
         &self.targets[0].mean
@@ -111,7 +101,7 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn latent_interval(&self, level: f64) -> Result<Interval> {
-        self.interval(level, Distribution::latent_deviation)
+        self.interval(level, |at, end| at.latent_quantile(end))
     }
 
     /// Where a new observation falls with probability `level`, point by point.
@@ -119,15 +109,19 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn observation_interval(&self, level: f64) -> Result<Interval> {
-        self.interval(level, Distribution::observation_deviation)
+        self.interval(level, |at, end| at.quantile(end))
     }
 
-    fn interval(&self, level: f64, deviation: Deviation) -> Result<Interval> {
-        let reach = half_width(self.targets[0].response.tails, level)?;
+    fn interval(
+        &self,
+        level: f64,
+        quantile: impl Fn(Distribution<'_>, Level) -> f64,
+    ) -> Result<Interval> {
+        let ends = Level::ends(self.targets[0].response.tails, level)?;
         let [mut lower, mut upper] = [(); 2].map(|()| DVector::zeros(self.mean().len()));
         for (i, at) in self.distributions().enumerate() {
             Interval { lower: lower[i], upper: upper[i] } =
-                Interval::around(&at, reach, deviation)?;
+                Interval::between(ends, |end| quantile(at, end))?;
         }
         Ok(Interval { lower, upper })
     }
@@ -135,7 +129,7 @@ impl Prediction {
     /// The median of a new observation. Under a transform it is a more typical value than the mean.
     #[must_use]
     pub fn median(&self) -> DVector<f64> {
-        self.each(|at| at.value_at(0.0))
+        self.each(|at| at.quantile(Level::MEDIAN))
     }
 
     /// The value that a new observation falls below with probability `level`.
@@ -143,8 +137,8 @@ impl Prediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn quantile(&self, level: f64) -> Result<DVector<f64>> {
-        let error = error_at(self.targets[0].response.tails, level)?;
-        let quantiles = self.each(|at| at.value_at(error * at.observation_deviation()));
+        let level = Level::new(self.targets[0].response.tails, level)?;
+        let quantiles = self.each(|at| at.quantile(level));
         require_computed("the quantile", quantiles.as_slice())?;
         Ok(quantiles)
     }
@@ -159,47 +153,42 @@ impl Prediction {
     }
 
     /// That of the first target at each point.
-    pub(super) fn distributions(&self) -> impl Iterator<Item = Distribution> {
+    pub(super) fn distributions(&self) -> impl Iterator<Item = Distribution<'_>> {
         self.targets[0].distributions()
     }
 
-    fn each(&self, value: impl Fn(&Distribution) -> f64) -> DVector<f64> {
-        DVector::from_vec(self.distributions().map(|at| value(&at)).collect())
+    fn each(&self, value: impl Fn(Distribution<'_>) -> f64) -> DVector<f64> {
+        DVector::from_vec(self.distributions().map(value).collect())
     }
 }
 
 impl Marginals {
-    fn new(response: Response, locations: Vec<f64>, variances: Arc<Vec<Variance>>) -> Result<Self> {
-        let [mean, latent, observation] = [(); 3].map(|()| DVector::zeros(locations.len()));
-        let mut marginals = Self { response, locations, variances, mean, latent, observation };
-        let Self { locations, variances, mean, latent, observation, .. } = &mut marginals;
-        for (i, (&location, &variance)) in locations.iter().zip(&**variances).enumerate() {
-            let summary = Distribution { response, location, variance }.summary();
+    fn new(response: Response, points: Vec<Point>) -> Result<Self> {
+        let [mut mean, mut latent, mut observation] =
+            [(); 3].map(|()| DVector::zeros(points.len()));
+        for (i, &point) in points.iter().enumerate() {
+            let summary = Distribution { response: &response, point }.summary();
             (mean[i], latent[i], observation[i]) =
                 (summary.mean, summary.latent, summary.observation);
         }
         require_computed("the predicted mean", mean.as_slice())?;
         require_computed("the predicted variance", observation.as_slice())?;
-        Ok(marginals)
+        Ok(Self { response, points, mean, latent, observation })
     }
 
-    fn distributions(&self) -> impl Iterator<Item = Distribution> {
-        let points = self.locations.iter().zip(&*self.variances);
-        points.map(|(&location, &variance)| Distribution {
-            response: self.response,
-            location,
-            variance,
-        })
+    fn distributions(&self) -> impl Iterator<Item = Distribution<'_>> {
+        self.points.iter().map(|&point| Distribution { response: &self.response, point })
     }
 
     fn with_known_noise(&self, known: &[f64]) -> Result<Self> {
-        let Response { transform, tails } = self.response;
-        let noisier = self.distributions().zip(known).map(
-            |(Distribution { location, variance, .. }, known)| {
-                let added = transform.variance_at(location, *known) / tails.variance();
-                Variance { noise: variance.noise + added, ..variance }
-            },
-        );
-        Self::new(self.response, self.locations.clone(), Arc::new(noisier.collect()))
+        let Response { transform, tails, errors, .. } = self.response;
+        let (parts, mut points) = (errors.parts().iter(), self.points.clone());
+        let unit: f64 = parts
+            .map(|it| it.probability * (it.mean * it.mean + it.variance * tails.variance()))
+            .sum();
+        for (point, &known) in points.iter_mut().zip(known) {
+            point.variance.noise += transform.variance_at(point.location, known) / unit;
+        }
+        Self::new(self.response, points)
     }
 }

@@ -1,6 +1,8 @@
 //! The results that users get, in the units of y.
 
+mod density;
 mod distribution;
+mod function;
 mod gradient;
 mod interval;
 mod joint;
@@ -10,6 +12,8 @@ mod point;
 pub(crate) mod sampling;
 mod scores;
 
+pub(crate) use distribution::Distribution;
+pub(crate) use gradient::PointSlopes;
 pub use gradient::QueryGradient;
 pub use interval::Interval;
 pub use joint::JointPrediction;

@@ -1,24 +1,30 @@
 //! The prediction at a single point.
 
-use super::distribution::{Distribution, Summary, error_at, half_width, require_number};
-use super::interval::{Deviation, Interval};
+use super::distribution::{Distribution, Level, Point, require_number};
+use super::function::Summary;
+use super::interval::Interval;
 use crate::error::{Result, require_computed};
+use crate::model::Response;
 use crate::posterior::Normals;
 
 /// The prediction of the first target at one point.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct PointPrediction {
-    distribution: Distribution,
+    response: Response,
+    point: Point,
     summary: Summary,
 }
 
 impl PointPrediction {
-    pub(crate) fn new(Normals { means, variances, response }: &Normals) -> Result<Self> {
-        let distribution =
-            Distribution { response: *response, location: means[(0, 0)], variance: variances[0] };
-        let summary = distribution.summary();
+    pub(crate) fn new(normals: &Normals) -> Result<Self> {
+        let (response, point) = (&normals.response, normals.point(0, 0));
+        let summary = Distribution { response, point }.summary();
         require_computed("the prediction", &[summary.mean, summary.observation])?;
-        Ok(Self { distribution, summary })
+        Ok(Self { response: *response, point, summary })
+    }
+
+    fn distribution(&self) -> Distribution<'_> {
+        Distribution { response: &self.response, point: self.point }
     }
 
     /// Where the function lies with probability `level`.
@@ -26,7 +32,9 @@ impl PointPrediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn latent_interval(&self, level: f64) -> Result<Interval<f64>> {
-        self.interval(level, Distribution::latent_deviation)
+        Interval::between(Level::ends(self.response.tails, level)?, |end| {
+            self.distribution().latent_quantile(end)
+        })
     }
 
     /// Where a new observation falls with probability `level`.
@@ -34,18 +42,15 @@ impl PointPrediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn observation_interval(&self, level: f64) -> Result<Interval<f64>> {
-        self.interval(level, Distribution::observation_deviation)
-    }
-
-    fn interval(&self, level: f64, deviation: Deviation) -> Result<Interval<f64>> {
-        let reach = half_width(self.distribution.response.tails, level)?;
-        Interval::around(&self.distribution, reach, deviation)
+        Interval::between(Level::ends(self.response.tails, level)?, |end| {
+            self.distribution().quantile(end)
+        })
     }
 
     /// The median of a new observation.
     #[must_use]
     pub fn median(&self) -> f64 {
-        self.distribution.value_at(0.0)
+        self.distribution().quantile(Level::MEDIAN)
     }
 
     /// The value that a new observation falls below with probability `level`.
@@ -53,9 +58,7 @@ impl PointPrediction {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn quantile(&self, level: f64) -> Result<f64> {
-        let error = error_at(self.distribution.response.tails, level)?;
-        let quantile =
-            self.distribution.value_at(error * self.distribution.observation_deviation());
+        let quantile = self.distribution().quantile(Level::new(self.response.tails, level)?);
         require_computed("the quantile", &[quantile])?;
         Ok(quantile)
     }
@@ -66,10 +69,10 @@ impl PointPrediction {
     /// If `y` is NaN.
     pub fn probability_below(&self, y: f64) -> Result<f64> {
         require_number(y)?;
-        Ok(self.distribution.probability_below(y))
+        Ok(self.distribution().probability_below(y))
     }
 
-    /// The mean of a new observation.
+    /// The mean of a new observation, and of the function.
     #[must_use]
     pub fn mean(&self) -> f64 {
         self.summary.mean

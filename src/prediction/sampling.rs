@@ -7,8 +7,9 @@ use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rand_distr::{Distribution, StandardNormal};
+use rand_distr::{Distribution as _, StandardNormal};
 
+use super::distribution::{Distribution, Point};
 use crate::data::column;
 use crate::error::{Result, require_computed};
 use crate::kernel::Variance;
@@ -92,21 +93,74 @@ pub fn draw(
     draws
 }
 
-/// Turns normal draws with mean zero into draws of y. Each has one scale of the tails throughout.
+/// What one draw of the function has throughout.
+#[derive(Clone, Copy)]
+pub struct Drawn {
+    /// The factor of the tails.
+    pub factor: f64,
+    /// The standard normal error of what rare values add.
+    error_of_rare: f64,
+}
+
+impl Drawn {
+    pub fn new(response: &Response, random: &mut Xoshiro256PlusPlus) -> Self {
+        let factor = response.tails.factor_at(random.random());
+        Self { factor, error_of_rare: response.rare.map_or(0.0, |_| random.sample(StandardNormal)) }
+    }
+
+    /// The function where f is the distribution's location plus this error, times the factor.
+    pub fn function(self, at: Distribution<'_>, error: f64) -> f64 {
+        at.function_at(at.point.location + self.factor * error, self.factor)
+            + self.error_of_rare * at.doubt()
+    }
+
+    /// An observation there.
+    fn observation(self, at: Distribution<'_>, error: f64, random: &mut Xoshiro256PlusPlus) -> f64 {
+        let mut uniform: f64 = random.random();
+        let parts =
+            at.at(at.point.given(at.point.location + self.factor * error)).parts_given(self.factor);
+        let reached = parts.take_while(|part| {
+            uniform -= part.probability;
+            uniform + part.probability >= 0.0
+        });
+        let (part, normal) =
+            (reached.last().unwrap_or_default(), random.sample::<f64, _>(StandardNormal));
+        let is_mass =
+            |y: &f64| part.variance == 0.0 && part.mean == at.response.transform.forward(*y);
+        at.response.point_mass().filter(is_mass).unwrap_or_else(|| {
+            at.response.transform.inverse(part.mean + normal * part.variance.sqrt())
+        })
+    }
+}
+
+/// What to draw.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Values {
+    Function,
+    Observations,
+}
+
+/// Turns draws of f less its mean, one in each column, into the units of y.
 pub fn in_units_of_y(
     mut draws: DMatrix<f64>,
-    locations: &[f64],
-    response: Response,
+    response: &Response,
+    points: &[Point],
+    values: Values,
     seed: u64,
 ) -> Result<DMatrix<f64>> {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(!seed);
-    for draw in draws.as_mut_slice().chunks_mut(locations.len().max(1)) {
-        let factor = response.tails.factor_at(random.random());
-        draw.iter_mut()
-            .zip(locations)
-            .for_each(|(value, location)| *value = location + factor * *value);
-        if !response.transform.is_identity() {
-            draw.iter_mut().for_each(|value| *value = response.transform.inverse(*value));
+    let random = &mut Xoshiro256PlusPlus::seed_from_u64(!seed);
+    for draw in draws.as_mut_slice().chunks_mut(points.len().max(1)) {
+        let (drawn, entries) = (Drawn::new(response, random), draw.iter_mut().zip(points));
+        match values {
+            Values::Function if response.is_linear() => {
+                entries.for_each(|(value, point)| *value = point.location + drawn.factor * *value)
+            }
+            Values::Function => entries.for_each(|(value, &point)| {
+                *value = drawn.function(Distribution { response, point }, *value)
+            }),
+            Values::Observations => entries.for_each(|(value, &point)| {
+                *value = drawn.observation(Distribution { response, point }, *value, random)
+            }),
         }
     }
     require_computed("a draw", draws.as_slice())?;

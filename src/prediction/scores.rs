@@ -4,11 +4,11 @@ use std::fmt;
 
 use nalgebra::DVector;
 
-use super::distribution::half_width;
+use super::distribution::Level;
 use super::marginal::Prediction;
 use crate::data::{AsRows, matrix, require_filled};
 use crate::error::{Error, Result, require_computed, require_size};
-use crate::model::{Response, Tails};
+use crate::model::Tails;
 use crate::numerics::statistics;
 use crate::text::{Number, write_table};
 
@@ -66,18 +66,17 @@ impl Prediction {
         let errors = &y - self.mean();
         let (mut standardized_residuals, mut log_densities) = (y.clone(), y.clone());
         let last_digit = (f64::EPSILON * y.amax()).max(f64::MIN_POSITIVE);
-        for (row, at) in self.distributions().enumerate() {
-            let Response { transform, tails } = at.response;
+        for (row, mut at) in self.distributions().enumerate() {
+            let (transform, variance) = (at.response.transform, &mut at.point.variance);
             let z = transform.forward(y[row]);
             if !z.is_finite() {
                 return Err(Error::OutsideTransform { row, value: y[row] });
             }
             // Even a model without noise knows a value only to its last digit.
-            let deviation = at.observation_deviation().max(last_digit * transform.slope_at(z));
-            let error = (z - at.location) / deviation;
-            standardized_residuals[row] = tails.normal_equivalent(error);
-            log_densities[row] =
-                tails.log_density(error) - deviation.ln() + transform.slope_at(z).ln();
+            let least = (last_digit * transform.slope_at(z)).powi(2).max(f64::MIN_POSITIVE);
+            variance.signal = variance.signal.max(least - variance.noise);
+            standardized_residuals[row] = at.normal_equivalent(y[row]);
+            log_densities[row] = at.log_density(y[row]);
         }
         let (rmse, log_predictive_density) =
             (statistics::spread_about(0.0, errors.as_slice()), log_densities.mean());
@@ -100,7 +99,7 @@ impl Scores {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn coverage(&self, level: f64) -> Result<f64> {
-        let reach = half_width(Tails::default(), level)?;
+        let [_, Level { error: reach, .. }] = Level::ends(Tails::default(), level)?;
         Ok(self.standardized_residuals.map(|z| f64::from(z.abs() <= reach)).mean())
     }
 }

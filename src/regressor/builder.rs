@@ -48,10 +48,11 @@ pub struct Builder<'a> {
 impl GaussianProcessRegressor {
     /// Fits a good general model to raw data: `x` has a row for each observation, and `y` a value.
     ///
-    /// It starts from Constant × ARD Matérn 5/2 + White. Where the data call for them, it transforms
-    /// y, discounts outliers, lets the noise vary, and adds a trend or a season; the
-    /// [`report`](Self::report) says what it chose. The units of `x` and `y` do not matter, and each
-    /// column of `y` gets a model of its own. [The manual](crate::guide::default_fit) has more.
+    /// The model has smooth, rough, linear and additive terms, and shrinks those that the data do not
+    /// need. Where the data call for them, it warps inputs, transforms y, adds seasons, lets the noise
+    /// vary and discounts outliers; the [`report`](Self::report) says what it chose. The units of `x`
+    /// and `y` do not matter, and each column of `y` gets a model of its own.
+    /// [The manual](crate::guide::default_fit) has more.
     ///
     /// # Errors
     /// As for [`Builder::fit`].
@@ -97,8 +98,8 @@ impl<'a> Builder<'a> {
         self
     }
 
-    /// The mean function. The default is an estimated constant, which the default fit may replace
-    /// by a trend. Naming one also turns its transform off, unless you ask for that.
+    /// The mean function. The default is an estimated constant, to which the default fit adds
+    /// linear and additive terms. Naming one turns those off, and its transform unless you ask for that.
     pub fn mean(mut self, mean: Mean) -> Self {
         self.choices.mean = Some(mean);
         self
@@ -127,29 +128,28 @@ impl<'a> Builder<'a> {
 
     /// Which function of y to model. Unset, the default fit chooses, and your own kernel gets y itself.
     pub fn transform(mut self, transform: Transform) -> Self {
-        self.choices.refinements.transform = Some(transform);
+        self.choices.transform = Some(transform);
         self
     }
 
     /// Whether to discount [outliers](GaussianProcessRegressor::outliers) and give predictions heavy
     /// tails. Unset, the default fit does so where the data call for it, and your own kernel does not.
     pub fn robust(mut self, robust: bool) -> Self {
-        self.choices.refinements.robust = Some(robust);
+        self.choices.robust = Some(robust);
         self
     }
 
-    /// Whether the kernel's noise varies smoothly with x. Unset, the default fit chooses, and your
+    /// Whether the kernel's noise varies with x and by level. Unset, the default fit chooses, and your
     /// own kernel has its noise as written.
     pub fn varying_noise(mut self, varying: bool) -> Self {
-        self.choices.refinements.varying_noise = Some(varying);
+        self.choices.varying_noise = Some(varying);
         self
     }
 
-    /// Whether the default fit may add a trend or change its base kernel. The changes are seasons, a
-    /// rough term, a smoother kernel, held length scales and positions for levels. It may unless this
-    /// is `false`. Your own kernel is never changed.
+    /// Whether the default fit has all its terms, and may choose warps, seasons and a smoother kernel.
+    /// With `false` its kernel is Constant × ARD Matérn 5/2 + White. Your own kernel is never changed.
     pub fn structure(mut self, structure: bool) -> Self {
-        self.choices.refinements.structure = Some(structure);
+        self.choices.structure = Some(structure);
         self
     }
 

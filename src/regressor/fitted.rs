@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use nalgebra::DMatrix;
 
+use crate::data::Cause;
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
@@ -139,7 +140,7 @@ impl GaussianProcessRegressor {
     /// that they hardly count.
     #[must_use]
     pub fn outliers(&self) -> Vec<usize> {
-        self.first().data().outliers()
+        self.first().data().discounted_for(&[Cause::Accident, Cause::Code])
     }
 
     /// The first target's mean function in the data's units, as the coefficients of 1, x₀, x₁, …,

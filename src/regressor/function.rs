@@ -13,9 +13,11 @@ use rand_distr::StandardNormal;
 use super::fitted::GaussianProcessRegressor;
 use crate::error::{Result, require_computed};
 use crate::kernel::PriorFunction;
-use crate::model::{FittedTransform, Model, Response};
+use crate::model::{Model, Response};
 use crate::numerics::threads::{Threads, pieces};
 use crate::posterior::{Component, Posterior};
+use crate::prediction::sampling::Drawn;
+use crate::prediction::{Distribution, PointSlopes};
 use crate::solver::Covariance;
 
 /// One function that the model finds plausible, from
@@ -24,10 +26,9 @@ use crate::solver::Covariance;
 #[derive(Clone)]
 pub struct DrawnFunction {
     prior: PriorFunction,
-    /// This draw's scale of the tails.
-    factor: f64,
+    drawn: Drawn,
     update: Posterior,
-    transform: FittedTransform,
+    response: Response,
 }
 
 impl GaussianProcessRegressor {
@@ -39,7 +40,8 @@ impl GaussianProcessRegressor {
     pub fn draw_function(&self, seed: u64) -> Result<DrawnFunction> {
         let (posterior, mut random) = (self.first(), Xoshiro256PlusPlus::seed_from_u64(seed));
         let prior = PriorFunction::new(self.kernel(), row(self.x(), 0), &mut random)?;
-        let factor = posterior.response().tails.factor_at(random.random());
+        let drawn = Drawn::new(&posterior.response(), &mut random);
+        let factor = drawn.factor;
         let mut data = posterior.transformed_data().targets(0, 1);
         let values = observed(posterior, &prior);
         for ((y, value), variance) in
@@ -53,7 +55,7 @@ impl GaussianProcessRegressor {
             Model { mean: posterior.model.transformed_mean(), ..posterior.model.clone() };
         model.observation.response = Response::default();
         let update = posterior.with_targets(model, data)?;
-        Ok(DrawnFunction { prior, factor, update, transform: self.transform() })
+        Ok(DrawnFunction { prior, drawn, update, response: posterior.response() })
     }
 }
 
@@ -80,7 +82,7 @@ impl DrawnFunction {
     /// # Errors
     /// If the point is not finite, has another number of columns than x, or names an unknown output.
     pub fn value(&self, point: &[f64]) -> Result<f64> {
-        let value = self.transform.inverse(self.transformed(point)?);
+        let value = self.drawn.function(self.given_f(point)?, 0.0);
         require_computed("the drawn function", &[value])?;
         Ok(value)
     }
@@ -90,22 +92,31 @@ impl DrawnFunction {
     /// # Errors
     /// As for [`value`](Self::value).
     pub fn gradient(&self, point: &[f64]) -> Result<Vec<f64>> {
-        let slope = self.transform.slope_at(self.transformed(point)?);
+        let at = self.given_f(point)?;
         let mut gradient = vec![0.0; point.len()];
         self.prior.add_gradient(point, &mut gradient);
         let of_update = self.update.slopes(point).means;
         gradient
             .iter_mut()
             .zip(of_update.col(0).iter())
-            .for_each(|(entry, update)| *entry = (self.factor * *entry + update) / slope);
+            .for_each(|(entry, update)| *entry = self.drawn.factor * *entry + update);
+        if !self.response.is_linear() {
+            let slopes = PointSlopes::new(&self.update, point);
+            gradient = slopes.chain(at, &gradient, &[], |at| self.drawn.function(at, 0.0));
+        }
         require_computed("the gradient of the drawn function", &gradient)?;
         Ok(gradient)
     }
 
-    fn transformed(&self, point: &[f64]) -> Result<f64> {
-        let update =
-            self.update.predict(Component::Whole, self.update.query(point)?, Covariance::None);
-        Ok(self.factor * self.prior.value(point) + update.means[(0, 0)])
+    /// The distribution of y at a point, given the drawn value of f.
+    fn given_f(&self, point: &[f64]) -> Result<Distribution<'_>> {
+        let query = self.update.query(point)?;
+        let mut f = self.update.predict(Component::Whole, query, Covariance::None).means;
+        f[(0, 0)] += self.drawn.factor * self.prior.value(point);
+        Ok(Distribution {
+            response: &self.response,
+            point: self.update.given(query, f).point(0, 0),
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::data::{AsRows, matrix, with_columns};
 use crate::error::{Result, require_computed};
 use crate::kernel::Points;
 use crate::numerics::matrix::column;
-use crate::posterior::{Component, JointNormal, Posterior};
+use crate::posterior::{Component, JointNormal, NormalDraws, Posterior};
 use crate::prediction::{JointPrediction, PointPrediction, Prediction, QueryGradient, sampling};
 use crate::solver::Covariance;
 
@@ -81,13 +81,29 @@ impl GaussianProcessRegressor {
         seed: u64,
     ) -> Result<DMatrix<f64>> {
         let (x, posterior) = (self.queries(matrix("the query", x))?, self.first());
-        if let Some(draws) = posterior.draws(&x, count, sampling::normal_sequences(seed))? {
-            return sampling::in_units_of_y(draws.errors, &draws.means, posterior.response(), seed);
-        }
-        let JointNormal { means, covariance, prior, response } = posterior.predict_joint(&x)?;
-        require_computed("the predicted covariance", covariance.as_slice())?;
-        let errors = sampling::draw(&covariance, &covariance.diagonal(), &prior, count, seed);
-        sampling::in_units_of_y(errors, column(means.as_ref(), 0), response, seed)
+        let NormalDraws { normals, errors } =
+            match posterior.draws(&x, count, sampling::normal_sequences(seed))? {
+                Some(draws) => draws,
+                None => {
+                    let JointNormal { means, covariance, prior, .. } =
+                        posterior.predict_joint(&x)?;
+                    require_computed("the predicted covariance", covariance.as_slice())?;
+                    NormalDraws::new(
+                        posterior,
+                        &x,
+                        means,
+                        sampling::draw(&covariance, &covariance.diagonal(), &prior, count, seed),
+                    )
+                }
+            };
+        let points = Vec::from_iter((0..x.nrows()).map(|i| normals.point(i, 0)));
+        sampling::in_units_of_y(
+            errors,
+            &normals.response,
+            &points,
+            sampling::Values::Function,
+            seed,
+        )
     }
 
     /// The prior at the rows of `x`: the fitted kernel around the estimated mean function.
@@ -136,7 +152,7 @@ impl GaussianProcessRegressor {
 
 /// The means of the first few targets, one after another.
 fn means(posterior: &Posterior, x: &DMatrix<f64>, targets: usize) -> Result<Vec<f64>> {
-    if !posterior.model.transform().is_identity() {
+    if !posterior.response().is_linear() {
         let normals = posterior.predict(Component::Whole, x.into(), Covariance::Diagonal);
         return Ok(Prediction::new([normals])?.means().as_slice()[..x.nrows() * targets].to_vec());
     }

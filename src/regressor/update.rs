@@ -61,9 +61,10 @@ impl GaussianProcessRegressor {
             return Ok(());
         }
         // This needs predictions, so it comes before any factor is freed.
-        let screened = Vec::from_iter(self.posteriors().enumerate().map(|(target, posterior)| {
-            posterior.with_gross_values_discounted(&more.targets(target, 1)).into_owned()
-        }));
+        let screened =
+            Vec::from_iter(self.posteriors().enumerate().map(|(target, posterior)| {
+                posterior.screened(&more.targets(target, 1)).into_owned()
+            }));
         self.replace_parts(self.x().nrows() + more.len(), |model| {
             let add = |(part, more): (&Fitted, &Dataset)| {
                 Ok(changed(part, part.posterior.with_more(more)?, more.len()))

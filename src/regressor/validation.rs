@@ -8,6 +8,7 @@ use rand::seq::SliceRandom;
 
 use super::fitted::GaussianProcessRegressor;
 use crate::error::{Result, require, require_size};
+use crate::kernel::Points;
 use crate::posterior::{Normals, Posterior};
 use crate::prediction::Prediction;
 
@@ -75,7 +76,13 @@ impl GaussianProcessRegressor {
         self.validate(|part| part.rolling_origin(first, block.min(rows)))
     }
 
+    /// `predict` must give the last rows, or all.
     fn validate(&self, predict: impl Fn(&Posterior) -> Result<Normals>) -> Result<Prediction> {
+        let predict = |part: &Posterior| {
+            let (normals, rows) = (predict(part)?, self.x().nrows());
+            let last = Points::from(self.x()).rows(rows - normals.variances.len()..rows);
+            Ok(Normals { shares: part.model.observation.shares_at(last), ..normals })
+        };
         Prediction::new(self.posteriors().map(predict).collect::<Result<Vec<_>>>()?)
     }
 }

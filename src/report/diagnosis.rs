@@ -5,7 +5,7 @@ use super::explanation::{explain, listed};
 use super::finding::{Bound, Finding};
 use super::relevance::{explains_only_noise, inputs_without_effect};
 use super::summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};
-use crate::fit::{Choices, Fitted, KernelSource, Plan, Record, Refinement, Symptom, symptoms};
+use crate::fit::{Choices, Fitted, KernelSource, Policies, Record, Symptom, is_small, symptoms};
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
 use crate::posterior::Posterior;
@@ -77,7 +77,11 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
             // The values are no longer at a maximum, so the curvature there means nothing.
             report.findings.push(Finding::DataChanged);
         } else {
-            describe_curvature(posterior, record, &mut report);
+            // A report of the default fit must not take longer than the fit.
+            let is_quick = is_small(posterior) && 2 * model.free().count() <= record.evaluations;
+            if is_quick || choices.source() == KernelSource::User {
+                describe_curvature(posterior, record, &mut report);
+            }
             if choices.source() == KernelSource::User && posterior.targets() == 1 {
                 report
                     .findings
@@ -87,8 +91,7 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
         report.findings.extend(explains_only_noise(posterior).then_some(Finding::OnlyNoise));
     }
     describe_posterior(posterior, &mut report.findings);
-    let plan = Plan::new(choices, posterior.data());
-    let unmet = Refinement::ALL.into_iter().filter(|&it| plan.is_unmet(it, model));
+    let unmet = Policies::new(choices, posterior.data()).unmet(model).into_iter();
     report.findings.extend(unmet.map(|refinement| Finding::NotApplied { refinement }));
     let mut listed = listed(model, posterior.data().x.ncols()).into_iter();
     report.hyperparameters.retain(|_| listed.next().unwrap_or(true));

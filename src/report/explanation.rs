@@ -3,11 +3,12 @@
 use nalgebra::DVector;
 
 use crate::fit::{Choices, KernelSource, Record, Refinement};
+use crate::kernel::smooth::Smooth;
 use crate::kernel::{Hyperparameter, Kind, expression};
-use crate::model::{Mean, Model, Tails};
+use crate::model::{Mean, Model, Response, Tails};
 use crate::numerics::statistics::spread_indices;
 use crate::posterior::Posterior;
-use crate::text::{Number, some_of};
+use crate::text::{Number, list};
 
 /// A sentence for each way in which the model is not the textbook's with its first kernel.
 pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices) -> Vec<String> {
@@ -23,16 +24,15 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         Some(describe(refinement, posterior, choices, gain.is_some())? + &reason)
     };
     let mut sentences = Vec::from_iter(Refinement::ALL.into_iter().filter_map(with_reason));
-    if sentences.is_empty()
-        && choices.source() == KernelSource::Library
-        && choices.outputs.is_none()
-        && record.is_some()
-    {
-        sentences.push("The base model is kept: a smooth function plus noise.".to_owned());
+    if choices.source() == KernelSource::Library && choices.outputs.is_none() && record.is_some() {
+        sentences.extend(super::shares::sentence(posterior, &choices.column_names));
     }
     sentences.extend(correlations(posterior));
-    let tails = posterior.response().tails;
-    if tails != Tails::default() {
+    let Response { tails, errors, .. } = posterior.response();
+    if !errors.is_normal() {
+        sentences.push("The noise is not normal, so predictions take its shape from the errors on held-out rows.".to_owned());
+    }
+    if tails != Tails::default() && errors.is_normal() {
         let factor = tails.inverse_survival(0.025) / Tails::default().inverse_survival(0.025);
         sentences.push(format!(
             "The 95% intervals are {factor:.2} times as wide as the kernel alone would make them, to match \
@@ -87,14 +87,11 @@ fn describe(
 ) -> Option<String> {
     let (model, data) = (&posterior.model, posterior.data());
     let is_default = choices.source() == KernelSource::Library;
-    let has_matern = |nu| expression::contains(&*model.kernel, "Matern", &[nu]);
     let sentence = |is_present: bool, text: &str| is_present.then(|| text.to_owned());
     match refinement {
         Refinement::Outliers => {
-            let rows = some_of(&Some(data.outliers()).filter(|rows| !rows.is_empty())?);
-            Some(format!(
-                "These rows are discounted as outliers, because the others contradict them: {rows}."
-            ))
+            Some(super::events::sentences(posterior, &choices.column_names).join(" "))
+                .filter(|it| !it.is_empty())
         }
         Refinement::Transform => {
             let transform = Some(model.transform()).filter(|it| !it.is_identity())?;
@@ -114,13 +111,25 @@ fn describe(
             let is_period = |p: &&Hyperparameter| matches!(p.kind(), Kind::Period { .. });
             let periods = model.hyperparameters().into_iter().filter(is_period);
             let periods = Vec::from_iter(periods.map(|p| Number(p.value()).to_string()));
-            let text = match periods.split_last().filter(|_| is_default)? {
-                (only, []) => format!("There is a season with a period of {only}."),
-                (last, rest) => {
-                    format!("There are seasons with periods of {} and {last}.", rest.join(", "))
-                }
+            let phrase = if periods.len() == 1 {
+                "is a season with a period"
+            } else {
+                "are seasons with periods"
             };
-            Some(text)
+            (is_default && !periods.is_empty())
+                .then(|| format!("There {phrase} of {}.", list(&periods)))
+        }
+        Refinement::Warps => {
+            let leaves = expression::postfix(&*model.kernel).into_iter();
+            let smooth = leaves.filter_map(Smooth::of);
+            let warped = smooth.flat_map(|it| &it.axes).filter(|axis| axis.warp.is_some());
+            let names =
+                Vec::from_iter(warped.map(|axis| choices.column_names.describe(axis.column)));
+            let text = format!(
+                "These skewed inputs are warped, much as by a logarithm: {}.",
+                list(&names)
+            );
+            sentence(!names.is_empty(), &text)
         }
         Refinement::Trend => sentence(
             model.mean == Mean::Linear && choices.mean.is_none(),
@@ -134,13 +143,10 @@ fn describe(
             was_kept,
             "Some levels of a categorical column behave alike, and share their data.",
         ),
-        Refinement::Smoother => sentence(
-            is_default && !has_matern(2.5),
-            "The function is very smooth, so its kernel is the RBF.",
-        ),
-        Refinement::RoughTerm => sentence(
-            is_default && has_matern(0.5),
-            "The function has rough detail, which a Matérn 1/2 term follows.",
-        ),
+        Refinement::Smoother => {
+            sentence(was_kept, "The function is very smooth, so its kernel is the RBF.")
+        }
+        // The sentence on the shares covers these.
+        Refinement::RoughTerm | Refinement::RepeatedValues => None,
     }
 }

@@ -2,9 +2,11 @@
 
 mod curvature;
 mod diagnosis;
+mod events;
 mod explanation;
 mod finding;
 mod relevance;
+mod shares;
 mod summary;
 
 pub use finding::{Bound, Finding};

@@ -29,6 +29,8 @@ const MOST_COUNTED: usize = 8;
 /// The share of the variance that leave-one-out predictions of pure noise can seem to explain.
 const EXPLAINED_BY_CHANCE: f64 = 0.3;
 
+/// The rows whose likelihood confirms that a column has no effect.
+const MOST_ROWS: usize = 1000;
 /// The loss of log likelihood that is no evidence against a simpler model.
 const NEGLIGIBLE_LOSS: f64 = 2.0;
 
@@ -78,6 +80,13 @@ pub fn inputs_without_effect(posteriors: &[&Posterior]) -> Vec<usize> {
             .filter(|&j| columns > 1 && Some(j) != posteriors[0].model.mean.output_column()),
     );
     posteriors.iter().for_each(|posterior| keep_those_that_barely_move(posterior, &mut suspects));
+    // Each check is a factorisation, which on all the rows could take as long as the fit did.
+    let rows = statistics::spread_indices(posteriors[0].data().len(), MOST_ROWS);
+    let is_large = !suspects.is_empty() && rows.len() < posteriors[0].data().len();
+    let thinned =
+        posteriors.iter().filter(|_| is_large).map(|it| it.with_data(it.data().select(&rows)));
+    let Ok(thinned) = thinned.collect::<crate::error::Result<Vec<_>>>() else { return Vec::new() };
+    let posteriors = if is_large { &Vec::from_iter(&thinned) } else { posteriors };
     let mut irrelevant = Vec::new();
     add_dispensable(posteriors, &suspects, &mut irrelevant);
     irrelevant

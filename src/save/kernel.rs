@@ -49,6 +49,7 @@ enum SavedPrior {
     Gamma { shape: f64, rate: f64 },
     Custom { name: String },
     LogStudent { median: f64, log_scale: f64 },
+    TwoPiece { centre: f64, below: f64, above: f64 },
 }
 
 impl<N: Number> Postfix<N> {
@@ -84,6 +85,9 @@ impl<N: Number> Postfix<N> {
                 match p.prior {
                     Some(SavedPrior::LogNormal { median, log_deviation }) => {
                         checksum.add([median, log_deviation])
+                    }
+                    Some(SavedPrior::TwoPiece { centre, below, above }) => {
+                        checksum.add([centre, below, above])
                     }
                     Some(SavedPrior::LogStudent { median, log_scale }) => {
                         checksum.add([median, -log_scale])
@@ -207,7 +211,10 @@ impl SavedHyperparameter {
             Family::LogNormal { median, log_deviation } => {
                 SavedPrior::LogNormal { median, log_deviation }
             }
-            Family::LogStudent { median, log_scale } => {
+            Family::LogStudent { median, below, above } if below != above => {
+                SavedPrior::TwoPiece { centre: median, below, above }
+            }
+            Family::LogStudent { median, below: log_scale, .. } => {
                 SavedPrior::LogStudent { median, log_scale }
             }
             Family::Gamma { shape, rate } => SavedPrior::Gamma { shape, rate },
@@ -224,6 +231,9 @@ impl SavedHyperparameter {
         Ok(match self.prior {
             Some(SavedPrior::LogNormal { median, log_deviation }) => {
                 p.with_prior(Prior::log_normal(median, log_deviation))
+            }
+            Some(SavedPrior::TwoPiece { centre, below, above }) => {
+                p.with_prior(Prior::two_piece(centre, below, above))
             }
             Some(SavedPrior::LogStudent { median, log_scale }) => {
                 p.with_prior(Prior::log_student(median, log_scale))

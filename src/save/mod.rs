@@ -34,6 +34,7 @@
 
 mod built_in;
 mod checksum;
+mod errors;
 mod format;
 mod kernel;
 mod loader;
@@ -42,10 +43,10 @@ mod number;
 mod observation;
 mod record;
 mod registry;
-mod report;
 mod route;
 mod search_log;
 mod settings;
+mod surface;
 mod v1;
 mod v2;
 mod v3;

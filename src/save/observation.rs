@@ -7,20 +7,17 @@ use serde::{Deserialize, Serialize};
 use super::checksum::Checksum;
 use super::format::ensure;
 use super::matrix::SavedMatrix;
-use crate::data::{Dataset, Discount};
+use crate::data::{Cause, Dataset, Discount};
 use crate::error::Result;
-use crate::fit::Refinements;
+use crate::fit::Choices;
 use crate::model::{
-    Asinh, FittedTransform, Map, NoiseBasis, NoiseSurface, Observation, Response, Tails, Transform,
+    Asinh, FittedTransform, Map, Observation, Response, Surface, SurfaceTerm, Tails, Transform,
 };
 
 const TRANSFORMS: [Transform; 3] = [Transform::Identity, Transform::Log, Transform::Fitted];
 
 /// A fit stays far within these. Beyond them, squares of the scale underflow or overflow.
 const TAIL_SCALES: Range<f64> = 1e-50..1e50;
-
-/// A fit makes far fewer centres and factors. Each takes memory for every row, outside the limit.
-const MOST_NOISE_FUNCTIONS: usize = 128;
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,16 +30,17 @@ pub struct SavedRefinements {
 }
 
 impl SavedRefinements {
-    pub fn new(Refinements { transform, robust, varying_noise, structure }: Refinements) -> Self {
+    pub fn new(&Choices { transform, robust, varying_noise, structure, .. }: &Choices) -> Self {
         let transform = TRANSFORMS.iter().position(|known| Some(*known) == transform);
         Self { transform, robust, varying_noise, structure }
     }
 
-    pub fn restore(self) -> Result<Refinements> {
+    /// The default choices, with these.
+    pub fn restore(self) -> Result<Choices> {
         let Self { transform, robust, varying_noise, structure } = self;
         ensure(transform.is_none_or(|place| place < TRANSFORMS.len()), "the transform is unknown")?;
         let transform = transform.map(|place| TRANSFORMS[place]);
-        Ok(Refinements { transform, robust, varying_noise, structure })
+        Ok(Choices { transform, robust, varying_noise, structure, ..Choices::default() })
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
@@ -60,6 +58,7 @@ pub struct SavedObservation {
     tail_scale: f64,
     tail_weight: f64,
     trusted_range: Option<[f64; 2]>,
+    /// Only format 2 has it here.
     noise: Option<SavedNoise>,
     outliers: Vec<SavedOutlier>,
 }
@@ -90,10 +89,7 @@ struct SavedOutlier {
 }
 
 impl SavedObservation {
-    pub fn new(
-        Observation { response, noise, trusted_range }: &Observation,
-        data: &Dataset,
-    ) -> Self {
+    pub fn new(Observation { response, trusted_range, .. }: &Observation, data: &Dataset) -> Self {
         Self {
             transform: match response.transform.0 {
                 Map::Identity => SavedTransform::Identity,
@@ -105,18 +101,21 @@ impl SavedObservation {
             tail_scale: response.tails.scale,
             tail_weight: response.tails.weight,
             trusted_range: trusted_range.as_ref().map(|range| [range.start, range.end]),
-            noise: noise.as_ref().map(|NoiseSurface { basis, deviation, factors }| SavedNoise {
-                columns: SavedMatrix::new(&basis.columns),
-                centres: SavedMatrix::new(&basis.centres),
-                loadings: SavedMatrix::new(&basis.loadings),
-                deviation: *deviation,
-                factors: factors.iter().map(|p| p.value()).collect(),
-            }),
+            noise: None,
             outliers: data
                 .discounted()
-                .map(|(row, Discount { value, variance })| SavedOutlier { row, value, variance })
+                .map(|(row, Discount { value, variance, .. })| SavedOutlier {
+                    row,
+                    value,
+                    variance,
+                })
                 .collect(),
         }
+    }
+
+    /// The hyperparameters that format 2 has after those of the kernel.
+    pub fn noise_factors(&self) -> usize {
+        self.noise.as_ref().map_or(0, |noise| noise.factors.len())
     }
 
     /// Also marks the outliers in `data`.
@@ -126,7 +125,7 @@ impl SavedObservation {
                 row < data.len() && value.is_finite() && is_positive(variance),
                 "an outlier is out of range",
             )?;
-            data.set_discount(row, Discount { value, variance });
+            data.set_discount(row, Discount { value, variance, cause: Cause::Accident });
         }
         let transform = FittedTransform(match self.transform {
             SavedTransform::Identity => Map::Identity,
@@ -146,13 +145,13 @@ impl SavedObservation {
         let trusted_range = self.trusted_range.map(|[least, greatest]| least..greatest);
         let is_ordered = |range: &Range<f64>| is_positive(range.end - range.start);
         ensure(trusted_range.iter().all(is_ordered), "the trusted range is empty")?;
-        let response = Response { transform, tails };
+        let response = Response { transform, tails, ..Response::default() };
         let is_plain = response == Response::default()
             && noise.is_none()
             && trusted_range.is_none()
             && self.outliers.is_empty();
         ensure(is_plain || data.y.ncols() == 1, "several targets share a refinement")?;
-        Ok(Observation { response, noise, trusted_range })
+        Ok(Observation { response, noise, trusted_range, ..Observation::default() })
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
@@ -189,18 +188,18 @@ impl Default for SavedObservation {
 }
 
 impl SavedNoise {
-    fn restore(&self, dimensions: usize) -> Result<NoiseSurface> {
-        let [columns, centres, loadings] = [&self.columns, &self.centres, &self.loadings]
-            .map(|it| it.restore("the varying noise"));
-        let basis = NoiseBasis { columns: columns?, centres: centres?, loadings: loadings? };
-        let fits = basis.columns.shape() == (3, dimensions)
-            && basis.columns.column_iter().all(|it| it[0] <= it[1] && is_positive(it[2]))
-            && basis.centres.nrows().max(self.factors.len()) <= MOST_NOISE_FUNCTIONS
-            && basis.centres.ncols() == dimensions
-            && basis.loadings.shape() == (basis.centres.nrows() + 1, self.factors.len())
-            && self.factors.iter().chain([&self.deviation]).all(|&value| is_positive(value));
-        ensure(fits, "the varying noise does not match x")?;
-        Ok(NoiseSurface::new(basis, self.deviation, self.factors.iter().copied()))
+    fn restore(&self, columns: usize) -> Result<Surface> {
+        ensure(
+            self.factors.iter().all(|&factor| is_positive(factor)),
+            "the varying noise does not match x",
+        )?;
+        let basis =
+            super::surface::components([&self.columns, &self.centres, &self.loadings], columns)?;
+        let term = SurfaceTerm {
+            basis,
+            coefficients: self.factors.iter().map(|factor| factor.ln()).collect(),
+        };
+        super::surface::checked(Surface { constant: 0.0, terms: vec![term], columns })
     }
 }
 

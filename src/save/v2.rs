@@ -82,6 +82,7 @@ impl SavedPart {
             kernel: self.kernel.migrate(),
             mean: self.mean,
             observation: self.observation.clone(),
+            errors: Default::default(),
             known_noise: self.known_noise.clone(),
             jitter: self.jitter,
             points: self.points.as_ref().map(SavedMatrix::migrate),

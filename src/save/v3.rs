@@ -9,6 +9,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
+use super::errors::SavedErrors;
 use super::format::ensure;
 use super::kernel::Postfix;
 use super::matrix::SavedMatrix;
@@ -59,6 +60,7 @@ pub struct SavedPart {
     pub kernel: Postfix<Exact>,
     pub mean: SavedMean,
     pub observation: SavedObservation,
+    pub errors: SavedErrors,
     pub known_noise: Option<Vec<f64>>,
     /// As a share of the mean signal variance.
     pub jitter: f64,
@@ -78,7 +80,10 @@ impl Contents {
         let Choices {
             kernel,
             mean,
-            refinements,
+            transform: _,
+            robust: _,
+            varying_noise: _,
+            structure: _,
             solver,
             memory_limit,
             search,
@@ -89,7 +94,7 @@ impl Contents {
         let choices = SavedChoices {
             kernel: kernel.as_deref().map(Postfix::new).transpose()?,
             mean: mean.map(SavedMean::new),
-            refinements: SavedRefinements::new(*refinements),
+            refinements: SavedRefinements::new(&model.choices),
             solver: SavedSolver::new(solver),
             memory_limit: capped(memory_limit.0),
             search: SavedSearch::new(*search),
@@ -146,13 +151,13 @@ impl Contents {
         let choices = Choices {
             kernel: saved.kernel.as_ref().map(|kernel| kernel.restore(registry)).transpose()?,
             mean: saved.mean.map(SavedMean::restore),
-            refinements: saved.refinements.restore()?,
             solver: saved.solver.restore()?,
             memory_limit: limit.unwrap_or(MemoryLimit(saved.memory_limit)),
             search: saved.search.restore(),
             column_names: ColumnNames(saved.column_names.clone()),
             categorical: saved.categorical.clone(),
             outputs: saved.outputs,
+            ..saved.refinements.restore()?
         };
         let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;
         ensure(
@@ -181,6 +186,7 @@ impl SavedPart {
             kernel: Postfix::new(&*posterior.model.kernel)?,
             mean: SavedMean::new(posterior.model.mean),
             observation: SavedObservation::new(&posterior.model.observation, posterior.data()),
+            errors: SavedErrors::new(&posterior.model.observation, posterior.data()),
             known_noise: posterior.data().noise.clone(),
             jitter: posterior.backend_in_use().jitter,
             points: posterior.factor().points().map(SavedMatrix::new),
@@ -199,6 +205,7 @@ impl SavedPart {
         self.kernel.add_to(checksum);
         self.mean.add_to(checksum);
         self.observation.add_to(checksum);
+        self.errors.add_to(checksum);
         checksum.add(self.known_noise.iter().flatten().copied().chain([self.jitter]));
         self.points.iter().for_each(|points| points.add_to(checksum));
         checksum.add_optional(self.neighbors.map(|count| count as u64));
@@ -227,7 +234,8 @@ impl SavedPart {
         limit: MemoryLimit,
         registry: &Registry<'_>,
     ) -> Result<impl FnOnce() -> Result<Fitted> + use<>> {
-        let (observation, columns) = (self.observation.restore(&mut data)?, data.x.ncols());
+        let (mut observation, columns) = (self.observation.restore(&mut data)?, data.x.ncols());
+        self.errors.restore(&mut observation, &mut data)?;
         let model = Model {
             kernel: self.kernel.restore(registry)?,
             mean: self.mean.restore(),
@@ -266,8 +274,13 @@ impl SavedPart {
             let reason = "the route lacks its points or neighbours".to_owned();
             backend = backend.restoring(route.ok_or(Error::InvalidSave { reason })?, points);
         }
-        let record = self.search.as_ref().map(|log| log.restore(model.free().count()));
-        let record = record.transpose()?.map(Arc::new);
+        let free = model.free().count();
+        let record =
+            self.search.as_ref().map(|log| log.restore(free + self.observation.noise_factors()));
+        let record = record.transpose()?.map(|mut record| {
+            record.bounds.truncate(free);
+            Arc::new(record)
+        });
         let changes = Changes {
             since_search: self.changed_since_search,
             since_full_search: self.changed_since_full_search,

@@ -252,6 +252,15 @@ impl Backend {
         self.for_search(kernel, Shape::of(x)).cost(kernel, Shape::of(x))
     }
 
+    /// The most of `x`'s rows, to within a tenth, whose exact likelihood and gradient take `flops`.
+    pub fn exact_rows(kernel: &dyn Kernel, x: &DMatrix<f64>, flops: f64) -> usize {
+        let counts = std::iter::successors(Some(x.nrows()), |rows| Some(rows * 9 / 10));
+        let is_too_many = |&rows: &usize| {
+            rows > 0 && exact::cost(kernel, Shape { rows, columns: x.ncols() }).flops > flops
+        };
+        counts.into_iter().find(|rows| !is_too_many(rows)).unwrap_or(0)
+    }
+
     /// Whether a search is exact, with no route that is known to be cheaper than the dense one.
     pub fn is_dense(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> bool {
         let cost = self.cost(kernel, x);

@@ -34,8 +34,4 @@ impl Cost {
     pub fn is_affordable(self) -> bool {
         self.flops <= Self::AFFORDABLE_FLOPS
     }
-
-    pub fn uses_neighbors(self) -> bool {
-        matches!(self.held, Held::Neighbors { .. })
-    }
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 /// The way that a model's covariance matrix was factorised.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Route {
     /// Exactly, as a whole.

@@ -97,20 +97,6 @@ fn the_margin_is_one_on_the_least_eigenvalue() {
 }
 
 #[test]
-fn screening_begins_where_an_evaluation_is_slow() {
-    let sample = |solver: Solver, rows| {
-        let x = DMatrix::from_fn(rows, 1, |i, _| i as f64);
-        Screening::new(&backend(&solver), &Rbf::new(1.0), &x)
-            .map(|it| (it.rows.len().div_ceil(1000), it.has_time_for_a_poor_start))
-    };
-    assert_eq!(
-        [2000, 2100, 21_000].map(|rows| sample(Solver::Dense, rows)),
-        [None, Some((3, true)), Some((4, false))]
-    );
-    assert_eq!(sample(Solver::Sparse(Inducing::Count(20)), 21_000), None);
-}
-
-#[test]
 fn a_search_is_exact_within_its_budget_and_samples_conditionals_beyond() {
     let cost = |solver: Solver, flops, rows, columns| {
         let x = DMatrix::from_fn(rows, columns, |i, _| i as f64);
@@ -119,7 +105,10 @@ fn a_search_is_exact_within_its_budget_and_samples_conditionals_beyond() {
     for solver in [Solver::Auto, Solver::Dense, Solver::Sparse(Inducing::Count(900))] {
         assert_eq!(cost(solver.clone(), 2e9, 1000, 2).held, cost::Held::Nothing);
         let sampled = cost(solver.clone(), 2e9, 50_000, 2);
-        assert!(sampled.uses_neighbors() && (1.99e9..=2e9).contains(&sampled.flops));
+        assert!(
+            matches!(sampled.held, cost::Held::Neighbors { .. })
+                && (1.99e9..=2e9).contains(&sampled.flops)
+        );
         assert!(cost(solver.clone(), 0.0, 50_000, 2).flops > 5e7);
         // Filtering a series costs less than indexing its rows.
         assert_eq!(cost(solver, 2e9, 1_000_000, 1).held, cost::Held::Nothing);

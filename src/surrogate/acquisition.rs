@@ -4,7 +4,7 @@ use std::f64::consts::{SQRT_2, TAU};
 
 use nalgebra::DMatrix;
 
-use crate::kernel::Points;
+use crate::kernel::{Group, Points, expression};
 use crate::posterior::{Component, Posterior};
 use crate::solver::Covariance;
 
@@ -71,7 +71,23 @@ impl Acquisition<'_> {
         }
     }
 
+    /// The offset of a repeated number holds at that number alone, and must not attract the search. So
+    /// the search sees the function just beside it.
+    fn beside_offsets(&self, mut points: DMatrix<f64>) -> DMatrix<f64> {
+        for group in
+            expression::terms(&*self.posterior.model.kernel).into_iter().filter_map(Group::of)
+        {
+            let offsets = group
+                .functions()
+                .as_offsets()
+                .filter(|_| group.functions().label_column().is_none());
+            offsets.inspect(|it| points.column_mut(it.column).apply(|x| *x = x.next_up()));
+        }
+        points
+    }
+
     pub fn values(&self, points: &DMatrix<f64>) -> Vec<f64> {
+        let points = &self.beside_offsets(points.clone());
         let normals = self.posterior.predict(Component::Whole, points.into(), Covariance::Diagonal);
         let values = normals
             .variances
@@ -82,6 +98,8 @@ impl Acquisition<'_> {
     }
 
     pub fn value_and_gradient(&self, point: &[f64], gradient: &mut [f64]) -> f64 {
+        let point = self.beside_offsets(DMatrix::from_row_slice(1, point.len(), point));
+        let point = point.as_slice();
         let normals =
             self.posterior.predict(Component::Whole, Points::single(point), Covariance::Diagonal);
         let (log, slopes) = (

@@ -101,7 +101,8 @@ pub fn suggest_batch(
 /// A discounted row that beats all the trusted ones may be a narrow optimum that was hit once, which
 /// the model cannot see. This is a point beside it, unless one was tried and came out as usual.
 fn follow_up(data: &Dataset, domain: &Domain, goal: Goal, random: &mut Random) -> Option<Vec<f64>> {
-    let (mut promising, trusted) = (data.outliers(), data.rows_except(data.outliers()));
+    let (mut promising, trusted) =
+        (data.discounted_rows(), data.rows_except(data.discounted_rows()));
     let gain = |row: usize| goal.gain(data.y[row]);
     let best = trusted.iter().map(|&row| gain(row)).fold(f64::NEG_INFINITY, f64::max);
     promising

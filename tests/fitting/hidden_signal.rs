@@ -36,6 +36,11 @@ fn assert_found(
     }
 }
 
+/// The default fit with the kernel of the truth, so that their likelihoods can be compared.
+fn plain_default() -> Builder<'static> {
+    GaussianProcessRegressor::automatic().structure(false)
+}
+
 fn matern(lengths: &[f64]) -> Sum {
     Constant::new(1.0) * Matern::ard(2.5, lengths.to_vec()) + White::new(0.01)
 }
@@ -55,7 +60,7 @@ fn variation_within_clusters() {
         offsets.map(|(offset, i)| vec![f64::from(i % 5) * 1e4 + offset]).collect()
     };
     let signal = |x: &[f64]| x[0].sin() + x[0] / 1e4;
-    assert_found(GaussianProcessRegressor::automatic, &matern(&[2.0]), clusters, signal);
+    assert_found(plain_default, &matern(&[2.0]), clusters, signal);
 }
 
 #[test]
@@ -66,14 +71,14 @@ fn a_column_with_one_far_value() {
         points
     };
     let signal = |x: &[f64]| (10.0 * x[0]).sin() + (5.0 * x[1]).cos() + x[2];
-    assert_found(GaussianProcessRegressor::automatic, &matern(&[0.2, 0.4, 10.0]), points, signal);
+    assert_found(plain_default, &matern(&[0.2, 0.4, 10.0]), points, signal);
 }
 
 #[test]
 fn a_fast_column_beside_a_slope() {
     let signal = |x: &[f64]| (8.0 * TAU * x[0]).sin() + 3.0 * x[1];
     let points = |random: &mut Random| random.points(200, 3);
-    assert_found(GaussianProcessRegressor::automatic, &matern(&[0.04, 2.0, 100.0]), points, signal);
+    assert_found(plain_default, &matern(&[0.04, 2.0, 100.0]), points, signal);
 }
 
 #[test]
@@ -130,4 +135,20 @@ fn a_lone_fast_column_is_found_among_ten_idle_ones() {
     let gp = GaussianProcessRegressor::fit(&x, &random.observe(&x, 0.1, f)).unwrap();
     let error = rmse(&gp.predict_mean(&queries).unwrap(), &map(&queries, f));
     assert!(error < 0.15, "{error}");
+}
+
+#[test]
+fn the_default_model_finds_the_noise_beside_a_far_value_and_a_fast_column() {
+    let signals: [fn(&Vec<f64>) -> f64; 2] = [
+        |x| (10.0 * x[0]).sin() + (5.0 * x[1]).cos() + x[2],
+        |x| (8.0 * TAU * x[0]).sin() + 3.0 * x[1],
+    ];
+    for (seed, (f, first)) in (0..).zip(signals.into_iter().zip([9999.0, 0.5])) {
+        let mut random = Random::new(seed);
+        let (mut x, queries) = (random.points(200, 3), random.points(200, 3));
+        x[0][0] = first;
+        let gp = GaussianProcessRegressor::fit(&x, &random.observe(&x, 0.1, f)).unwrap();
+        let error = rmse(&gp.predict_mean(&queries).unwrap(), &map(&queries, f));
+        assert!(error < 0.08, "{error}\n{}", gp.report());
+    }
 }

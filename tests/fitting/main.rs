@@ -19,5 +19,6 @@ mod sampled;
 mod search;
 mod settings;
 mod targets;
+mod terms;
 #[path = "../kernels/user.rs"]
 mod user;

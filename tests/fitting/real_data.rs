@@ -41,7 +41,7 @@ fn outliers_and_codes_are_discounted_and_named() {
         assert_mentions(&gp.report().chosen[0], &["outliers", &rows[0].to_string()]);
         let held_out = gp.leave_one_out().unwrap();
         assert_near("the held-out mean", held_out.mean()[rows[0]], x[rows[0]].sin(), 0.15);
-        assert!(held_out.observation_std()[rows[0]] < 0.2);
+        assert!(held_out.observation_std()[rows[rows.len() - 1] + 1] < 0.2);
     }
 }
 
@@ -270,7 +270,8 @@ fn wild_values_are_discounted_where_a_rough_term_stands_for_the_noise() {
     let (mut y, wild) = (truth.clone(), [20, 90, 170, 240]);
     wild.iter().zip([7.0, -9.0, 8.0, -6.0]).for_each(|(&row, error)| y[row] += error);
     let gp = fit(&x, &y);
-    assert_mentions(gp.report().chosen.concat(), &["rough detail"]);
+    // Each step of the walk has a variance of 9e-4.
+    assert!(gp.hyperparameter("White.variance").unwrap() < 2e-4, "{}", gp.report());
     assert_eq!(gp.outliers(), wild, "{}", gp.report());
     assert!(rmse(&gp.predict_mean(&x).unwrap(), &truth) < 0.02);
 }

@@ -4,8 +4,8 @@ use gaussian_process::kernel::{Rbf, White, fixed};
 use gaussian_process::nalgebra::{DMatrix, DVector};
 use gaussian_process::{Error, GaussianProcessRegressor, Inducing, Mean, Solver, Transform};
 
-use crate::common::{assert_all_near, assert_all_relative, assert_near};
-use crate::data::{map, plain_kernel, series};
+use crate::common::{assert_all_near, assert_all_relative, assert_mentions, assert_near};
+use crate::data::{Random, map, plain_kernel, series};
 use crate::real_data::{noisy_sine, skewed};
 
 const QUERIES: [f64; 4] = [1.3, 1.9, 6.1, 10.4];
@@ -30,6 +30,38 @@ fn on_logs() -> GaussianProcessRegressor {
         .unwrap()
 }
 
+/// Models with each kind of response: a transform, a skewed shape, a tail and a point mass.
+fn of_every_response() -> Vec<GaussianProcessRegressor> {
+    let mut random = Random::new(0);
+    let x = random.uniform(200, 10.0);
+    let (noise, chances) = (random.observe(&x, 0.2, |_| 0.0), random.uniform(200, 1.0));
+    let fit = |words: &str, y: fn(f64, f64, f64) -> f64| {
+        let y = Vec::from_iter((0..x.len()).map(|i| y(x[i], noise[i], chances[i])));
+        let gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
+        assert_mentions(gp.report().chosen.concat(), &[words]);
+        gp
+    };
+    vec![
+        with_everything(Solver::Auto),
+        on_logs(),
+        fit("not normal", |x, _, u| 5.0 + x.sin() - 0.2 * u.ln()),
+        fit("tail", |x, e, u| 5.0 + x.sin() + e + f64::from(u < 0.1) * (10.0 + 200.0 * u)),
+        fit("point mass", |x, e, u| if u < 0.06 * x { 20.0 } else { 5.0 + x.sin() + e }),
+    ]
+}
+
+#[test]
+fn drawn_functions_have_the_mean_and_the_variance_of_the_function() {
+    for gp in of_every_response() {
+        let (at, functions) = (gp.predict_one(&[6.1]).unwrap(), 0..400);
+        let errors = functions.map(|seed| gp.draw_function(seed).unwrap().value(&[6.1]).unwrap());
+        let errors =
+            DVector::from_vec(errors.map(|it| (it - at.mean()) / at.latent_std()).collect());
+        assert_near("the mean", errors.mean(), 0.0, 0.15);
+        assert_near("the variance", errors.variance(), 1.0, 0.3);
+    }
+}
+
 #[test]
 fn under_the_logarithm_everything_is_log_normal() {
     let gp = on_logs();
@@ -47,11 +79,17 @@ fn under_the_logarithm_everything_is_log_normal() {
     let mean = (z.mean() + z.observation_variance() / 2.0).map(f64::exp);
     let variance = mean.zip_map(z.observation_variance(), |mean, v| mean * mean * v.exp_m1());
     let upper = z.observation_interval(0.9).unwrap().upper.map(f64::exp);
+    // The function is E[y | x], which is exp(f + σ²/2).
+    let latent = mean.zip_map(z.latent_variance(), |mean, v| mean * mean * v.exp_m1());
+    let noise = z.observation_variance() - z.latent_variance();
+    let latent_upper = (z.latent_interval(0.9).unwrap().upper + noise / 2.0).map(f64::exp);
     let pairs = [
         (y.mean().clone(), mean),
         (y.observation_variance().clone(), variance),
         (y.median(), z.mean().map(f64::exp)),
         (y.quantile(0.95).unwrap(), upper),
+        (y.latent_variance().clone(), latent),
+        (y.latent_interval(0.9).unwrap().upper, latent_upper),
     ];
     for (found, expected) in pairs {
         assert_all_relative("a result", found.as_slice(), expected.as_slice(), 1e-4);
@@ -81,7 +119,7 @@ fn moments_quantiles_and_densities_agree_with_draws() {
         let centred = draws - draws.column_mean() * DMatrix::from_element(1, COUNT, 1.0);
         &centred * centred.transpose() / COUNT as f64
     };
-    for gp in [with_everything(Solver::Auto), on_logs()] {
+    for gp in of_every_response() {
         let (p, joint) = (gp.predict(&QUERIES).unwrap(), gp.predict_joint(&QUERIES).unwrap());
         let (latent, observed) =
             (joint.draws(COUNT, 0).unwrap(), joint.observation_draws(COUNT, 1).unwrap());
@@ -138,7 +176,7 @@ fn moments_quantiles_and_densities_agree_with_draws() {
 
 #[test]
 fn one_point_has_the_intervals_that_it_has_among_many() {
-    for gp in [with_everything(Solver::Auto), on_logs()] {
+    for gp in of_every_response() {
         let all = gp.predict(&QUERIES).unwrap();
         for (i, query) in QUERIES.into_iter().enumerate() {
             let at = gp.predict_one(&[query]).unwrap();
@@ -150,9 +188,11 @@ fn one_point_has_the_intervals_that_it_has_among_many() {
                 let expected = [expected.lower[i], expected.upper[i]];
                 assert_all_relative("the ends", &[found.lower, found.upper], &expected, 1e-7);
             }
-            let below =
-                [observation.lower, observation.upper].map(|y| at.probability_below(y).unwrap());
-            assert_all_near("the probabilities", &below, &[0.05, 0.95], 1e-8);
+            // At a point mass the probability jumps past the level.
+            for (y, level) in [(observation.lower, 0.05), (observation.upper, 0.95)] {
+                let [below, up_to] = [y, y.next_up()].map(|y| at.probability_below(y).unwrap());
+                assert!(below - 1e-8 < level && level < up_to + 1e-8, "{below} to {up_to}");
+            }
             assert!(matches!(at.latent_interval(1.0), Err(Error::InvalidValue { .. })));
         }
     }
@@ -160,7 +200,7 @@ fn one_point_has_the_intervals_that_it_has_among_many() {
 
 #[test]
 fn gradients_are_the_slopes_of_the_results() {
-    for gp in [with_everything(Solver::Auto), on_logs()] {
+    for gp in of_every_response() {
         for query in QUERIES {
             let [below, above] = [-1e-4, 1e-4].map(|step| gp.predict_one(&[query + step]).unwrap());
             let expected =
@@ -176,7 +216,9 @@ fn gradients_are_the_slopes_of_the_results() {
         }
         let theta = gp.kernel().theta();
         let at = |shift: f64| {
-            gp.log_marginal_likelihood_at(&[theta[0], theta[1], theta[2] + shift]).unwrap()
+            let mut theta = theta.clone();
+            theta[2] += shift;
+            gp.log_marginal_likelihood_at(&theta).unwrap()
         };
         assert_near("the likelihood", at(0.0).0, gp.log_marginal_likelihood(), 1e-7);
         assert_near("its slope", at(0.5).1[2], (at(0.501).0 - at(0.499).0) / 2e-3, 1e-3);

@@ -1,6 +1,6 @@
 //! Each setter of the builder has its effect, or gives an error or a finding.
 
-use gaussian_process::kernel::{Categorical, Constant, Kernel, Rbf, White, fixed};
+use gaussian_process::kernel::{Categorical, Constant, Kernel, Matern, Rbf, White, fixed};
 use gaussian_process::{Error, GaussianProcessRegressor, Mean, Transform};
 
 use crate::common::{assert_all_relative, assert_mentions};
@@ -45,15 +45,13 @@ fn a_categorical_column_needs_a_factor_in_a_named_kernel() {
 }
 
 #[test]
-fn without_structure_every_length_stays_free() {
+fn without_structure_the_kernel_is_the_plain_one() {
     let mut random = Random::new(0);
-    let x = random.points(60, 6);
-    let y = random.observe(&x, 1.0, |_| 0.0);
-    let count = |structure| {
-        let gp = GaussianProcessRegressor::automatic().structure(structure).fit(&x, &y).unwrap();
-        gp.kernel().theta().len()
-    };
-    assert_eq!([true, false].map(count), [2, 6 + 2]);
+    let x = map(&random.points(60, 2), |point| [point[0].powi(5), point[1]]);
+    let y = random.observe(&x, 0.01, |[a, b]| a.powf(0.2).sin() + b);
+    let gp = GaussianProcessRegressor::automatic().structure(false).fit(&x, &y).unwrap();
+    let plain = Constant::new(1.0) * Matern::ard(2.5, [1.0; 2]) + White::new(1.0);
+    assert_eq!(gp.kernel().theta_names(), plain.theta_names());
 }
 
 #[test]

@@ -79,6 +79,9 @@ fn default_fits_of_messy_data() {
             _ => dice.between(0.0, 1.0),
         });
         let y = messy_target(dice, &x);
+        if columns > 1 && dice.chance(0.3) {
+            x.column_mut(0).apply(|x| *x = x.powi(4));
+        }
         x.column_mut(0).scale_mut(dice.magnitude());
         let mut tried = Vec::new();
         let note = |step: &Step| {
@@ -97,9 +100,7 @@ fn default_fits_of_messy_data() {
         tried
     });
     use Refinement::*;
-    for refinement in
-        [Outliers, Transform, VaryingNoise, Season, Trend, Smoother, RoughTerm, SimilarLevels]
-    {
+    for refinement in [Outliers, Transform, VaryingNoise, Season, Smoother, Warps, SimilarLevels] {
         outcomes.assert_share(0.005, |tried| tried.contains(&refinement));
     }
 }

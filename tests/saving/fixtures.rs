@@ -119,7 +119,10 @@ fn models_in_format_2_keep_their_other_answers() {
         for (j, expected) in answers.targets.iter().enumerate() {
             let found = gp.predict(&answers.queries).unwrap().target(j).unwrap();
             let interval = found.observation_interval(0.95).unwrap();
-            assert_close(found.latent_variance(), &expected.latent_variances, 1e-6, &name);
+            // Under a transform, format 2 was written when the function was the median of y.
+            if expected.transform == "Identity" {
+                assert_close(found.latent_variance(), &expected.latent_variances, 1e-6, &name);
+            }
             assert_close(&interval.lower, &expected.intervals[0], 1e-6, &name);
             assert_close(&interval.upper, &expected.intervals[1], 1e-6, &name);
             let target = gp.target(j).unwrap();

@@ -38,11 +38,14 @@ fn cheap_runs_sharpen_a_costly_function_of_other_units_and_sign() {
     let mut gp = fit((&many, &map(&many, cheap)), (&few, &map(&few, costly)));
     let scores = gp.predict(&tagged(&queries, 1.0)).unwrap().score(&map(&queries, costly)).unwrap();
     assert!(scores.rmse < 3.0 && scores.coverage(0.95).unwrap() > 0.88, "{scores}");
-    assert!(
-        gp.report().to_string().contains("Outputs 0 and 1 have a correlation of -0.9"),
-        "{}",
-        gp.report()
-    );
+    let report = gp.report();
+    let claim = |text: &String| {
+        text.strip_prefix("Outputs 0 and 1 have a correlation of ")?
+            .trim_end_matches('.')
+            .parse()
+            .ok()
+    };
+    assert!(report.chosen.iter().find_map(claim).is_some_and(|it: f64| it < -0.9), "{report}");
 
     assert_mentions(gp.predict(&[[1.0, 2.0]]).unwrap_err(), &["output", "2"]);
     assert_mentions(gp.predict_one(&[1.0, 0.5]).unwrap_err(), &["output", "0.5"]);

@@ -1,49 +1,46 @@
 //! Length scales held at the centres of their priors.
 //!
-//! Many free length scales can overfit pure noise. If they gain no more than chance would, fix them at
-//! their prior medians.
+//! The evidence is taken at the best lengths, and many free ones gain something even on pure noise. A
+//! model without them is credited with what they would gain by chance.
 
-use super::parts::Parts;
-use super::priors::central_length;
-use super::trial::{Context, Priority, Proposal};
+use super::structure::Alternative;
 use crate::fit::baseline::gain_over_noise;
-use crate::parameter::fixed;
+use crate::fit::fitter::{Fitter, Trial};
+use crate::fit::recipe::Recipe;
+use crate::kernel::smooth::Axis;
 
-/// A length is short below this share of its prior median.
+/// A length is short below this share of its prior's centre.
 const SHORT: f64 = 0.5;
-
-/// The signal's share of the variance at the start. It is small, as the data look like noise.
-const SIGNAL_SHARE: f64 = 0.2;
-
-/// What a length gains by chance if it stays long, and if it is one of the few to become short.
+/// What a length gains by chance. A short one gains the choice of its column too.
 const CHANCE_GAIN: f64 = 0.5;
-const CHANCE_GAIN_IF_SHORT: f64 = 1.0;
-
-/// Among more long lengths than this, each has too little effect to gain anything.
-const MOST_LONG: f64 = 30.0;
-
+/// Among more lengths than this, each has too little effect to gain anything.
+const MOST_COUNTED: usize = 30;
 /// A signal that gains this many times as much over pure noise is real, whatever its lengths.
-const CLEAR_SIGNAL: f64 = 5.0;
+const CLEAR_SIGNAL: f64 = 3.0;
 
-pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let (mut parts, scales) = (Parts::of(context.model()), context.scales);
-    let choice_of_column = (scales.inputs.varying as f64).ln();
-    let (mut short, mut long) = (0.0, 0.0);
-    for (column, length) in
-        parts.lengths.iter_mut().enumerate().filter(|(_, length)| length.is_free())
-    {
-        let centre = central_length(&scales.inputs, column)?;
-        *if length.value() < SHORT * centre { &mut short } else { &mut long } += 1.0;
-        *length = fixed(centre);
+pub fn propose(
+    fitter: &mut Fitter<'_, '_, '_>,
+    trial: &Trial,
+    recipe: &Recipe,
+) -> Option<Alternative> {
+    // More rows may show what a sample does not, and no run could free the lengths.
+    let mut held = (!fitter.is_sample).then(|| recipe.clone())?;
+    let [latent] = &mut held.latents[..] else { return None };
+    let count = Some(latent.smooth.axes.iter().filter(|it| it.length.is_free()).count())
+        .filter(|&it| it > 1)?;
+    let mut by_chance = CHANCE_GAIN * count.min(MOST_COUNTED) as f64;
+    for Axis { length, .. } in &mut latent.smooth.axes {
+        let centre = length.prior()?.median()?;
+        by_chance += f64::from(length.value() < SHORT * centre) * (count as f64).ln();
+        length.set_value(centre);
+        *length = length.clone().fix();
     }
-    let by_chance =
-        short * (CHANCE_GAIN_IF_SHORT + choice_of_column) + CHANCE_GAIN * f64::min(long, MOST_LONG);
-    parts.variance.set_value(SIGNAL_SHARE * scales.target.variance);
-    parts.noise.set_value((1.0 - SIGNAL_SHARE) * scales.target.variance);
-    // Tried last, because the other refinements need free length scales.
-    let proposal = Proposal::new(context, Priority::Last, vec![parts.into_model(context.model())]);
-    (gain_over_noise(context.posterior) < CLEAR_SIGNAL * by_chance
-        && by_chance > 0.0
-        && choice_of_column > 0.0)
-        .then_some(Proposal { penalty: -by_chance, ..proposal })
+    // Rough detail and the pieces of splines could follow the noise as the lengths did.
+    (latent.smooth.rough, latent.splines) = (None, None);
+    // The noise takes over what the lengths explained.
+    latent
+        .noise
+        .set_value(latent.noise.value().max(latent.smooth.variance.value().min(recipe.variance())));
+    let gain = gain_over_noise(&fitter.examine(trial)?.posterior);
+    (gain < CLEAR_SIGNAL * by_chance).then(|| Alternative { starts: vec![held], price: -by_chance })
 }

@@ -2,22 +2,23 @@
 //!
 //! They start at the first principal components of the functions that the model gives the levels.
 
-use std::any::Any;
-
 use nalgebra::DMatrix;
 
-use super::priors::starting_at;
-use super::trial::{Context, Priority, Proposal};
+use super::context::Context;
+use super::structure::Alternative;
 use crate::data::column;
-use crate::kernel::{AXES, Categorical, Kernel, expression};
+use crate::fit::recipe::priors::starting_at;
+use crate::fit::recipe::{Latent, Recipe};
+use crate::kernel::smooth::Labels;
+use crate::kernel::{AXES, Kernel};
 use crate::numerics::statistics::spread_indices;
 use crate::posterior::Component;
 use crate::solver::Covariance;
 
-const PENALTY: f64 = 2.0;
+const PRICE: f64 = 2.0;
 
 /// What the freedom of one level's position gains by chance.
-const PENALTY_PER_LEVEL: f64 = 1.0;
+const PRICE_PER_LEVEL: f64 = 1.0;
 
 /// Two levels have only one distance, and very many would make the search too slow.
 const LEVELS: std::ops::RangeInclusive<usize> = 3..=100;
@@ -36,15 +37,6 @@ const SHORTEST: f64 = 0.7;
 
 /// The positions take over most of the distance between levels, so the length grows by one of these.
 const LENGTHENINGS: [f64; 2] = [2.0, 6.0];
-
-fn length(kernel: &Categorical) -> f64 {
-    kernel.hyperparameters()[0].value()
-}
-
-/// Whether positions could be given to its levels, and could help.
-fn is_open(kernel: &Categorical) -> bool {
-    kernel.levels().is_empty() && kernel.hyperparameters()[0].is_free() && length(kernel) < ALIKE
-}
 
 /// In the order of their first rows, so that their numbering does not matter.
 fn levels_of(labels: &[f64]) -> Vec<f64> {
@@ -90,43 +82,41 @@ fn principal_coordinates(context: Context<'_>, j: usize, levels: &[f64]) -> Opti
 }
 
 /// For the column whose levels differ most, among those that have no positions yet.
-pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let (model, x) = (context.model(), &context.posterior.data().x);
-    let leaves = expression::postfix(&*model.kernel)
-        .into_iter()
-        .filter_map(|leaf| (leaf as &dyn Any).downcast_ref::<Categorical>());
+pub fn propose(context: Context<'_>, recipe: &Recipe) -> Option<Alternative> {
+    let (first, x) = (&recipe.latents[0], &context.data().x);
+    let is_open = |labels: &&Labels| {
+        labels.length.value() < ALIKE
+            && first.positions.iter().all(|it| it.column() != labels.column)
+    };
     let open =
-        leaves.filter(|leaf| is_open(leaf)).map(|leaf| (leaf, levels_of(column(x, leaf.column()))));
+        first.smooth.labels.iter().filter(is_open).map(|it| (it, levels_of(column(x, it.column))));
     let axes =
         |levels: &[f64]| (context.rows() / (ROWS_PER_COORDINATE * levels.len() as f64)) as usize;
     let suitable = open.filter(|(_, levels)| LEVELS.contains(&levels.len()) && axes(levels) > 0);
-    let (chosen, levels) = suitable.min_by(|a, b| length(a.0).total_cmp(&length(b.0)))?;
-    let coordinates = principal_coordinates(context, chosen.column(), &levels)?;
+    let (chosen, levels) =
+        suitable.min_by(|a, b| a.0.length.value().total_cmp(&b.0.length.value()))?;
+    let coordinates = principal_coordinates(context, chosen.column, &levels)?;
     let start = |lengthening: f64| {
-        let positioned = |leaf: &dyn Kernel| match (leaf as &dyn Any).downcast_ref::<Categorical>()
-        {
-            Some(leaf) if leaf.column() == chosen.column() && is_open(leaf) => {
-                let scale = 1.0 / length(leaf).max(SHORTEST);
-                let mut leaf =
-                    leaf.clone().with_positions(&levels, coordinates.iter().map(|it| scale * it));
-                let mut own = leaf.hyperparameters_mut();
-                own[0].set_value(lengthening / scale);
-                for unused in own[1..]
-                    .chunks_mut(AXES)
-                    .flat_map(|position| position.iter_mut().skip(axes(&levels)))
+        let mut recipe = recipe.clone();
+        for Latent { smooth, positions, .. } in &mut recipe.latents {
+            for Labels { column, length } in
+                smooth.labels.iter_mut().filter(|it| it.column == chosen.column)
+            {
+                let unit = length.value().max(SHORTEST);
+                length.set_value(lengthening * unit);
+                let coordinates = Vec::from_iter(coordinates.iter().map(|it| it / unit));
+                let mut factor = Latent::positioned(*column, &levels, &coordinates);
+                let mut own = factor.hyperparameters_mut();
+                for unused in
+                    own[1..].chunks_mut(AXES).flat_map(|it| it.iter_mut().skip(axes(&levels)))
                 {
                     **unused = starting_at(1.0, unused.clone()).fix();
                 }
-                leaf.boxed()
+                positions.push(factor);
             }
-            _ => leaf.boxed(),
-        };
-        model.with_kernel(expression::map_leaves(&*model.kernel, &positioned))
+        }
+        recipe
     };
-    // It goes first, as the other refinements would take unlike levels for skew or varying noise.
-    let penalty = PENALTY + PENALTY_PER_LEVEL * levels.len() as f64;
-    Some(Proposal {
-        penalty,
-        ..Proposal::new(context, Priority::First, LENGTHENINGS.map(start).into())
-    })
+    let price = PRICE + PRICE_PER_LEVEL * levels.len() as f64;
+    Some(Alternative { starts: LENGTHENINGS.map(start).into(), price })
 }

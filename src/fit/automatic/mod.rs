@@ -1,29 +1,31 @@
-//! The automatic fit: a base model, and refinements that are kept only if they raise the evidence.
+//! The choices that a fit makes from the data.
 //!
-//! Each refinement is a file with a cheap test on the leave-one-out residuals, an edit of the model,
-//! and a penalty in log evidence. The result is an ordinary model.
+//! The signal comes first: its few discrete choices are made by the evidence, and the transform by
+//! the leave-one-out error. Varying noise and outliers are then judged against that full model.
 
-pub mod base;
-mod catalogue;
-mod driver;
+mod calibration;
+mod conclusion;
+mod context;
+mod errors;
+mod features;
+mod groups;
 mod held_lengths;
 mod levels;
+mod local_terms;
+mod metric;
 mod noise;
-mod outliers;
-mod outputs;
-mod parts;
-mod priors;
-mod refiner;
-mod residuals;
-mod rough;
+pub mod outliers;
+mod rare;
+mod repeats;
+mod review;
+pub mod rows;
 mod season;
-mod smooth;
+mod steps;
+mod structure;
+mod surface;
 mod symptoms;
-mod tails;
 mod transform;
-mod trend;
-mod trial;
 
-pub use driver::{base_model, fit};
+pub use conclusion::conclude;
+pub use steps::{choose, extend, refine_noise, reviewed};
 pub use symptoms::{Symptom, symptoms};
-pub use tails::inflation;

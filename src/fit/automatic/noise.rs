@@ -1,121 +1,116 @@
-//! Noise that varies with x.
+//! Noise that varies with x or by level.
 //!
-//! The test fits the noise surface to the leave-one-out errors alone, by Fisher scoring. The same
-//! Fisher information gives the evidence, by Laplace's approximation.
+//! Its logarithm is fitted to the leave-one-out errors of the full model, and is held while θ is searched.
 
-use nalgebra::{DMatrix, DVector};
+use super::context::{Context, FEWEST_ROWS};
+use super::surface::{Fits, MOST_ROWS, Score};
+use crate::fit::choices::Policy;
+use crate::fit::residuals::{Residual, Residuals};
+use crate::model::Surface;
+use crate::numerics::statistics::{median_gap, spread_about};
 
-use super::residuals::Residual;
-use super::trial::{Context, Priority, Proposal};
-use crate::fit::plan::Policy;
-use crate::fit::refinement::Refinement;
-use crate::model::{NoiseBasis, NoiseSurface};
+const PIECES: usize = 4;
+/// The errors are taken to have Student's distribution with these degrees of freedom, so that a few
+/// outliers do not pass for a region.
+const FREEDOM: f64 = 6.0;
 
-const PENALTY: f64 = 1.5;
-
-/// The kernel will adapt too, so it is tried even if the test falls this far short.
-const TEST_SLACK: f64 = 0.75;
-
-/// The prior deviations of the logarithm of the noise variance that are tried: mild and strong.
-const DEVIATIONS: [f64; 2] = [0.5, 1.3];
-
-/// Scoring has all but converged by then, and the search takes it from there.
-const SCORING_STEPS: usize = 5;
-
-/// An error counts as this many deviations at most, so that one outlier does not pass for a region.
-const LARGEST_ERROR: f64 = 4.0;
-
-fn functions(basis: &NoiseBasis, context: Context<'_>) -> DMatrix<f64> {
-    let values = basis.at((&*context.posterior.data().x).into());
-    DMatrix::from_fn(values.nrows(), values.ncols(), |i, k| values[(i, k)])
+pub struct Revision {
+    /// `None` if the noise is even.
+    pub surface: Option<Surface>,
+    /// The log evidence that a surface gains over even noise, beyond its price.
+    pub gain: f64,
+    /// The log likelihood of a row that it gains over the present noise.
+    pub change: f64,
+    /// With the noise that it gives them.
+    pub residuals: Residuals,
 }
 
-/// The posterior precision of the coefficients over their prior precision, for rows whose noise is
-/// these shares of their leave-one-out variance.
-fn precision(functions: &DMatrix<f64>, shares: &[f64], deviation: f64) -> DMatrix<f64> {
-    let weighted = functions.map_with_location(|i, _, value| value * shares[i] * deviation);
-    weighted.tr_mul(&weighted) * 0.5 + DMatrix::identity(functions.ncols(), functions.ncols())
-}
-
-fn fitted_precision(context: Context<'_>) -> Option<DMatrix<f64>> {
-    let surface = context.posterior.model.observation.noise.as_ref()?;
-    let shares = Vec::from_iter(context.residuals.of_trusted().map(Residual::noise_share));
-    Some(precision(&functions(&surface.basis, context), &shares, surface.deviation))
-}
-
-fn occam_factor(precision: DMatrix<f64>) -> f64 {
-    precision.cholesky().map_or(f64::NEG_INFINITY, |root| -0.5 * root.ln_determinant()) - PENALTY
-}
-
-/// What the likelihood and the prior leave out of a model's evidence.
-pub fn evidence(context: Context<'_>) -> f64 {
-    fitted_precision(context).map_or(0.0, occam_factor)
-}
-
-/// How many of the coefficients the data determine.
-pub fn effective_parameters(context: Context<'_>) -> f64 {
-    let root = fitted_precision(context).and_then(DMatrix::cholesky);
-    root.map_or(0.0, |root| root.l_dirty().nrows() as f64 - root.inverse().trace())
-}
-
-struct Scored {
-    deviation: f64,
-    coefficients: DVector<f64>,
-    /// The evidence that they gain.
-    gain: f64,
-}
-
-fn fit_to_errors(rows: &[Residual], functions: &DMatrix<f64>, deviation: f64) -> Option<Scored> {
-    let squares =
-        Vec::from_iter(rows.iter().map(|it| it.standardized().abs().min(LARGEST_ERROR).powi(2)));
-    let mut coefficients = DVector::zeros(functions.ncols());
-    for step in 0.. {
-        let factors = (functions * &coefficients).map(f64::exp);
-        // Each row's variance, over what it was.
-        let ratios = Vec::from_iter(
-            rows.iter().zip(&factors).map(|(it, factor)| 1.0 + it.noise_share() * (factor - 1.0)),
-        );
-        let shares =
-            Vec::from_iter((0..rows.len()).map(|i| rows[i].noise_share() * factors[i] / ratios[i]));
-        let precision = precision(functions, &shares, deviation);
-        if step == SCORING_STEPS {
-            let gains = ratios
-                .iter()
-                .zip(&squares)
-                .map(|(ratio, square)| 0.5 * (square - square / ratio - ratio.ln()));
-            let gain = gains.sum::<f64>() - 0.5 * (coefficients.norm() / deviation).powi(2)
-                + occam_factor(precision);
-            return gain.is_finite().then_some(Scored { deviation, coefficients, gain });
-        }
-        let slopes =
-            DVector::from_fn(rows.len(), |i, _| 0.5 * shares[i] * (squares[i] / ratios[i] - 1.0));
-        coefficients += precision
-            .cholesky()?
-            .solve(&(functions.tr_mul(&slopes) * deviation.powi(2) - &coefficients));
+/// Of a residual whose noise is multiplied by the exponential of `value`.
+fn score(residual: &Residual, value: f64) -> Score {
+    let noise = residual.variance.noise * value.exp();
+    let total = (residual.variance.signal + noise).max(f64::MIN_POSITIVE);
+    let (share, square) = (noise / total, (residual.error().powi(2) / total).min(1e300));
+    Score {
+        likelihood: -0.5 * (total.ln() + (FREEDOM + 1.0) * (square / FREEDOM).ln_1p()),
+        slope: 0.5 * share * ((FREEDOM + 1.0) * square / (FREEDOM + square) - 1.0),
+        information: 0.5 * share * share * FREEDOM / (FREEDOM + 3.0),
     }
-    None
 }
 
-pub fn propose(context: Context<'_>) -> Option<Proposal> {
+/// The noise that the errors call for. `None` if the model's is to stay.
+pub fn revised(context: Context<'_>) -> Option<Revision> {
+    let (policy, residuals) = (context.policies.varying_noise, context.residuals);
+    let has_surface = context.model().observation.noise.is_some();
+    let shows_noise =
+        || residuals.trusted.len() >= FEWEST_ROWS && !residuals.are_noise_free(&residuals.trusted);
+    let is_open =
+        (policy == Policy::Forced && !has_surface) || (policy != Policy::Off && shows_noise());
+    is_open
+        .then(|| fit(context, policy == Policy::Forced))?
+        .filter(|it| has_surface || it.surface.is_some())
+}
+
+/// The least error that a row counts as having. Where y is often tied, errors of next to 0 would pass
+/// for proof of no noise, and those rows would then outweigh all the others.
+fn blur(context: Context<'_>) -> f64 {
+    const SHARE_OF_ERRORS: f64 = 0.3;
+    if !context.is_tied() {
+        return 0.0;
+    }
+    let of_each =
+        |part: fn(&Residual) -> f64| Vec::from_iter(context.residuals.of_trusted().map(part));
+    let of_rounding = median_gap(&of_each(|it| it.value)).unwrap_or(0.0) / 12f64.sqrt();
+    of_rounding.max(SHARE_OF_ERRORS * spread_about(0.0, &of_each(Residual::error)))
+}
+
+pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
     let Context { residuals, .. } = context;
-    let is_forced = context.plan.policy(Refinement::VaryingNoise) == Policy::Forced;
-    if context.model().observation.noise.is_some()
-        || (!is_forced && (residuals.are_noise_free(&residuals.trusted) || context.is_tied()))
-    {
-        return None;
-    }
-    let deviations = Vec::from_iter(
-        context.scales.inputs.columns.iter().map(|scale| scale.map(|it| it.deviation)),
-    );
-    let basis = NoiseBasis::new(&context.posterior.data().x, &deviations)?;
-    let (rows, functions) =
-        (Vec::from_iter(residuals.of_trusted().copied()), functions(&basis, context));
-    let fits =
-        DEVIATIONS.into_iter().filter_map(|deviation| fit_to_errors(&rows, &functions, deviation));
-    let Scored { deviation, coefficients, gain } = fits.max_by(|a, b| a.gain.total_cmp(&b.gain))?;
-    let mut model = context.model().clone();
-    let factors = coefficients.iter().map(|coefficient| coefficient.clamp(-10.0, 10.0).exp());
-    model.observation.noise = Some(NoiseSurface::new(basis, deviation, factors));
-    (is_forced || gain > -TEST_SLACK)
-        .then(|| Proposal::new(context, Priority::ExpectedGain(gain), vec![model]))
+    let logarithms = |surface: Option<&Surface>| {
+        surface
+            .map_or_else(|| vec![0.0; residuals.all.len()], |it| it.at((&*context.data().x).into()))
+    };
+    let with_noise = |row: usize, logarithm: f64| {
+        let mut residual = residuals.all[row];
+        residual.variance.noise *= logarithm.exp();
+        residual
+    };
+    let (rows, old) =
+        (residuals.some_trusted(MOST_ROWS), logarithms(context.model().observation.noise.as_ref()));
+    let blur = blur(context);
+    let blurred = |residual: Residual| Residual {
+        value: residual.mean + residual.error().hypot(blur),
+        ..residual
+    };
+    let even = Vec::from_iter(rows.iter().map(|&row| blurred(with_noise(row, -old[row]))));
+    let fits = Fits::new(context.into(), &rows, PIECES, |i, value| score(&even[i], value))?;
+    let (gain, level) = (fits.gain(), fits.constant.surface.constant);
+    let varying = fits.varying.filter(|_| must_vary || gain > 0.0);
+    let likelihood = varying.as_ref().map_or(fits.constant.likelihood, |fit| fit.likelihood);
+    let mut surface = varying.map(|fit| fit.surface);
+    let new = logarithms(surface.as_ref());
+    // Student's scale is not the variance. So the level is the one that keeps the mean square of the errors.
+    let squares = |logarithm: &dyn Fn(usize) -> f64| {
+        rows.iter()
+            .map(|&row| with_noise(row, logarithm(row)).standardized().powi(2).min(25.0))
+            .sum::<f64>()
+    };
+    let excess = Some((squares(&|row| new[row] - old[row]) / squares(&|_| 0.0)).ln())
+        .filter(|it| it.is_finite())
+        .unwrap_or(-level);
+    surface.iter_mut().for_each(|surface| surface.constant += excess);
+    let shift = if surface.is_some() { excess } else { 0.0 };
+    let before: f64 = rows
+        .iter()
+        .map(|&row| {
+            score(&blurred(residuals.all[row]), if old[row] == 0.0 { level } else { -excess })
+                .likelihood
+        })
+        .sum();
+    let all = (0..old.len()).map(|row| with_noise(row, new[row] + shift - old[row])).collect();
+    Some(Revision {
+        surface,
+        gain,
+        change: (likelihood - before) / rows.len() as f64,
+        residuals: Residuals { all, trusted: residuals.trusted.clone() },
+    })
 }

@@ -1,26 +1,20 @@
 //! Rows that the others contradict, by relevance pursuit (Ament et al. 2024).
 //!
-//! A suspect row gets as much extra noise as makes its error a typical one, and a prior on the number
-//! of such rows decides. A row with that much noise has almost no weight, so the search leaves it out.
-//!
 //! Outputs have scales of their own, so each is judged apart.
 
-use std::f64::consts::TAU;
-use std::ops::Range;
-
-use super::trial::{Context, Effort, Priority, Proposal};
+use super::context::{Context, FEWEST_ROWS};
+use super::rare::{self, MOST_SHARE};
+use super::rows::{has, union, without};
+use super::surface::Inputs;
 use crate::data::Dataset;
-use crate::fit::plan::Plan;
-use crate::kernel::{Points, tiles};
-use crate::model::{FittedTransform, Transform, is_far_outside};
-use crate::numerics::statistics::median;
-use crate::solver::nearest_rows;
+use crate::fit::choices::{Choices, Policies, Policy};
+use crate::fit::fitter::Fitter;
+use crate::fit::residuals::Residuals;
+use crate::model::is_far_outside;
+use crate::numerics::statistics::{deviation, distinct_in_order, median};
 
 /// The log prior penalty for each outlier, besides ln C(n, k) for choosing the rows.
 const PENALTY: f64 = 4.0;
-
-/// At most this share of the rows can be outliers, and fewer than six rows have none.
-const MOST_SHARE: f64 = 0.18;
 
 /// Before any fit, values are set aside that are this many times the others' range beyond them.
 const SCREENING_GAP: f64 = 3.0;
@@ -31,76 +25,77 @@ const MEDIAN_ERROR: f64 = 0.6745;
 /// No smaller standardised error can gain the penalty, so such rows need not be sorted.
 const LEAST_ERROR: f64 = 3.0;
 
-/// Suspects that hold more than this share of the squared error have shaped the whole fit.
-const DOMINANT_SHARE: f64 = 0.5;
-
-/// A neighbour agrees with a suspect if its own standardised error is beyond this, and the ratio of
-/// their errors is within that.
-const SURPRISING: f64 = 2.5;
-const SIMILAR: Range<f64> = 0.1..10.0;
+/// Without noise, this many errors as large as y varies are no longer a narrow optimum that was hit by luck.
+const MOST_LUCKY: usize = 2;
 
 fn most(rows: usize) -> usize {
     (MOST_SHARE * rows as f64) as usize
 }
 
-/// The scale on which the user thinks of y. A fitted transform is not one, as it squeezes wild values.
-fn given_scale(plan: &Plan) -> FittedTransform {
-    let transform = plan.observation.response.transform;
-    if transform.kind() == Transform::Log { transform } else { FittedTransform::default() }
+/// With several outputs, only if the user asked for `robust(true)`: a costly output often has too
+/// few rows to tell an outlier from a peak.
+pub fn are_sought(choices: &Choices, policies: Policies) -> bool {
+    policies.outliers == Policy::Forced
+        || (policies.outliers == Policy::ByEvidence && choices.outputs.is_none())
 }
 
-/// The rows that `choose` picks from those of each output, in order.
+/// A row with known noise is discounted only if the user asked for `robust(true)`.
+fn may_discount(policies: Policies, data: &Dataset, row: usize) -> bool {
+    policies.outliers == Policy::Forced || data.known_noise(row) == 0.0
+}
+
+/// The rows that `choose` picks from those of each output that are not ignored, in order.
 fn of_each_output(
     data: &Dataset,
-    plan: &Plan,
+    choices: &Choices,
+    ignored: &[usize],
     choose: impl Fn(Vec<usize>) -> Vec<usize>,
 ) -> Vec<usize> {
-    let outputs = data.groups(plan.mean.output_column());
-    let mut rows = Vec::from_iter(outputs.into_iter().flat_map(choose));
+    let mut outputs = data.groups(choices.outputs);
+    outputs.iter_mut().for_each(|rows| rows.retain(|row| ignored.binary_search(row).is_err()));
+    let mut rows =
+        Vec::from_iter(outputs.into_iter().filter(|it| it.len() >= FEWEST_ROWS).flat_map(choose));
     rows.sort_unstable();
     rows
 }
 
-/// The rows beyond the widest gaps at either end of y. They could flatten even the first fit.
-pub fn screen(data: &Dataset, plan: &Plan) -> Vec<usize> {
-    if !plan.discounts_rows() {
+/// The rows to set aside before any fit, since they could flatten or bend even the first one.
+pub fn screen(
+    Fitter { data, choices, policies, inputs, ignored, .. }: &Fitter<'_, '_, '_>,
+) -> Vec<usize> {
+    if !are_sought(choices, *policies) {
         return Vec::new();
     }
-    let value = |row: usize| given_scale(plan).forward(data.y[row]);
-    of_each_output(data, plan, |mut rows| {
-        let mut y = Vec::from_iter(rows.iter().map(|&row| value(row)));
-        y.sort_unstable_by(f64::total_cmp);
-        // From the middle outwards, the bulk takes in every value that is near enough.
-        let (mut low, mut high) = (most(y.len()), y.len() - 1 - most(y.len()));
-        loop {
-            let reach =
-                if y[high] > y[low] { SCREENING_GAP * (y[high] - y[low]) } else { f64::INFINITY };
-            if low > 0 && y[low] - y[low - 1] <= reach {
-                low -= 1;
-            } else if high + 1 < y.len() && y[high + 1] - y[high] <= reach {
-                high += 1;
-            } else {
-                break;
-            }
-        }
-        rows.retain(|&row| {
-            !(y[low]..=y[high]).contains(&value(row)) && plan.may_discount(data, row)
-        });
-        rows
-    })
+    let y = data.y.map(|y| choices.given_scale().forward(y));
+    let mut suspects = of_each_output(data, choices, ignored, |rows| {
+        let (y, regions) = (y.as_slice(), Inputs { x: &data.x, scales: inputs, choices });
+        let far = beyond_gaps(y, &rows);
+        let may_have_mass = choices.outputs.is_none() && rare::repeated(y, &far).is_empty();
+        let mass = may_have_mass.then(|| rare::point_mass(regions, y, &without(&rows, &far)));
+        union(&far, &mass.flatten().unwrap_or_default())
+    });
+    suspects.retain(|&row| may_discount(*policies, data, row));
+    suspects
 }
 
-/// The log density of the excluded rows, less the penalty for choosing them.
-pub fn evidence(context: Context<'_>) -> f64 {
-    let (transform, rows) = (context.model().transform(), context.data.len() as f64);
-    let of_row = |(earlier, &row): (usize, &usize)| {
-        let residual = context.residuals.all[row];
-        let deviation = residual.error().abs().max(residual.total_variance().sqrt());
-        let density = -0.5 * (TAU.ln() + (residual.error() / deviation).powi(2)) - deviation.ln();
-        let ways = (rows - earlier as f64) / (earlier + 1) as f64;
-        density + transform.slope_at(residual.value).ln() - ways.ln() - PENALTY
-    };
-    context.excluded.iter().enumerate().map(of_row).sum()
+/// Those of these rows that lie beyond a wide gap at either end of their values.
+fn beyond_gaps(y: &[f64], rows: &[usize]) -> Vec<usize> {
+    // A repeated value counts once, so that it is found however many rows have it.
+    let values = distinct_in_order(&Vec::from_iter(rows.iter().map(|&row| y[row])));
+    // From the middle outwards, the bulk takes in every value that is near enough.
+    let (mut low, mut high) = (most(values.len()), values.len() - 1 - most(values.len()));
+    loop {
+        let reach =
+            if high > low { SCREENING_GAP * (values[high] - values[low]) } else { f64::INFINITY };
+        if low > 0 && values[low] - values[low - 1] <= reach {
+            low -= 1;
+        } else if high + 1 < values.len() && values[high + 1] - values[high] <= reach {
+            high += 1;
+        } else {
+            let bulk = values[low]..=values[high];
+            return rows.iter().copied().filter(|&row| !bulk.contains(&y[row])).collect();
+        }
+    }
 }
 
 /// What discounting a row with this standardised error gains, as the `rank`th of this many rows.
@@ -109,162 +104,129 @@ fn gain(error: f64, rank: usize, rows: usize) -> f64 {
     0.5 * (error * error - 1.0) - error.ln() - (rows as f64 / rank as f64).ln() - PENALTY
 }
 
-/// Of these rows, from an output with `total`, those worth discounting if every error is over `unit`.
-fn worst(context: Context<'_>, mut rows: Vec<usize>, total: usize, unit: f64) -> Vec<usize> {
-    let error = |row: usize| context.residuals.all[row].standardized().abs() / unit;
-    rows.retain(|&row| error(row) > LEAST_ERROR && context.plan.may_discount(context.data, row));
+/// Of these rows, from an output with `total`, those worth discounting if errors have this measure.
+fn worst(mut rows: Vec<usize>, total: usize, error: impl Fn(usize) -> f64) -> Vec<usize> {
+    rows.retain(|&row| error(row) > LEAST_ERROR);
     rows.sort_by(|&a, &b| error(b).total_cmp(&error(a)));
-    let gains = |&(&row, rank): &(&usize, usize)| gain(error(row), rank, total) > 0.0;
-    rows.truncate(rows.iter().zip(1..=most(total)).take_while(gains).count());
-    rows
+    // Many outliers are each cheaper than one, so the best number may lie beyond a row that loses.
+    let (mut pending, mut count) = (0.0, 0);
+    for (&row, rank) in rows.iter().zip(1..=most(total)) {
+        pending += gain(error(row), rank, total);
+        if pending > 0.0 {
+            (pending, count) = (0.0, rank);
+        }
+    }
+    rows.truncate(count);
+    union(&rows, &[])
 }
 
-/// The excluded rows, and those that look as if they should be.
-fn suspects(context: Context<'_>, threshold_factor: f64) -> Vec<usize> {
-    of_each_output(context.data, context.plan, |rows| {
-        // Outliers inflate the fitted noise, but not the typical error.
-        let trusted = rows.iter().filter(|&&row| !context.is_excluded(row));
-        let errors = trusted.map(|&row| context.residuals.all[row].standardized().abs());
-        let typical = median(errors.collect()) / MEDIAN_ERROR;
-        let (total, unit) = (rows.len(), if typical > 0.0 { typical.min(1.0) } else { 1.0 });
-        worst(context, rows, total, threshold_factor * unit)
-    })
+/// Those of the `present` outliers that are confirmed, and any further rows that look like one.
+pub fn revised(
+    context: Context<'_>,
+    present: &[usize],
+    may_add: impl Fn(&usize) -> bool,
+) -> Vec<usize> {
+    let (Context { choices, policies, ignored, .. }, data) = (context, context.data());
+    if !are_sought(choices, policies) {
+        return Vec::new();
+    }
+    let mut suspects = of_each_output(data, choices, ignored, |rows| {
+        let (old, trusted): (Vec<_>, Vec<_>) = rows.iter().partition(|&&row| has(present, row));
+        if trusted.is_empty() {
+            return trusted;
+        }
+        let mut new = without(&surprising(context, &rows, &trusted), present);
+        new.retain(&may_add);
+        let exact = exact_and_outside(data.y.as_slice(), &old, &trusted);
+        let error = |row: usize| context.residuals.all[row].standardized().abs();
+        let suspects = union(&new, &worst(without(&old, &exact), rows.len(), error));
+        let suspects = unexplained(context, suspects, &trusted);
+        with_equal_rows(data.y.as_slice(), union(&suspects, &exact), &rows)
+    });
+    suspects.retain(|&row| may_discount(policies, data, row));
+    suspects
 }
 
-/// The outliers by this one test, without a fit to confirm them.
-pub fn find(context: Context<'_>, threshold_factor: f64) -> Vec<usize> {
-    without_real_structure(context, suspects(context, threshold_factor))
+/// Outliers inflate the fitted noise and shift the mean, so these rows are judged by the typical error.
+fn surprising(context: Context<'_>, rows: &[usize], trusted: &[usize]) -> Vec<usize> {
+    let score = |row: usize| context.residuals.all[row].standardized();
+    let centre = median(trusted.iter().map(|&row| score(row)).collect());
+    let typical = median(trusted.iter().map(|&row| (score(row) - centre).abs()).collect());
+    let unit = if typical > 0.0 { (typical / MEDIAN_ERROR).min(1.0) } else { 1.0 };
+    worst(rows.to_vec(), rows.len(), |row| (score(row) - centre).abs() / unit)
 }
 
-pub fn propose(context: Context<'_>) -> Option<Proposal> {
+/// The function is unknown where only a code or a point mass was seen, so they are judged by size.
+fn exact_and_outside(y: &[f64], rows: &[usize], trusted: &[usize]) -> Vec<usize> {
+    let values = trusted.iter().map(|&row| y[row]);
+    let range = values.clone().fold(f64::INFINITY, f64::min)..=values.fold(f64::MIN, f64::max);
+    let mut exact = without(rows, &rare::varied(y, rows));
+    exact.retain(|&row| !range.contains(&y[row]));
+    exact
+}
+
+/// The suspects that neither ties in y nor a function that is hard to follow can explain.
+fn unexplained(context: Context<'_>, mut suspects: Vec<usize>, trusted: &[usize]) -> Vec<usize> {
     let Context { residuals, .. } = context;
-    let mut excluded = suspects(context, 1.0);
-    excluded.retain(|&row| !context.is_excluded(row));
+    let values = without(trusted, &suspects).into_iter().map(|row| residuals.all[row].value);
+    let spread = deviation(&Vec::from_iter(values));
+    // Between rows a function may stray far more than its kernel expects, but not more than y varies.
+    suspects.retain(|&row| {
+        let residual = residuals.all[row];
+        residual.error().abs() > 1.0 * (1.0 - residual.noise_share()) * spread
+    });
+    // Where y is often tied, a surprise is just one of the rarer values.
+    if context.is_tied() || (suspects.len() <= MOST_LUCKY && residuals.are_noise_free(trusted)) {
+        suspects.retain(is_gross(context, trusted));
+    }
+    suspects
+}
+
+/// If most of these rows that have some repeated value are suspects, then all of them are.
+fn with_equal_rows(y: &[f64], suspects: Vec<usize>, rows: &[usize]) -> Vec<usize> {
+    let repeated = rare::repeated(y, &suspects);
+    let Some(&first) = repeated.first() else { return suspects };
+    let equal = Vec::from_iter(rows.iter().copied().filter(|&row| y[row] == y[first]));
+    if 2 * repeated.len() > equal.len() { union(&suspects, &equal) } else { suspects }
+}
+
+/// The sum of the squared errors without the outliers `before`, over that without those `after`.
+pub fn inflation(residuals: &Residuals, before: &[usize], after: &[usize]) -> f64 {
+    let square = |row: &usize| residuals.all[*row].standardized().powi(2);
+    let only = |own, other| without(own, other).iter().map(square).sum::<f64>();
+    let common: f64 = without(&without(&residuals.trusted, before), after).iter().map(square).sum();
+    (common + only(after, before)) / (common + only(before, after))
+}
+
+/// The log evidence that discounting these trusted rows is expected to gain. The noise shrinks by the
+/// share that they hold of the squared errors, and each has its price.
+pub fn expected_gain(residuals: &Residuals, rows: &[usize]) -> f64 {
     let squares = |rows: &[usize]| {
         rows.iter().map(|&row| residuals.all[row].standardized().powi(2)).sum::<f64>()
     };
-    let (removed, count) =
-        (squares(&excluded) / squares(&residuals.trusted), excluded.len() as f64);
-    // The noise shrinks by the share that is removed, and each chosen row has a penalty.
-    let of_noise = -0.5 * context.rows() * (1.0 - removed).max(1e-12).ln();
-    let penalties = count * ((context.rows() / count.max(1.0)).ln() + 2.0 * PENALTY);
-    let priority = Priority::ExpectedGain((of_noise - penalties).max(0.0));
-    excluded.extend(confirmed(context));
-    excluded.sort_unstable();
-    let effort = if removed > DOMINANT_SHARE { Effort::Explore } else { Effort::Run };
-    let proposal = Proposal::new(context, priority, vec![context.model().clone()]);
-    (excluded != context.excluded).then_some(Proposal { excluded, effort, ..proposal })
-}
-
-/// The excluded rows that are outliers in the light of the fit to the others.
-pub fn confirmed(context: Context<'_>) -> Vec<usize> {
-    if context.excluded.is_empty() {
-        return Vec::new();
-    }
-    let rows = of_each_output(context.data, context.plan, |rows| {
-        let excluded = rows.iter().copied().filter(|&row| context.is_excluded(row));
-        worst(context, excluded.collect(), rows.len(), 1.0)
-    });
-    without_real_structure(context, rows)
-}
-
-/// Drops the rows that may be a narrow peak, a rare tied value, or part of a local feature.
-fn without_real_structure(context: Context<'_>, suspects: Vec<usize>) -> Vec<usize> {
-    if suspects.is_empty() {
-        return suspects;
-    }
-    // A rough term can take the place of the noise, so such a model is no proof that there is none.
-    let is_rough = context.has_part("Matern", &[0.5]);
-    let rows = of_each_output(context.data, context.plan, |mut rows| {
-        let trusted = Vec::from_iter(rows.iter().copied().filter(|&row| !context.is_excluded(row)));
-        rows.retain(|row| suspects.binary_search(row).is_ok());
-        // Without noise, a surprise may be a narrow optimum that was hit once. Where y is often tied,
-        // it is just one of the rarer values.
-        let is_noise_free = context.residuals.are_noise_free(&trusted) && !is_rough;
-        if is_noise_free || context.is_tied() {
-            rows.retain(is_gross(context, &trusted));
-        }
-        rows
-    });
-    let agreements = agrees_with_neighbors(context, &rows);
-    rows.into_iter().zip(agreements).filter_map(|(row, agrees)| (!agrees).then_some(row)).collect()
+    let (total, count) = (residuals.trusted.len() as f64, rows.len() as f64);
+    let of_noise =
+        -0.5 * total * (1.0 - squares(rows) / squares(&residuals.trusted)).max(1e-12).ln();
+    of_noise - count * ((total / count.max(1.0)).ln() + 2.0 * PENALTY)
 }
 
 /// Whether a row is grossly outside the range of these, on the user's scale or on the model's.
 /// Updates screen on the model's, so a refit keeps out what they kept out.
-fn is_gross(context: Context<'_>, trusted: &[usize]) -> impl Fn(&usize) -> bool {
-    let y = context.data.y.select_rows(trusted);
+pub fn is_gross<'a>(context: Context<'a>, trusted: &[usize]) -> impl Fn(&usize) -> bool + use<'a> {
+    let y = context.data().y.select_rows(trusted);
     let ends = [y.min(), y.max()];
     move |&row| {
-        [given_scale(context.plan), context.model().transform()].iter().any(|scale| {
+        [context.choices.given_scale(), context.model().transform()].iter().any(|scale| {
             let ([least, greatest], z) =
-                (ends.map(|y| scale.forward(y)), scale.forward(context.data.y[row]));
+                (ends.map(|y| scale.forward(y)), scale.forward(context.data().y[row]));
             greatest > least && is_far_outside(z, &(least..greatest))
         })
     }
 }
 
-/// For each of these rows, whether it is part of a feature: three or more neighbours that err alike.
-/// Equal values are no agreement, as a run of a code such as −9999 shows.
-fn agrees_with_neighbors(context: Context<'_>, rows: &[usize]) -> Vec<bool> {
-    let (all, data) = (&context.residuals.all, context.data);
-    let agrees = |row: usize, other: usize| {
-        let ratio = all[other].error() / all[row].error();
-        SIMILAR.contains(&ratio)
-            && all[other].standardized().abs() > SURPRISING
-            && data.y[row] != data.y[other]
-    };
-    let nearest = two_nearest(context, rows);
-    let mut is_feature = vec![false; data.len()];
-    for (&row, nearest) in rows
-        .iter()
-        .zip(&nearest)
-        .filter(|(row, nearest)| nearest.iter().all(|&other| agrees(**row, other)))
-    {
-        [row, nearest[0], nearest[1]].into_iter().for_each(|row| is_feature[row] = true);
-    }
-    let is_beside = |(&row, nearest): (&usize, &[usize; 2])| {
-        is_feature[row] || nearest.iter().any(|&other| is_feature[other] && agrees(row, other))
-    };
-    rows.iter().zip(&nearest).map(is_beside).collect()
-}
-
-/// For each of these rows, the two whose values the kernel expects to differ least from its own.
-fn two_nearest(context: Context<'_>, rows: &[usize]) -> Vec<[usize; 2]> {
-    /// They are among this many of the nearest by distance.
-    const CANDIDATES: usize = 64;
-    let (kernel, x) = (&*context.model().kernel, &*context.data.x);
-    let nearest = |(&row, others): (&usize, Vec<usize>)| {
-        let near = x.select_rows(&others);
-        let variances = tiles::diagonal(kernel, (&near).into());
-        let covariances = tiles::matrix(kernel, (&near).into(), Points::from(x).rows(row..row + 1));
-        let distance = |&i: &usize| variances[i].signal - 2.0 * covariances[(i, 0)];
-        let mut order = Vec::from_iter(0..others.len());
-        order.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
-        [others[order[0]], others[order[1]]]
-    };
-    rows.iter().zip(nearest_rows(kernel, x, rows, CANDIDATES)).map(nearest).collect()
-}
-
 #[cfg(test)]
 mod tests {
-    use nalgebra::DMatrix;
-
     use super::*;
-    use crate::fit::choices::Choices;
-
-    fn screened(y: &[f64]) -> Vec<usize> {
-        let y = DMatrix::from_column_slice(y.len(), 1, y);
-        let data = Dataset::new(y.clone(), y, None).unwrap();
-        screen(&data, &Plan::new(&Choices::default(), &data))
-    }
-
-    #[test]
-    fn screening_needs_six_rows_and_a_gap_of_three_ranges() {
-        assert_eq!(screened(&[0.0, 1.0, 2.0, 3.0, 4.0, 16.1]), [5]);
-        assert!(screened(&[0.0, 1.0, 2.0, 3.0, 4.0, 15.9]).is_empty());
-        assert!(screened(&[0.0, 1.0, 2.0, 3.0, 1e9]).is_empty());
-    }
 
     #[test]
     fn the_least_error_skips_no_row_that_would_gain() {

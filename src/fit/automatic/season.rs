@@ -3,12 +3,14 @@
 //! Its harmonics make it far slower than the rest of the model. A series that is too long for them
 //! gets a cosine, and then a further cosine for each overtone that matters.
 
-use super::parts::Parts;
-use super::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, starting_at};
-use super::trial::{Context, Priority, Proposal};
+use super::context::Context;
+use super::structure::Alternative;
 use crate::data::column;
+use crate::fit::fitter::{Fitter, Trial};
 use crate::fit::periodogram::{Peak, peaks};
-use crate::fit::scales::LogRange;
+use crate::fit::recipe::Recipe;
+use crate::fit::recipe::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, starting_at};
+use crate::fit::scales::{InputScales, LogRange};
 use crate::kernel::{Constant, Cosine, Kernel, Kind, Matern, Periodic, expression};
 use crate::model::Model;
 use crate::numerics::{matrix, simd};
@@ -16,17 +18,10 @@ use crate::posterior::Component;
 use crate::solver::Covariance;
 
 /// High, as the period is the best of very many.
-const PENALTY: f64 = 8.0;
+const PRICE: f64 = 8.0;
 
 /// Fewer cycles than this are no sign that there will be more.
 const FEWEST_CYCLES: f64 = 3.0;
-
-/// A season is tried first only if this many evaluations of it are affordable as one, since every
-/// later refinement must then carry it.
-const LATER_RUNS: f64 = 10.0;
-
-/// The periodogram does not say what a season will gain, so assume that it removes 40% of the error.
-const GAIN_PER_ROW: f64 = 0.25;
 
 /// A season's share of the variance of y: the prior median, and a start for a weak one.
 const USUAL_SHARE: f64 = 0.3;
@@ -51,21 +46,28 @@ struct Time {
 }
 
 impl Time {
-    fn of(Context { posterior, scales, .. }: Context<'_>) -> Option<Self> {
+    fn of(x: &nalgebra::DMatrix<f64>, inputs: &InputScales) -> Option<Self> {
         let mut varying =
-            scales.inputs.columns.iter().enumerate().filter_map(|(j, scale)| Some((j, (*scale)?)));
+            inputs.columns.iter().enumerate().filter_map(|(j, scale)| Some((j, (*scale)?)));
         let is_alone = varying.clone().count() == 1;
-        let rises = |j| column(&posterior.data().x, j).is_sorted_by(|a, b| a < b);
+        let rises = |j| column(x, j).is_sorted_by(|a, b| a < b);
         let (column, scale) = varying.find(|&(j, _)| is_alone || rises(j))?;
-        let times = posterior.data().x.column(column);
+        let times = x.column(column);
         Some(Self { column, gap: scale.gap, extent: times.max() - times.min() })
     }
 
-    /// The cycle that stands out most in these values of the trusted rows, about a quadratic.
+    /// The cycle that stands out most in these values, one for each row, about a quadratic.
     fn strongest_cycle(self, context: Context<'_>, values: &[f64]) -> Option<Peak> {
         let scan = Some(LogRange::new(2.0 * self.gap, self.extent / FEWEST_CYCLES))
             .filter(|scan| scan.lower < scan.upper)?;
-        let peaks = peaks(column(&context.posterior.data().x, self.column), values, self.gap, scan);
+        let of_trusted =
+            |all: &[f64]| Vec::from_iter(context.residuals.trusted.iter().map(|&row| all[row]));
+        let peaks = peaks(
+            &of_trusted(column(&context.data().x, self.column)),
+            &of_trusted(values),
+            self.gap,
+            scan,
+        );
         peaks.into_iter().find(|peak| peak.is_significant)
     }
 
@@ -85,7 +87,7 @@ impl Time {
 }
 
 /// The places of the seasons among the terms of the library's kernel.
-pub fn terms(model: &Model) -> Vec<usize> {
+fn terms(model: &Model) -> Vec<usize> {
     let has_period = |term: &dyn Kernel| {
         term.hyperparameters().iter().any(|p| matches!(p.kind(), Kind::Period { .. }))
     };
@@ -95,8 +97,8 @@ pub fn terms(model: &Model) -> Vec<usize> {
 
 /// The period of a cycle that the model misses. `None` unless a column can be taken for time.
 pub fn period_in_residuals(context: Context<'_>) -> Option<f64> {
-    let time = Time::of(context)?;
-    let errors = Vec::from_iter(context.residuals.of_trusted().map(|it| it.standardized()));
+    let time = Time::of(&context.data().x, context.inputs)?;
+    let errors = Vec::from_iter(context.residuals.all.iter().map(|it| it.standardized()));
     time.strongest_cycle(context, &errors).map(|peak| peak.period)
 }
 
@@ -112,14 +114,14 @@ struct Start {
     period: f64,
     /// The season's share of the signal.
     share: f64,
-    /// The length scale of the rest, and the least noise.
+    /// The least length scale of the rest along time, and the least noise.
     length: f64,
     noise: f64,
 }
 
-fn with_season(context: Context<'_>, time: Time, shape: Shape, start: Start) -> Model {
+fn with_season(recipe: &Recipe, time: Time, shape: Shape, start: Start) -> Recipe {
     let Start { period, share, length, noise } = start;
-    let (mut parts, signal) = (Parts::of(context.model()), context.scales.target.mean_square);
+    let (mut recipe, signal) = (recipe.clone(), recipe.variance());
     let variance = starting_at(share * signal, around(USUAL_SHARE * signal, SIGNAL_SCALE));
     let period =
         around(period, LENGTH_SCALE).with_bounds(period / PERIOD_LEEWAY, PERIOD_LEEWAY * period);
@@ -129,64 +131,46 @@ fn with_season(context: Context<'_>, time: Time, shape: Shape, start: Start) -> 
     };
     let drift = Matern::new(1.5, around(2.0 * time.extent, LENGTH_SCALE));
     let term = Constant::new(variance) * cycle * drift;
-    parts.added.push(if parts.lengths.len() == 1 {
-        term.into()
-    } else {
-        term.on_columns(&[time.column]).into()
-    });
-    if parts.lengths[time.column].is_free() {
-        parts.lengths[time.column].set_value(length);
-    }
-    parts.noise.set_value(noise.max(parts.noise.value()));
-    parts.into_model(context.model())
+    let latent = &mut recipe.latents[0];
+    latent.seasons.push(term.on_columns(&[time.column]).into());
+    let along_time = latent.smooth.axes.iter_mut().filter(|axis| axis.column == time.column);
+    along_time.for_each(|axis| axis.length.set_value(axis.length.value().max(length)));
+    latent.noise.set_value(noise.max(latent.noise.value()));
+    recipe
 }
 
-pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let (parts, time) = (Parts::of(context.model()), Time::of(context)?);
-    let seasons = terms(context.model());
-    if seasons.len() >= MOST_SEASONS {
-        return None;
-    }
-    let (posterior, length) = (context.posterior, parts.lengths[time.column].value());
-    let cost = |model: &Model| posterior.backend.cost(&*model.kernel, &posterior.data().x);
-    let present = cost(context.model()).flops;
-    let faint = Start { period: time.extent, share: FAINT_SHARE, length, noise: 0.0 };
+pub fn propose(
+    fitter: &mut Fitter<'_, '_, '_>,
+    trial: &Trial,
+    recipe: &Recipe,
+) -> Option<Alternative> {
+    let (time, model) = (Time::of(&fitter.data.x, &fitter.inputs)?, &trial.hypothesis.model);
+    let seasons = Some(terms(model)).filter(|seasons| seasons.len() < MOST_SEASONS)?;
+    let faint = Start { period: time.extent, share: FAINT_SHARE, length: 0.0, noise: 0.0 };
     // The cost does not depend on the period, so this needs no periodogram.
-    let is_affordable = |shape, times: f64| {
-        let mut cost = cost(&with_season(context, time, shape, faint));
-        let is_no_slower = cost.flops <= present;
-        cost.flops *= times;
-        is_no_slower || cost.is_affordable()
+    let is_affordable = |&shape: &Shape| {
+        let cost =
+            fitter.cost(&model.with_kernel(with_season(recipe, time, shape, faint).kernel()));
+        let present = fitter.cost(model);
+        cost.held == present.held && (cost.flops <= present.flops || cost.is_affordable())
     };
-    let shape =
-        [Shape::Any, Shape::Sinusoid].into_iter().find(|&shape| is_affordable(shape, 1.0))?;
-
-    let in_data = time.period_in_data(context, &seasons);
+    let shape = [Shape::Any, Shape::Sinusoid].into_iter().find(is_affordable)?;
+    let examination = fitter.examine(trial)?;
+    let context = Context::new(fitter, examination);
     // The strongest peak may be an overtone.
     let multiples: &[f64] = if shape == Shape::Any { &[1.0, 2.0] } else { &[1.0] };
-    let periods = [in_data, period_in_residuals(context)].into_iter().flatten();
+    let periods = [time.period_in_data(context, &seasons), period_in_residuals(context)];
+    let periods = periods.into_iter().flatten();
     let periods =
         periods.flat_map(|period| multiples.iter().map(move |multiple| multiple * period));
     let periods = periods.filter(|period| FEWEST_CYCLES * period <= time.extent);
     // The smooth term may have been following the cycle, and may then have taken the noise for signal too.
     let error_variance = context.residuals.typical_variance();
-    let starts = Vec::from_iter(periods.flat_map(|period| {
-        let strong =
-            Start { period, share: USUAL_SHARE, length: length.max(3.0 * period), noise: 0.0 };
+    let length = 3.0 * periods.clone().fold(0.0, f64::max);
+    let starts = periods.flat_map(|period| {
+        let strong = Start { period, share: USUAL_SHARE, length, noise: 0.0 };
         [strong, Start { noise: 0.25 * error_variance, ..strong }, Start { period, ..faint }]
-            .map(|start| with_season(context, time, shape, start))
-    }));
-    // A missed season spoils every other test, so it is tried early if it can be.
-    let priority = if is_affordable(shape, LATER_RUNS) {
-        Priority::ExpectedGain(GAIN_PER_ROW * context.rows())
-    } else {
-        Priority::Costly
-    };
-    // A run with several seasons is slow, and a real one shows at its start.
-    let least_first_gain = if seasons.is_empty() { f64::NEG_INFINITY } else { 0.5 * PENALTY };
-    (!starts.is_empty()).then(|| Proposal {
-        penalty: PENALTY,
-        least_first_gain,
-        ..Proposal::new(context, priority, starts)
-    })
+            .map(|start| with_season(recipe, time, shape, start))
+    });
+    Some(Alternative { starts: starts.collect(), price: PRICE })
 }

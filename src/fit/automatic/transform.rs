@@ -5,17 +5,17 @@
 
 use faer::Mat;
 
-use super::outputs;
-use super::trial::{Context, Priority, Proposal};
-use crate::fit::plan::Policy;
+use super::context::{Context, FEWEST_ROWS};
+use crate::fit::choices::Policy;
+use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
 use crate::fit::refinement::Refinement;
+use crate::fit::residuals::Residual;
 use crate::kernel::{Sum, expression};
-use crate::model::{Asinh, FittedTransform, Map, Mean, Model};
+use crate::model::{Asinh, FittedTransform, Map, Mean, Model, Tails};
 use crate::numerics::matrix::{column, column_mut, product};
 use crate::numerics::statistics::mean;
 use crate::numerics::{simd, triangular};
-use crate::posterior::{Normals, Posterior};
-use crate::prediction::Prediction;
+use crate::posterior::Posterior;
 
 /// The penalty of a logarithm, and what fitting a width adds to it.
 const PENALTY: f64 = 2.5;
@@ -27,9 +27,6 @@ const LOGARITHMIC: f64 = 1e-3;
 /// The kernel will adapt to a transform, so one is tried even if the test falls this far short.
 const TEST_SLACK: f64 = 1.5;
 
-/// A change of a transform that is already there is worth a run only if the test gains this much.
-const LEAST_CHANGE: f64 = 0.5;
-
 /// With a width below this share of the least y, a transform is charged as a logarithm.
 const NEARLY_LOGARITHMIC: f64 = 0.1;
 
@@ -39,9 +36,6 @@ const NARROWEST_PERCENTILE: usize = 15;
 
 /// The steps from that width to one at which the transform is nearly linear.
 const WIDTH_STEPS: i32 = 6;
-
-/// A transform may make the leave-one-out error in the units of y this much larger at most.
-const MOST_HARM: f64 = 1.2;
 
 /// The values of y in order, each with the width of the interval that it stands for.
 struct Values {
@@ -108,54 +102,118 @@ impl Values {
     }
 }
 
-/// What the likelihood leaves out of a model's evidence: the ties, and the penalty.
-pub fn evidence(Context { posterior, .. }: Context<'_>) -> f64 {
-    match posterior.model.transform() {
-        transform @ FittedTransform(Map::Asinh(_)) => {
-            Values::new(posterior.data().y.as_slice()).score(transform)
-                - posterior.problem.log_jacobian()
-        }
-        _ => 0.0,
-    }
+/// The most likely transform of a model that has none.
+pub struct Suggestion {
+    transform: FittedTransform,
+    /// The factor on the variances that suits it.
+    factor: f64,
+    /// The log evidence that it is expected to gain.
+    pub gain: f64,
 }
 
-pub fn propose(context: Context<'_>) -> Option<Proposal> {
-    let present = context.model().transform();
-    let is_forced = context.plan.policy(Refinement::Transform) == Policy::Forced;
-    let tested = outputs::largest(context.posterior)?;
-    let all = Values::new(context.posterior.data().y.as_slice());
-    let of_largest =
-        (tested.data().len() < all.sorted.len()).then(|| Values::new(tested.data().y.as_slice()));
-    let values = of_largest.as_ref().unwrap_or(&all);
-    let identity = (!is_forced && !present.is_identity()).then(FittedTransform::default);
-    let family = Vec::from_iter([present].into_iter().chain(identity).chain(all.family()));
-    let forms = quadratic_forms(&tested, &family);
+pub fn suggest(context: Context<'_>) -> Option<Suggestion> {
+    let (trusted, outputs) = (context.trusted(), context.choices.outputs);
+    let all = Values::new(trusted.y.as_slice());
+    let family = [vec![FittedTransform::default()], all.family()].concat();
+    // A transform changes the couplings between outputs, so the test looks at the largest alone.
+    let largest =
+        trusted.groups(outputs).into_iter().max_by_key(Vec::len).filter(|_| outputs.is_some());
+    let alone =
+        largest.map(|rows| context.posterior.with_data(trusted.select(&rows))).transpose().ok()?;
+    let values = alone.as_ref().map_or(all, |alone| Values::new(alone.data().y.as_slice()));
+    let forms = quadratic_forms(alone.as_ref().unwrap_or(context.posterior), &family);
     let score =
-        |i: usize| values.score(family[i]) - 0.5 * tested.data().len() as f64 * forms[i].ln();
+        |i: usize| values.score(family[i]) - 0.5 * values.sorted.len() as f64 * forms[i].ln();
     let scores = Vec::from_iter((0..family.len()).map(score));
     let best = (1..family.len())
         .filter(|&i| scores[i].is_finite())
         .max_by(|&a, &b| scores[a].total_cmp(&scores[b]))?;
-    let mut model = context.model().clone();
-    model.observation.response.transform = family[best];
-    if !context.has_outputs() {
-        scale_variances(&mut model, forms[best] / forms[0]);
-    }
-    let gain = scores[best] - scores[0];
-    let is_worth_a_run =
-        if present.is_identity() { is_forced || gain > -TEST_SLACK } else { gain > LEAST_CHANGE };
-    is_worth_a_run.then(|| {
-        Proposal::new(
-            context,
-            Priority::ExpectedGain(gain),
-            vec![outputs::restarted(model, context)],
-        )
+    Some(Suggestion {
+        transform: family[best],
+        factor: forms[best] / forms[0],
+        gain: scores[best] - scores[0],
     })
+}
+
+/// The trial under the most likely transform, if that was asked for or predicts better.
+pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
+    let is_forced = fitter.policies.transform == Policy::Forced;
+    let is_open = fitter.policies.transform == Policy::ByEvidence
+        && fitter.data.len() >= FEWEST_ROWS
+        && fitter.may_search();
+    let mut propose = || {
+        let examination = (is_forced || is_open).then(|| fitter.examine(&trial))??;
+        let context = Context::new(fitter, examination);
+        let suggestion = suggest(context).filter(|it| is_forced || it.gain > -TEST_SLACK)?;
+        Some((transformed(fitter, &trial.hypothesis, &suggestion)?, crps(context)))
+    };
+    let Some((hypothesis, before)) = propose() else { return trial };
+    if is_forced {
+        return fitter.replace(trial, Refinement::Transform, hypothesis);
+    }
+    let Some(other) = fitter.try_out(Refinement::Transform, hypothesis, Starts::Given(&[])) else {
+        return trial;
+    };
+    let Some(examination) = fitter.examine(&other) else { return trial };
+    let context = Context::new(fitter, examination);
+    let (y, transform) = (context.trusted().y, context.model().transform());
+    // The Jacobian at a tie rewards stretching it without limit, so that of the intervals counts.
+    let jacobian: f64 = y.iter().map(|&y| transform.slope_at(transform.forward(y)).ln()).sum();
+    let gain =
+        other.evidence - jacobian + Values::new(y.as_slice()).score(transform) - trial.evidence;
+    if !(gain > 0.0 && crps(context) < before) {
+        return trial;
+    }
+    fitter.note(Refinement::Transform, gain);
+    other
+}
+
+fn transformed(
+    fitter: &Fitter<'_, '_, '_>,
+    present: &Hypothesis,
+    suggestion: &Suggestion,
+) -> Option<Hypothesis> {
+    let mut next = present.clone();
+    next.model.observation.response.transform = suggestion.transform;
+    let Some(recipe) = &present.recipe else {
+        if fitter.search.is_some() {
+            scale_variances(&mut next.model, suggestion.factor);
+        }
+        return Some(next);
+    };
+    let mut recipe = recipe.in_units(fitter.units(&next.model, &next.outliers).ok()?);
+    recipe.raise_tiny_variances();
+    Some(next.with_recipe(recipe))
+}
+
+/// The continuous ranked probability score of the leave-one-out predictions, in the units of y. It is
+/// the mean pinball loss of their quantiles. Outputs count alike, by the sum of the logarithms.
+fn crps(context: Context<'_>) -> f64 {
+    const LEVELS: u32 = 10;
+    let levels = (0..LEVELS).map(|k| (f64::from(k) + 0.5) / f64::from(2 * LEVELS));
+    let levels =
+        Vec::from_iter(levels.map(|level| (level, Tails::default().inverse_survival(level))));
+    let (transform, trusted) = (context.model().transform(), context.trusted());
+    let of_row = |i: usize| {
+        let (residual, y): (Residual, _) =
+            (context.residuals.all[context.residuals.trusted[i]], trusted.y[i]);
+        let loss = |level: f64, score: f64| {
+            let error =
+                y - transform.inverse(residual.mean + score * residual.total_variance().sqrt());
+            (level * error).max((level - 1.0) * error)
+        };
+        levels
+            .iter()
+            .map(|&(level, score)| loss(level, -score) + loss(1.0 - level, score))
+            .sum::<f64>()
+    };
+    let outputs = trusted.groups(context.choices.outputs).into_iter();
+    outputs.map(|rows| rows.into_iter().map(of_row).sum::<f64>()).product()
 }
 
 /// rᵀK⁻¹r for the residuals r of each transform of y about its own mean function.
 fn quadratic_forms(posterior: &Posterior, family: &[FittedTransform]) -> Vec<f64> {
-    let (y, system) = (&posterior.data().y, posterior.system());
+    let (y, system) = (&posterior.transformed_data().y, posterior.system());
     let mut columns = Mat::from_fn(y.len(), family.len(), |row, j| family[j].forward(y[row]));
     for (j, transform) in family.iter().enumerate() {
         let z = column_mut(columns.as_mut(), j);
@@ -188,21 +246,4 @@ fn scale_variances(model: &mut Model, factor: f64) {
     });
     let mut terms = Vec::from_iter(terms);
     model.kernel = if terms.len() == 1 { terms.remove(0) } else { Sum::new(terms).into() };
-}
-
-/// Whether the new model's means of any output are clearly worse in the units of y, as when they blow up.
-pub fn does_harm(new: Context<'_>, old: Context<'_>) -> bool {
-    let errors = |Context { posterior, residuals, .. }| {
-        let mut normals = Normals::zeros(residuals.trusted.len(), 1, posterior.response());
-        for (i, residual) in residuals.of_trusted().enumerate() {
-            (normals.means[(i, 0)], normals.variances[i]) = (residual.mean, residual.variance);
-        }
-        Some(Prediction::new([normals]).ok()?.mean() - &posterior.data().y)
-    };
-    let Some(after) = errors(new) else { return true };
-    errors(old).is_some_and(|before| {
-        old.posterior.data().groups(old.plan.mean.output_column()).iter().any(|rows| {
-            after.select_rows(rows).norm() > MOST_HARM * before.select_rows(rows).norm()
-        })
-    })
 }

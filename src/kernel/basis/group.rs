@@ -21,6 +21,11 @@ pub struct Group {
 }
 
 impl Group {
+    /// Whether a term of the default kernel stands for the doubt about an accident. Only those are fixed.
+    pub fn is_doubt(term: &dyn Kernel) -> bool {
+        Self::of(term).is_some() && term.theta().is_empty()
+    }
+
     pub fn new(functions: BasisFunctions, variance: impl Into<Hyperparameter>) -> Self {
         Self { functions, variance: variance.into().named("variance", Kind::Variance) }
     }

@@ -91,16 +91,18 @@ fn knots(sorted: &[f64], pieces: usize) -> Option<Vec<f64>> {
         return None;
     }
     let pieces = pieces.min(sorted.len() - 1);
-    let quantile =
-        |i: usize| sorted[(i as f64 / pieces as f64 * (sorted.len() - 1) as f64).round() as usize];
-    let place = |value: f64| distinct.partition_point(|&x| x <= value) - 1;
-    let mut ends = Vec::from_iter((0..=pieces).map(quantile).map(place));
+    let place = |rank: usize| distinct.partition_point(|&x| x <= sorted[rank]) - 1;
+    // Twice the place of each quantile among the distinct values. Rounding both ways keeps the knots
+    // the same if the column changes its sign.
+    let ranks = (0..=pieces).map(|i| i * (sorted.len() - 1));
+    let mut ends = Vec::from_iter(ranks.map(|it| place(it / pieces) + place(it.div_ceil(pieces))));
     ends.dedup();
     // The middle by rank, so that a far value stretches only the last ramp.
-    let middles = ends.windows(2).map(|ends| {
-        let twice = ends[0] + ends[1];
-        distinct[twice / 2].midpoint(distinct[twice.div_ceil(2)])
-    });
+    let mut middles = Vec::from_iter(ends.windows(2).map(|ends| {
+        let fourfold = ends[0] + ends[1];
+        distinct[fourfold / 4].midpoint(distinct[fourfold.div_ceil(4)])
+    }));
+    middles.dedup();
     Some([distinct[0]].into_iter().chain(middles).chain(distinct.last().copied()).collect())
 }
 

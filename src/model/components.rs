@@ -1,5 +1,4 @@
-//! Noise that varies with x: a factor on the kernel's noise, whose logarithm is linear in the first
-//! kernel principal components of the inputs.
+//! The first kernel principal components of the inputs: a few broad functions of all the columns.
 
 use faer::Mat;
 use nalgebra::{DMatrix, DVector};
@@ -7,8 +6,6 @@ use nalgebra::{DMatrix, DVector};
 use crate::kernel::{Points, Rbf, tiles};
 use crate::numerics::matrix::{product, view};
 use crate::numerics::statistics::spread_indices;
-use crate::numerics::threads::pieces;
-use crate::parameter::{Hyperparameter, Kind, Prior};
 
 /// More components would have too little prior variance to matter.
 const COMPONENTS: usize = 12;
@@ -18,7 +15,7 @@ const LENGTH: f64 = 1.0;
 
 /// Functions of x that have mean 0 over the data, and whose variances add up to 1.
 #[derive(Debug, Clone)]
-pub struct NoiseBasis {
+pub struct Components {
     /// For each column, in three rows: its least value, its greatest, and its length scale.
     pub columns: DMatrix<f64>,
     pub centres: DMatrix<f64>,
@@ -26,7 +23,7 @@ pub struct NoiseBasis {
     pub loadings: DMatrix<f64>,
 }
 
-impl NoiseBasis {
+impl Components {
     /// `deviations` has one for each column that the noise may depend on. `None` if there is none.
     pub fn new(x: &DMatrix<f64>, deviations: &[Option<f64>]) -> Option<Self> {
         let dimensions = deviations.iter().flatten().count();
@@ -37,7 +34,13 @@ impl NoiseBasis {
                 .map_or(f64::MAX, |deviation| LENGTH * (dimensions as f64).sqrt() * deviation),
         });
         let count = (2 * COMPONENTS + 4 * dimensions).min(64);
-        let centres = x.select_rows(&spread_indices(x.nrows(), count));
+        // Sorted, the same rows give the same centres in any order.
+        let mut rows = Vec::from_iter(0..x.nrows());
+        let used = Vec::from_iter((0..x.ncols()).filter(|&j| deviations[j].is_some()));
+        let key = |row: usize| used.iter().map(move |&j| x[(row, j)]);
+        rows.sort_by(|&a, &b| key(a).partial_cmp(key(b)).unwrap_or(std::cmp::Ordering::Equal));
+        let rows = Vec::from_iter(spread_indices(x.nrows(), count).into_iter().map(|i| rows[i]));
+        let centres = x.select_rows(&rows);
         let mut basis = Self { columns, centres, loadings: DMatrix::zeros(0, 0) };
         let (rbfs, count) = (basis.rbfs((&basis.centres).into()), basis.centres.nrows());
         let rbfs = DMatrix::from_fn(count, count, |i, j| rbfs[(i, j)]);
@@ -79,43 +82,6 @@ impl NoiseBasis {
 
     /// The functions at each point, in a row.
     pub fn at(&self, points: Points<'_>) -> Mat<f64> {
-        // There are more RBFs than functions, so all of them at once would take most of the memory.
-        let mut values = Mat::zeros(points.len(), self.loadings.ncols());
-        for rows in pieces(0..points.len(), 4096) {
-            let block =
-                product(self.rbfs(points.rows(rows.clone())).as_ref(), view(&self.loadings));
-            values.get_mut(rows, ..).copy_from(block);
-        }
-        values
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct NoiseSurface {
-    pub basis: NoiseBasis,
-    /// The prior deviation of the logarithm of the factor.
-    pub deviation: f64,
-    /// The exponential of each function's coefficient, so that the coefficient is an entry of θ.
-    pub factors: Vec<Hyperparameter>,
-}
-
-impl NoiseSurface {
-    pub fn new(basis: NoiseBasis, deviation: f64, factors: impl IntoIterator<Item = f64>) -> Self {
-        let factor = |(k, value)| {
-            Hyperparameter::new(format!("factor[{k}]"), value, Kind::Shape)
-                .with_bounds(1e-6, 1e6)
-                .with_prior(Prior::log_normal(1.0, deviation))
-        };
-        Self { basis, deviation, factors: factors.into_iter().enumerate().map(factor).collect() }
-    }
-
-    /// The factor on the noise at points where the basis has these values.
-    pub fn factors_for(&self, functions: &Mat<f64>) -> Vec<f64> {
-        let coefficients = Mat::from_fn(self.factors.len(), 1, |k, _| self.factors[k].value().ln());
-        product(functions.as_ref(), coefficients.as_ref())
-            .col(0)
-            .iter()
-            .map(|log| log.exp())
-            .collect()
+        product(self.rbfs(points).as_ref(), view(&self.loadings))
     }
 }

@@ -1,15 +1,12 @@
-//! How well a posterior predicts each row without it. Every refinement's test reads this.
+//! How well a posterior predicts each row without it. Every test of the noise reads this.
 
-use crate::data::Dataset;
 use crate::error::{Result, require_computed};
 use crate::kernel::Variance;
-use crate::numerics::statistics::{deviation, median};
-use crate::posterior::{Component, Normals, Posterior};
-use crate::solver::Covariance;
+use crate::numerics::statistics::{deviation, median, spread_subset};
+use crate::posterior::{Normals, Posterior};
 
 /// Noise below this share of the variance of y is near its lower bound, and so stands for none.
 const NEGLIGIBLE_NOISE: f64 = 1e-8;
-
 /// Noise below this share of a row's leave-one-out variance hardly shows in its error.
 const NEGLIGIBLE_SHARE: f64 = 0.05;
 
@@ -23,6 +20,36 @@ pub struct Residual {
 }
 
 impl Residual {
+    /// Of these rows, as the posterior would predict them if they were new.
+    pub fn of_rows(posterior: &Posterior, rows: &[usize]) -> Result<Vec<Self>> {
+        Self::from(posterior, &posterior.predict_left_out(rows)?, rows.iter().copied())
+    }
+
+    /// Of the rows of each group in turn, as the posterior would predict them without the group.
+    pub fn of_groups(posterior: &Posterior, groups: &[Vec<usize>]) -> Result<Vec<Self>> {
+        let all =
+            Self::from(posterior, &posterior.leave_groups_out(groups)?, 0..posterior.data().len())?;
+        Ok(groups.iter().flatten().map(|&row| all[row]).collect())
+    }
+
+    /// `normals` predict these rows.
+    fn from(
+        posterior: &Posterior,
+        normals: &Normals,
+        rows: impl Iterator<Item = usize>,
+    ) -> Result<Vec<Self>> {
+        let all = Vec::from_iter(rows.enumerate().map(|(i, row)| Self {
+            value: posterior.model.transform().forward(posterior.data().y[row]),
+            mean: normals.means[(i, 0)],
+            variance: normals.variances[i],
+        }));
+        require_computed(
+            "a residual",
+            &Vec::from_iter(all.iter().map(|it| it.error() + it.total_variance())),
+        )?;
+        Ok(all)
+    }
+
     pub fn error(&self) -> f64 {
         self.value - self.mean
     }
@@ -41,39 +68,22 @@ impl Residual {
 }
 
 pub struct Residuals {
-    /// The rows that the posterior is conditioned on, in order.
+    /// The rows that are not discounted, in order.
     pub trusted: Vec<usize>,
     /// For each row of the data, trusted or not.
     pub all: Vec<Residual>,
 }
 
 impl Residuals {
-    /// The posterior is that of `data` without the excluded rows.
-    pub fn new(posterior: &Posterior, data: &Dataset, excluded: &[usize]) -> Result<Self> {
-        let transform = posterior.model.transform();
-        let trusted = data.rows_except(excluded.iter().copied());
-        let mut normals = Normals::zeros(data.len(), 1, posterior.response());
-        normals.place(trusted.iter().copied(), &posterior.leave_one_out()?);
-        if !excluded.is_empty() {
-            let x = data.x.select_rows(excluded);
-            let mut others = posterior.predict(Component::Whole, (&x).into(), Covariance::Diagonal);
-            for (variance, &row) in others.variances.iter_mut().zip(excluded) {
-                variance.noise +=
-                    transform.variance_at(transform.forward(data.y[row]), data.known_noise(row));
-            }
-            normals.place(excluded.iter().copied(), &others);
-        }
-        let residual = |row: usize| Residual {
-            value: transform.forward(data.y[row]),
-            mean: normals.means[(row, 0)],
-            variance: normals.variances[row],
-        };
-        let all = Vec::from_iter((0..data.len()).map(residual));
-        require_computed(
-            "a residual",
-            &Vec::from_iter(all.iter().map(|it| it.error() + it.total_variance())),
-        )?;
-        Ok(Self { trusted, all })
+    pub fn new(posterior: &Posterior) -> Result<Self> {
+        let data = posterior.data();
+        let all = Residual::from(posterior, &posterior.leave_one_out()?, 0..data.len())?;
+        Ok(Self { trusted: data.rows_except(data.discounted_rows()), all })
+    }
+
+    /// At most this many of the trusted rows, from all over.
+    pub fn some_trusted(&self, count: usize) -> Vec<usize> {
+        spread_subset(&self.trusted, count)
     }
 
     pub fn of_trusted(&self) -> impl Iterator<Item = &Residual> + Clone {

@@ -1,0 +1,57 @@
+//! What a test of the residuals may look at.
+
+use crate::data::Dataset;
+use crate::fit::choices::{Choices, Policies};
+use crate::fit::fitter::{Examination, Fitter};
+use crate::fit::residuals::Residuals;
+use crate::fit::scales::InputScales;
+use crate::model::Model;
+use crate::numerics::statistics::has_point_mass;
+use crate::posterior::Posterior;
+
+/// Fewer rows than this support no test.
+pub const FEWEST_ROWS: usize = 6;
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub posterior: &'a Posterior,
+    pub residuals: &'a Residuals,
+    pub inputs: &'a InputScales,
+    pub choices: &'a Choices,
+    pub policies: Policies,
+    pub ignored: &'a [usize],
+}
+
+impl<'a> Context<'a> {
+    pub fn new(fitter: &'a Fitter<'_, '_, '_>, examination: &'a Examination) -> Self {
+        let (
+            Fitter { choices, policies, inputs, ignored, .. },
+            Examination { posterior, residuals },
+        ) = (fitter, examination);
+        Self { posterior, residuals, inputs, choices, policies: *policies, ignored }
+    }
+
+    pub fn model(self) -> &'a Model {
+        &self.posterior.model
+    }
+
+    pub fn data(self) -> &'a Dataset {
+        self.posterior.data()
+    }
+
+    /// The trusted rows alone.
+    pub fn trusted(self) -> Dataset {
+        self.data().select(&self.residuals.trusted)
+    }
+
+    /// Whether y is so often tied that no density describes it. A likelihood would then gain without
+    /// limit from singling out the tie.
+    pub fn is_tied(self) -> bool {
+        has_point_mass(&Vec::from_iter(self.residuals.of_trusted().map(|it| it.value)))
+    }
+
+    /// How many are trusted.
+    pub fn rows(self) -> f64 {
+        self.residuals.trusted.len() as f64
+    }
+}

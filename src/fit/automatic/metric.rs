@@ -1,0 +1,87 @@
+//! Which rows lie near a suspect.
+
+use nalgebra::DMatrix;
+
+use super::context::Context;
+use crate::kernel::{Categorical, Extent, Kernel, Kind, Product, Rbf, expression};
+use crate::solver::nearest_rows;
+
+/// Enough rows to show where a narrow feature ends.
+pub const SURROUNDING: usize = 32;
+
+/// The unit of distance along each column.
+#[derive(Clone)]
+pub struct Metric(pub Vec<Extent>);
+
+pub fn point(x: &DMatrix<f64>, row: usize) -> Vec<f64> {
+    x.row(row).iter().copied().collect()
+}
+
+impl Metric {
+    pub fn of_deviations(context: Context<'_>) -> Self {
+        let scales = context.inputs.columns.iter().enumerate();
+        Self(Vec::from_iter(scales.map(|(j, scale)| match scale {
+            Some(scale) => Extent::Length(scale.deviation),
+            None if context.choices.outputs == Some(j) => Extent::Label,
+            None => Extent::Ignored,
+        })))
+    }
+
+    /// The kernel's shortest length along each column, with its labels.
+    pub fn of_kernel(context: Context<'_>) -> Self {
+        let (kernel, mut metric) = (&*context.model().kernel, Self::of_deviations(context));
+        let along = expression::columns(kernel, &Vec::from_iter(0..metric.0.len()));
+        let mut lengths = vec![f64::MAX; metric.0.len()];
+        for (p, column) in kernel.hyperparameters().into_iter().zip(along) {
+            match (p.kind(), column.map(|j| (j, metric.0[j]))) {
+                (Kind::Length { .. }, Some((j, Extent::Length(_)))) => {
+                    lengths[j] = lengths[j].min(p.value());
+                    metric.0[j] = Extent::Length(lengths[j]);
+                }
+                (Kind::Level { .. }, Some((j, _))) => metric.0[j] = Extent::Label,
+                _ => {}
+            }
+        }
+        metric
+    }
+
+    /// The columns along which it measures distance.
+    pub fn columns(&self) -> Vec<usize> {
+        (0..self.0.len()).filter(|&j| matches!(self.0[j], Extent::Length(_))).collect()
+    }
+
+    /// With the units of these columns multiplied by a factor. `None` if that leaves one no length.
+    pub fn scaled(&self, columns: &[usize], factor: f64) -> Option<Self> {
+        let mut scaled = self.clone();
+        for &j in columns {
+            if let Extent::Length(unit) = &mut scaled.0[j] {
+                *unit = Some(*unit * factor).filter(|it| it.is_normal())?;
+            }
+        }
+        Some(scaled)
+    }
+
+    pub fn distance(&self, x: &DMatrix<f64>, row: usize, point: &[f64]) -> f64 {
+        let along = |(j, extent): (usize, &Extent)| match extent {
+            Extent::Length(unit) => ((x[(row, j)] - point[j]) / unit).powi(2),
+            Extent::Label | Extent::Ignored => 0.0,
+        };
+        self.0.iter().enumerate().map(along).sum::<f64>().sqrt()
+    }
+
+    /// For each of these rows, the nearest others that have its labels, the nearest first.
+    pub fn surroundings(&self, x: &DMatrix<f64>, rows: &[usize]) -> Vec<Vec<usize>> {
+        let length = |extent: &Extent| if let Extent::Length(it) = *extent { it } else { 1e200 };
+        let labels = Vec::from_iter((0..x.ncols()).filter(|&j| self.0[j] == Extent::Label));
+        let factors = labels.iter().map(|&j| Categorical::new(j).with_length_scale(0.3).boxed());
+        let kernel = Product::new(factors.chain([Rbf::ard(self.0.iter().map(length)).boxed()]));
+        let mut all = nearest_rows(&kernel, x, rows, SURROUNDING);
+        for (&row, others) in rows.iter().zip(&mut all) {
+            let point = point(x, row);
+            others.retain(|&other| labels.iter().all(|&j| x[(other, j)] == point[j]));
+            let distance = |other: &usize| self.distance(x, *other, &point);
+            others.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        }
+        all
+    }
+}

@@ -1,0 +1,164 @@
+//! Which of the discounted rows belong to the distribution of a new observation all the same.
+
+use std::f64::consts::LN_2;
+
+use super::context::{Context, FEWEST_ROWS};
+use super::rows::{has, without};
+use super::surface::{Fits, Inputs, MOST_ROWS, Score};
+use crate::data::{Cause, groups};
+use crate::model::{GROSS, Part, Rare, RareValues, Shape, Surface, is_sentinel};
+use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
+
+/// Fewer rows with one value may be chance, and fewer than this on one side always may.
+const FEWEST_REPEATS: usize = 3;
+const FEWEST_IN_TAIL: usize = 5;
+/// At most this share of the rows can be accidents or codes.
+pub const MOST_SHARE: f64 = 0.18;
+/// The log evidence that x must give about a repeated value, since a code would spoil every mean.
+const PREDICTED: f64 = 2.0;
+/// The odds of a failed run can change within a small part of a column's range.
+const PIECES: usize = 16;
+/// Each normal of a tail ends at one of these shares of its values. They narrow where the values thin out.
+const TAIL_PARTS: [f64; 4] = [0.35, 0.7, 0.9, 1.0];
+
+/// The rows among these that have the same y, if that is far more common than any other of theirs.
+pub fn repeated(y: &[f64], rows: &[usize]) -> Vec<usize> {
+    let rows = Vec::from_iter(rows.iter().copied().filter(|&row| !is_sentinel(y[row])));
+    let mut ties = groups(&Vec::from_iter(rows.iter().map(|&row| y[row])));
+    ties.sort_by_key(Vec::len);
+    let (most, next) = (ties.pop().unwrap_or_default(), ties.pop().map_or(1, |tie| tie.len()));
+    most.iter().filter(|_| most.len() >= FEWEST_REPEATS * next).map(|&i| rows[i]).collect()
+}
+
+/// The rows among these that hold neither a code nor a repeated value.
+pub fn varied(y: &[f64], rows: &[usize]) -> Vec<usize> {
+    without(rows, &repeated(y, rows)).into_iter().filter(|&row| !is_sentinel(y[row])).collect()
+}
+
+/// The rows at either end of these values, if they are tied, stand apart, and x predicts them.
+pub fn point_mass(inputs: Inputs<'_>, y: &[f64], rows: &[usize]) -> Option<Vec<usize>> {
+    let values = distinct_in_order(&Vec::from_iter(rows.iter().map(|&row| y[row])));
+    let last = values.len().checked_sub(1).filter(|last| *last >= FEWEST_ROWS)?;
+    [[0, 1], [last, last - 1]].into_iter().find_map(|places| {
+        let [value, next] = places.map(|i| values[i]);
+        let (own, others): (Vec<_>, Vec<_>) = rows.iter().partition(|&&row| y[row] == value);
+        let spread = deviation(&Vec::from_iter(others.iter().map(|&row| y[row])));
+        let stands_apart = own.len() >= FEWEST_REPEATS && (value - next).abs() > spread;
+        (stands_apart && odds(inputs, &own, &others)?.gain() > PREDICTED).then_some(own)
+    })
+}
+
+/// The rows among these that make a tail: varied values that lie on one side more than chance allows.
+pub fn tail(context: Context<'_>, rows: &[usize]) -> Vec<usize> {
+    let error = |row: usize| context.residuals.all[row].error();
+    let varied = varied(context.data().y.as_slice(), rows).into_iter();
+    let (above, below): (Vec<_>, Vec<_>) = varied.partition(|&row| error(row) > 0.0);
+    let (count, fewer) = (above.len() + below.len(), above.len().min(below.len()));
+    let mut tail = if above.len() > below.len() { above } else { below };
+    // The more rows there are, the more a false tail would add to the mean, so the surer it must be.
+    let chance: f64 =
+        (0..=fewer).map(|k| 2.0 * (log_choices(count, k) - count as f64 * LN_2).exp()).sum();
+    tail.sort_by(|&a, &b| error(a).abs().total_cmp(&error(b).abs()));
+    // One value that dwarfs all the others would be the whole mean, and is an accident among them.
+    let is_gap = |&i: &usize| error(tail[i]).abs() > GROSS * GROSS * error(tail[i - 1]).abs();
+    let end = (tail.len() / 2 + 1..tail.len()).find(is_gap).unwrap_or(tail.len());
+    tail.truncate(if end >= FEWEST_IN_TAIL && 3.0 * count as f64 * chance < 1.0 { end } else { 0 });
+    tail.sort_unstable();
+    tail
+}
+
+/// What a model says about the rows that it discounts.
+pub struct Verdict {
+    /// One for each of those rows.
+    pub causes: Vec<Cause>,
+    pub rare: Option<Rare>,
+    pub odds: Option<Surface>,
+}
+
+impl Verdict {
+    pub fn of_accidents(count: usize) -> Self {
+        Self { causes: vec![Cause::Accident; count], rare: None, odds: None }
+    }
+}
+
+/// Rare values, with the rows that have them.
+struct Found {
+    rows: Vec<usize>,
+    rare: Rare,
+    odds: Fits,
+}
+
+pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
+    // Outputs would each need rare values of their own.
+    let find = || of_mass(context, outliers).or_else(|| of_tail(context, outliers));
+    let found = context.choices.outputs.is_none().then(find).flatten();
+    let varied = varied(context.data().y.as_slice(), outliers);
+    let cause = |&row: &usize| match &found {
+        Some(found) if has(&found.rows, row) => Cause::Rare,
+        _ if has(&varied, row) => Cause::Accident,
+        _ => Cause::Code,
+    };
+    let causes = outliers.iter().map(cause).collect();
+    let (rare, odds) = found.map(|it| (it.rare, it.odds.best().surface)).unzip();
+    Verdict { causes, rare, odds }
+}
+
+/// A repeated value is a code, unless x predicts it or too many rows have it.
+fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
+    let y = context.data().y.as_slice();
+    let rows = repeated(y, outliers);
+    let (odds, count) =
+        (odds(context.into(), &rows, &context.residuals.trusted)?, rows.len() as f64);
+    let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt: count.sqrt().recip() };
+    (odds.gain() > PREDICTED || count > MOST_SHARE * y.len() as f64).then_some(Found {
+        rows,
+        rare,
+        odds,
+    })
+}
+
+fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
+    let rows = tail(context, outliers);
+    let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
+    Some(Found { rare: shape_of_tail(context, &rows), rows, odds })
+}
+
+/// The logistic regression of these rows against the ordinary ones. `None` if there are none.
+fn odds(inputs: Inputs<'_>, rare: &[usize], ordinary: &[usize]) -> Option<Fits> {
+    rare.first()?;
+    let [own, others] = [rare, ordinary].map(|rows| spread_subset(rows, MOST_ROWS));
+    let mut fits = Fits::new(inputs, &[&own[..], &others].concat(), PIECES, |i, odds| {
+        let (is_rare, probability) = (i < own.len(), 1.0 / (1.0 + (-odds).exp()));
+        Score {
+            likelihood: -(if is_rare { -odds } else { odds }).exp().ln_1p(),
+            slope: f64::from(is_rare) - probability,
+            information: probability * (1.0 - probability),
+        }
+    })?;
+    // Sampling the two kinds at different rates shifts the log odds, and changes nothing else.
+    let shift =
+        (rare.len() as f64 / own.len() as f64 * others.len() as f64 / ordinary.len() as f64).ln();
+    fits.varying
+        .iter_mut()
+        .chain([&mut fits.constant])
+        .for_each(|fit| fit.surface.constant += shift);
+    Some(fits)
+}
+
+/// A normal for each stretch of the sorted errors, so that the mean is theirs exactly.
+fn shape_of_tail(context: Context<'_>, rows: &[usize]) -> Rare {
+    let mut errors = Vec::from_iter(rows.iter().map(|&row| context.residuals.all[row].error()));
+    errors.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let (count, least) = (errors.len(), context.residuals.typical_variance());
+    let mut ends = Vec::from_iter(TAIL_PARTS.map(|share| (share * count as f64) as usize));
+    ends.retain(|&end| end == count || end.min(count - end) >= FEWEST_IN_TAIL);
+    let stretches =
+        [0].into_iter().chain(ends.clone()).zip(ends).map(|(start, end)| &errors[start..end]);
+    let part = |own: &[f64]| Part {
+        probability: own.len() as f64 / count as f64,
+        mean: mean(own),
+        variance: least + deviation(own).powi(2),
+    };
+    let doubt = (deviation(&errors) / mean(&errors)).hypot(1.0) / (count as f64).sqrt();
+    Rare { values: RareValues::Tail(Shape::new(stretches.map(part))), doubt }
+}

@@ -1,0 +1,139 @@
+//! The order of the choices.
+
+use std::cell::OnceCell;
+
+use super::context::Context;
+use super::review::{DOMINANT_INFLATION, Review, Suspects, few_dominant};
+use super::rows::{union, without};
+use super::{outliers, structure, transform};
+use crate::error::{Error, Result};
+use crate::fit::choices::Policy;
+use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
+use crate::fit::refinement::Refinement;
+use crate::model::Model;
+
+/// Each discounting can unmask further outliers.
+const MOST_NOISE_ROUNDS: usize = 5;
+/// A change that gains less log likelihood for each row would barely move θ, and gets no run.
+const LEAST_CHANGE: f64 = 0.05;
+
+/// A search that begins always ends somewhere.
+fn fitted(trial: Result<Option<Trial>>) -> Result<Trial> {
+    trial?.ok_or(Error::NotComputable { what: "the log marginal likelihood" })
+}
+
+/// The best model that starts from this one.
+pub fn choose(
+    fitter: &mut Fitter<'_, '_, '_>,
+    mut first: Hypothesis,
+    earlier: Option<&Model>,
+) -> Result<Trial> {
+    let mut trial = fitted(fitter.fit(first.clone(), Starts::Explore(earlier)))?;
+    if !fitter.policies.allow_any() {
+        return Ok(trial);
+    }
+    // A transform would be chosen for the sake of a few such rows. A review may still take them back.
+    if fitter.may_search()
+        && let Some(examination) = fitter.examine(&trial)
+        && let Some(rows) =
+            few_dominant(Context::new(fitter, examination), &first.outliers, |_| true)
+        && let Ok(without) = start_again(fitter, rows)
+    {
+        (first.outliers, trial) = (without.hypothesis.outliers.clone(), without);
+    }
+    let trial = choose_signal(fitter, trial);
+    let mut of_features = Vec::new();
+    let trial = refine(fitter, trial, &mut of_features);
+    // Choices that were made for the sake of a feature or of dominant outliers are made again without.
+    let outliers = &trial.hypothesis.outliers;
+    let have_shaped_it = fitter.may_search()
+        && (!without(&of_features, &first.outliers).is_empty()
+            || *outliers != first.outliers
+                && fitter.examine(&trial).is_some_and(|it| {
+                    outliers::inflation(&it.residuals, &first.outliers, outliers)
+                        > DOMINANT_INFLATION
+                }));
+    if !have_shaped_it {
+        return Ok(trial);
+    }
+    let Ok(again) = start_again(fitter, union(outliers, &of_features)) else { return Ok(trial) };
+    let again = choose_signal(fitter, again);
+    Ok(refine_noise(fitter, again))
+}
+
+/// The first model, fitted without these rows.
+fn start_again(fitter: &mut Fitter<'_, '_, '_>, outliers: Vec<usize>) -> Result<Trial> {
+    let first = fitter.first_hypothesis(outliers)?;
+    let trial = fitted(fitter.fit(first, Starts::Explore(None)))?;
+    fitter.search.iter_mut().for_each(|search| search.gains.clear());
+    Ok(trial)
+}
+
+fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
+    let trial = structure::add_seasons(fitter, trial);
+    let trial = transform::choose(fitter, trial);
+    structure::choose(fitter, trial)
+}
+
+/// Fits a model that was chosen on a sample to all the rows, from the values of `others` too.
+pub fn extend(
+    fitter: &mut Fitter<'_, '_, '_>,
+    mut chosen: Hypothesis,
+    others: &[Model],
+) -> Result<Trial> {
+    // If the sample had outliers then so have the other rows, and a run would be lost on them.
+    if !chosen.outliers.is_empty() {
+        chosen = reviewed(fitter, chosen);
+    }
+    let trial = fitted(fitter.fit(chosen, Starts::Given(others)))?;
+    Ok(refine_noise(fitter, trial))
+}
+
+/// The hypothesis after one review at its present values.
+pub fn reviewed(fitter: &mut Fitter<'_, '_, '_>, hypothesis: Hypothesis) -> Hypothesis {
+    let held = fitter.hold(hypothesis.clone());
+    let Some(examination) = fitter.examine(&held) else { return hypothesis };
+    Review::new(Context::new(fitter, examination), hypothesis, &mut Vec::new(), Suspects::Any)
+        .hypothesis
+}
+
+/// Lets the noise vary and discounts outliers, as far as the residuals call for either.
+pub fn refine_noise(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
+    refine(fitter, trial, &mut Vec::new())
+}
+
+/// It also lists the rows that it finds to be features.
+fn refine(
+    fitter: &mut Fitter<'_, '_, '_>,
+    mut trial: Trial,
+    of_features: &mut Vec<usize>,
+) -> Trial {
+    if [fitter.policies.outliers, fitter.policies.varying_noise] == [Policy::Off; 2] {
+        return trial;
+    }
+    for round in 1..=MOST_NOISE_ROUNDS {
+        let Some(examination) = fitter.examine(&trial) else { break };
+        let suspects = if round < MOST_NOISE_ROUNDS { Suspects::Any } else { Suspects::Present };
+        let context = Context::new(fitter, examination);
+        let review = Review::new(context, trial.hypothesis.clone(), of_features, suspects);
+        review.noise_gain.inspect(|&gain| fitter.note_anew(Refinement::VaryingNoise, gain));
+        let Review { hypothesis, of_noise, of_outliers, has_features, noise_gain } = review;
+        if of_outliers + of_noise >= LEAST_CHANGE {
+            let refinement = if of_noise > of_outliers {
+                Refinement::VaryingNoise
+            } else {
+                Refinement::Outliers
+            };
+            trial.examination.take();
+            trial = fitter.replace(trial, refinement, hypothesis);
+        } else if has_features {
+            (trial.hypothesis, trial.examination) = (hypothesis, OnceCell::new());
+        } else {
+            trial.is_examination_stale =
+                noise_gain.is_some() || hypothesis.outliers != trial.hypothesis.outliers;
+            trial.hypothesis = hypothesis;
+            break;
+        }
+    }
+    trial
+}

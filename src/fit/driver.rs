@@ -1,0 +1,181 @@
+//! The steps of every fit: choose the model on a sample, fit it to all the rows, and condition on them.
+//!
+//! A small data set is its own sample, and a named kernel leaves nothing to choose but θ.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::automatic::rows::union;
+use super::automatic::{self, outliers};
+use super::choices::{Choices, KernelSource, Policies, Policy};
+use super::fitter::{Fitter, Hypothesis, Starts, Trial, ignored_rows};
+use super::record::{Changes, Earlier, Fitted, Record};
+use super::sample::Sample;
+use super::scales::InputScales;
+use super::schedule::Search;
+use crate::data::Dataset;
+use crate::error::{Error, Result};
+use crate::kernel::{Constant, Kind, expression, tiles};
+use crate::model::Model;
+use crate::solver::{Backend, Solver, Stage};
+
+/// What one evaluation of the default fit on all the rows may cost: about 1,200 dense rows.
+const SEARCH_FLOPS: f64 = 2e9;
+
+/// The discounts in `data` are those of the earlier fit.
+pub fn fit(
+    search: &mut Search<'_, '_>,
+    choices: &Choices,
+    mut data: Dataset,
+    backend: &Backend,
+    earlier: Option<Earlier<'_>>,
+) -> Result<Fitted> {
+    let earlier_outliers = data.discounted_rows();
+    data.discounts.clear();
+    if let Some(kernel) = &choices.kernel {
+        choices.model(kernel.clone()).check_consistent(&data)?;
+    }
+    let policies = Policies::new(choices, &data);
+    let mut all = fitter(Some(search), choices, policies, &data, backend.at(Stage::Search))?;
+    let first = all.first_hypothesis(outliers::screen(&all))?;
+    // A series keeps its filter whatever that costs, as neighbours forecast poorly.
+    if choices.source() == KernelSource::Library
+        && choices.solver == Solver::Auto
+        && data.x.ncols() > 1
+    {
+        all.backend = all.backend.within(SEARCH_FLOPS);
+    }
+    let sample = Sample::new(&all, &first);
+    let recent = earlier.and_then(|earlier| earlier.recent);
+    let confirmed = recent.and_then(|recent| {
+        let outliers = union(&first.outliers, &earlier_outliers);
+        confirm(&mut all, recent, outliers, usize::from(sample.is_none()))
+    });
+    let changes = recent.filter(|_| confirmed.is_some()).map(|recent| recent.changes);
+    let earlier = earlier.map(|earlier| earlier.model);
+    let trial = match (confirmed, sample) {
+        (Some(trial), _) => trial,
+        (None, None) => automatic::choose(&mut all, first, earlier)?,
+        (None, Some(sample)) => choose_on_sample(&mut all, &sample, first, earlier)?,
+    };
+    let (record, parameters) = (trial.record.clone(), trial.hypothesis.model.kernel.theta().len());
+    let posterior = automatic::conclude(&mut all, trial, parameters)?;
+    let record = record.map(|record| Record {
+        runs: mem::take(&mut search.runs),
+        gains: mem::take(&mut search.gains),
+        evaluations: search.budget.used(),
+        stop_reason: search.budget.ended_by().unwrap_or(record.stop_reason),
+        ..record
+    });
+    let changes = Changes { since_search: 0, ..changes.unwrap_or_default() };
+    Ok(Fitted { posterior, record: record.map(Arc::new), changes })
+}
+
+/// A fitter of all the user's rows. It makes the checks whose errors name a row.
+pub fn fitter<'f, 'a, 'w>(
+    search: Option<&'f mut Search<'a, 'w>>,
+    choices: &'f Choices,
+    policies: Policies,
+    data: &'f Dataset,
+    backend: Backend,
+) -> Result<Fitter<'f, 'a, 'w>> {
+    choices.model(Constant::new(1.0).into()).observation.apply(data, 0)?;
+    if let Some(kernel) =
+        choices.kernel.as_ref().filter(|_| policies.varying_noise == Policy::Forced)
+        && tiles::diagonal(&**kernel, (&*data.x).into()).iter().all(|v| v.noise == 0.0)
+    {
+        return Err(Error::NoNoiseToVary);
+    }
+    let ignored = ignored_rows(data, choices, policies);
+    let inputs =
+        InputScales::new(&data.without(&ignored).x, &choices.label_columns(data.x.ncols()))?;
+    Ok(Fitter {
+        search,
+        choices,
+        policies,
+        data,
+        inputs: Arc::new(inputs),
+        ignored,
+        backend,
+        is_sample: false,
+    })
+}
+
+/// The earlier model fitted to the present rows, if its optimum holds against this many fresh starts.
+fn confirm(
+    all: &mut Fitter<'_, '_, '_>,
+    Fitted { posterior, record, .. }: &Fitted,
+    outliers: Vec<usize>,
+    proposals: usize,
+) -> Option<Trial> {
+    let mut model = posterior.model.clone();
+    model.observation.forget_errors();
+    model.kernel = all.choices.reusable(&*model.kernel);
+    if all.choices.source() == KernelSource::Library && misses_a_column(&model, &all.inputs) {
+        return None;
+    }
+    let mut hypothesis = Hypothesis { model, recipe: None, outliers };
+    if proposals == 0 && all.policies.allow_any() {
+        // On so many rows, a new outlier must not cost the whole search.
+        hypothesis = automatic::reviewed(all, hypothesis);
+    }
+    let trial = all.fit(hypothesis, Starts::Confirm(proposals)).ok()??;
+    all.search.as_deref_mut()?.gains.clone_from(&record.as_ref()?.gains);
+    Some(automatic::refine_noise(all, trial))
+}
+
+/// Whether a column that varies has no free length scale. No run could give it one.
+fn misses_a_column(model: &Model, inputs: &InputScales) -> bool {
+    let mut is_missed = Vec::from_iter(inputs.columns.iter().map(Option::is_some));
+    let along = expression::columns(&*model.kernel, &Vec::from_iter(0..is_missed.len()));
+    for (p, column) in model.kernel.hyperparameters().into_iter().zip(along) {
+        let is_length = p.is_free() && matches!(p.kind(), Kind::Length { .. });
+        column.filter(|_| is_length).into_iter().for_each(|j| is_missed[j] = false);
+    }
+    is_missed.contains(&true)
+}
+
+fn choose_on_sample(
+    all: &mut Fitter<'_, '_, '_>,
+    sample: &Sample,
+    first: Hypothesis,
+    earlier: Option<&Model>,
+) -> Result<Trial> {
+    let (data, search) = (&all.data.select(&sample.rows), all.search.as_deref_mut());
+    let (inputs, backend) = (Arc::new(all.inputs.of_sample(&data.x)?), sample.backend.clone());
+    let (choices, policies) = (all.choices, all.policies);
+    let mut some = Fitter {
+        search,
+        choices,
+        policies,
+        data,
+        inputs,
+        ignored: Vec::new(),
+        backend,
+        is_sample: true,
+    };
+    let outliers = first.outliers.iter().filter_map(|row| sample.rows.binary_search(row).ok());
+    let start = Hypothesis { outliers: outliers.collect(), ..first.clone() };
+    // If every start fails here, the run on all the rows names the cause.
+    let Ok(chosen) = automatic::choose(&mut some, start, earlier) else {
+        return automatic::extend(all, first, &[]);
+    };
+    let Trial { hypothesis: Hypothesis { model, outliers, .. }, record, .. } = chosen;
+    let found = Vec::from_iter(outliers.iter().map(|&row| sample.rows[row]));
+    let unseen =
+        first.outliers.iter().copied().filter(|row| sample.rows.binary_search(row).is_err());
+    let hypothesis =
+        Hypothesis { model, recipe: None, outliers: union(&found, &Vec::from_iter(unseen)) };
+    if policies.allow_any() {
+        // The starts were compared on the sample.
+        let mut trial = automatic::extend(all, hypothesis, &[])?;
+        for (own, Record { best, starts, agreeing, .. }) in trial.record.iter_mut().zip(record) {
+            (own.best, own.starts, own.agreeing) = (own.best.or(best), starts, agreeing);
+        }
+        return Ok(trial);
+    }
+    // The runs of a plain model are those on all the rows, from the user's values too if time allows.
+    all.search.iter_mut().for_each(|search| search.runs.clear());
+    let given = earlier.or(Some(&first.model).filter(|_| sample.leaves_time));
+    automatic::extend(all, hypothesis, given.cloned().as_slice())
+}

@@ -1,0 +1,10 @@
+//! The default model: its named terms, their priors, and the kernel that they make.
+
+mod outputs;
+pub mod priors;
+mod terms;
+mod units;
+mod warps;
+
+pub use terms::{Latent, Recipe};
+pub use units::Units;

@@ -1,0 +1,55 @@
+//! What joins correlated outputs.
+//!
+//! Output j is a weighted sum of latent functions 1 to j, and has a noise of its own. With the cheapest
+//! fidelity first, that is Kennedy and O'Hagan's model (2000).
+
+use super::priors::{SIGNAL_SCALE, around, central_length, starting_at};
+use super::units::Units;
+use crate::fit::scales::InputScales;
+use crate::kernel::{Constant, Coregion, Kernel, Prior, Rbf};
+use crate::parameter::{Hyperparameter, fixed};
+
+/// The scale of the prior on each coupling, which is centred on no correlation.
+const COUPLING_SCALE: f64 = 1.0;
+/// A coupling starts off 1, where the weight is 0 and no gradient says which sign it should take.
+const FIRST_COUPLING: f64 = 1.5;
+/// The bounds of a latent function's variance, over that of its output.
+const SIGNAL_BOUNDS: [f64; 2] = [1e-9, 1e3];
+/// The nugget's prior median and its bounds, on that same scale. The upper bound keeps it from
+/// replacing the noise.
+const NUGGET: f64 = 1e-6;
+const NUGGET_BOUNDS: [f64; 2] = [1e-12, 1e-5];
+/// The nugget's length scale over the shortest usual one, so that only equal points share it.
+const NUGGET_LENGTH: f64 = 1e-6;
+
+/// The variance of latent function j.
+pub fn variance(units: &Units, j: usize) -> Hyperparameter {
+    relative(units, j, 1.0, SIGNAL_BOUNDS)
+}
+
+fn relative(units: &Units, j: usize, median: f64, [lower, upper]: [f64; 2]) -> Hyperparameter {
+    let unit = units.outputs[j].size.variance;
+    around(median * unit, SIGNAL_SCALE).with_bounds(lower * unit, upper * unit)
+}
+
+/// The weights of latent function j in output j and the later ones.
+pub fn loadings(units: &Units, j: usize) -> Option<Coregion> {
+    let own = units.outputs[j].size.variance;
+    let later = units.outputs[j..].iter().map(|it| (it.number, (it.size.variance / own).sqrt()));
+    let mut loadings = Coregion::new(units.column?, &Vec::from_iter(later));
+    for coupling in loadings.hyperparameters_mut() {
+        let prior = Prior::log_student(1.0, COUPLING_SCALE);
+        *coupling = starting_at(FIRST_COUPLING, coupling.clone().with_prior(prior));
+    }
+    Some(loadings)
+}
+
+/// A term that later outputs share at the same x, for the part of a deterministic simulator that a
+/// smooth kernel cannot fit.
+pub fn nugget(units: &Units, j: usize, inputs: &InputScales) -> Option<Box<dyn Kernel>> {
+    let lengths = (0..inputs.columns.len()).filter_map(|j| Some((j, central_length(inputs, j)?)));
+    let (columns, lengths): (Vec<_>, Vec<_>) = lengths.unzip();
+    let length = fixed(NUGGET_LENGTH * lengths.into_iter().reduce(f64::min)?);
+    let size = Constant::new(relative(units, j, NUGGET, NUGGET_BOUNDS));
+    (j + 1 < units.outputs.len()).then(|| (size * Rbf::new(length).on_columns(&columns)).into())
+}

@@ -1,0 +1,311 @@
+//! The terms of the default model. All are present, and their priors shrink those that are not needed.
+
+use nalgebra::DMatrix;
+
+use super::outputs;
+use super::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, length, minor_around};
+use super::priors::{scaled, starting_at};
+use super::units::Units;
+use super::warps::warp_of;
+use crate::data::column;
+use crate::fit::choices::Choices;
+use crate::fit::scales::InputScales;
+use crate::kernel::smooth::{Axis, Labels, Rough, Smooth, Smoothness};
+use crate::kernel::{BasisFunctions, Group, Slope};
+use crate::kernel::{
+    Categorical, Constant, Coregion, Kernel, Matern, Product, Rbf, Sum, Warp, White,
+};
+use crate::memory::MemoryLimit;
+use crate::numerics::statistics::{distinct_in_order, spread_indices};
+use crate::parameter::{Hyperparameter, Prior, fixed};
+
+/// The length scale of a column that a kernel must ignore. Any usual one would depend on its units.
+const IGNORED: f64 = 1e200;
+/// The length scale of a categorical column whose levels share nothing.
+const UNRELATED: f64 = 1e-3;
+/// The prior median of that length scale in the smooth term, at which levels have a correlation of 0.78.
+const RELATED: f64 = 2.0;
+/// The pieces of each column's spline, if the budget allows.
+const PIECES: usize = 16;
+const FEWEST_PIECES: usize = 3;
+/// The budget of basis functions for slopes, for splines and for offsets. Their cost is np², and a
+/// solver holds a few copies of their np values.
+const MOST_FUNCTIONS: usize = 256;
+const MOST_VALUES: u64 = 5_000_000;
+const BYTES_OF_LIMIT_PER_VALUE: u64 = 256;
+/// The rows for each value, on average, from which a column of numbers may have offsets.
+const FEWEST_REPEATS: usize = 8;
+/// More rows than this would not move a quantile or a warp.
+const MOST_ROWS: usize = 20_000;
+
+#[derive(Clone)]
+pub struct Recipe {
+    /// One for each output.
+    pub latents: Vec<Latent>,
+    /// For each column, what would take out its skew.
+    pub warps: Vec<Option<Warp>>,
+    /// Offsets for the columns of numbers whose values each repeat often.
+    pub repeated: Vec<BasisFunctions>,
+    units: Units,
+}
+
+/// A function, with the noise of the first output that it is part of.
+#[derive(Clone)]
+pub struct Latent {
+    pub smooth: Smooth,
+    /// Factors of the smooth term that let some levels be more alike than others.
+    pub positions: Vec<Categorical>,
+    /// Along a single column, where the filter needs it as a term of its own.
+    pub rough: Option<Box<dyn Kernel>>,
+    pub slopes: Option<Box<dyn Kernel>>,
+    pub splines: Option<Box<dyn Kernel>>,
+    pub offsets: Vec<Box<dyn Kernel>>,
+    pub seasons: Vec<Box<dyn Kernel>>,
+    nugget: Option<Box<dyn Kernel>>,
+    loadings: Option<Coregion>,
+    pub noise: Hyperparameter,
+}
+
+impl Recipe {
+    /// With every value at the median of its prior.
+    pub fn new(
+        choices: &Choices,
+        x: &DMatrix<f64>,
+        inputs: &InputScales,
+        units: Units,
+        limit: MemoryLimit,
+    ) -> Self {
+        let latents = (0..units.outputs.len()).map(|j| Latent::plain(choices, inputs, &units, j));
+        let mut recipe = Self {
+            latents: latents.collect(),
+            warps: vec![None; x.ncols()],
+            repeated: Vec::new(),
+            units,
+        };
+        if choices.structure != Some(false) && choices.outputs.is_none() {
+            recipe.add_terms(choices, x, limit);
+        }
+        recipe
+    }
+
+    /// The variance of y, for a model of one output.
+    pub fn variance(&self) -> f64 {
+        self.units.outputs[0].size.mean_square
+    }
+
+    fn add_terms(&mut self, choices: &Choices, x: &DMatrix<f64>, limit: MemoryLimit) {
+        let (variance, latent) = (minor_around(self.variance()), &mut self.latents[0]);
+        let affordable = MOST_VALUES.min(limit.0 / BYTES_OF_LIMIT_PER_VALUE) as usize / x.nrows();
+        let columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
+        let sample = x.select_rows(&spread_indices(x.nrows(), MOST_ROWS));
+        let is_curve = columns.len() == 1 && choices.categorical.is_empty();
+        if is_curve {
+            let rough = Matern::ard(0.5, lengths(&latent.smooth, x.ncols()));
+            latent.rough = Some((Constant::new(variance.clone()) * rough).into());
+        } else if !columns.is_empty() {
+            let rough = Rough { variance: variance.clone(), length: around(1.0, LENGTH_SCALE) };
+            latent.smooth = Smooth { rough: Some(rough), ..latent.smooth.clone() }.named();
+            columns.iter().for_each(|&j| self.warps[j] = warp_of(column(&sample, j)));
+        }
+        let group = |functions: BasisFunctions| {
+            (functions.len() > 0).then(|| Group::new(functions, variance.clone()).boxed())
+        };
+        // A mean that the user names is what the function must revert to.
+        if choices.mean.is_none() {
+            let raw = columns.iter().map(|&column| Slope { column, warp: None });
+            let warped = raw
+                .clone()
+                .filter_map(|it| Some(Slope { warp: Some(self.warps[it.column]?), ..it }));
+            let slopes = Vec::from_iter(raw.chain(warped));
+            let has_slopes = slopes.len() <= affordable.min(MOST_FUNCTIONS);
+            latent.slopes =
+                has_slopes.then(|| group(BasisFunctions::slopes(&sample, &slopes))).flatten();
+            let pieces = PIECES.min(affordable.min(MOST_FUNCTIONS) / columns.len().max(1));
+            let has_splines = !is_curve && pieces >= FEWEST_PIECES;
+            latent.splines = has_splines
+                .then(|| group(BasisFunctions::splines(&sample, &columns, pieces)))
+                .flatten();
+        }
+        latent.offsets =
+            offsets_within(affordable.min(MOST_FUNCTIONS), &choices.categorical, x, &variance);
+        let most = (x.nrows() / FEWEST_REPEATS).min(2 * MOST_FUNCTIONS).min(affordable);
+        let repeats = |&&j: &&usize| distinct_in_order(column(&sample, j)).len() <= most;
+        let repeated =
+            columns.iter().filter(repeats).map(|&j| BasisFunctions::numeric_offsets(x, j));
+        self.repeated = repeated.filter(|functions| functions.len() <= most).collect();
+    }
+
+    /// For those of its repeated columns that are among these.
+    pub fn add_numeric_offsets(&mut self, columns: &[usize]) {
+        let variance = minor_around(self.variance());
+        let chosen =
+            self.repeated.iter().filter(|it| it.columns().iter().all(|j| columns.contains(j)));
+        self.latents[0]
+            .offsets
+            .extend(chosen.map(|it| Group::new(it.clone(), variance.clone()).boxed()));
+    }
+
+    pub fn kernel(&self) -> Box<dyn Kernel> {
+        let terms = self.latents.iter().zip(&self.units.outputs).flat_map(|(latent, output)| {
+            let (signal, noise) =
+                (latent.signal(self.warps.len()), White::new(latent.noise.clone()));
+            match &latent.loadings {
+                None => [signal.boxed(), noise.boxed()],
+                Some(loadings) => {
+                    let own = Coregion::new(loadings.column(), &[(output.number, 1.0)]);
+                    [(signal * loadings.clone()).boxed(), (noise * own).boxed()]
+                }
+            }
+        });
+        Sum::new(terms).into()
+    }
+
+    /// Takes the values of its own kernel, after a search.
+    pub fn take_values(&mut self, kernel: &dyn Kernel) {
+        let fitted = kernel.hyperparameters().into_iter().filter(|p| p.is_free());
+        let own = self.latents.iter_mut().flat_map(Latent::free_mut);
+        own.zip(fitted).for_each(|(own, fitted)| own.set_value(fitted.value()));
+    }
+
+    /// Prepares for a run after a change. Among several outputs, the tiniest variances would pin the
+    /// couplings too tightly for it to move.
+    pub fn raise_tiny_variances(&mut self) {
+        const LEAST_SHARE_OF_MEDIAN: f64 = 1e-3;
+        let coupled = self.latents.iter_mut().filter(|latent| latent.loadings.is_some());
+        for p in coupled.flat_map(Latent::free_mut).filter(|p| p.is_variance()) {
+            let median = p.prior().and_then(Prior::median).unwrap_or(0.0);
+            p.set_value(p.value().max(LEAST_SHARE_OF_MEDIAN * median));
+        }
+    }
+
+    /// The same beliefs about a y of another size.
+    pub fn in_units(&self, units: Units) -> Self {
+        let mut latents = self.latents.clone();
+        for (j, latent) in latents.iter_mut().enumerate() {
+            let [old, new] = [&self.units, &units].map(|it| it.outputs[j].size.mean_square);
+            let noise = starting_at(latent.noise.value() * (new / old), units.noise(j));
+            latent.free_mut().filter(|p| p.is_variance()).for_each(|p| *p = scaled(p, new / old));
+            latent.noise = noise;
+            let loadings = std::mem::replace(&mut latent.loadings, outputs::loadings(&units, j));
+            let couplings = latent.loadings.iter_mut().flat_map(|it| it.hyperparameters_mut());
+            let fitted = loadings.iter().flat_map(|it| it.hyperparameters());
+            couplings.zip(fitted).for_each(|(own, fitted)| own.set_value(fitted.value()));
+        }
+        Self { latents, units, ..self.clone() }
+    }
+}
+
+/// The offsets of each of these columns. Those with the fewest levels get the budget of basis
+/// functions, and the others stay in the kernel.
+fn offsets_within(
+    mut budget: usize,
+    columns: &[usize],
+    x: &DMatrix<f64>,
+    variance: &Hyperparameter,
+) -> Vec<Box<dyn Kernel>> {
+    let mut all = Vec::from_iter(columns.iter().map(|&j| (j, BasisFunctions::offsets(x, j))));
+    all.sort_by_key(|(_, functions)| functions.len());
+    Vec::from_iter(all.into_iter().map(
+        |(j, functions)| match budget.checked_sub(functions.len()) {
+            Some(left) => {
+                budget = left;
+                Group::new(functions, variance.clone()).boxed()
+            }
+            None => offsets(j, variance.clone()),
+        },
+    ))
+}
+
+/// An offset for each level, as a kernel.
+fn offsets(column: usize, variance: Hyperparameter) -> Box<dyn Kernel> {
+    (Constant::new(variance) * Categorical::new(column).with_length_scale(fixed(UNRELATED))).into()
+}
+
+/// A length scale for each of this many columns.
+fn lengths(smooth: &Smooth, columns: usize) -> Vec<Hyperparameter> {
+    let mut lengths = vec![fixed(IGNORED); columns];
+    smooth.axes.iter().for_each(|axis| lengths[axis.column] = axis.length.clone());
+    lengths
+}
+
+impl Latent {
+    /// That of output j, with a Matérn 5/2 kernel and offsets of levels.
+    fn plain(choices: &Choices, inputs: &InputScales, units: &Units, j: usize) -> Self {
+        let variance = match units.column {
+            Some(_) => outputs::variance(units, j),
+            None => around(units.outputs[j].size.mean_square, SIGNAL_SCALE),
+        };
+        let axes = (0..inputs.columns.len()).filter_map(|column| {
+            let length = length(inputs, column)?;
+            Some(Axis { column, length, warp: None })
+        });
+        let labels = |&column: &usize| Labels { column, length: around(RELATED, LENGTH_SCALE) };
+        let smooth = Smooth {
+            smoothness: Smoothness::Matern,
+            variance: variance.clone(),
+            axes: axes.collect(),
+            labels: choices.categorical.iter().map(labels).collect(),
+            rough: None,
+        };
+        Self {
+            smooth: smooth.named(),
+            positions: Vec::new(),
+            rough: None,
+            slopes: None,
+            splines: None,
+            offsets: choices.categorical.iter().map(|&j| offsets(j, variance.clone())).collect(),
+            seasons: Vec::new(),
+            nugget: outputs::nugget(units, j, inputs),
+            loadings: outputs::loadings(units, j),
+            noise: units.noise(j),
+        }
+    }
+
+    pub fn has_numeric_offsets(&self) -> bool {
+        self.offsets
+            .iter()
+            .filter_map(|term| Group::of(&**term))
+            .any(|it| it.functions().label_column().is_none())
+    }
+
+    /// A factor that gives these levels positions.
+    pub fn positioned(column: usize, levels: &[f64], coordinates: &[f64]) -> Categorical {
+        let factor = Categorical::new(column).with_length_scale(fixed(IGNORED));
+        factor.with_positions(levels, coordinates.iter().copied())
+    }
+
+    /// The smooth term in public kernels where they can say it, as the exact solvers know those.
+    fn smooth_factors(&self, columns: usize) -> Vec<Box<dyn Kernel>> {
+        let Smooth { smoothness, variance, axes, labels, rough } = &self.smooth;
+        if rough.is_some() || axes.iter().any(|axis| axis.warp.is_some()) {
+            return vec![self.smooth.boxed()];
+        }
+        let radial = match smoothness {
+            Smoothness::Matern => Matern::ard(2.5, lengths(&self.smooth, columns)).boxed(),
+            Smoothness::Rbf => Rbf::ard(lengths(&self.smooth, columns)).boxed(),
+        };
+        let factors = [Constant::new(variance.clone()).boxed(), radial];
+        factors.into_iter().chain(labels.iter().map(Labels::kernel)).collect()
+    }
+
+    fn signal(&self, columns: usize) -> Sum {
+        let mut factors = self.smooth_factors(columns);
+        factors.extend(self.positions.iter().map(Kernel::boxed));
+        let smooth =
+            if factors.len() == 1 { factors.remove(0) } else { Product::new(factors).into() };
+        let Self { rough, slopes, splines, offsets, seasons, nugget, .. } = self;
+        let others = rough.iter().chain(slopes).chain(splines).chain(offsets).chain(seasons);
+        Sum::new([smooth].into_iter().chain(others.chain(nugget).cloned()))
+    }
+
+    /// In the order of the kernel.
+    pub fn free_mut(&mut self) -> impl Iterator<Item = &mut Hyperparameter> {
+        let Self { smooth, positions, rough, slopes, splines, offsets, seasons, .. } = self;
+        let others = rough.iter_mut().chain(slopes).chain(splines).chain(offsets).chain(seasons);
+        let mut all = smooth.hyperparameters_mut();
+        all.extend(positions.iter_mut().flat_map(Kernel::hyperparameters_mut));
+        all.extend(others.chain(&mut self.nugget).flat_map(|term| term.hyperparameters_mut()));
+        all.extend(self.loadings.iter_mut().flat_map(Kernel::hyperparameters_mut));
+        all.into_iter().chain([&mut self.noise]).filter(|p| p.is_free())
+    }
+}

@@ -1,0 +1,468 @@
+//! The default model's kernel on several columns.
+//!
+//! k = (v·S(r) + w·exp(−r/s)) · exp(−Σ [aⱼ ≠ bⱼ]/ℓⱼ²). S is the Matérn 5/2 or the RBF, r is the
+//! distance between the warped numbers in length scales, and the sum is over the columns of labels.
+//! As an expression of other kernels it would compute r twice and take a tile for each label.
+
+use nalgebra::DMatrix;
+
+use super::geometry::{Dimension, Geometry};
+use super::operands::total;
+use super::pairs::sum_over_pairs;
+use super::radial::{capped, contract_lengths, contract_point, fill_squared_distances};
+use super::shorthand::pairwise_from_tiles;
+use super::{Categorical, Constant, Hyperparameter, Kernel, Kind, Matern, Math, Points, Product};
+use super::{Rbf, Sum, Variance, Warp};
+use crate::error::{Result, require, require_index};
+use crate::numerics::simd;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Smoothness {
+    Matern,
+    Rbf,
+}
+
+/// A column of numbers.
+#[derive(Debug, Clone)]
+pub struct Axis {
+    pub column: usize,
+    pub length: Hyperparameter,
+    pub warp: Option<Warp>,
+}
+
+/// A column of labels.
+#[derive(Debug, Clone)]
+pub struct Labels {
+    pub column: usize,
+    pub length: Hyperparameter,
+}
+
+/// The Matérn 1/2 term, whose length multiplies all the others.
+#[derive(Debug, Clone)]
+pub struct Rough {
+    pub variance: Hyperparameter,
+    pub length: Hyperparameter,
+}
+
+#[derive(Debug, Clone)]
+pub struct Smooth {
+    pub smoothness: Smoothness,
+    pub variance: Hyperparameter,
+    pub axes: Vec<Axis>,
+    pub labels: Vec<Labels>,
+    pub rough: Option<Rough>,
+}
+
+impl Axis {
+    /// The derivative of its warped value at a point.
+    pub fn slope_at(&self, point: &[f64]) -> f64 {
+        self.warp.map_or(1.0, |warp| warp.slope_at(point[self.column]))
+    }
+}
+
+impl Labels {
+    /// The same correlation as a kernel of its own.
+    pub fn kernel(&self) -> Box<dyn Kernel> {
+        Categorical::new(self.column).with_length_scale(self.length.clone()).into()
+    }
+
+    /// Minus the logarithm of the correlation of different labels.
+    fn exponent(&self) -> f64 {
+        self.length.value().powi(-2).min(1e300)
+    }
+}
+
+/// The numbers in the formula.
+#[derive(Clone, Copy)]
+struct Formula {
+    smooth: f64,
+    rough: f64,
+    /// 1/s.
+    rate: f64,
+}
+
+/// The two terms for one pair, and their derivatives.
+struct Pair {
+    smooth: f64,
+    rough: f64,
+    by_rough_length: f64,
+    by_squared_distance: f64,
+}
+
+impl Formula {
+    #[inline(always)]
+    fn at<const IS_RBF: bool>(self, squared: f64, math: Math) -> Pair {
+        let squared = capped(squared);
+        let r = squared.sqrt();
+        let s = 5f64.sqrt() * r;
+        let decay = self.smooth * math.exp(if IS_RBF { -0.5 * squared } else { -s });
+        let (smooth, slope) = match IS_RBF {
+            true => (decay, -0.5 * decay),
+            false => (decay + decay * s * (1.0 + s * (1.0 / 3.0)), -5.0 / 6.0 * (1.0 + s) * decay),
+        };
+        let rough = self.rough * math.exp(-self.rate * r);
+        let rough_slope = if r > 0.0 { -0.5 * self.rate * rough / r } else { 0.0 };
+        Pair {
+            smooth,
+            rough,
+            by_rough_length: rough * r * self.rate,
+            by_squared_distance: slope + rough_slope,
+        }
+    }
+
+    fn fill<const IS_RBF: bool>(self, tile: &mut [f64]) {
+        simd::update(
+            tile,
+            #[inline(always)]
+            |squared, math| {
+                let pair = self.at::<IS_RBF>(squared, math);
+                pair.smooth + pair.rough
+            },
+        );
+    }
+
+    /// Multiplies each weight by its value, and replaces each squared distance by weight × slope.
+    fn weigh<const IS_RBF: bool>(self, squared: &mut [f64], weights: &mut [f64]) -> Totals {
+        // As parameters, the slices are known not to overlap, which vectorising needs.
+        #[inline(always)]
+        fn sweep<const IS_RBF: bool>(
+            formula: Formula,
+            squared: &mut [f64],
+            weights: &mut [f64],
+            math: Math,
+        ) -> Totals {
+            const LANES: usize = 64;
+            let [mut smooth, mut rough, mut by_length] = [[0.0; LANES]; 3];
+            for (squared, weights) in squared.chunks_mut(LANES).zip(weights.chunks_mut(LANES)) {
+                for lane in 0..squared.len().min(weights.len()).min(LANES) {
+                    let (pair, weight) = (formula.at::<IS_RBF>(squared[lane], math), weights[lane]);
+                    smooth[lane] += weight * pair.smooth;
+                    rough[lane] += weight * pair.rough;
+                    by_length[lane] += weight * pair.by_rough_length;
+                    squared[lane] = weight * pair.by_squared_distance;
+                    weights[lane] = weight * (pair.smooth + pair.rough);
+                }
+            }
+            Totals {
+                smooth: simd::total(smooth),
+                rough: simd::total(rough),
+                by_rough_length: simd::total(by_length),
+            }
+        }
+        simd::run_with_math(
+            #[inline(always)]
+            |math| sweep::<IS_RBF>(self, squared, weights, math),
+        )
+    }
+}
+
+/// Weighted sums over a tile.
+struct Totals {
+    smooth: f64,
+    rough: f64,
+    by_rough_length: f64,
+}
+
+/// A tile of weights times the kernel, and times its derivative with respect to r².
+struct Weighted {
+    values: Vec<f64>,
+    slopes: Vec<f64>,
+    totals: Totals,
+}
+
+impl Smooth {
+    pub fn of(kernel: &dyn Kernel) -> Option<&Self> {
+        (kernel as &dyn std::any::Any).downcast_ref()
+    }
+
+    /// Gives each hyperparameter its name and its kind.
+    pub fn named(self) -> Self {
+        let name = |column| format!("length_scale[{column}]");
+        let axis = |Axis { column, length, warp }| {
+            let length = length.named(name(column), Kind::Length { column: Some(column) });
+            Axis { column, length, warp }
+        };
+        let labels = |Labels { column, length }| Labels {
+            column,
+            length: length.named(name(column), Kind::Level { column }),
+        };
+        Self {
+            smoothness: self.smoothness,
+            variance: self.variance.named("variance", Kind::Variance),
+            axes: self.axes.into_iter().map(axis).collect(),
+            labels: self.labels.into_iter().map(labels).collect(),
+            rough: self.rough.map(|Rough { variance, length }| Rough {
+                variance: variance.named("rough_variance", Kind::Variance),
+                length: length.named("rough_length", Kind::Shape),
+            }),
+        }
+    }
+
+    /// The kernel of these [`settings`](Kernel::settings), with every value 1.
+    #[cfg(feature = "serde")]
+    pub fn from_settings(settings: &[f64]) -> Option<Self> {
+        let (&[is_rbf, is_rough, labels], rest) = settings.split_first_chunk()?;
+        let (labels, axes) = rest.split_at_checked(labels as usize)?;
+        let axis = |&[column, origin, width, stretch]: &[f64; 4]| Axis {
+            column: column as usize,
+            length: 1.0.into(),
+            warp: (width > 0.0).then_some(Warp { origin, width, stretch }),
+        };
+        let of_labels = |&column: &f64| Labels { column: column as usize, length: 1.0.into() };
+        let kernel = Self {
+            smoothness: if is_rbf == 1.0 { Smoothness::Rbf } else { Smoothness::Matern },
+            variance: 1.0.into(),
+            axes: axes.as_chunks().0.iter().map(axis).collect(),
+            labels: labels.iter().map(of_labels).collect(),
+            rough: (is_rough == 1.0).then(|| Rough { variance: 1.0.into(), length: 1.0.into() }),
+        };
+        Some(kernel.named())
+    }
+
+    /// The same function of the warped columns, as an expression of public kernels.
+    pub fn expanded(&self) -> Product {
+        let columns = Vec::from_iter(self.axes.iter().map(|axis| axis.column));
+        let lengths = |by: f64| self.axes.iter().map(move |axis| by * axis.length.value());
+        let term = |variance: &Hyperparameter, radial: Box<dyn Kernel>| {
+            Constant::new(variance.value()) * radial.on_columns(&columns)
+        };
+        let smooth = match self.smoothness {
+            Smoothness::Matern => Matern::ard(2.5, lengths(1.0)).boxed(),
+            Smoothness::Rbf => Rbf::ard(lengths(1.0)).boxed(),
+        };
+        let rough = self.rough.iter().map(|Rough { variance, length }| {
+            term(variance, Matern::ard(0.5, lengths(length.value())).boxed())
+        });
+        let terms = Sum::new([term(&self.variance, smooth)].into_iter().chain(rough));
+        Product::new([terms.boxed()].into_iter().chain(self.labels.iter().map(Labels::kernel)))
+    }
+
+    fn formula(&self) -> Formula {
+        let rough = self.rough.as_ref();
+        Formula {
+            smooth: self.variance.value(),
+            rough: rough.map_or(0.0, |rough| rough.variance.value()),
+            rate: rough.map_or(1.0, |rough| 1.0 / rough.length.value()),
+        }
+    }
+
+    fn warped(&self, points: Points<'_>) -> DMatrix<f64> {
+        let mut values = Vec::with_capacity(points.len() * self.axes.len());
+        for Axis { column, warp, .. } in &self.axes {
+            let start = values.len();
+            values.extend_from_slice(points.coordinate(*column));
+            warp.inspect(|warp| warp.apply(&mut values[start..]));
+        }
+        DMatrix::from_vec(points.len(), self.axes.len(), values)
+    }
+
+    fn scales(&self) -> Vec<f64> {
+        self.axes.iter().map(|axis| 1.0 / axis.length.value()).collect()
+    }
+
+    /// Multiplies each pair by the correlation of its labels.
+    fn apply_labels(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
+        for labels in &self.labels {
+            let (own, shared) = (a.coordinate(labels.column), (-labels.exponent()).exp());
+            simd::run(
+                #[inline(always)]
+                || {
+                    let columns = tile.chunks_exact_mut(a.len().max(1));
+                    for (entries, other) in columns.zip(b.coordinate(labels.column)) {
+                        for (entry, own) in entries.iter_mut().zip(own) {
+                            *entry *= if own == other { 1.0 } else { shared };
+                        }
+                    }
+                },
+            );
+        }
+    }
+
+    /// `warped` are the numbers of `a` and `b`.
+    fn weigh(
+        &self,
+        [a, b]: [Points<'_>; 2],
+        warped: &[DMatrix<f64>; 2],
+        weights: &[f64],
+    ) -> Weighted {
+        let (mut values, mut slopes) = (weights.to_vec(), vec![0.0; weights.len()]);
+        self.apply_labels(a, b, &mut values);
+        fill_squared_distances(
+            (&warped[0]).into(),
+            (&warped[1]).into(),
+            &self.scales(),
+            &mut slopes,
+        );
+        let totals = match self.smoothness {
+            Smoothness::Matern => self.formula().weigh::<false>(&mut slopes, &mut values),
+            Smoothness::Rbf => self.formula().weigh::<true>(&mut slopes, &mut values),
+        };
+        Weighted { values, slopes, totals }
+    }
+
+    fn sees(&self, points: Points<'_>) -> bool {
+        self.columns().all(|column| column < points.dimensions())
+    }
+
+    fn columns(&self) -> impl Iterator<Item = usize> {
+        self.axes.iter().map(|axis| axis.column).chain(self.labels.iter().map(|it| it.column))
+    }
+}
+
+impl Kernel for Smooth {
+    pairwise_from_tiles!();
+
+    fn hyperparameters(&self) -> Vec<&Hyperparameter> {
+        let mut all = vec![&self.variance];
+        all.extend(self.axes.iter().map(|axis| &axis.length));
+        all.extend(self.labels.iter().map(|labels| &labels.length));
+        all.extend(self.rough.iter().flat_map(|rough| [&rough.variance, &rough.length]));
+        all
+    }
+
+    fn hyperparameters_mut(&mut self) -> Vec<&mut Hyperparameter> {
+        let mut all = vec![&mut self.variance];
+        all.extend(self.axes.iter_mut().map(|axis| &mut axis.length));
+        all.extend(self.labels.iter_mut().map(|labels| &mut labels.length));
+        all.extend(
+            self.rough.iter_mut().flat_map(|rough| [&mut rough.variance, &mut rough.length]),
+        );
+        all
+    }
+
+    /// Whether it is the RBF, whether it is rough, the number of columns of labels, those columns,
+    /// and then each axis's column and warp. A width of 0 stands for no warp.
+    fn settings(&self) -> Vec<f64> {
+        let is_rbf = self.smoothness == Smoothness::Rbf;
+        let head = [f64::from(is_rbf), f64::from(self.rough.is_some()), self.labels.len() as f64];
+        let of_axis = |axis: &Axis| {
+            let Warp { origin, width, stretch } =
+                axis.warp.unwrap_or(Warp { origin: 0.0, width: 0.0, stretch: 0.0 });
+            [axis.column as f64, origin, width, stretch]
+        };
+        let labels = self.labels.iter().map(|labels| labels.column as f64);
+        head.into_iter().chain(labels).chain(self.axes.iter().flat_map(of_axis)).collect()
+    }
+
+    fn validate(&self, columns: usize) -> Result<()> {
+        let count = self.columns().count();
+        require(count <= columns, "the number of columns of Smooth", count as f64, "that of x")?;
+        self.columns().try_for_each(|column| require_index("column", column, columns))
+    }
+
+    fn geometry(&self, typical: &[f64]) -> Geometry {
+        let numbers = self.axes.iter().map(|Axis { column, length, warp }| {
+            (*column, Dimension::Number { length: Some(length.value()), warp: *warp })
+        });
+        let labels = self.labels.iter().map(|it| (it.column, Dimension::levels(it.length.value())));
+        Geometry::new(typical.len(), numbers.chain(labels))
+    }
+
+    fn has_uniform_diagonal(&self) -> bool {
+        true
+    }
+
+    fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
+        if !(self.sees(a) && self.sees(b)) {
+            return tile.fill(f64::NAN);
+        }
+        let warped = [a, b].map(|points| self.warped(points));
+        fill_squared_distances((&warped[0]).into(), (&warped[1]).into(), &self.scales(), tile);
+        match self.smoothness {
+            Smoothness::Matern => self.formula().fill::<false>(tile),
+            Smoothness::Rbf => self.formula().fill::<true>(tile),
+        }
+        self.apply_labels(a, b, tile);
+    }
+
+    fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
+        if !(self.sees(a) && self.sees(b)) {
+            return f64::NAN;
+        }
+        let warped = [a, b].map(|points| self.warped(points));
+        let Weighted { values, slopes, totals } = self.weigh([a, b], &warped, weights);
+        sums[0] += totals.smooth;
+        let (of_axes, rest) = sums[1..].split_at_mut(self.axes.len());
+        let (of_labels, of_rough) = rest.split_at_mut(self.labels.len());
+        contract_lengths(
+            (&warped[0]).into(),
+            (&warped[1]).into(),
+            &self.scales(),
+            &slopes,
+            of_axes,
+        );
+        for (sum, labels) in of_labels.iter_mut().zip(&self.labels) {
+            let [a, b] = [a, b].map(|points| points.coordinate(labels.column));
+            let of_different = simd::run(
+                #[inline(always)]
+                || sum_over_pairs(a, b, &values, |value, gap| if gap == 0.0 { 0.0 } else { value }),
+            );
+            *sum += 2.0 * labels.exponent() * of_different;
+        }
+        simd::add_scaled(of_rough, 1.0, &[totals.rough, totals.by_rough_length]);
+        totals.smooth + totals.rough
+    }
+
+    fn fill_diagonal(&self, _: Points<'_>, out: &mut [Variance]) {
+        let Formula { smooth, rough, .. } = self.formula();
+        out.fill(Variance { signal: smooth + rough, noise: 0.0 });
+    }
+
+    fn contract_diagonal(&self, _: Points<'_>, weights: &[Variance], sums: &mut [f64]) {
+        let (Formula { smooth, rough, .. }, weight) = (self.formula(), total(weights).signal);
+        sums[0] += weight * smooth;
+        simd::add_scaled(&mut sums[1 + self.columns().count()..], weight, &[rough]);
+    }
+
+    fn contract_query(&self, a: Points<'_>, query: &[f64], weights: &[f64], sums: &mut [f64]) {
+        let points = [a, Points::single(query)];
+        if !points.into_iter().all(|points| self.sees(points)) {
+            return sums.fill(f64::NAN);
+        }
+        let warped = points.map(|points| self.warped(points));
+        let slopes = self.weigh(points, &warped, weights).slopes;
+        let mut by_warped = vec![0.0; self.axes.len()];
+        let (rows, scales) = ((&warped[0]).into(), self.scales());
+        contract_point(rows, warped[1].as_slice(), &scales, &slopes, &mut by_warped);
+        for (axis, slope) in self.axes.iter().zip(by_warped) {
+            sums[axis.column] += slope * axis.slope_at(query);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::check;
+
+    const WARP: Warp = Warp { origin: -1.0, width: 0.4, stretch: 0.7 };
+    const POINTS: [[f64; 4]; 4] =
+        [[0.1, 3.0, 9.0, 0.5], [1.7, 3.0, 9.0, -0.2], [-1.4, 8.0, 7.0, 0.9], [0.3, 8.0, 9.0, 0.4]];
+
+    fn kernels() -> [Smooth; 2] {
+        let rough = Rough { variance: 0.3.into(), length: 1.7.into() };
+        [(Smoothness::Matern, Some(rough)), (Smoothness::Rbf, None)].map(|(smoothness, rough)| {
+            let axes = vec![
+                Axis { column: 0, length: 0.8.into(), warp: Some(WARP) },
+                Axis { column: 3, length: 1.3.into(), warp: None },
+            ];
+            let labels = vec![Labels { column: 1, length: 1.1.into() }];
+            Smooth { smoothness, variance: 2.0.into(), axes, labels, rough }.named()
+        })
+    }
+
+    #[test]
+    fn it_is_the_expression_of_the_warped_columns_and_has_its_derivatives() {
+        let warped = |mut point: [f64; 4]| {
+            point[0] = 0.7 * ((point[0] + 1.0) / 0.4).asinh();
+            point
+        };
+        for kernel in kernels() {
+            assert_eq!(check(&kernel, &POINTS), Ok(()));
+            for (a, b) in POINTS.into_iter().flat_map(|a| POINTS.map(|b| (a, b))) {
+                let expected = kernel.expanded().value(&warped(a), &warped(b));
+                assert!((kernel.value(&a, &b) - expected).abs() < 1e-14);
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The function that a model describes, which is E[y | x], in the units of y.
+//!
+//! It is F(f), the mean of an observation if f were known. F is not linear under a transform, so its
+//! moments come from Gauss–Hermite quadrature over f, and its covariances from Mehler's series.
+
+use std::array;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::distribution::{Distribution, Level, Point};
+use super::moments::Moments;
+use crate::model::{Map, Response, Scale};
+
+/// The nodes from the middle outwards, with their weights.
+const NODES: [(f64, f64); 6] = [
+    (0.0, 0.369_408_369_408_369_3),
+    (0.928_868_997_381_064, 0.242_240_299_873_969_97),
+    (1.876_035_020_154_846, 0.066_138_746_071_057_78),
+    (2.865_123_160_643_645, 0.006_720_285_235_537_271),
+    (3.936_166_607_129_977, 1.956_719_302_712_236e-4),
+    (5.188_001_224_374_870_5, 8.121_849_790_214_909e-7),
+];
+/// The Hermite polynomials that those nodes tell apart, besides the constant.
+const TERMS: usize = 10;
+
+/// In the units of y.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Summary {
+    pub mean: f64,
+    pub latent: f64,
+    pub observation: f64,
+}
+
+/// F for one factor of the tails, as a function of the standard normal error of f.
+struct Expansion {
+    mean: f64,
+    /// That of f.
+    deviation: f64,
+    /// Its coefficients in the orthonormal Hermite polynomials, from the first on. Under the logarithm
+    /// the series has a closed sum, and this holds only the part of the mean that grows with f.
+    terms: [f64; TERMS],
+}
+
+impl Distribution<'_> {
+    /// F(f), where the tails have this factor.
+    pub fn function_at(self, f: f64, factor: f64) -> f64 {
+        if self.response.is_linear() {
+            return f;
+        }
+        self.moments_of(self.at(self.point.given(f)).parts_given(factor)).mean
+    }
+
+    /// The standard error of what rare values add to the function.
+    pub fn doubt(self) -> f64 {
+        let (Some(rare), factor) = (self.response.rare, self.response.tails.scale) else {
+            return 0.0;
+        };
+        let gap = self.moments_of(self.rare_parts(factor)).mean
+            - self.moments_of(self.ordinary_parts(factor)).mean;
+        rare.doubt * self.point.share * (1.0 - self.point.share) * gap
+    }
+
+    fn expansion(self, factor: f64) -> Expansion {
+        let (location, deviation) =
+            (self.point.location, factor * self.point.variance.signal.sqrt());
+        let mut terms = [0.0; TERMS];
+        if self.response.transform.0 == Map::Log {
+            let mean = self.moments_of(self.parts_given(factor)).mean;
+            terms[0] = mean - self.point.share * self.response.point_mass().unwrap_or(0.0);
+            return Expansion { mean, deviation, terms };
+        }
+        let (middle, mut rise) = (self.function_at(location, factor), 0.0);
+        for (node, weight) in
+            NODES[1..].iter().flat_map(|&(node, weight)| [(-node, weight), (node, weight)])
+        {
+            let value = weight * (self.function_at(location + deviation * node, factor) - middle);
+            let (mut lower, mut polynomial) = (1.0, node);
+            rise += value;
+            for (term, order) in terms.iter_mut().zip((1..).map(f64::from)) {
+                *term += value * polynomial;
+                (lower, polynomial) =
+                    (polynomial, (node * polynomial - order.sqrt() * lower) / (order + 1.0).sqrt());
+            }
+        }
+        Expansion { mean: middle + rise, deviation, terms }
+    }
+
+    /// The variance of the function.
+    pub fn latent_variance(self) -> f64 {
+        if self.response.is_linear() {
+            return self.point.variance.signal * self.response.tails.variance();
+        }
+        let of_scale = |Scale { probability, factor }| {
+            let own = self.expansion(factor);
+            (
+                probability,
+                Moments { mean: own.mean, variance: own.covariance(&own, 1.0, self.response) },
+            )
+        };
+        Moments::mixture(self.response.tails.scales().map(of_scale)).variance + self.doubt().powi(2)
+    }
+
+    #[inline]
+    pub fn summary(self) -> Summary {
+        let Point { location, variance, .. } = self.point;
+        if self.response.is_linear() && self.response.is_symmetric() {
+            let [latent, observation] = [variance.signal, variance.signal + variance.noise]
+                .map(|it| it * self.response.tails.variance());
+            return Summary { mean: location, latent, observation };
+        }
+        let (observed, latent) = (self.moments(), self.latent_variance());
+        // Where the noise is negligible, rounding could put the two in the wrong order.
+        let latent = if latent > observed.variance { observed.variance } else { latent };
+        Summary { mean: observed.mean, latent, observation: observed.variance }
+    }
+
+    /// The value that the function lies below with this probability.
+    pub fn latent_quantile(self, Level { error, .. }: Level) -> f64 {
+        let (location, tails) = (self.point.location, self.response.tails);
+        let f = location + error * self.point.variance.signal.sqrt();
+        if self.response.is_linear() {
+            return f;
+        }
+        let at = |f: f64| {
+            tails.scales().map(|it| it.probability * self.function_at(f, it.factor)).sum::<f64>()
+        };
+        let (middle, end) = (at(location), at(f));
+        middle + (end - middle).hypot(error * self.doubt()).copysign(error)
+    }
+}
+
+impl Expansion {
+    fn covariance(&self, other: &Self, correlation: f64, response: &Response) -> f64 {
+        if response.transform.0 == Map::Log {
+            return self.terms[0]
+                * other.terms[0]
+                * (correlation * self.deviation * other.deviation).exp_m1();
+        }
+        let products: [f64; TERMS] = array::from_fn(|k| self.terms[k] * other.terms[k]);
+        products.iter().rfold(0.0, |sum, product| (sum + product) * correlation)
+    }
+}
+
+/// The covariance of the function at these points, where f has this one. It leaves out the doubt.
+pub fn covariance(response: &Response, points: &[Point], of_f: &DMatrix<f64>) -> DMatrix<f64> {
+    if response.is_linear() {
+        return of_f * response.tails.variance();
+    }
+    let (count, deviations) = (points.len(), of_f.map_diagonal(f64::sqrt));
+    let of_scale = |Scale { probability, factor }| {
+        (
+            probability,
+            Vec::from_iter(
+                points.iter().map(|&point| Distribution { response, point }.expansion(factor)),
+            ),
+        )
+    };
+    let scales = Vec::from_iter(response.tails.scales().map(of_scale));
+    let means = DVector::from_fn(count, |i, _| {
+        scales.iter().map(|(probability, all)| probability * all[i].mean).sum::<f64>()
+    });
+    let mut covariance = DMatrix::zeros(count, count);
+    for (probability, all) in &scales {
+        for (i, j) in (0..count).flat_map(|j| (j..count).map(move |i| (i, j))) {
+            let correlation = of_f[(i, j)] / (deviations[i] * deviations[j]).max(f64::MIN_POSITIVE);
+            let within = all[i].covariance(&all[j], correlation.clamp(-1.0, 1.0), response);
+            let between = (all[i].mean - means[i]) * (all[j].mean - means[j]);
+            covariance[(i, j)] += probability * (within + between);
+        }
+    }
+    covariance.fill_upper_triangle_with_lower_triangle();
+    covariance
+}

@@ -1,0 +1,79 @@
+//! The rows that lie far from the rest, and what the fit did with each kind.
+
+use crate::data::{Cause, ColumnNames, Dataset};
+use crate::kernel::{Group, expression};
+use crate::model::{Feature, Place, RareValues};
+use crate::numerics::statistics::distinct_in_order;
+use crate::posterior::Posterior;
+use crate::text::{Number, list, some_of};
+
+pub fn sentences(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
+    let features = posterior.model.observation.features.iter().map(|it| feature(it, names));
+    let discounted = [accidents(posterior), codes(posterior.data()), rare_values(posterior)];
+    discounted.into_iter().flatten().chain(features).collect()
+}
+
+/// `None` if no row has that cause.
+fn rows(data: &Dataset, cause: Cause) -> Option<Vec<usize>> {
+    Some(data.discounted_for(&[cause])).filter(|rows| !rows.is_empty())
+}
+
+fn accidents(posterior: &Posterior) -> Option<String> {
+    let rows = some_of(&rows(posterior.data(), Cause::Accident)?);
+    let doubt = match expression::terms(&*posterior.model.kernel).into_iter().any(Group::is_doubt) {
+        true => " A very narrow feature would look the same, so the intervals there cover both.",
+        false => "",
+    };
+    Some(format!(
+        "These rows are discounted as outliers, because the others contradict them: {rows}.{doubt}"
+    ))
+}
+
+fn codes(data: &Dataset) -> Option<String> {
+    let rows = rows(data, Cause::Code)?;
+    let values = distinct_in_order(data.y.select_rows(&rows).as_slice());
+    let verb = if values.len() == 1 { "is taken for a code" } else { "are taken for codes" };
+    let values = list(&Vec::from_iter(values.into_iter().map(|it| Number(it).to_string())));
+    Some(format!(
+        "These rows are discounted as outliers, because {values} {verb}: {}.",
+        some_of(&rows)
+    ))
+}
+
+fn rare_values(posterior: &Posterior) -> Option<String> {
+    let (observation, rows) =
+        (&posterior.model.observation, posterior.data().discounted_for(&[Cause::Rare]));
+    let rows = if rows.is_empty() { "none".to_owned() } else { some_of(&rows) };
+    let chance = match observation.odds.as_ref()?.terms.is_empty() {
+        true => "the same probability everywhere",
+        false => "a probability that depends on x",
+    };
+    Some(match observation.response.rare?.values {
+        RareValues::Tail(_) => format!(
+            "These rows are a tail, far to one side of the rest: {rows}. Predictions and their \
+             means include such values, with {chance}."
+        ),
+        RareValues::PointMass(value) => format!(
+            "These rows are a point mass at {}: {rows}. It does not bend the function of the \
+             others, and predictions include it with {chance}.",
+            Number(value)
+        ),
+    })
+}
+
+fn feature(Feature { rows, place }: &Feature, names: &ColumnNames) -> String {
+    let at = |(j, &value): (usize, &f64)| format!("{} is {}", names.describe(j), Number(value));
+    let place = match place {
+        Place::Level { column, value } => format!("where {}", at((*column, value))),
+        Place::Near(point) => {
+            format!("near where {}", list(&Vec::from_iter(point.iter().enumerate().map(at))))
+        }
+    };
+    let reason = match rows {
+        1 => "Its one row lies far from the rest, but no other contradicts it, so it is".to_owned(),
+        _ => {
+            format!("Its {rows} rows lie far from the rest but agree with each other, so they are")
+        }
+    };
+    format!("There is a feature {place}. {reason} kept.")
+}

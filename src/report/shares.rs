@@ -1,0 +1,72 @@
+//! How much of the variation of y each term of the default model carries.
+
+use crate::data::ColumnNames;
+use crate::kernel::smooth::Smooth;
+use crate::kernel::{Group, Kernel, Kind, Points, expression, tiles};
+use crate::numerics::statistics::{mean, spread_indices};
+use crate::posterior::Posterior;
+use crate::text::{Number, list};
+
+/// Enough rows for each share to within a few percent of itself.
+const ROWS: usize = 200;
+
+struct Share {
+    name: String,
+    variance: f64,
+}
+
+/// The variance among these points that a function from this kernel is expected to have.
+fn variation(kernel: &dyn Kernel, points: Points<'_>) -> f64 {
+    let (matrix, count) = (tiles::matrix(kernel, points, points), points.len() as f64);
+    let of_diagonal: f64 = matrix.diagonal().column_vector().iter().sum();
+    ((of_diagonal - matrix.sum() / count) / (count - 1.0)).max(0.0)
+}
+
+fn name(term: &dyn Kernel, names: &ColumnNames, columns: usize) -> String {
+    let kinds = Vec::from_iter(term.hyperparameters().iter().map(|p| (p.kind(), p.value())));
+    let period = kinds.iter().find(|(kind, _)| matches!(kind, Kind::Period { .. }));
+    let has_length = kinds.iter().any(|(kind, _)| matches!(kind, Kind::Length { .. }));
+    match (term.name(), period, &expression::label_columns(term, columns)[..]) {
+        ("Slopes", ..) => "a linear trend".to_owned(),
+        ("Splines", ..) => "curves of single columns".to_owned(),
+        ("Bumps", ..) => "a local feature".to_owned(),
+        (_, Some(&(_, period)), _) => format!("the season of {}", Number(period)),
+        (_, _, &[column]) if !has_length => format!("the levels of {}", names.describe(column)),
+        ("Offsets", ..) => "offsets at repeated values".to_owned(),
+        _ if expression::contains(term, "Matern", &[0.5]) => "rough detail".to_owned(),
+        _ => "a smooth function".to_owned(),
+    }
+}
+
+/// `None` if there is no variation to divide.
+pub fn sentence(posterior: &Posterior, names: &ColumnNames) -> Option<String> {
+    let (model, x) = (&posterior.model, &posterior.data().x);
+    let sample = x.select_rows(&spread_indices(x.nrows(), ROWS));
+    let (points, mut shares) = (Points::from(&sample), Vec::new());
+    for term in expression::terms(&*model.kernel).into_iter().filter(|&term| !Group::is_doubt(term))
+    {
+        let without_rough = |leaf: &dyn Kernel| match Smooth::of(leaf) {
+            Some(smooth) => Smooth { rough: None, ..smooth.clone() }.boxed(),
+            None => leaf.boxed(),
+        };
+        let variance = variation(&*expression::map_leaves(term, &without_rough), points);
+        shares.push(Share { name: name(term, names, x.ncols()), variance });
+        let variance = variation(term, points) - variance;
+        shares.push(Share { name: "rough detail".to_owned(), variance });
+    }
+    let noise = Vec::from_iter(model.variances_at(points).iter().map(|it| it.noise));
+    shares.push(Share { name: "noise".to_owned(), variance: mean(&noise) });
+    let total =
+        Some(shares.iter().map(|it| it.variance).sum::<f64>()).filter(|it| it.is_normal())?;
+    // Terms of one kind count as one.
+    shares.sort_by(|a, b| a.name.cmp(&b.name));
+    shares.dedup_by(|next, kept| {
+        (next.name == kept.name).then(|| kept.variance += next.variance).is_some()
+    });
+    shares.sort_by(|a, b| b.variance.total_cmp(&a.variance));
+    let percent = |share: &Share| (100.0 * share.variance / total).round();
+    let shown = shares.iter().filter(|share| percent(share) >= 1.0);
+    let shown =
+        Vec::from_iter(shown.map(|share| format!("{}% from {}", percent(share), share.name)));
+    Some(format!("The variation comes {}.", list(&shown)))
+}

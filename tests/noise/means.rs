@@ -1,0 +1,61 @@
+//! The mean is E[y | x], whatever the shape of the noise.
+
+use crate::common::{assert_all_near, assert_mentions, assert_near};
+use crate::data::{Random, chosen, covers, mean, noise_deviation};
+
+#[test]
+fn skewed_noise_leaves_the_mean_and_the_deviation_unbiased() {
+    let kinds: [(fn(&mut Random) -> f64, f64); 4] = [
+        (|random| random.normal().powi(2), 2f64.sqrt()),
+        (|random| -random.uniform().ln(), 1.0),
+        (|random| random.uniform().ln(), 1.0),
+        (|random| (0.8 * random.normal() - 0.32).exp(), 0.947),
+    ];
+    for (seed, (factor, deviation)) in (0..).zip(kinds) {
+        let table =
+            Random::new(seed).table(3000, 1, |x, random| (1.0 + 2.0 * x[0]) * factor(random));
+        let gp = table.fit();
+        let found = gp.predict_mean(&table.x).unwrap().mean();
+        assert_near(&chosen(&gp), found / mean(table.y), 1.0, 0.03);
+        assert_near(&chosen(&gp), noise_deviation(&gp, &[0.5]) / (2.0 * deviation), 1.0, 0.15);
+    }
+}
+
+#[test]
+fn a_tail_is_in_the_mean_and_leaves_the_median() {
+    for (seed, (rows, size)) in
+        (0..).zip([(400, 1e3), (400, -1e3), (150, 1e5), (400, 60.0), (1200, 1e3)])
+    {
+        let table = Random::new(seed).table(rows, 2, |x, random| {
+            let claim = f64::from(random.uniform() < 0.05 + 0.1 * x[0]) * random.normal().exp();
+            50.0 + 5.0 * random.normal() + size * claim
+        });
+        let gp = table.fit();
+        let prediction = gp.predict(&table.x).unwrap();
+        let excess = (prediction.mean().mean() - 50.0) / (mean(table.y) - 50.0);
+        assert_near(&chosen(&gp), excess, 1.0, 0.1);
+        assert_near(&chosen(&gp), prediction.median().mean(), 50.0, 2.0);
+        assert_mentions(chosen(&gp), &["tail"]);
+    }
+}
+
+#[test]
+fn draws_of_the_function_average_to_the_mean() {
+    let x = (0..300).map(|t| vec![f64::from(t) / 30.0]).collect();
+    let gp = Random::new(0).observe(x, |x, random| (x[0].sin() + random.normal()).exp()).fit();
+    let queries = [1.5, 4.0, 8.0];
+    let draws = gp.predict_joint(&queries).unwrap().draws(20_000, 0).unwrap().column_mean();
+    let functions = Vec::from_iter((0..200).map(|seed| gp.draw_function(seed).unwrap()));
+    for (query, drawn) in queries.into_iter().zip(&draws) {
+        let at = gp.predict_one(&[query]).unwrap();
+        let of_functions = mean(functions.iter().map(|it| it.value(&[query]).unwrap()));
+        assert_all_near(
+            "the draws",
+            &[drawn / at.mean(), of_functions / at.mean()],
+            &[1.0; 2],
+            0.04,
+        );
+        assert!(covers(at.latent_interval(0.5).unwrap(), at.mean()));
+        assert!(covers(at.latent_interval(0.99).unwrap(), (query.sin() + 0.5).exp()));
+    }
+}
