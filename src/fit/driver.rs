@@ -97,7 +97,7 @@ pub fn fitter<'f, 'a, 'w>(
         inputs: Arc::new(inputs),
         ignored,
         backend,
-        is_sample: false,
+        sample_of: None,
     })
 }
 
@@ -152,7 +152,7 @@ fn choose_on_sample(
         inputs,
         ignored: Vec::new(),
         backend,
-        is_sample: true,
+        sample_of: Some(all.data.len()),
     };
     let outliers = first.outliers.iter().filter_map(|row| sample.rows.binary_search(row).ok());
     let start = Hypothesis { outliers: outliers.collect(), ..first.clone() };

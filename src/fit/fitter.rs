@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::choices::{Choices, KernelSource, Policies};
 use super::objective::{Candidate, Objective, Position};
-use super::recipe::{Recipe, Units};
+use super::recipe::{Recipe, Units, affordable_functions};
 use super::record::Record;
 use super::refinement::{Gain, Refinement};
 use super::residuals::Residuals;
@@ -78,8 +78,8 @@ pub struct Fitter<'f, 'a, 'w> {
     /// The rows that say nothing about θ or the noise, in order.
     pub ignored: Vec<usize>,
     pub backend: Backend,
-    /// Whether the model will go on to more rows than these.
-    pub is_sample: bool,
+    /// The rows that the model will go on to, if these are only a sample of them.
+    pub sample_of: Option<usize>,
 }
 
 /// A row that was entered twice would pass for proof of no noise, and one with huge known noise
@@ -112,13 +112,10 @@ impl Fitter<'_, '_, '_> {
             return Ok(Hypothesis { model: choices.model(kernel.clone()), recipe: None, outliers });
         }
         let model = choices.model(Constant::new(1.0).into());
-        let recipe = Recipe::new(
-            choices,
-            &self.trusted(&[]).x,
-            inputs,
-            self.units(&model, &outliers)?,
-            self.backend.limit,
-        );
+        let (x, units) = (self.trusted(&[]).x, self.units(&model, &outliers)?);
+        let functions =
+            affordable_functions(self.sample_of.unwrap_or(x.nrows()), self.backend.limit);
+        let recipe = Recipe::new(choices, &x, inputs, units, functions);
         Ok(Hypothesis { model, recipe: None, outliers }.with_recipe(recipe))
     }
 

@@ -22,7 +22,8 @@ pub fn is_far_outside(z: f64, &Range { start: least, end: greatest }: &Range<f64
 /// Whether it is written with nothing but three or more nines, as codes for a missing value are.
 pub fn is_sentinel(y: f64) -> bool {
     let digits = format!("{:e}", y.abs()).split('e').next().unwrap_or("").replace('.', "");
-    digits.len() >= 3 && digits.bytes().all(|digit| digit == b'9')
+    // Smaller positive ones, such as 9.99, are ordinary prices.
+    !(0.0..999.0).contains(&y) && digits.len() >= 3 && digits.bytes().all(|digit| digit == b'9')
 }
 
 /// Rows far from the rest that x tells apart, and that a fit has therefore kept.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
 use super::format::ensure;
+use super::number::Exact;
 use super::surface::SavedSurface;
 use crate::data::{Cause, Dataset};
 use crate::error::Result;
@@ -36,7 +37,7 @@ struct SavedRare {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum SavedValues {
     Tail(SavedShape),
-    PointMass(f64),
+    PointMass(Exact),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -74,7 +75,7 @@ impl SavedErrors {
             response.rare.zip(odds.as_ref()).map(|(Rare { values, doubt }, odds)| SavedRare {
                 values: match values {
                     RareValues::Tail(shape) => SavedValues::Tail(saved_shape(&shape)),
-                    RareValues::PointMass(value) => SavedValues::PointMass(value),
+                    RareValues::PointMass(value) => SavedValues::PointMass(value.into()),
                 },
                 doubt,
                 odds: SavedSurface::new(odds),
@@ -107,6 +108,7 @@ impl SavedErrors {
             let values = match *values {
                 SavedValues::Tail(ref shape) => RareValues::Tail(restored_shape(shape)?),
                 SavedValues::PointMass(value) => {
+                    let value = f64::from(value);
                     ensure(
                         observation.response.transform.forward(value).is_finite(),
                         "a rare value is out of range",
@@ -149,7 +151,7 @@ impl SavedErrors {
         if let Some(SavedRare { values, doubt, odds }) = rare {
             match values {
                 SavedValues::Tail(shape) => checksum.add(shape.iter().flatten().copied()),
-                SavedValues::PointMass(value) => checksum.add([*value]),
+                SavedValues::PointMass(value) => checksum.add([f64::from(*value)]),
             }
             checksum.add([*doubt]);
             odds.add_to(checksum);

@@ -39,7 +39,7 @@ impl SavedSearch {
 impl SavedSearch<i64> {
     pub fn new(Settings { restarts, seed, max_evaluations, time_limit }: Settings) -> Self {
         Self {
-            restarts,
+            restarts: restarts.map(capped_count),
             seed: seed.cast_signed(),
             max_evaluations: max_evaluations.map(capped_count),
             time_limit: time_limit.map(|limit| SavedDuration {

@@ -61,10 +61,10 @@ impl SavedSurface {
                     components([ranges, centres, loadings], columns)?
                 }
                 SavedBasis::Functions { name, settings } => {
-                    let functions = BasisFunctions::from_settings(
-                        name,
-                        &Vec::from_iter(settings.iter().map(|&it| it.into())),
-                    );
+                    let settings = Vec::from_iter(settings.iter().map(|&it| f64::from(it)));
+                    ensure(!settings.iter().any(|it| it.is_nan()), MISMATCH)?;
+                    let functions = BasisFunctions::from_settings(name, &settings)
+                        .filter(|functions| functions.settings() == settings);
                     ensure(functions.iter().all(|it| it.validate(columns).is_ok()), MISMATCH)?;
                     functions
                         .map(SurfaceBasis::Functions)

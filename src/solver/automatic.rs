@@ -24,7 +24,7 @@ use crate::numerics::triangular;
 
 /// The budget is one dense factor of this many rows, which takes a few seconds and under 1 GiB.
 const MOST_DENSE_ROWS: usize = 10_000;
-const FLOPS: f64 = MOST_DENSE_ROWS.pow(3) as f64 / 3.0;
+const FLOPS: f64 = (MOST_DENSE_ROWS as u64).pow(3) as f64 / 3.0;
 
 /// The rows at which the approximations are compared.
 const PROBES: usize = 64;

@@ -29,11 +29,7 @@ pub fn response(fitter: &Fitter<'_, '_, '_>, posterior: &Posterior, parameters: 
     if let Some(HeldOutGroups { residuals, count }) =
         is_default.then(|| held_out_groups(fitter, posterior)).flatten()
     {
-        return with(
-            errors::tails(&residuals, count).distribution,
-            Shape::default(),
-            if 1.0 > 0.0 { count } else { rows },
-        );
+        return with(errors::tails(&residuals, count).distribution, Shape::default(), count);
     }
     let residuals = held_out_rows(fitter, posterior);
     let tails = errors::tails(&residuals, rows);
@@ -80,5 +76,5 @@ fn held_out_groups(fitter: &Fitter<'_, '_, '_>, posterior: &Posterior) -> Option
     let (residuals, count) = (Residual::of_groups(posterior, &groups).ok()?, groups.len() as f64);
     let square = mean(&Vec::from_iter(residuals.iter().map(|it| it.standardized().powi(2))));
     // The mean square of that many standard normal errors has this deviation.
-    (square > 1.0 + 1.0 * (2.0 / count).sqrt()).then_some(HeldOutGroups { residuals, count })
+    (square > 1.0 + (2.0 / count).sqrt()).then_some(HeldOutGroups { residuals, count })
 }

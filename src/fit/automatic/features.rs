@@ -71,7 +71,8 @@ impl Suspects<'_> {
     /// The values of a column at which most rows are suspects on one side.
     fn levels(&self, j: usize) -> Vec<Found> {
         let (x, mut found) = (&self.context.data().x, Vec::new());
-        let levels = groups(column(x, j));
+        let mut levels = groups(column(x, j));
+        levels.iter_mut().for_each(|level| level.retain(|&row| self.is_informative(row)));
         if 2 * levels.len() > x.nrows() {
             return found;
         }

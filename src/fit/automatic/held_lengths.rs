@@ -24,7 +24,7 @@ pub fn propose(
     recipe: &Recipe,
 ) -> Option<Alternative> {
     // More rows may show what a sample does not, and no run could free the lengths.
-    let mut held = (!fitter.is_sample).then(|| recipe.clone())?;
+    let mut held = fitter.sample_of.is_none().then(|| recipe.clone())?;
     let [latent] = &mut held.latents[..] else { return None };
     let count = Some(latent.smooth.axes.iter().filter(|it| it.length.is_free()).count())
         .filter(|&it| it > 1)?;

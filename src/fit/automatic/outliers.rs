@@ -173,7 +173,7 @@ fn unexplained(context: Context<'_>, mut suspects: Vec<usize>, trusted: &[usize]
     // Between rows a function may stray far more than its kernel expects, but not more than y varies.
     suspects.retain(|&row| {
         let residual = residuals.all[row];
-        residual.error().abs() > 1.0 * (1.0 - residual.noise_share()) * spread
+        residual.error().abs() > (1.0 - residual.noise_share()) * spread
     });
     // Where y is often tied, a surprise is just one of the rarer values.
     if context.is_tied() || (suspects.len() <= MOST_LUCKY && residuals.are_noise_free(trusted)) {

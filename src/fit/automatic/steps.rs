@@ -57,6 +57,10 @@ pub fn choose(
         return Ok(trial);
     }
     let Ok(again) = start_again(fitter, union(outliers, &of_features)) else { return Ok(trial) };
+    // A limit may have ended that run near its start.
+    if !fitter.may_search() {
+        return Ok(trial);
+    }
     let again = choose_signal(fitter, again);
     Ok(refine_noise(fitter, again))
 }

@@ -124,6 +124,6 @@ fn smoother(
     let is_feasible = other.held == present.held && other.flops <= MOST_SLOWDOWN * present.flops;
     is_feasible.then_some(Alternative {
         starts,
-        price: if fitter.is_sample { PRICE_OF_RBF_ON_SAMPLE } else { PRICE_OF_RBF },
+        price: if fitter.sample_of.is_some() { PRICE_OF_RBF_ON_SAMPLE } else { PRICE_OF_RBF },
     })
 }

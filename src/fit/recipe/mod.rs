@@ -6,5 +6,5 @@ mod terms;
 mod units;
 mod warps;
 
-pub use terms::{Latent, Recipe};
+pub use terms::{Latent, Recipe, affordable_functions};
 pub use units::Units;

@@ -66,14 +66,19 @@ pub struct Latent {
     pub noise: Hyperparameter,
 }
 
+/// How many basis functions a model of this many rows may have.
+pub fn affordable_functions(rows: usize, limit: MemoryLimit) -> usize {
+    MOST_VALUES.min(limit.0 / BYTES_OF_LIMIT_PER_VALUE) as usize / rows
+}
+
 impl Recipe {
-    /// With every value at the median of its prior.
+    /// With every value at the median of its prior, and at most `affordable` basis functions.
     pub fn new(
         choices: &Choices,
         x: &DMatrix<f64>,
         inputs: &InputScales,
         units: Units,
-        limit: MemoryLimit,
+        affordable: usize,
     ) -> Self {
         let latents = (0..units.outputs.len()).map(|j| Latent::plain(choices, inputs, &units, j));
         let mut recipe = Self {
@@ -83,7 +88,7 @@ impl Recipe {
             units,
         };
         if choices.structure != Some(false) && choices.outputs.is_none() {
-            recipe.add_terms(choices, x, limit);
+            recipe.add_terms(choices, x, affordable);
         }
         recipe
     }
@@ -93,9 +98,8 @@ impl Recipe {
         self.units.outputs[0].size.mean_square
     }
 
-    fn add_terms(&mut self, choices: &Choices, x: &DMatrix<f64>, limit: MemoryLimit) {
+    fn add_terms(&mut self, choices: &Choices, x: &DMatrix<f64>, affordable: usize) {
         let (variance, latent) = (minor_around(self.variance()), &mut self.latents[0]);
-        let affordable = MOST_VALUES.min(limit.0 / BYTES_OF_LIMIT_PER_VALUE) as usize / x.nrows();
         let columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
         let sample = x.select_rows(&spread_indices(x.nrows(), MOST_ROWS));
         let is_curve = columns.len() == 1 && choices.categorical.is_empty();
