@@ -19,6 +19,7 @@ impl Interval<f64> {
     pub(super) fn between(ends: [Level; 2], quantile: impl Fn(Level) -> f64) -> Result<Self> {
         let [lower, upper] = ends.map(quantile);
         require_computed("the interval", &[upper - lower])?;
-        Ok(Self { lower, upper })
+        // Rounding could put the ends of a very narrow interval in the wrong order.
+        Ok(Self { lower, upper: upper.max(lower) })
     }
 }

@@ -161,7 +161,7 @@ impl<'a> Builder<'a> {
         self
     }
 
-    /// The solver. By default your own kernel is solved exactly, and the default fit uses neighbours
+    /// The solver. By default your own kernel is solved exactly, and the default fit approximates
     /// on large data.
     pub fn solver(mut self, solver: Solver) -> Self {
         self.choices.solver = solver;

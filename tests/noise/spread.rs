@@ -76,3 +76,19 @@ fn the_order_of_the_rows_does_not_matter() {
         assert_all_relative("the deviations", first.as_slice(), second.as_slice(), 0.01);
     }
 }
+
+#[test]
+#[ignore = "a known fault: a transform with varying noise overstates the mean beside many zeros"]
+fn the_mean_of_rain_is_not_overstated() {
+    let rain = |x: &[f64], random: &mut Random| {
+        let is_wet = random.uniform() < 1.0 / (1.0 + (3.0 - 6.0 * x[0]).exp());
+        f64::from(is_wet) * (2.0 + 8.0 * x[1]) * -(1.0 - random.uniform()).ln()
+    };
+    let means = (0..4).map(|seed| {
+        let random = &mut Random::new(seed);
+        let gp = random.table(300, 2, rain).fit();
+        gp.predict_mean(&random.points(1000, 2)).unwrap().mean()
+    });
+    // Half of the days are wet, and those average 6.
+    assert_near("the mean", mean(means), 3.0, 0.45);
+}

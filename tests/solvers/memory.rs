@@ -120,7 +120,8 @@ fn a_gross_value_is_discounted_whether_or_not_the_limit_has_room_for_two_factors
     let targets = DMatrix::from_columns(&[y.clone(), -y]);
     let [tight, roomy] = [2_400_000, 1 << 30].map(|limit| {
         let builder = GaussianProcessRegressor::automatic().solver(Solver::Dense).restarts(0);
-        let mut gp = builder.memory_limit(limit).fit(&x, &targets).unwrap();
+        // The limit would otherwise also change how many basis functions the model has.
+        let mut gp = builder.structure(false).memory_limit(limit).fit(&x, &targets).unwrap();
         gp.add_observations(&[[5.0; 3]], &[[1e9, 2.9]]).unwrap();
         assert!(gp.outliers().contains(&300), "with {limit} bytes");
         gp.predict_means(&[[5.0; 3]]).unwrap()

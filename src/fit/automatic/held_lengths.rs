@@ -38,9 +38,9 @@ pub fn propose(
     // Rough detail and the pieces of splines could follow the noise as the lengths did.
     (latent.smooth.rough, latent.splines) = (None, None);
     // The noise takes over what the lengths explained.
-    latent
-        .noise
-        .set_value(latent.noise.value().max(latent.smooth.variance.value().min(recipe.variance())));
+    latent.noise.set_value(
+        latent.noise.value().max(latent.smooth.variance.value().min(recipe.variance_of_y())),
+    );
     let gain = gain_over_noise(&fitter.examine(trial)?.posterior);
     (gain < CLEAR_SIGNAL * by_chance).then(|| Alternative { starts: vec![held], price: -by_chance })
 }

@@ -43,10 +43,8 @@ pub fn revised(context: Context<'_>) -> Option<Revision> {
     let has_surface = context.model().observation.noise.is_some();
     let shows_noise =
         || residuals.trusted.len() >= FEWEST_ROWS && !residuals.are_noise_free(&residuals.trusted);
-    // Errors at ties do not keep their shape as the noise grows, and a transform turns that into bias.
-    let keeps_shape = || context.model().transform().is_identity() || !context.is_tied();
-    let is_open = (policy == Policy::Forced && !has_surface)
-        || (policy != Policy::Off && shows_noise() && keeps_shape());
+    let is_open =
+        (policy == Policy::Forced && !has_surface) || (policy != Policy::Off && shows_noise());
     is_open
         .then(|| fit(context, policy == Policy::Forced))?
         .filter(|it| has_surface || it.surface.is_some())

@@ -121,7 +121,7 @@ struct Start {
 
 fn with_season(recipe: &Recipe, time: Time, shape: Shape, start: Start) -> Recipe {
     let Start { period, share, length, noise } = start;
-    let (mut recipe, signal) = (recipe.clone(), recipe.variance());
+    let (mut recipe, signal) = (recipe.clone(), recipe.variance_of_y());
     let variance = starting_at(share * signal, around(USUAL_SHARE * signal, SIGNAL_SCALE));
     let period =
         around(period, LENGTH_SCALE).with_bounds(period / PERIOD_LEEWAY, PERIOD_LEEWAY * period);

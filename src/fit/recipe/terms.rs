@@ -94,12 +94,12 @@ impl Recipe {
     }
 
     /// The variance of y, for a model of one output.
-    pub fn variance(&self) -> f64 {
+    pub fn variance_of_y(&self) -> f64 {
         self.units.outputs[0].size.mean_square
     }
 
     fn add_terms(&mut self, choices: &Choices, x: &DMatrix<f64>, affordable: usize) {
-        let (variance, latent) = (minor_around(self.variance()), &mut self.latents[0]);
+        let (variance, latent) = (minor_around(self.variance_of_y()), &mut self.latents[0]);
         let columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
         let sample = x.select_rows(&spread_indices(x.nrows(), MOST_ROWS));
         let is_curve = columns.len() == 1 && choices.categorical.is_empty();
@@ -141,7 +141,7 @@ impl Recipe {
 
     /// For those of its repeated columns that are among these.
     pub fn add_numeric_offsets(&mut self, columns: &[usize]) {
-        let variance = minor_around(self.variance());
+        let variance = minor_around(self.variance_of_y());
         let chosen =
             self.repeated.iter().filter(|it| it.columns().iter().all(|j| columns.contains(j)));
         self.latents[0]
