@@ -20,9 +20,9 @@ pub(crate) use components::Components;
 pub(crate) use distribution::{Distribution, Point, log_density};
 pub(crate) use groups::{Groups, Member};
 pub use mean::Mean;
-pub(crate) use observation::{
-    Feature, GROSS, Observation, Place, Transformed, is_far_outside, is_sentinel,
-};
+#[cfg(feature = "serde")]
+pub(crate) use observation::Observation;
+pub(crate) use observation::{Feature, GROSS, Place, Transformed, is_far_outside, is_sentinel};
 pub(crate) use polynomials::Polynomials;
 pub(crate) use response::{MOST_PARTS, Part, Rare, RareValues, Response, Shape};
 pub(crate) use specification::Model;

@@ -5,8 +5,8 @@ use crate::data::{Random, chosen, covers, mean, noise_deviation};
 
 #[test]
 fn skewed_noise_leaves_the_mean_and_the_deviation_unbiased() {
-    type Observe = fn(&mut Random) -> f64;
-    let kinds: [(Observe, f64); 4] = [
+    type Noise = fn(&mut Random) -> f64;
+    let kinds: [(Noise, f64); 4] = [
         (|random| random.normal().powi(2), 2f64.sqrt()),
         (|random| -random.uniform().ln(), 1.0),
         (|random| random.uniform().ln(), 1.0),
