@@ -178,3 +178,8 @@ pub(crate) fn known_noise(rows: usize, noise: &DMatrix<f64>) -> Result<Vec<f64>>
 pub(crate) fn column(matrix: &DMatrix<f64>, j: usize) -> &[f64] {
     &matrix.as_slice()[j * matrix.nrows()..][..matrix.nrows()]
 }
+
+/// A copy of one row.
+pub fn point(x: &DMatrix<f64>, row: usize) -> Vec<f64> {
+    x.row(row).iter().copied().collect()
+}

@@ -81,7 +81,7 @@ impl Sample {
 fn rows(x: &DMatrix<f64>, inputs: &InputScales, count: usize) -> Vec<usize> {
     let n = x.nrows();
     // One long stretch of a series holds whole cycles.
-    let patches = if inputs.varying > 1 || x.ncols() > 1 { PATCHES } else { 1 };
+    let patches = if x.ncols() > 1 { PATCHES } else { 1 };
     let (mut rows, patch) = (spread_indices(n, count / 2), count / 2 / patches);
     for centre in (0..patches).map(|k| (2 * k + 1) * n / (2 * patches)) {
         let mut distances = Vec::from_iter((0..n).map(|row| (0.0, row)));

@@ -203,10 +203,10 @@ impl Smooth {
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
         let (&[is_rbf, is_rough, labels], rest) = settings.split_first_chunk()?;
         let (labels, axes) = rest.split_at_checked(labels as usize)?;
-        let axis = |&[column, origin, width, stretch]: &[f64; 4]| Axis {
+        let axis = |&[column, warp @ ..]: &[f64; 4]| Axis {
             column: column as usize,
             length: 1.0.into(),
-            warp: (width > 0.0).then_some(Warp { origin, width, stretch }),
+            warp: Warp::from_settings(warp),
         };
         let of_labels = |&column: &f64| Labels { column: column as usize, length: 1.0.into() };
         let kernel = Self {
@@ -331,13 +331,12 @@ impl Kernel for Smooth {
     }
 
     /// Whether it is the RBF, whether it is rough, the number of columns of labels, those columns,
-    /// and then each axis's column and warp. A width of 0 stands for no warp.
+    /// and then each axis's column and warp.
     fn settings(&self) -> Vec<f64> {
         let is_rbf = self.smoothness == Smoothness::Rbf;
         let head = [f64::from(is_rbf), f64::from(self.rough.is_some()), self.labels.len() as f64];
         let of_axis = |axis: &Axis| {
-            let Warp { origin, width, stretch } =
-                axis.warp.unwrap_or(Warp { origin: 0.0, width: 0.0, stretch: 0.0 });
+            let [origin, width, stretch] = Warp::settings(axis.warp);
             [axis.column as f64, origin, width, stretch]
         };
         let labels = self.labels.iter().map(|labels| labels.column as f64);

@@ -12,6 +12,16 @@ pub struct Warp {
 }
 
 impl Warp {
+    /// The numbers that stand for a warp among a kernel's settings. A width of 0 stands for none.
+    pub fn settings(warp: Option<Self>) -> [f64; 3] {
+        warp.map_or([0.0; 3], |Self { origin, width, stretch }| [origin, width, stretch])
+    }
+
+    #[cfg(feature = "serde")]
+    pub fn from_settings([origin, width, stretch]: [f64; 3]) -> Option<Self> {
+        (width > 0.0).then_some(Self { origin, width, stretch })
+    }
+
     /// Replaces each x by w.
     pub fn apply(self, values: &mut [f64]) {
         // Beyond this the square would overflow.

@@ -9,7 +9,7 @@ use super::axis::Span;
 use super::cannot_draw;
 use super::figure::{Axis, INK, Mark, ORANGE, Point, Shape};
 use super::svg::require_drawable;
-use crate::data::{AsRows, Dataset, column, matrix, with_columns};
+use crate::data::{AsRows, Dataset, column, matrix, point, with_columns};
 use crate::error::{require_index, require_size};
 use crate::numerics::statistics::{mean, spread_indices};
 use crate::text::Number;
@@ -116,7 +116,7 @@ impl<'a> Slice<'a> {
         if self.gp.x().nrows() < MANY_ROWS {
             return Ok(fine);
         }
-        let query = |i: usize| Vec::from_iter(fine.queries.row(i).iter().copied());
+        let query = |i: usize| point(&fine.queries, i);
         let covariance = |i, j| self.gp.kernel().value(&query(i), &query(j));
         let is_smooth = |&i: &usize| covariance(0, i) > SMOOTH_CORRELATION * covariance(i, i);
         self.even_sweep(count / (2..=8).take_while(is_smooth).last().unwrap_or(1))

@@ -198,9 +198,8 @@ impl Problem {
         let hyperparameters = model.hyperparameters();
         let mut sums = vec![0.0; hyperparameters.len()];
         let system = self.system(model, &split, &diagonal);
-        let of_kernel = &mut sums[..model.kernel.hyperparameters().len()];
         let mut weights =
-            factor.into_gradient(&system, estimate.for_solver(), of_kernel, workspace);
+            factor.into_gradient(&system, estimate.for_solver(), &mut sums, workspace);
         let through_jitter = diagonal.add_jitter_derivative(&mut weights);
         model.contract_variances(system.kernel, &self.data, &mut weights, &mut sums);
         estimate.add_gradient(&self.trend, &split, &mut sums);

@@ -191,12 +191,11 @@ impl GaussianProcessRegressor {
     /// If `theta` does not suit the kernel, or the covariance matrix cannot be factorised there.
     pub fn log_marginal_likelihood_at(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
         let model = self.first().model.with_kernel_theta(theta)?;
-        let mut evaluation = match self.workspace.0.try_lock() {
+        let evaluation = match self.workspace.0.try_lock() {
             Ok(mut workspace) => self.first().evaluate(&model, &mut workspace),
             Err(_) => self.first().evaluate(&model, &mut Workspace::default()),
         }?;
         let of_others: f64 = self.posteriors().skip(1).map(Posterior::log_likelihood).sum();
-        evaluation.gradient.truncate(theta.len());
         Ok((evaluation.value + of_others, evaluation.gradient))
     }
 

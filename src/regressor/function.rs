@@ -11,6 +11,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use super::fitted::GaussianProcessRegressor;
+use crate::data::point;
 use crate::error::{Result, require_computed};
 use crate::kernel::PriorFunction;
 use crate::model::{Model, Response};
@@ -39,7 +40,7 @@ impl GaussianProcessRegressor {
     /// If the kernel has a part of your own or a fractional power. The error names it.
     pub fn draw_function(&self, seed: u64) -> Result<DrawnFunction> {
         let (posterior, mut random) = (self.first(), Xoshiro256PlusPlus::seed_from_u64(seed));
-        let prior = PriorFunction::new(self.kernel(), row(self.x(), 0), &mut random)?;
+        let prior = PriorFunction::new(self.kernel(), point(self.x(), 0), &mut random)?;
         let drawn = Drawn::new(&posterior.response(), &mut random);
         let factor = drawn.factor;
         let mut data = posterior.transformed_data().targets(0, 1);
@@ -59,20 +60,16 @@ impl GaussianProcessRegressor {
     }
 }
 
-fn row(x: &DMatrix<f64>, i: usize) -> Vec<f64> {
-    x.row(i).iter().copied().collect()
-}
-
 /// What the rows would observe of this function, without noise.
 fn observed(posterior: &Posterior, prior: &PriorFunction) -> Vec<f64> {
     // Groups of basis functions are not part of the factor, so no route approximates them.
     let without_groups = |x: &DMatrix<f64>| {
         let value = |point: Vec<f64>| prior.value(&point) - prior.value_of_groups(&point);
-        let of_rows = |rows: Range<usize>| Vec::from_iter(rows.map(|i| value(row(x, i))));
+        let of_rows = |rows: Range<usize>| Vec::from_iter(rows.map(|i| value(point(x, i))));
         Threads::for_flops(2e5 * x.nrows() as f64).map(pieces(0..x.nrows(), 64), of_rows).concat()
     };
     let values = posterior.factor().observe(&posterior.system(), &without_groups).into_iter();
-    let of_groups = |i| prior.value_of_groups(&row(&posterior.data().x, i));
+    let of_groups = |i| prior.value_of_groups(&point(&posterior.data().x, i));
     values.enumerate().map(|(i, value)| value + of_groups(i)).collect()
 }
 

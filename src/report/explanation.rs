@@ -2,6 +2,7 @@
 
 use nalgebra::DVector;
 
+use crate::data::point;
 use crate::fit::{Choices, KernelSource, Record, Refinement};
 use crate::kernel::smooth::Smooth;
 use crate::kernel::{Hyperparameter, Kind, expression};
@@ -47,7 +48,7 @@ fn correlations(posterior: &Posterior) -> Vec<String> {
     let Some(outputs) = posterior.problem.trend.basis.outputs() else { return Vec::new() };
     let covariance = |a: f64, b: f64| {
         let [a, b] = [a, b].map(|number| {
-            let mut point = Vec::from_iter(posterior.data().x.row(0).iter().copied());
+            let mut point = point(&posterior.data().x, 0);
             point[outputs.column] = number;
             point
         });

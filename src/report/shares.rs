@@ -51,8 +51,10 @@ pub fn sentence(posterior: &Posterior, names: &ColumnNames) -> Option<String> {
         };
         let variance = variation(&*expression::map_leaves(term, &without_rough), points);
         shares.push(Share { name: name(term, names, x.ncols()), variance });
-        let variance = variation(term, points) - variance;
-        shares.push(Share { name: "rough detail".to_owned(), variance });
+        if expression::postfix(term).into_iter().any(|part| Smooth::of(part).is_some()) {
+            let variance = variation(term, points) - variance;
+            shares.push(Share { name: "rough detail".to_owned(), variance });
+        }
     }
     let noise = Vec::from_iter(model.variances_at(points).iter().map(|it| it.noise));
     shares.push(Share { name: "noise".to_owned(), variance: mean(&noise) });

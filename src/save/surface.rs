@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::checksum::Checksum;
 use super::format::ensure;
 use super::matrix::SavedMatrix;
-use super::number::Exact;
+use super::number::{Exact, converted};
 use crate::error::{Error, Result};
 use crate::kernel::BasisFunctions;
 use crate::model::{Components, Surface, SurfaceBasis, SurfaceTerm};
@@ -44,7 +44,7 @@ impl SavedSurface {
             }
             SurfaceBasis::Functions(functions) => SavedBasis::Functions {
                 name: functions.name().to_owned(),
-                settings: functions.settings().into_iter().map(Exact::from).collect(),
+                settings: converted(&functions.settings()),
             },
         };
         let term = |it: &SurfaceTerm| SavedTerm {
@@ -61,7 +61,7 @@ impl SavedSurface {
                     components([ranges, centres, loadings], columns)?
                 }
                 SavedBasis::Functions { name, settings } => {
-                    let settings = Vec::from_iter(settings.iter().map(|&it| f64::from(it)));
+                    let settings: Vec<f64> = converted(settings);
                     ensure(!settings.iter().any(|it| it.is_nan()), MISMATCH)?;
                     let functions = BasisFunctions::from_settings(name, &settings)
                         .filter(|functions| functions.settings() == settings);

@@ -263,9 +263,12 @@ impl Backend {
 
     /// Whether a search is exact, with no route that is known to be cheaper than the dense one.
     pub fn is_dense(&self, kernel: &dyn Kernel, x: &DMatrix<f64>) -> bool {
-        let cost = self.cost(kernel, x);
-        let is_sparse = matches!(self.for_search(kernel, Shape::of(x)), Algorithm::Sparse(_));
-        !is_sparse && cost.held == Held::Nothing && cost.flops >= dense::cost(Shape::of(x)).flops
+        let shape = Shape::of(x);
+        let algorithm = self.for_search(kernel, shape);
+        let cost = algorithm.cost(kernel, shape);
+        !matches!(algorithm, Algorithm::Sparse(_))
+            && cost.held == Held::Nothing
+            && cost.flops >= dense::cost(shape).flops
     }
 
     /// The backend that is sure to take the dense route, if this one is dense and gives no predictions.

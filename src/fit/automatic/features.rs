@@ -72,10 +72,10 @@ impl Suspects<'_> {
     fn levels(&self, j: usize) -> Vec<Found> {
         let (x, mut found) = (&self.context.data().x, Vec::new());
         let mut levels = groups(column(x, j));
-        levels.iter_mut().for_each(|level| level.retain(|&row| self.is_informative(row)));
         if 2 * levels.len() > x.nrows() {
             return found;
         }
+        levels.iter_mut().for_each(|level| level.retain(|&row| self.is_informative(row)));
         for side in [1.0, -1.0].map(|side| self.side(side)) {
             for level in &levels {
                 let rows =
@@ -121,7 +121,7 @@ impl Suspects<'_> {
     }
 
     fn cluster(&self, metric: &Metric, rows: Vec<usize>, others: &[usize]) -> Found {
-        let size = |row: &usize| self.context.residuals.all[*row].error().abs();
+        let size = |row: &usize| local_terms::size(self.context, *row);
         let mut by_size = rows.clone();
         by_size.sort_by(|a, b| size(b).total_cmp(&size(a)));
         let cluster = Cluster { context: self.context, metric, rows: &by_size, others };

@@ -1,15 +1,13 @@
 //! Terms that follow one feature, so that the rest of the kernel need not.
 
-use faer::Mat;
 use nalgebra::DMatrix;
 
 use super::context::Context;
-use super::metric::{Metric, point};
-use crate::data::{column, groups};
+use super::metric::Metric;
+use super::rows::has;
+use crate::data::{column, groups, point};
 use crate::fit::recipe::priors::{SIGNAL_SCALE, around};
 use crate::kernel::{BasisFunctions, Extent, Group, Kernel, fixed};
-use crate::numerics::matrix::{add_lower_product, product, scale_rows};
-use crate::numerics::{cholesky, triangular};
 
 /// The bumps that make a feature's shape. Each makes every evaluation slower.
 const MOST_BUMPS: usize = 12;
@@ -27,7 +25,8 @@ const REACH: f64 = 0.15;
 /// Of this many levels, one that is far out belongs in the 95% interval of an unseen level.
 const FEW_LEVELS: usize = 20;
 
-fn size(context: Context<'_>, row: usize) -> f64 {
+/// Of a row's error.
+pub fn size(context: Context<'_>, row: usize) -> f64 {
     context.residuals.all[row].error().abs()
 }
 
@@ -116,9 +115,7 @@ impl Cluster<'_> {
     }
 
     fn bump(&self, centre: Vec<f64>, lengths: Metric) -> Option<Bump> {
-        let centres = DMatrix::from_row_slice(1, centre.len(), &centre);
-        let variance = size(self.context, self.rows[0]).powi(2);
-        Some(Bump { evidence: self.evidence(&centres, &lengths, variance)?, centre, lengths })
+        Some(Bump { evidence: self.evidence(&centre, &lengths)?, centre, lengths })
     }
 
     /// It reaches at least halfway to the nearest row that is not part of it.
@@ -129,25 +126,21 @@ impl Cluster<'_> {
         (squares / self.rows.len() as f64).sqrt().max(0.5 * gap)
     }
 
-    /// The log density of the errors, up to a constant, if they are independent but for the bumps.
-    fn evidence(&self, centres: &DMatrix<f64>, lengths: &Metric, variance: f64) -> Option<f64> {
-        let (rows, bumps) =
-            ([self.rows, self.others].concat(), BasisFunctions::bumps(centres, &lengths.0));
-        let residuals = Vec::from_iter(rows.iter().map(|&row| self.context.residuals.all[row]));
-        let deviations = Vec::from_iter(
-            residuals.iter().map(|it| it.total_variance().sqrt().hypot(MISFIT * it.error())),
-        );
-        let weights = deviations.iter().map(|deviation| variance.sqrt() / deviation);
-        let mut functions = bumps.at((&self.context.data().x.select_rows(&rows)).into());
-        scale_rows(functions.as_mut(), &Vec::from_iter(weights));
-        let mut precision = Mat::identity(bumps.len(), bumps.len());
-        add_lower_product(precision.as_mut(), 1.0, functions.transpose(), functions.as_ref());
-        let root = cholesky::factor_of(precision).ok()?;
-        let errors = Mat::from_fn(rows.len(), 1, |i, _| residuals[i].error() / deviations[i]);
-        let mut explained = product(functions.transpose(), errors.as_ref());
-        triangular::forward(root.as_ref(), explained.as_mut());
-        Some(0.5 * (explained.squared_norm_l2() - cholesky::log_determinant(root.as_ref())))
-            .filter(|it| it.is_finite())
+    /// The log density of the errors, up to a constant, if they are independent but for this bump.
+    fn evidence(&self, centre: &[f64], lengths: &Metric) -> Option<f64> {
+        let rows = [self.rows, self.others].concat();
+        let bump =
+            BasisFunctions::bumps(&DMatrix::from_row_slice(1, centre.len(), centre), &lengths.0);
+        let heights = bump.at((&self.context.data().x.select_rows(&rows)).into());
+        let (unit, mut precision, mut pull) = (size(self.context, self.rows[0]), 1.0, 0.0);
+        for (&row, height) in rows.iter().zip(heights.col(0).iter()) {
+            let residual = self.context.residuals.all[row];
+            let deviation = residual.total_variance().sqrt().hypot(MISFIT * residual.error());
+            let weight = height * unit / deviation;
+            precision += weight * weight;
+            pull += weight * residual.error() / deviation;
+        }
+        Some(0.5 * (pull * pull / precision - precision.ln())).filter(|it| it.is_finite())
     }
 }
 
@@ -158,7 +151,7 @@ pub fn of_doubt(context: Context<'_>, row: usize) -> Option<Group> {
     const SHARE_OF_SQUARE: f64 = 0.4;
     let (x, metric) = (&*context.data().x, Metric::of_kernel(context));
     let mut others = metric.surroundings(x, &[row]).remove(0).into_iter();
-    let nearest = others.find(|other| context.ignored.binary_search(other).is_err());
+    let nearest = others.find(|&other| !has(context.ignored, other));
     let distance = nearest.map_or(1.0, |other| metric.distance(x, other, &point(x, row)));
     let lengths = metric.scaled(&metric.columns(), REACH * distance).filter(|_| distance > 0.0)?;
     let variance =

@@ -3,6 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::context::Context;
+use crate::data::point;
 use crate::kernel::{Categorical, Extent, Kernel, Kind, Product, Rbf, expression};
 use crate::solver::nearest_rows;
 
@@ -12,10 +13,6 @@ pub const SURROUNDING: usize = 32;
 /// The unit of distance along each column.
 #[derive(Clone)]
 pub struct Metric(pub Vec<Extent>);
-
-pub fn point(x: &DMatrix<f64>, row: usize) -> Vec<f64> {
-    x.row(row).iter().copied().collect()
-}
 
 impl Metric {
     pub fn of_deviations(context: Context<'_>) -> Self {

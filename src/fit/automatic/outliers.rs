@@ -52,7 +52,7 @@ fn of_each_output(
     choose: impl Fn(Vec<usize>) -> Vec<usize>,
 ) -> Vec<usize> {
     let mut outputs = data.groups(choices.outputs);
-    outputs.iter_mut().for_each(|rows| rows.retain(|row| ignored.binary_search(row).is_err()));
+    outputs.iter_mut().for_each(|rows| rows.retain(|&row| !has(ignored, row)));
     let mut rows =
         Vec::from_iter(outputs.into_iter().filter(|it| it.len() >= FEWEST_ROWS).flat_map(choose));
     rows.sort_unstable();

@@ -187,7 +187,7 @@ fn transformed(
 }
 
 /// The continuous ranked probability score of the leave-one-out predictions, in the units of y. It is
-/// the mean pinball loss of their quantiles. Outputs count alike, by the sum of the logarithms.
+/// the mean pinball loss of their quantiles. Outputs count alike, by the product of their scores.
 fn crps(context: Context<'_>) -> f64 {
     const LEVELS: u32 = 10;
     let levels = (0..LEVELS).map(|k| (f64::from(k) + 0.5) / f64::from(2 * LEVELS));

@@ -17,7 +17,7 @@ const NOISE_SCALE: f64 = 2.5;
 pub const NOISE_SHARE: f64 = 0.05;
 /// A run that starts with less noise may use short lengths in its place, and so interpolate it.
 const FIRST_NOISE_SHARE: f64 = 0.5;
-/// The same for each term besides the smooth one: e⁻².
+/// The prior's guess at the share of each term besides the smooth one: e⁻².
 const MINOR_SHARE: f64 = 0.135;
 
 /// A hyperparameter at the median of its prior.

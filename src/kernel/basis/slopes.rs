@@ -64,8 +64,8 @@ impl Slopes {
 
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
-        let line = |&[column, centre, scale, origin, width, stretch]: &[f64; 6]| {
-            let warp = (width > 0.0).then_some(Warp { origin, width, stretch });
+        let line = |&[column, centre, scale, warp @ ..]: &[f64; 6]| {
+            let warp = Warp::from_settings(warp);
             let slope = Slope { column: super::family::whole_number(column)?, warp };
             Some(Line { slope, centre, scale })
         };
@@ -103,8 +103,7 @@ impl Family for Slopes {
 
     fn settings(&self) -> Vec<f64> {
         let of_line = |&Line { slope, centre, scale }: &Line| {
-            let [origin, width, stretch] =
-                slope.warp.map_or([0.0; 3], |warp| [warp.origin, warp.width, warp.stretch]);
+            let [origin, width, stretch] = Warp::settings(slope.warp);
             [slope.column as f64, centre, scale, origin, width, stretch]
         };
         self.0.iter().flat_map(of_line).collect()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::levels::Levels;
-use crate::data::column;
+use crate::data::{column, point};
 use crate::kernel::{Dimension, Kernel, Warp};
 use crate::numerics::statistics;
 
@@ -66,7 +66,7 @@ struct Extent {
 
 impl Metric {
     pub fn new(kernel: &dyn Kernel, x: &DMatrix<f64>) -> Self {
-        let geometry = kernel.geometry(&Vec::from_iter(x.row(0).iter().copied()));
+        let geometry = kernel.geometry(&point(x, 0));
         let (mut numbers, mut labels) = (Vec::new(), Vec::new());
         for (j, &dimension) in geometry.dimensions.iter().enumerate() {
             let label_axis = |own_share, distance: &dyn Fn(&Levels) -> f64| {

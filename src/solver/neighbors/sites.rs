@@ -7,6 +7,7 @@ use faer::Mat;
 use nalgebra::DMatrix;
 
 use super::index::{Index, scattered};
+use crate::data::point;
 use crate::kernel::{Variance, tiles};
 use crate::numerics::statistics::spread_indices;
 use crate::solver::system::System;
@@ -87,7 +88,7 @@ fn cell_width(system: &System<'_>, index: &Index) -> Option<f64> {
     let extent = Vec::from_iter(system.x.column_iter().map(|values| values.max() - values.min()));
     let is_negligible = |&width: &f64| {
         rows.iter().all(|&row| {
-            let a = Vec::from_iter(system.x.row(row).iter().copied());
+            let a = point(system.x, row);
             let b = index.metric.shifted(&a, width, &extent);
             let [aa, bb, ab] =
                 [(&a, &a), (&b, &b), (&a, &b)].map(|(a, b)| system.kernel.value(a, b));
