@@ -68,7 +68,7 @@ pub struct SavedPart {
     pub points: Option<SavedMatrix<Exact>>,
     /// How many each row is conditioned on, if not on all.
     pub neighbors: Option<usize>,
-    /// Earlier formats have none.
+    /// Earlier formats have none. Nor has a part that still has the neighbours of format 2.
     pub route: Option<SavedRoute>,
     pub search: Option<SearchLog<SavedAttempt>>,
     pub changed_since_search: usize,
@@ -194,7 +194,8 @@ impl SavedPart {
                 Route::Neighbors { neighbors } => Some(neighbors),
                 _ => None,
             },
-            route: Some(SavedRoute::new(posterior.factor().route())),
+            route: (!posterior.backend.has_neighbors_of_format_2())
+                .then(|| SavedRoute::new(posterior.factor().route())),
             search: record.as_deref().map(SearchLog::new),
             changed_since_search: changes.since_search,
             changed_since_full_search: changes.since_full_search,
@@ -269,6 +270,9 @@ impl SavedPart {
         )?;
         let mut backend =
             choices.backend(columns, limit)?.at(Stage::Restore).with_jitter(self.jitter);
+        if self.route.is_none() {
+            backend = backend.with_neighbors_of_format_2();
+        }
         if let Some(saved) = self.route.or_else(|| self.implied_route(&choices.solver)) {
             let route = saved.restore(points.as_ref().map(DMatrix::nrows), self.neighbors);
             let reason = "the route lacks its points or neighbours".to_owned();

@@ -9,7 +9,7 @@ use super::choice::{Inducing, Solver};
 use super::cost::{Cost, Held};
 use super::factor::Factor;
 use super::low_rank::{self, Sparse};
-use super::neighbors::{Graph, Neighbors, Vecchia};
+use super::neighbors::{Graph, Neighbors, Rules, Vecchia};
 use super::request::{Request, Stage};
 use super::route::Route;
 use super::system::{Shape, System};
@@ -29,6 +29,8 @@ pub struct Backend {
     search_flops: Option<f64>,
     /// The neighbours that were last chosen.
     graph: Option<Arc<Graph>>,
+    /// Those that chose the neighbours of the factor to repeat. Any other factor takes the current ones.
+    rules: Rules,
     pub limit: MemoryLimit,
     pub stage: Stage,
     /// As a share of the mean signal variance.
@@ -88,6 +90,7 @@ impl Backend {
             repeated,
             search_flops,
             graph,
+            rules: Rules::Current,
             limit,
             stage: Stage::Build,
             jitter: 0.0,
@@ -132,7 +135,24 @@ impl Backend {
 
     /// The backend that a posterior keeps for other θ and other rows.
     pub fn for_updates(&self) -> Self {
-        Self { repeated: None, graph: None, stage: Stage::Evaluation, jitter: 0.0, ..self.clone() }
+        let rules = match self.repeated {
+            Some(Algorithm::Neighbors(neighbors)) => neighbors.rules,
+            _ => Rules::Current,
+        };
+        let stage = Stage::Evaluation;
+        Self { repeated: None, graph: None, rules, stage, jitter: 0.0, ..self.clone() }
+    }
+
+    /// The backend that restores neighbours as the release that wrote format 2 chose them.
+    #[cfg(feature = "serde")]
+    pub fn with_neighbors_of_format_2(self) -> Self {
+        Self { rules: Rules::Format2, ..self }
+    }
+
+    /// Whether the factor has such neighbours, if this is a posterior's.
+    #[cfg(feature = "serde")]
+    pub fn has_neighbors_of_format_2(&self) -> bool {
+        self.rules == Rules::Format2
     }
 
     /// The backend that approximates as this factor does, at any θ.
@@ -155,7 +175,9 @@ impl Backend {
         let repeated = match (route, points) {
             (Route::Dense, _) => Algorithm::Dense,
             (Route::StateSpace { .. }, _) => Algorithm::StateSpace,
-            (Route::Neighbors { neighbors }, _) => Algorithm::Neighbors(Neighbors::new(neighbors)),
+            (Route::Neighbors { neighbors }, _) => {
+                Algorithm::Neighbors(Neighbors::new(neighbors).by_rules(self.rules))
+            }
             (Route::LowRank { .. }, Some(pivots)) => Algorithm::LowRank(Arc::new(pivots)),
             (Route::Sparse { .. }, Some(points)) => match &self.algorithm {
                 // The user's solver keeps its points for later evaluations too.

@@ -8,6 +8,7 @@ mod damage;
 mod examples;
 mod fixtures;
 mod format;
+mod neighbors;
 mod other_formats;
 #[path = "../model/pairwise.rs"]
 mod pairwise;

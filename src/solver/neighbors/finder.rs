@@ -141,20 +141,14 @@ impl<'a> Finder<'a> {
     /// The rows of a rare output, or of one level among many, are seldom near. Yet only they tell how
     /// that output or level differs from the rest, so they take the places of the last of these rows.
     fn with_own_levels(&mut self, best: Vec<u32>) -> Vec<u32> {
-        let Index { x, metric, order, tree, level_trees, .. } = self.index;
+        let Index { x, metric, tree, order, .. } = self.index;
         let (count, mut added) = (best.len() / NEIGHBORS_PER_OWN, Vec::new());
-        for own in level_trees {
-            let wanted = (own.own_share * count as f64).round() as usize;
-            let found = own.tree.nearest(&self.coordinates, wanted, self.before, &mut self.scratch);
-            found.sort_unstable();
-            let found = found.iter().map(|found| order[found.rank()]);
-            for row in Vec::from_iter(found.filter(|row| !best.contains(row))) {
-                let at = Vec::from_iter(metric.coordinates(|j| x[(row as usize, j)]));
-                let near = tree.nearest(&at, 1 + COMPANIONS, self.before, &mut self.scratch);
-                near.sort_unstable();
-                added.push(row);
-                added.extend(near.iter().map(|found| order[found.rank()]));
-            }
+        for row in self.of_own_levels(count).into_iter().filter(|row| !best.contains(row)) {
+            let at = Vec::from_iter(metric.coordinates(|j| x[(row as usize, j)]));
+            let near = tree.nearest(&at, 1 + COMPANIONS, self.before, &mut self.scratch);
+            near.sort_unstable();
+            added.push(row);
+            added.extend(near.iter().map(|found| order[found.rank()]));
         }
         if added.is_empty() {
             return best;
@@ -162,6 +156,26 @@ impl<'a> Finder<'a> {
         let mut rows = best[..count].to_vec();
         extend_distinct(&mut rows, [&added, &best[count..]].concat());
         rows.truncate(best.len());
+        rows
+    }
+
+    /// For each column of levels or outputs, up to `count` of the nearest rows with the point's own.
+    fn of_own_levels(&mut self, count: usize) -> Vec<u32> {
+        let Index { metric, order, level_trees, output_trees, .. } = self.index;
+        let mut rows = Vec::new();
+        for own in level_trees {
+            let wanted = (own.own_share * count as f64).round() as usize;
+            let found = own.tree.nearest(&self.coordinates, wanted, self.before, &mut self.scratch);
+            found.sort_unstable();
+            rows.extend(found.iter().map(|found| order[found.rank()]));
+        }
+        let number = metric.output_column.map(|column| self.point[column]);
+        if let Some(own) = output_trees.iter().find(|it| Some(it.number) == number) {
+            let before = own.ranks.partition_point(|&rank| rank < self.before);
+            let found = own.tree.nearest(&self.coordinates, count, before, &mut self.scratch);
+            found.sort_unstable();
+            rows.extend(found.iter().map(|found| order[own.ranks[found.rank()]]));
+        }
         rows
     }
 }

@@ -4,8 +4,9 @@ use std::mem;
 
 use nalgebra::DMatrix;
 
-use super::metric::{LabelAxis, Metric};
+use super::metric::{LabelAxis, Metric, Rules};
 use super::tree::Tree;
+use crate::data::groups;
 
 /// A level of fewer rows than this may not fill a neighbourhood. A tree that is split by such levels
 /// cannot find the nearest rows of the other levels, and any other tree cannot find those of its own.
@@ -22,6 +23,17 @@ pub struct Index {
     pub level_trees: Vec<LevelTree>,
     /// What those columns add to the squared distance where they all differ.
     pub of_small_levels: f64,
+    /// By the rules of format 2, these stand in for the level tree of the outputs.
+    pub output_trees: Vec<OutputTree>,
+}
+
+/// The rows that measure one output.
+#[derive(Debug)]
+pub struct OutputTree {
+    pub number: f64,
+    /// In increasing order. A point's rank in the tree is its place here.
+    pub ranks: Vec<usize>,
+    pub tree: Tree,
 }
 
 /// The tree that finds the nearest rows with a point's own level of one column.
@@ -67,7 +79,17 @@ impl Index {
             }
         }
         let tree = Tree::new(&points, order.len(), of_large_levels);
-        Self { x: x.clone(), metric, order, tree, level_trees, of_small_levels }
+        let mut output_trees = Vec::new();
+        if let Some(column) = metric.output_column.filter(|_| metric.rules == Rules::Format2) {
+            let numbers = Vec::from_iter(order.iter().map(|&row| x[(row as usize, column)]));
+            let point = |&rank: &usize| &points[rank * tree.dimensions..][..tree.dimensions];
+            for ranks in groups(&numbers) {
+                let own = Vec::from_iter(ranks.iter().flat_map(point).copied());
+                let tree = Tree::new(&own, ranks.len(), Vec::new());
+                output_trees.push(OutputTree { number: numbers[ranks[0]], ranks, tree });
+            }
+        }
+        Self { x: x.clone(), metric, order, tree, level_trees, of_small_levels, output_trees }
     }
 
     pub fn len(&self) -> usize {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
+use super::format_2::{self, Usage};
 use super::levels::Levels;
 use crate::data::{column, point};
 use crate::kernel::{Dimension, Kernel, Warp};
@@ -16,9 +17,18 @@ const LARGEST_COORDINATE: f64 = 1e150;
 /// Labels this many lengths apart are uncorrelated. More would round the other distances away.
 const FARTHEST_LABELS: f64 = 6.0;
 
+/// The rules by which neighbours are chosen.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Rules {
+    Current,
+    /// Those that a model saved in format 2 predicted with.
+    Format2,
+}
+
 /// Two kernels with equal metrics have the same neighbours.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Metric {
+    pub rules: Rules,
     /// Of the columns that vary and that the kernel sees.
     numbers: Vec<NumberAxis>,
     pub labels: Vec<LabelAxis>,
@@ -88,6 +98,31 @@ impl Metric {
                 }
             }
         }
+        let output_column = geometry.dimensions.iter().position(|&it| it == Dimension::Output);
+        let ranked_by = (!geometry.follows_distance()).then(|| values(kernel));
+        Self { ranked_by, output_column, ..Self::of_axes(numbers, labels, x.nrows()) }
+    }
+
+    pub fn by_rules(rules: Rules, kernel: &dyn Kernel, x: &DMatrix<f64>) -> Self {
+        match rules {
+            Rules::Current => Self::new(kernel, x),
+            Rules::Format2 => Self { rules, ..Self::of_format_2(kernel, x) },
+        }
+    }
+
+    fn of_format_2(kernel: &dyn Kernel, x: &DMatrix<f64>) -> Self {
+        let usage = Usage::of(kernel, x.ncols());
+        let seen = (0..x.ncols()).filter(|&j| usage[j].is_seen);
+        let axes = seen.filter_map(|j| NumberAxis::unscaled(x, j, None));
+        let numbers = axes.map(|axis| (axis, usage[axis.column].length(axis.deviation))).collect();
+        let output_column = usage.iter().position(|usage| usage.names_outputs);
+        let is_ranked = output_column.is_some() || !format_2::follows_distance(kernel);
+        let ranked_by = is_ranked.then(|| values(kernel));
+        Self { ranked_by, output_column, ..Self::of_axes(numbers, Vec::new(), x.nrows()) }
+    }
+
+    /// The distance alone. Each axis of numbers comes with its length scale.
+    fn of_axes(numbers: Vec<(NumberAxis, f64)>, mut labels: Vec<LabelAxis>, rows: usize) -> Self {
         // Only the ratios of the lengths matter, so one length scale gives one metric at any value.
         let widest = (numbers.iter())
             .map(|&(NumberAxis { deviation, .. }, length)| Extent { deviation, length })
@@ -101,13 +136,14 @@ impl Metric {
         labels.iter_mut().for_each(|axis| axis.distance *= scale(1.0).unwrap_or(0.0));
         let deviations = numbers.iter().map(|axis| axis.scale * axis.deviation);
         let deviations = deviations.chain(labels.iter().map(LabelAxis::deviation)).collect();
-        let values = || kernel.hyperparameters().iter().map(|p| p.value()).collect();
+        let radius = neighborhood_radius(deviations, rows);
         Self {
+            rules: Rules::Current,
             numbers,
             labels,
-            radius: neighborhood_radius(deviations, x.nrows()),
-            ranked_by: (!geometry.follows_distance()).then(values),
-            output_column: geometry.dimensions.iter().position(|&it| it == Dimension::Output),
+            radius,
+            ranked_by: None,
+            output_column: None,
         }
     }
 
@@ -184,6 +220,10 @@ impl NumberAxis {
             deviation: statistics::deviation(&values),
         })
     }
+}
+
+fn values(kernel: &dyn Kernel) -> Vec<f64> {
+    kernel.hyperparameters().iter().map(|p| p.value()).collect()
 }
 
 /// The size of a cube that holds a few dozen rows, if they spread evenly with these deviations.

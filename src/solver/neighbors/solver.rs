@@ -7,7 +7,7 @@ use super::graph::{Graph, flops_per_conditional};
 use super::index::{Index, scattered};
 use super::lanes::LANES;
 use super::local::{MOST_NEIGHBORS, NeighborCounts};
-use super::metric::Metric;
+use super::metric::{Metric, Rules};
 use super::precision::Precision;
 use crate::error::{Result, require};
 use crate::memory::MemoryLimit;
@@ -34,6 +34,7 @@ pub struct Neighbors {
     count: usize,
     /// If set, a search estimates the likelihood from about this many of its conditionals.
     sample: Option<usize>,
+    pub rules: Rules,
 }
 
 impl Neighbors {
@@ -41,7 +42,11 @@ impl Neighbors {
     pub const DEFAULT: Self = Self::new(30);
 
     pub const fn new(count: usize) -> Self {
-        Self { count, sample: None }
+        Self { count, sample: None, rules: Rules::Current }
+    }
+
+    pub fn by_rules(self, rules: Rules) -> Self {
+        Self { rules, ..self }
     }
 
     /// For a count that a user gave.
@@ -128,7 +133,7 @@ impl Neighbors {
             return dense::factorize(system, request, workspace);
         }
         let Request { stage, limit } = request;
-        let this = if stage == Stage::Search { self } else { Self::new(self.count) };
+        let this = if stage == Stage::Search { self } else { Self { sample: None, ..self } };
         let spare = this.spare_values(system, limit)?;
         let graph = match held.filter(|graph| stage.needs_gradient() && this.made(graph, system)) {
             Some(held) => held.clone(),
@@ -173,7 +178,7 @@ impl Neighbors {
 
     /// The graph for this system. Outside a search it follows from the kernel and x alone.
     fn choose(self, system: &System<'_>, held: Option<&Arc<Graph>>, stage: Stage) -> Arc<Graph> {
-        let metric = Metric::new(system.kernel, system.x);
+        let metric = Metric::by_rules(self.rules, system.kernel, system.x);
         let suits = |held: &Metric| {
             if stage.is_in_search() { held.is_near(&metric) } else { *held == metric }
         };
