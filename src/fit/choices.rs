@@ -3,11 +3,14 @@
 use super::budget::Settings;
 use super::refinement::Refinement;
 use crate::data::{ColumnNames, Dataset};
-use crate::error::{Error, Result, require, require_index};
+use crate::error::{Error, Result, require, require_index, require_positive};
 use crate::kernel::{Group, Kernel, Sum, expression};
 use crate::memory::MemoryLimit;
 use crate::model::{FittedTransform, Map, Mean, Model, Transform};
 use crate::solver::{Backend, Solver};
+
+/// Each makes every evaluation slower, and weaker ones barely change a forecast.
+pub const MOST_SEASONS: usize = 4;
 
 #[derive(Debug, Clone, Default)]
 pub struct Choices {
@@ -27,6 +30,9 @@ pub struct Choices {
     pub categorical: Vec<usize>,
     /// The column that says which output a row measures.
     pub outputs: Option<usize>,
+    /// These two are `None` where the user left them to the data.
+    pub time: Option<usize>,
+    pub seasons: Option<Vec<f64>>,
 }
 
 /// Who chose the kernel and its first values.
@@ -53,6 +59,28 @@ impl Choices {
             require(is_apart, name, column as f64, "none of the categorical columns")?;
         }
         let conflict = |reason| Err(Error::ConflictingSettings { reason });
+        if let Some(column) = self.time {
+            require_index("column of time", column, columns)?;
+            let is_number = !self.label_columns(columns).contains(&column);
+            require(is_number, "the column of time", column as f64, "a column of numbers")?;
+        }
+        let periods = self.seasons.as_deref().unwrap_or_default();
+        periods.iter().try_for_each(|&period| require_positive("a season's period", period))?;
+        require(
+            periods.len() <= MOST_SEASONS,
+            "the number of seasons",
+            periods.len() as f64,
+            "at most 4",
+        )?;
+        if (self.time.is_some() || !periods.is_empty())
+            && (self.kernel.is_some() || self.structure == Some(false))
+        {
+            return conflict(
+                "`time` and `seasons` add terms to the default fit, so they suit neither a kernel \
+                 of your own nor `structure(false)`"
+                    .to_owned(),
+            );
+        }
         if let Some(mean) = self.mean
             && mean != Mean::Constant
             && mean.output_column() != self.outputs

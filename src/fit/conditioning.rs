@@ -53,6 +53,9 @@ fn with_noise_model(
 ) -> Result<Posterior> {
     let mut held = fitter(None, choices, policies, data, backend.clone())?;
     let mut hypothesis = held.first_hypothesis(outliers::screen(&held))?;
+    if choices.time.is_some() || choices.seasons.is_some() {
+        hypothesis = automatic::in_time(&mut held, hypothesis);
+    }
     if let Some(earlier) = earlier {
         inherit(&mut hypothesis, choices, policies, earlier, data.x.ncols());
     }

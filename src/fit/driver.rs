@@ -13,9 +13,10 @@ use super::record::{Changes, Earlier, Fitted, Record};
 use super::sample::Sample;
 use super::scales::InputScales;
 use super::schedule::Search;
+use super::time::Time;
 use crate::data::Dataset;
 use crate::error::{Error, Result};
-use crate::kernel::{Constant, Kind, expression, tiles};
+use crate::kernel::{Constant, Kind, Trend, expression, tiles};
 use crate::model::Model;
 use crate::solver::{Backend, Solver, Stage};
 
@@ -45,18 +46,24 @@ pub fn fit(
     {
         all.backend = all.backend.within(SEARCH_FLOPS);
     }
-    let sample = Sample::new(&all, &first);
     let recent = earlier.and_then(|earlier| earlier.recent);
     let confirmed = recent.and_then(|recent| {
         let outliers = union(&first.outliers, &earlier_outliers);
-        confirm(&mut all, recent, outliers, usize::from(sample.is_none()))
+        let current = Hypothesis { model: recent.posterior.model.clone(), ..first.clone() };
+        let proposals = usize::from(Sample::new(&all, &current).is_none());
+        confirm(&mut all, recent, outliers, proposals)
     });
     let changes = recent.filter(|_| confirmed.is_some()).map(|recent| recent.changes);
     let earlier = earlier.map(|earlier| earlier.model);
-    let trial = match (confirmed, sample) {
-        (Some(trial), _) => trial,
-        (None, None) => automatic::choose(&mut all, first, earlier)?,
-        (None, Some(sample)) => choose_on_sample(&mut all, &sample, first, earlier)?,
+    let trial = match confirmed {
+        Some(trial) => trial,
+        None => {
+            let first = automatic::in_time(&mut all, first);
+            match Sample::new(&all, &first) {
+                None => automatic::choose(&mut all, first, earlier)?,
+                Some(sample) => choose_on_sample(&mut all, &sample, first, earlier)?,
+            }
+        }
     };
     let (record, parameters) = (trial.record.clone(), trial.hypothesis.model.kernel.theta().len());
     let posterior = automatic::conclude(&mut all, trial, parameters)?;
@@ -87,14 +94,21 @@ pub fn fitter<'f, 'a, 'w>(
         return Err(Error::NoNoiseToVary);
     }
     let ignored = ignored_rows(data, choices, policies);
-    let inputs =
-        InputScales::new(&data.without(&ignored).x, &choices.label_columns(data.x.ncols()))?;
+    let x = data.without(&ignored).x;
+    let inputs = InputScales::new(&x, &choices.label_columns(x.ncols()))?;
+    let has_terms = choices.source() == KernelSource::Library && choices.structure != Some(false);
+    let time = has_terms.then(|| Time::find(&x, &inputs, choices)).flatten();
+    if time.is_none() && choices.seasons.as_ref().is_some_and(|periods| !periods.is_empty()) {
+        let reason = "`seasons` needs a column of time that varies; name it with `time`".to_owned();
+        return Err(Error::ConflictingSettings { reason });
+    }
     Ok(Fitter {
         search,
         choices,
         policies,
         data,
         inputs: Arc::new(inputs),
+        time,
         ignored,
         backend,
         sample_of: None,
@@ -111,7 +125,9 @@ fn confirm(
     let mut model = posterior.model.clone();
     model.observation.forget_errors();
     model.kernel = all.choices.reusable(&*model.kernel);
-    if all.choices.source() == KernelSource::Library && misses_a_column(&model, &all.inputs) {
+    let has_lengths =
+        all.choices.source() == KernelSource::Library && !Trend::is_in(&*model.kernel);
+    if has_lengths && misses_a_column(&model, &all.inputs) {
         return None;
     }
     let mut hypothesis = Hypothesis { model, recipe: None, outliers };
@@ -141,31 +157,20 @@ fn choose_on_sample(
     first: Hypothesis,
     earlier: Option<&Model>,
 ) -> Result<Trial> {
-    let (data, search) = (&all.data.select(&sample.rows), all.search.as_deref_mut());
-    let (inputs, backend) = (Arc::new(all.inputs.of_sample(&data.x)?), sample.backend.clone());
-    let (choices, policies) = (all.choices, all.policies);
-    let mut some = Fitter {
-        search,
-        choices,
-        policies,
-        data,
-        inputs,
-        ignored: Vec::new(),
-        backend,
-        sample_of: Some(all.data.len()),
-    };
-    let outliers = first.outliers.iter().filter_map(|row| sample.rows.binary_search(row).ok());
-    let start = Hypothesis { outliers: outliers.collect(), ..first.clone() };
+    let (start, policies) = (first.on_rows(&sample.rows), all.policies);
+    let choose = |some: &mut Fitter<'_, '_, '_>| automatic::choose(some, start, earlier);
     // If every start fails here, the run on all the rows names the cause.
-    let Ok(chosen) = automatic::choose(&mut some, start, earlier) else {
+    let Ok(chosen) = all.on_rows(&sample.rows, sample.backend.clone(), choose) else {
         return automatic::extend(all, first, &[]);
     };
-    let Trial { hypothesis: Hypothesis { model, outliers, .. }, record, .. } = chosen;
+    let Trial { hypothesis: Hypothesis { model, outliers, recipe }, record, .. } = chosen;
     let found = Vec::from_iter(outliers.iter().map(|&row| sample.rows[row]));
     let unseen =
         first.outliers.iter().copied().filter(|row| sample.rows.binary_search(row).is_err());
-    let hypothesis =
-        Hypothesis { model, recipe: None, outliers: union(&found, &Vec::from_iter(unseen)) };
+    let hypothesis = Hypothesis { model, recipe, outliers: union(&found, &Vec::from_iter(unseen)) };
+    if hypothesis.is_series() {
+        return Ok(Trial { record, ..automatic::extend_series(all, hypothesis) });
+    }
     if policies.allow_any() {
         // The starts were compared on the sample.
         let mut trial = automatic::extend(all, hypothesis, &[])?;

@@ -5,16 +5,17 @@ use std::mem;
 use std::sync::Arc;
 
 use super::choices::{Choices, KernelSource, Policies};
-use super::objective::{Candidate, Objective, Position};
+use super::objective::{Candidate, Objective, Position, log_likelihood};
 use super::recipe::{Recipe, Units, affordable_functions};
 use super::record::Record;
 use super::refinement::{Gain, Refinement};
 use super::residuals::Residuals;
 use super::scales::InputScales;
 use super::schedule::{Optima, Search};
+use super::time::Time;
 use crate::data::Dataset;
 use crate::error::Result;
-use crate::kernel::Constant;
+use crate::kernel::{Constant, Trend};
 use crate::model::{Model, uninformative_rows};
 use crate::posterior::{Posterior, Problem};
 use crate::solver::{Backend, Cost, Route, Stage};
@@ -30,6 +31,16 @@ pub struct Hypothesis {
 }
 
 impl Hypothesis {
+    pub fn is_series(&self) -> bool {
+        Trend::is_in(&*self.model.kernel)
+    }
+
+    /// The same model on these rows alone, which must be in order.
+    pub fn on_rows(&self, rows: &[usize]) -> Self {
+        let outliers = self.outliers.iter().filter_map(|row| rows.binary_search(row).ok());
+        Self { outliers: outliers.collect(), ..self.clone() }
+    }
+
     pub fn with_recipe(&self, recipe: Recipe) -> Self {
         let (model, outliers) = (self.model.with_kernel(recipe.kernel()), self.outliers.clone());
         Self { model, recipe: Some(recipe), outliers }
@@ -75,6 +86,8 @@ pub struct Fitter<'f, 'a, 'w> {
     /// Without discounts.
     pub data: &'f Dataset,
     pub inputs: Arc<InputScales>,
+    /// `None` if no column is time, or the kernel may have no terms for it.
+    pub time: Option<Time>,
     /// The rows that say nothing about θ or the noise, in order.
     pub ignored: Vec<usize>,
     pub backend: Backend,
@@ -113,10 +126,35 @@ impl Fitter<'_, '_, '_> {
         }
         let model = choices.model(Constant::new(1.0).into());
         let (x, units) = (self.trusted(&[]).x, self.units(&model, &outliers)?);
-        let functions =
-            affordable_functions(self.sample_of.unwrap_or(x.nrows()), self.backend.limit);
-        let recipe = Recipe::new(choices, &x, inputs, units, functions);
+        let recipe = Recipe::new(choices, &x, inputs, units, self.affordable_functions());
         Ok(Hypothesis { model, recipe: None, outliers }.with_recipe(recipe))
+    }
+
+    /// How many basis functions a model of all the rows may have.
+    pub fn affordable_functions(&self) -> usize {
+        let rows = self.sample_of.unwrap_or(self.data.len() - self.ignored.len());
+        affordable_functions(rows, self.backend.limit)
+    }
+
+    /// What `work` makes of a fitter of only these rows, none of which may be ignored.
+    pub fn on_rows<T>(
+        &mut self,
+        rows: &[usize],
+        backend: Backend,
+        work: impl FnOnce(&mut Fitter<'_, '_, '_>) -> Result<T>,
+    ) -> Result<T> {
+        let data = &self.data.select(rows);
+        work(&mut Fitter {
+            inputs: Arc::new(self.inputs.of_sample(&data.x)?),
+            time: self.time.as_ref().map(|time| time.of_sample(&data.x)),
+            sample_of: self.sample_of.or(Some(self.data.len())),
+            search: self.search.as_deref_mut(),
+            choices: self.choices,
+            policies: self.policies,
+            data,
+            ignored: Vec::new(),
+            backend,
+        })
     }
 
     /// Whether a further run may begin.
@@ -217,25 +255,25 @@ impl Fitter<'_, '_, '_> {
         if hypotheses.len() < 2 {
             return hypotheses.into_iter().next();
         }
+        let likelihoods = self.log_likelihoods(&hypotheses);
+        let valued =
+            likelihoods.into_iter().zip(hypotheses).filter_map(|(value, it)| Some((value?, it)));
+        valued.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, hypothesis)| hypothesis)
+    }
+
+    /// At their own values, as far as the budget allows. All must discount the same rows.
+    pub fn log_likelihoods(&mut self, hypotheses: &[Hypothesis]) -> Vec<Option<f64>> {
         let mut problem = None;
-        let mut value = |hypothesis: &Hypothesis| {
-            let Hypothesis { model, outliers, .. } = hypothesis;
+        let value = |Hypothesis { model, outliers, .. }: &Hypothesis| {
             if problem.is_none() {
                 problem = Problem::new(self.trusted(outliers), model, self.backend.limit).ok();
             }
-            let search = self.search.as_deref_mut().filter(|it| it.budget.allows_more())?;
-            let backend = problem.as_ref()?.adapt(model, &self.backend).ok()?;
-            super::objective::log_likelihood(
-                problem.as_ref()?,
-                model,
-                &backend,
-                search.budget,
-                &mut search.workspace,
-            )
-            .ok()
+            let (problem, search) = (problem.as_ref()?, self.search.as_deref_mut()?);
+            let backend =
+                search.budget.allows_more().then(|| problem.adapt(model, &self.backend))?.ok()?;
+            log_likelihood(problem, model, &backend, search.budget, &mut search.workspace).ok()
         };
-        let valued = hypotheses.into_iter().filter_map(|it| Some((value(&it)?, it)));
-        valued.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, hypothesis)| hypothesis)
+        hypotheses.iter().map(value).collect()
     }
 
     /// Notes what a refinement that is kept has gained.

@@ -6,9 +6,11 @@ mod budget;
 mod choices;
 mod conditioning;
 mod coordinates;
+mod cycles;
 mod driver;
 mod edits;
 mod fitter;
+mod innovations;
 mod objective;
 mod periodogram;
 mod recipe;
@@ -24,6 +26,7 @@ mod starts;
 mod task;
 #[cfg(test)]
 mod tests;
+mod time;
 mod trajectory;
 
 pub(crate) use automatic::{Symptom, symptoms};

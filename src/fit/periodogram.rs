@@ -43,8 +43,6 @@ pub struct Peak {
     pub period: f64,
     /// That of the best sinusoid of this period.
     pub variance: f64,
-    /// That of all the values about their trend.
-    pub total_variance: f64,
     /// Whether noise would seldom give one as high anywhere in the scan.
     pub is_significant: bool,
 }
@@ -110,8 +108,7 @@ pub fn peaks(times: &[f64], y: &[f64], gap: f64, scan: LogRange) -> Vec<Peak> {
             let is_doubtful =
                 period < 2.0 * gap && !(is_significant && power > NO_ALIAS * strongest);
             if scan.clamp(period) == period && !is_doubtful {
-                let [variance, total_variance] = [power, total].map(|sum| sum / rows as f64);
-                found.push(Peak { period, variance, total_variance, is_significant });
+                found.push(Peak { period, variance: power / rows as f64, is_significant });
             }
             strongest = power.max(strongest);
         }

@@ -29,11 +29,13 @@ pub enum Refinement {
     Warps,
     /// Giving an offset to each of the values that a column of numbers repeats, as places do.
     RepeatedValues,
+    /// Adding a step in the level along one column.
+    Shift,
 }
 
 impl Refinement {
     /// Saved models rely on this order, so new ones go at the end.
-    pub(crate) const ALL: [Self; 11] = [
+    pub(crate) const ALL: [Self; 12] = [
         Self::Outliers,
         Self::Transform,
         Self::VaryingNoise,
@@ -45,6 +47,7 @@ impl Refinement {
         Self::SimilarLevels,
         Self::Warps,
         Self::RepeatedValues,
+        Self::Shift,
     ];
 }
 
@@ -60,6 +63,7 @@ impl Display for Refinement {
             Self::HeldLengths => "held length scales",
             Self::SimilarLevels => "similar levels",
             Self::RepeatedValues => "offsets at repeated values",
+            Self::Shift => "a shift in the level",
             Self::Warps => "warped inputs",
             Self::RoughTerm => "a rough term",
         })

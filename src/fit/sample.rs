@@ -5,7 +5,9 @@ use nalgebra::DMatrix;
 use super::choices::KernelSource;
 use super::fitter::{Fitter, Hypothesis};
 use super::scales::InputScales;
+use super::time::Time;
 use crate::data::column;
+use crate::kernel::{Group, Season, expression};
 use crate::numerics::statistics::spread_indices;
 use crate::posterior::Posterior;
 use crate::solver::{Backend, Held};
@@ -23,6 +25,12 @@ const LEAST_SAVING_OF_LIBRARY: f64 = 2.0;
 const MOST_FLOPS_OF_FURTHER_RUN: f64 = 8.75e12;
 /// The places in the data from which a sample takes rows that are close together.
 const PATCHES: usize = 10;
+
+/// What each basis function adds to a row of a series.
+const FLOPS_OF_FUNCTION: f64 = 2500.0;
+/// For the sake of those functions a series keeps no fewer cycles of a season, and no fewer rows.
+const CYCLES: f64 = 6.0;
+const FEWEST_LATEST: usize = 400;
 
 pub struct Sample {
     /// In order, and without any that the fit ignores.
@@ -43,6 +51,9 @@ impl Sample {
     /// `None` if all the rows are cheap enough.
     pub fn new(all: &Fitter<'_, '_, '_>, first: &Hypothesis) -> Option<Self> {
         let Fitter { choices, ignored, backend, .. } = all;
+        if let Some(time) = all.time.as_ref().filter(|_| first.is_series()) {
+            return Self::latest(all, time, first);
+        }
         let is_one_run =
             choices.search.restarts == Some(0) || first.model.kernel.theta().is_empty();
         let (flops, saving) = match choices.source() {
@@ -74,6 +85,28 @@ impl Sample {
             },
             leaves_time: cost.flops <= MOST_FLOPS_OF_FURTHER_RUN,
         })
+    }
+
+    /// The latest rows of as few series as fill the budget of this model. `None` if that is most rows.
+    pub fn latest(all: &Fitter<'_, '_, '_>, time: &Time, model: &Hypothesis) -> Option<Self> {
+        let (kernel, x) = (&*model.model.kernel_without_groups(), &*all.data.x);
+        let groups = expression::terms(&*model.model.kernel).into_iter().filter_map(Group::of);
+        let functions = groups.map(|group| group.functions().len()).sum::<usize>() as f64;
+        let periods = Season::all_in(kernel).into_iter().map(|it| it.period.value() / time.step);
+        let for_seasons = CYCLES * periods.fold(0.0, f64::max);
+        let for_functions = (FLOPS_OF_LIBRARY / (functions * FLOPS_OF_FUNCTION)).max(for_seasons);
+        let count = Backend::exact_rows(kernel, x, FLOPS_OF_LIBRARY).min(for_functions as usize);
+        let count = count.clamp(FEWEST_LATEST, MOST_ROWS);
+        let kept = all.data.rows_except(all.ignored.iter().copied());
+        (kept.len() as f64 > LEAST_SAVING_OF_LIBRARY.sqrt() * count as f64).then_some(())?;
+        let series = time.series(x, kept);
+        // Every output needs rows. Of other series, a few long stretches show most.
+        let shares = if all.choices.outputs.is_some() { series.len() } else { series.len().min(3) };
+        let latest = series.iter().flat_map(|rows| rows.iter().rev().take(count.div_ceil(shares)));
+        let most = if all.choices.outputs.is_some() { usize::MAX } else { count };
+        let mut rows = Vec::from_iter(latest.copied().take(most));
+        rows.sort_unstable();
+        Some(Self { rows, backend: all.backend.clone(), leaves_time: true })
     }
 }
 

@@ -23,8 +23,10 @@ macro_rules! built_in_kernels {
                 Polynomial => Polynomial::new(form.setting()? as u32, 1.0),
                 Power => Power::new(form.operand()?, form.setting()?),
                 Product => Product::new(form.operands.drain(..)),
+                Season => Season::from_settings(form.settings)?,
                 Smooth => Smooth::from_settings(form.settings)?,
                 Sum => Sum::new(form.operands.drain(..)),
+                Trend => Trend::from_settings(form.settings)?,
                 White => White::new(1.0),
             }
             radial {

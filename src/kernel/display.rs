@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::expression::{Node, node};
-use super::{Group, Kernel, Kind, Smooth};
+use super::{Group, Kernel, Kind, Season, Smooth, Trend};
 use crate::text::Number;
 
 /// The expression with its values, such as `Constant(variance=2) * Rbf(length_scale=0.5)`.
@@ -24,6 +24,7 @@ impl Display for dyn Kernel {
                 let settings = match Group::of(self) {
                     Some(group) => vec![group.functions().to_string()],
                     None if Smooth::of(self).is_some() => Vec::new(),
+                    None if Trend::of(self).is_some() || Season::of(self).is_some() => Vec::new(),
                     None => self.settings().into_iter().map(|it| Number(it).to_string()).collect(),
                 };
                 let values = self

@@ -1,5 +1,7 @@
 //! A kernel of one column as a sum of products of the few kinds that have a finite state.
 
+use super::season::Shares;
+
 /// Multiplying out sums can give exponentially many terms. No filter would pay beyond this many.
 const MOST_TERMS: usize = 256;
 
@@ -19,6 +21,12 @@ pub enum Primitive {
         length_scale: f64,
         period: f64,
     },
+    /// Its first hyperparameter sets the shares.
+    Harmonics {
+        count: usize,
+        shares: Shares,
+        period: f64,
+    },
     /// Its ν is `derivatives` + ½.
     Matern {
         derivatives: usize,
@@ -34,8 +42,11 @@ pub enum Primitive {
 #[derive(Debug, Clone, Copy)]
 pub struct Part {
     pub primitive: Primitive,
-    /// Where its first hyperparameter lies among those of the whole kernel.
-    pub first: usize,
+    /// Where its first hyperparameter lies among those of the whole kernel. `None` if its numbers
+    /// are no hyperparameters.
+    pub first: Option<usize>,
+    /// The one column that it sees. `None` if it sees them all, or is a constant.
+    pub column: Option<usize>,
 }
 
 /// The signal of a kernel. Its noise is not part of this.
@@ -50,8 +61,16 @@ impl MarkovForm {
             Primitive::Constant { variance: 0.0 } | Primitive::Linear { variance: 0.0 } => {
                 Self::default()
             }
-            _ => Self { terms: vec![vec![Part { primitive, first: 0 }]] },
+            _ => Self { terms: vec![vec![Part { primitive, first: Some(0), column: None }]] },
         }
+    }
+
+    /// The column that holds its time, if it sees only one of this many.
+    pub fn column(&self, columns: usize) -> Option<usize> {
+        let varying = self.terms.iter().flatten();
+        let varying = varying.filter(|part| !matches!(part.primitive, Primitive::Constant { .. }));
+        let mut seen = varying.map(|part| part.column.or((columns == 1).then_some(0)));
+        seen.next()?.filter(|&first| seen.all(|other| other == Some(first)))
     }
 
     /// The form of the constant 1.
@@ -61,7 +80,8 @@ impl MarkovForm {
 
     /// The same after this many other hyperparameters.
     pub(super) fn shifted(mut self, hyperparameters: usize) -> Self {
-        self.terms.iter_mut().flatten().for_each(|part| part.first += hyperparameters);
+        let places = self.terms.iter_mut().flatten().flat_map(|part| &mut part.first);
+        places.for_each(|first| *first += hyperparameters);
         self
     }
 

@@ -42,6 +42,7 @@ mod product;
 mod radial;
 mod rational_quadratic;
 mod rbf;
+pub(crate) mod season;
 mod shorthand;
 pub(crate) mod smooth;
 mod spectral_mixture;
@@ -50,10 +51,11 @@ mod sum;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tiles;
+mod trend;
 mod warp;
 mod white;
 
-pub(crate) use basis::{BasisFunctions, Extent, Group, Slope, Table};
+pub(crate) use basis::{BasisFunctions, Extent, Group, Shift, Slope, Table};
 pub(crate) use categorical::AXES;
 pub use categorical::Categorical;
 pub use check::check;
@@ -76,9 +78,11 @@ pub use product::Product;
 pub use radial::{Correlation, Profile, Radial};
 pub use rational_quadratic::{RationalQuadratic, RationalQuadraticProfile};
 pub use rbf::{Rbf, RbfProfile};
+pub(crate) use season::Season;
 pub(crate) use smooth::Smooth;
 pub use spectral_mixture::{SpectralComponent, spectral_mixture};
 pub use sum::Sum;
+pub(crate) use trend::{Trend, time_column};
 pub(crate) use warp::Warp;
 pub use white::White;
 

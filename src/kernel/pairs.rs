@@ -82,3 +82,13 @@ fn sum_strips<const HEIGHT: usize>(
     }
     if HEIGHT == 1 { sums[0] } else { simd::total(sums) }
 }
+
+/// tile(i, j) ← aᵢ − bⱼ along one column. Points that lack it get NaN, as from any kernel.
+pub fn fill_gaps(a: Points<'_>, b: Points<'_>, column: usize, tile: &mut [f64]) {
+    if column >= a.dimensions().min(b.dimensions()) {
+        return tile.fill(f64::NAN);
+    }
+    for (gaps, b) in tile.chunks_mut(a.len().max(1)).zip(b.coordinate(column)) {
+        gaps.iter_mut().zip(a.coordinate(column)).for_each(|(gap, a)| *gap = a - b);
+    }
+}

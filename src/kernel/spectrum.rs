@@ -8,9 +8,11 @@ use std::f64::consts::{PI, TAU};
 
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus as Random;
+use rand_distr::weighted::WeightedIndex;
 use rand_distr::{Gamma, Poisson, StandardNormal};
 
 use super::{Constant, Cosine, Kernel, Matern, Oscillator, Periodic, RationalQuadratic, Rbf};
+use super::{Season, Trend};
 
 /// An angular frequency along each column, and the share of the variance that it carries.
 pub struct Wave {
@@ -32,7 +34,22 @@ pub fn draw_wave(kernel: &dyn Kernel, columns: usize, random: &mut Random) -> Op
         (kernel as &dyn Any, Vec::from_iter(kernel.hyperparameters().iter().map(|p| p.value())));
     let along_all =
         |frequency: f64, weight| Some(Wave { frequency: vec![frequency; columns], weight });
-    if any.is::<Constant>() {
+    let along = |column: usize, frequency: f64, weight| {
+        let frequency = (0..columns).map(|j| if j == column { frequency } else { 0.0 }).collect();
+        Some(Wave { frequency, weight })
+    };
+    if let Some(trend) = Trend::of(kernel) {
+        let (frequency, width) = between_scales(trend.memory(), trend.step, random);
+        along(trend.column, frequency, width * trend.spectrum(frequency))
+    } else if let Some(season) = Season::of(kernel) {
+        let harmonic = 1 + random.sample(WeightedIndex::new(season.shares().values).ok()?);
+        let (memory, period) = (season.memory.value(), season.period.value());
+        let (drift, width) = between_scales(memory, period.min(memory), random);
+        let density = 2.0 * memory / (PI * (1.0 + (drift * memory).powi(2)));
+        let frequency =
+            TAU * harmonic as f64 / period + if random.random() { drift } else { -drift };
+        along(season.column, frequency, width * density * season.variance.value())
+    } else if any.is::<Constant>() {
         along_all(0.0, values[0])
     } else if any.is::<Cosine>() {
         along_all(TAU / values[0], 1.0)
@@ -49,6 +66,15 @@ pub fn draw_wave(kernel: &dyn Kernel, columns: usize, random: &mut Random) -> Op
     } else {
         radial(kernel, &values, columns, random)
     }
+}
+
+/// A frequency from far below that of the `longest` time to far above that of the `shortest`, and the
+/// reciprocal of its density, which is even on a logarithmic scale.
+fn between_scales(longest: f64, shortest: f64, random: &mut Random) -> (f64, f64) {
+    const BEYOND: f64 = 100.0;
+    let range = (BEYOND * BEYOND * longest / shortest).ln();
+    let frequency = (range * random.random::<f64>()).exp() / (BEYOND * longest);
+    (frequency, range * frequency)
 }
 
 /// Each radial kernel is a mixture of RBF kernels, whose frequencies are normal.

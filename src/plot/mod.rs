@@ -3,6 +3,7 @@
 //! | Function | Shows |
 //! |---|---|
 //! | [`fit`] | the mean with its 95% bands and the data |
+//! | [`forecast`] | the end of a series, and its forecast with bands |
 //! | [`posterior_draws`], [`prior_draws`] | functions that a model, or a kernel alone, finds plausible |
 //! | [`terms`] | each term of a sum, such as trend and season |
 //! | [`predicted_against_observed`] | how good held-out predictions and their error bars are |
@@ -28,6 +29,7 @@ mod canvas;
 mod contour;
 mod draws;
 mod figure;
+mod forecast;
 mod layout;
 mod posterior;
 mod slice;
@@ -37,6 +39,7 @@ mod svg;
 
 pub use calibration::predicted_against_observed;
 pub use draws::{posterior_draws, prior_draws};
+pub use forecast::forecast;
 pub use posterior::{fit, terms};
 pub use slice::Slice;
 pub use steps::trajectory;

@@ -2,7 +2,7 @@
 
 use super::figure::{Axis, BLUE, Figure, MID_BLUE, Mark, PALE_BLUE, Panel, Shape, points};
 use super::{LEVEL, Slice, Svg};
-use crate::{Mean, Prediction, Result};
+use crate::{Mean, Prediction, Result, Term};
 
 /// About one for each pixel.
 const QUERIES: usize = 750;
@@ -60,12 +60,17 @@ pub fn terms<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
         panels.push(panel("Mean function".to_owned(), &parts.mean_function)?);
     }
     for term in &parts.terms {
-        panels.push(panel(term.kernel.to_string(), &term.prediction)?);
+        panels.push(panel(caption(term), &term.prediction)?);
     }
     if let Some(lowest) = panels.last_mut() {
         lowest.x = slice.x_axis(sweep.span);
     }
     Svg::new(Figure::new("Terms of the model, with 95% bands", panels))
+}
+
+/// A term of a series has a name. Any other is known by its kernel.
+fn caption(term: &Term) -> String {
+    if term.name == term.kernel.name() { term.kernel.to_string() } else { term.name.clone() }
 }
 
 fn function_band(x: &[f64], prediction: &Prediction) -> Result<Mark> {

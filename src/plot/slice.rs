@@ -11,6 +11,7 @@ use super::figure::{Axis, INK, Mark, ORANGE, Point, Shape};
 use super::svg::require_drawable;
 use crate::data::{AsRows, Dataset, column, matrix, point, with_columns};
 use crate::error::{require_index, require_size};
+use crate::kernel::time_column;
 use crate::numerics::statistics::{mean, spread_indices};
 use crate::text::Number;
 use crate::{GaussianProcessRegressor, Result};
@@ -27,7 +28,7 @@ const SMOOTH_CORRELATION: f64 = 0.995;
 /// A model along one column of its inputs, with the other columns held.
 ///
 /// A plain `&GaussianProcessRegressor` stands for its default slice: the first target along the
-/// first column, over the range of the data, with the other columns at their means. A column
+/// column of time or else the first, over the range of the data, with the other columns at their means. A column
 /// of labels is held at its value in the last row.
 ///
 /// ```
@@ -45,10 +46,10 @@ const SMOOTH_CORRELATION: f64 = 0.995;
 pub struct Slice<'a> {
     pub(super) gp: &'a GaussianProcessRegressor,
     pub(super) target: usize,
-    column: usize,
+    pub(super) column: usize,
     range: Option<RangeInclusive<f64>>,
-    through: Option<Vec<f64>>,
-    held_out: Option<Result<Dataset>>,
+    pub(super) through: Option<Vec<f64>>,
+    pub(super) held_out: Option<Result<Dataset>>,
 }
 
 /// Evenly spaced queries along a slice.
@@ -68,7 +69,8 @@ impl<'a> From<&'a GaussianProcessRegressor> for Slice<'a> {
 impl<'a> Slice<'a> {
     /// The default slice of a model.
     pub fn of(gp: &'a GaussianProcessRegressor) -> Self {
-        Self { gp, target: 0, column: 0, range: None, through: None, held_out: None }
+        let column = gp.choices.time.or(time_column(gp.kernel())).unwrap_or(0);
+        Self { gp, target: 0, column, range: None, through: None, held_out: None }
     }
 
     /// The column of x that varies.

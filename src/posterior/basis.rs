@@ -12,11 +12,19 @@ pub enum Component {
     MeanFunction,
     /// The kernel's term of this index.
     Term(usize),
+    /// The sum of these terms, of which all but the first are groups of basis functions.
+    Terms {
+        first: usize,
+        last: usize,
+    },
 }
 
 impl Component {
     pub(super) fn includes(self, other: Self) -> bool {
-        self == Self::Whole || self == other
+        match (self, other) {
+            (Self::Terms { first, last }, Self::Term(term)) => (first..=last).contains(&term),
+            _ => self == Self::Whole || self == other,
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod estimate;
 mod gradient;
 #[cfg(test)]
 mod group_tests;
+mod new_level;
 mod predict;
 mod problem;
 mod rolling;

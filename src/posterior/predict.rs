@@ -24,7 +24,7 @@ impl Component {
         match self {
             Self::Whole => Some(Signal::Whole),
             Self::MeanFunction => None,
-            Self::Term(index) => Some(Signal::Term(index)),
+            Self::Term(index) | Self::Terms { first: index, .. } => Some(Signal::Term(index)),
         }
     }
 }

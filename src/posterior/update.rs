@@ -163,7 +163,7 @@ impl Posterior {
             let entries = kept.iter().map(|&row| diagonal.entries[row]).collect();
             self.reused(&problem, Diagonal::new(entries, 0.0), kept)
         });
-        let Some(stored) = reused else { return self.refactorized(problem) };
+        let Some(stored) = reused else { return self.refactorized(self.model.clone(), problem) };
         Ok(Self { model: self.model.clone(), problem, backend: self.backend.clone(), stored })
     }
 
@@ -193,12 +193,12 @@ impl Posterior {
         data.append(more);
         let problem = Problem::new(data, &self.model, self.backend.limit)?;
         self.model.check_consistent(problem.transformed_data())?;
-        self.refactorized(problem)
+        self.refactorized(self.model.clone(), problem)
     }
 
-    /// The same model on other data, with the least jitter and with the backend's choices made anew.
-    fn refactorized(&self, problem: Problem) -> Result<Self> {
-        let backend = problem.adapt(&self.model, &self.backend)?;
-        Self::new(self.model.clone(), problem, &backend, &mut Workspace::default())
+    /// Another posterior, with the least jitter and with the backend's choices made anew.
+    pub(super) fn refactorized(&self, model: Model, problem: Problem) -> Result<Self> {
+        let backend = problem.adapt(&model, &self.backend)?;
+        Self::new(model, problem, &backend, &mut Workspace::default())
     }
 }

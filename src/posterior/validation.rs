@@ -14,9 +14,11 @@ use crate::data::column;
 use crate::error::Result;
 use crate::kernel::Variance;
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
-use crate::numerics::matrix::{add_lower_product, add_row_dots, column_mut, select_rows};
+use crate::numerics::matrix::{
+    self, add_lower_product, add_row_dots, column_mut, product, select_rows,
+};
 use crate::numerics::threads::Threads;
-use crate::numerics::triangular;
+use crate::numerics::{simd, triangular};
 use crate::solver::{Covariance, InverseBlock, InverseDiagonal, Route, subtract_mean};
 
 /// Small groups are gathered until they have this many rows, which makes the solves efficient.
@@ -124,6 +126,20 @@ impl Posterior {
             self.normals(projection, estimate, Component::Whole, (&x).into(), Covariance::Diagonal);
         self.add_known_noise(&mut normals, rows.iter().copied());
         Ok(normals)
+    }
+
+    /// uᵀPu for each column u.
+    pub fn quadratic_forms(&self, columns: MatRef<'_, f64>) -> Vec<f64> {
+        let system = self.system();
+        let solved = self.factor().solve(&system, columns);
+        let mut of_basis =
+            product(system.columns.get(.., self.targets()..).transpose(), solved.as_ref());
+        triangular::forward(self.factorization().estimate.root.as_ref(), of_basis.as_mut());
+        let form = |j| {
+            simd::dot(matrix::column(columns, j), matrix::column(solved.as_ref(), j))
+                - of_basis.col(j).squared_norm_l2()
+        };
+        (0..columns.ncols()).map(form).collect()
     }
 
     /// Refuses groups of which one holds every row of an output, whose mean no other row tells.

@@ -126,6 +126,21 @@ impl<'a> Builder<'a> {
         self
     }
 
+    /// The column of x that holds time, for the default fit. Unset, a column is taken for time if it is
+    /// evenly stepped, gaps allowed, and each series has one row at each time.
+    /// [The manual](crate::guide::time_series) has more.
+    pub fn time(mut self, column: usize) -> Self {
+        self.choices.time = Some(column);
+        self
+    }
+
+    /// The periods of up to four seasons, in the units of the time column. The default fit then has
+    /// exactly these, so an empty list means none. Unset, they are found from the data.
+    pub fn seasons(mut self, periods: &[f64]) -> Self {
+        self.choices.seasons = Some(periods.to_vec());
+        self
+    }
+
     /// Which function of y to model. Unset, the default fit chooses, and your own kernel gets y itself.
     pub fn transform(mut self, transform: Transform) -> Self {
         self.choices.transform = Some(transform);

@@ -3,10 +3,11 @@
 use super::fitted::GaussianProcessRegressor;
 use crate::data::{AsRows, matrix};
 use crate::error::Result;
-use crate::kernel::{Kernel, expression};
+use crate::kernel::{Group, Kernel, Season, Sum, Trend, expression, time_column};
 use crate::posterior::{Component, Posterior};
 use crate::prediction::Prediction;
 use crate::solver::Covariance;
+use crate::text::Number;
 
 /// A prediction taken apart. The means of the parts add up to the whole; their variances do not, as
 /// the parts are correlated.
@@ -15,7 +16,8 @@ use crate::solver::Covariance;
 pub struct Terms {
     /// The mean function.
     pub mean_function: Prediction,
-    /// The kernel's terms, in the order written. A kernel that is no sum has one.
+    /// The kernel's terms, in the order written. A kernel that is no sum has one. In a default fit
+    /// with a trend or a season, terms of one name count as one.
     pub terms: Vec<Term>,
 }
 
@@ -23,6 +25,9 @@ pub struct Terms {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Term {
+    /// In a default fit with a trend or a season, this is `trend`, `season 12` (with its period),
+    /// `effects` or `noise`. Otherwise it is the name of the kernel.
+    pub name: String,
     /// The term.
     pub kernel: Box<dyn Kernel>,
     /// Its posterior. That of a noise term is zero, but for its observation variance.
@@ -42,20 +47,56 @@ impl GaussianProcessRegressor {
         let labels = self.first().model.labels();
         let alike =
             Vec::from_iter(self.posteriors().take_while(|part| part.model.labels() == labels));
-        let term = |(index, kernel): (usize, &dyn Kernel)| {
+        let kernels = expression::terms(self.kernel());
+        let names = names(&kernels);
+        let places = Vec::from_iter(0..kernels.len());
+        let belong_together = |&a: &usize, &b: &usize| {
+            names[a].is_some() && names[a] == names[b] && Group::of(kernels[b]).is_some()
+        };
+        let term = |places: &[usize]| {
+            let (first, last) = (places[0], places[places.len() - 1]);
             let predict = |part: &&Posterior| {
-                part.predict(Component::Term(index), (&x).into(), Covariance::Diagonal)
+                part.predict(Component::Terms { first, last }, (&x).into(), Covariance::Diagonal)
             };
             Ok(Term {
-                kernel: kernel.boxed(),
+                name: names[first].clone().unwrap_or_else(|| kernels[first].name().to_owned()),
+                kernel: match kernels[first..=last] {
+                    [only] => only.boxed(),
+                    ref several => Sum::new(several.iter().copied()).into(),
+                },
                 prediction: Prediction::new(alike.iter().map(predict))?,
             })
         };
-        let terms = expression::terms(self.kernel())
-            .into_iter()
-            .enumerate()
-            .map(term)
-            .collect::<Result<_>>()?;
+        let terms = places.chunk_by(belong_together).map(term).collect::<Result<_>>()?;
         Ok(Terms { mean_function: self.predict_component(Component::MeanFunction, &x)?, terms })
     }
+}
+
+impl Terms {
+    /// The prediction of the first term with this [name](Term::name).
+    #[must_use]
+    pub fn named(&self, name: &str) -> Option<&Prediction> {
+        self.terms.iter().find(|term| term.name == name).map(|term| &term.prediction)
+    }
+}
+
+/// What each term is to a forecaster. All are `None` unless the model has a trend or a season.
+fn names(terms: &[&dyn Kernel]) -> Vec<Option<String>> {
+    let Some(time) = terms.iter().find_map(|&term| time_column(term)) else {
+        return vec![None; terms.len()];
+    };
+    let mut names: Vec<Option<String>> = Vec::new();
+    for &term in terms {
+        let (functions, seasons) = (Group::of(term).map(Group::functions), Season::all_in(term));
+        names.push(match (functions, &seasons[..]) {
+            (Some(functions), _) if functions.are_harmonics() => names.last().cloned().flatten(),
+            (Some(functions), _) if functions.columns() != [time] => Some("effects".to_owned()),
+            _ if term.uniform_value() == Some(0.0) => Some("noise".to_owned()),
+            (None, [season]) if !Trend::is_in(term) => {
+                Some(format!("season {}", Number(season.period.value())))
+            }
+            _ => Some("trend".to_owned()),
+        });
+    }
+    names
 }

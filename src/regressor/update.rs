@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::fitted::GaussianProcessRegressor;
 use crate::data::{AsRows, Dataset, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
-use crate::fit::{Fitted, Task, fit_all};
+use crate::fit::{Fitted, KernelSource, Task, fit_all};
 use crate::posterior::Posterior;
 
 impl GaussianProcessRegressor {
@@ -54,9 +54,31 @@ impl GaussianProcessRegressor {
             return Err(Error::MissingNoise);
         }
         self.first().require_known_outputs((&x).into())?;
-        let more = Dataset::new(x, y, noise.as_ref())?;
+        let first_new = self.x().nrows();
+        self.append(&Dataset::new(x, y, noise.as_ref())?)?;
+        self.trust_new_levels(first_new);
+        Ok(())
+    }
+
+    /// Where that fails, the rows stay discounted until the next fit.
+    fn trust_new_levels(&mut self, first_new: usize) {
+        for Fitted { posterior, .. } in &mut self.parts {
+            let Some(level) = posterior.new_level(first_new) else { continue };
+            let model = match self.choices.source() {
+                KernelSource::Library => posterior.model_with_shift(&level),
+                KernelSource::User => posterior.model_with_range(&level),
+            };
+            posterior.make_room(posterior.data().len());
+            match posterior.trusting(&level, model) {
+                Some(trusting) => *posterior = trusting,
+                None => posterior.restore_factor(),
+            }
+        }
+    }
+
+    fn append(&mut self, more: &Dataset) -> Result<()> {
         if let [only] = &mut self.parts[..] {
-            only.posterior.append(&more)?;
+            only.posterior.append(more)?;
             only.changes.add(more.len());
             return Ok(());
         }

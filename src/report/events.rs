@@ -1,16 +1,36 @@
 //! The rows that lie far from the rest, and what the fit did with each kind.
 
-use crate::data::{Cause, ColumnNames, Dataset};
-use crate::kernel::{Group, expression};
+use crate::data::{Cause, ColumnNames, Dataset, point};
+use crate::kernel::{Group, Points, Shift, expression};
 use crate::model::{Feature, Place, RareValues};
 use crate::numerics::statistics::distinct_in_order;
-use crate::posterior::Posterior;
+use crate::posterior::{Component, Posterior};
+use crate::solver::Covariance;
 use crate::text::{Number, list, some_of};
 
 pub fn sentences(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
     let features = posterior.model.observation.features.iter().map(|it| feature(it, names));
     let discounted = [accidents(posterior), codes(posterior.data()), rare_values(posterior)];
     discounted.into_iter().flatten().chain(features).collect()
+}
+
+/// A sentence for each step in the level.
+pub fn shifts(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
+    let sentence = |(index, term)| {
+        let Shift { column, before, after } = Group::of(term)?.functions().as_shift()?;
+        let mut beyond = point(&posterior.data().x, 0);
+        beyond[column] = after;
+        let height =
+            posterior.predict(Component::Term(index), Points::single(&beyond), Covariance::None);
+        let [height, before, after] = [height.means[(0, 0)], before, after].map(Number);
+        let name = names.describe(column);
+        Some(format!("The level shifts by {height} where {name} goes from {before} to {after}."))
+    };
+    expression::terms(&*posterior.model.kernel)
+        .into_iter()
+        .enumerate()
+        .filter_map(sentence)
+        .collect()
 }
 
 /// `None` if no row has that cause.

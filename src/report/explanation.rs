@@ -5,9 +5,9 @@ use nalgebra::DVector;
 use crate::data::point;
 use crate::fit::{Choices, KernelSource, Record, Refinement};
 use crate::kernel::smooth::Smooth;
-use crate::kernel::{Hyperparameter, Kind, expression};
+use crate::kernel::{Hyperparameter, Kind, Trend, expression};
 use crate::model::{Mean, Model, Response, Tails};
-use crate::numerics::statistics::spread_indices;
+use crate::numerics::statistics::{distinct_in_order, spread_indices};
 use crate::posterior::Posterior;
 use crate::text::{Number, list};
 
@@ -25,12 +25,20 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         Some(describe(refinement, posterior, choices, gain.is_some())? + &reason)
     };
     let mut sentences = Vec::from_iter(Refinement::ALL.into_iter().filter_map(with_reason));
+    if let Some(trend) =
+        expression::postfix(&*posterior.model.kernel).into_iter().find_map(Trend::of)
+    {
+        let time = choices.column_names.describe(trend.column);
+        sentences.insert(0, format!("The rows are a series along {time}, whose level wanders."));
+    }
     if choices.source() == KernelSource::Library && choices.outputs.is_none() && record.is_some() {
         sentences.extend(super::shares::sentence(posterior, &choices.column_names));
     }
     sentences.extend(correlations(posterior));
     let Response { tails, errors, .. } = posterior.response();
-    if !errors.is_normal() {
+    if errors.parts().len() == 1 && !errors.is_normal() {
+        sentences.push("The rows come in tight groups that share their error, so the intervals are those of a new group.".to_owned());
+    } else if !errors.is_normal() {
         sentences.push("The noise is not normal, so predictions take its shape from the errors on held-out rows.".to_owned());
     }
     if tails != Tails::default() && errors.is_normal() {
@@ -111,7 +119,9 @@ fn describe(
         Refinement::Season => {
             let is_period = |p: &&Hyperparameter| matches!(p.kind(), Kind::Period { .. });
             let periods = model.hyperparameters().into_iter().filter(is_period);
-            let periods = Vec::from_iter(periods.map(|p| Number(p.value()).to_string()));
+            let mut periods = Vec::from_iter(periods.map(|p| p.value()));
+            periods = distinct_in_order(&periods);
+            let periods = Vec::from_iter(periods.into_iter().map(|it| Number(it).to_string()));
             let phrase = if periods.len() == 1 {
                 "is a season with a period"
             } else {
@@ -119,6 +129,10 @@ fn describe(
             };
             (is_default && !periods.is_empty())
                 .then(|| format!("There {phrase} of {}.", list(&periods)))
+        }
+        Refinement::Shift => {
+            Some(super::events::shifts(posterior, &choices.column_names).join(" "))
+                .filter(|it| !it.is_empty())
         }
         Refinement::Warps => {
             let leaves = expression::postfix(&*model.kernel).into_iter();

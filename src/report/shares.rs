@@ -2,9 +2,11 @@
 
 use crate::data::ColumnNames;
 use crate::kernel::smooth::Smooth;
-use crate::kernel::{Group, Kernel, Kind, Points, expression, tiles};
-use crate::numerics::statistics::{mean, spread_indices};
-use crate::posterior::Posterior;
+use crate::kernel::{Group, Kernel, Kind, Points, Trend, expression, tiles};
+use crate::numerics::matrix::column;
+use crate::numerics::statistics::{deviation, mean, spread_indices};
+use crate::posterior::{Component, Posterior};
+use crate::solver::Covariance;
 use crate::text::{Number, list};
 
 /// Enough rows for each share to within a few percent of itself.
@@ -22,14 +24,18 @@ fn variation(kernel: &dyn Kernel, points: Points<'_>) -> f64 {
     ((of_diagonal - matrix.sum() / count) / (count - 1.0)).max(0.0)
 }
 
-fn name(term: &dyn Kernel, names: &ColumnNames, columns: usize) -> String {
+fn name(term: &dyn Kernel, names: &ColumnNames, columns: usize, is_before_noise: bool) -> String {
     let kinds = Vec::from_iter(term.hyperparameters().iter().map(|p| (p.kind(), p.value())));
     let period = kinds.iter().find(|(kind, _)| matches!(kind, Kind::Period { .. }));
     let has_length = kinds.iter().any(|(kind, _)| matches!(kind, Kind::Length { .. }));
     match (term.name(), period, &expression::label_columns(term, columns)[..]) {
         ("Slopes", ..) => "a linear trend".to_owned(),
         ("Splines", ..) => "curves of single columns".to_owned(),
+        ("Bumps", ..) if is_before_noise => "columns acting together".to_owned(),
         ("Bumps", ..) => "a local feature".to_owned(),
+        ("Shift", ..) => "shifts in the level".to_owned(),
+        ("Harmonics", ..) => "sharp detail of the seasons".to_owned(),
+        _ if Trend::is_in(term) => "the wandering level".to_owned(),
         (_, Some(&(_, period)), _) => format!("the season of {}", Number(period)),
         (_, _, &[column]) if !has_length => format!("the levels of {}", names.describe(column)),
         ("Offsets", ..) => "offsets at repeated values".to_owned(),
@@ -43,14 +49,25 @@ pub fn sentence(posterior: &Posterior, names: &ColumnNames) -> Option<String> {
     let (model, x) = (&posterior.model, &posterior.data().x);
     let sample = x.select_rows(&spread_indices(x.nrows(), ROWS));
     let (points, mut shares) = (Points::from(&sample), Vec::new());
-    for term in expression::terms(&*model.kernel).into_iter().filter(|&term| !Group::is_doubt(term))
-    {
+    // The terms of local features are added after the noise.
+    let mut is_before_noise = true;
+    let terms = expression::terms(&*model.kernel).into_iter().enumerate();
+    for (index, term) in terms.filter(|&(_, term)| !Group::is_doubt(term)) {
         let without_rough = |leaf: &dyn Kernel| match Smooth::of(leaf) {
             Some(smooth) => Smooth { rough: None, ..smooth.clone() }.boxed(),
             None => leaf.boxed(),
         };
-        let variance = variation(&*expression::map_leaves(term, &without_rough), points);
-        shares.push(Share { name: name(term, names, x.ncols()), variance });
+        // The priors of a series allow for far more drift than it has shown.
+        let variance = match Trend::is_in(&*model.kernel) {
+            true => {
+                let means =
+                    posterior.predict(Component::Term(index), points, Covariance::None).means;
+                deviation(column(means.as_ref(), 0)).powi(2)
+            }
+            false => variation(&*expression::map_leaves(term, &without_rough), points),
+        };
+        shares.push(Share { name: name(term, names, x.ncols(), is_before_noise), variance });
+        is_before_noise &= term.name() != "White";
         if expression::postfix(term).into_iter().any(|part| Smooth::of(part).is_some()) {
             let variance = variation(term, points) - variance;
             shares.push(Share { name: "rough detail".to_owned(), variance });

@@ -72,6 +72,8 @@ impl SavedChoices {
             column_names: self.column_names.clone(),
             categorical: self.categorical.clone(),
             outputs: self.outputs,
+            time: None,
+            seasons: None,
         }
     }
 }

@@ -52,6 +52,8 @@ pub struct SavedChoices {
     pub column_names: Vec<String>,
     pub categorical: Vec<usize>,
     pub outputs: Option<usize>,
+    pub time: Option<usize>,
+    pub seasons: Option<Vec<f64>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -90,6 +92,8 @@ impl Contents {
             column_names,
             categorical,
             outputs,
+            time,
+            seasons,
         } = &model.choices;
         let choices = SavedChoices {
             kernel: kernel.as_deref().map(Postfix::new).transpose()?,
@@ -101,6 +105,8 @@ impl Contents {
             column_names: column_names.0.clone(),
             categorical: categorical.clone(),
             outputs: *outputs,
+            time: *time,
+            seasons: seasons.clone(),
         };
         let parts = model.parts.iter().map(SavedPart::new).collect::<Result<_>>()?;
         Ok(Self::sealed(choices, SavedMatrix::new(model.x()), SavedMatrix::new(model.y()), parts))
@@ -127,6 +133,8 @@ impl Contents {
             column_names,
             categorical,
             outputs,
+            time,
+            seasons,
         } = &self.choices;
         kernel.iter().for_each(|kernel| kernel.add_to(checksum));
         mean.iter().for_each(|mean| mean.add_to(checksum));
@@ -137,6 +145,8 @@ impl Contents {
         column_names.iter().for_each(|name| checksum.add_text(name));
         checksum.add_integers(categorical.iter().map(|&column| column as u64));
         checksum.add_optional(outputs.map(|column| column as u64));
+        checksum.add_integers(time.map(|column| column as u64));
+        seasons.iter().for_each(|all| checksum.add(all.iter().copied().chain([all.len() as f64])));
         self.x.add_to(checksum);
         self.y.add_to(checksum);
         self.parts.iter().for_each(|part| part.add_to(checksum));
@@ -157,6 +167,8 @@ impl Contents {
             column_names: ColumnNames(saved.column_names.clone()),
             categorical: saved.categorical.clone(),
             outputs: saved.outputs,
+            time: saved.time,
+            seasons: saved.seasons.clone(),
             ..saved.refinements.restore()?
         };
         let data = Dataset::new(self.x.restore("x")?, self.y.restore("y")?, None)?;

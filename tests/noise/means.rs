@@ -46,7 +46,7 @@ fn draws_of_the_function_average_to_the_mean() {
     let gp = Random::new(0).observe(x, |x, random| (x[0].sin() + random.normal()).exp()).fit();
     let queries = [1.5, 4.0, 8.0];
     let draws = gp.predict_joint(&queries).unwrap().draws(20_000, 0).unwrap().column_mean();
-    let functions = Vec::from_iter((0..200).map(|seed| gp.draw_function(seed).unwrap()));
+    let functions = Vec::from_iter((0..600).map(|seed| gp.draw_function(seed).unwrap()));
     for (query, drawn) in queries.into_iter().zip(&draws) {
         let at = gp.predict_one(&[query]).unwrap();
         let of_functions = mean(functions.iter().map(|it| it.value(&[query]).unwrap()));

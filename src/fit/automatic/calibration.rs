@@ -1,11 +1,15 @@
 //! Which held-out errors stand for those of new observations, and the response that suits them.
 
+use super::rows::union;
+use super::steps::fitted;
 use super::{errors, groups};
 use crate::data::Cause;
 use crate::fit::choices::{KernelSource, Policy};
-use crate::fit::fitter::Fitter;
+use crate::fit::fitter::{Fitter, Hypothesis, Starts};
+use crate::fit::recipe::Recipe;
 use crate::fit::residuals::Residual;
-use crate::model::{Response, Shape, Tails};
+use crate::kernel::Constant;
+use crate::model::{Part, Response, Shape, Tails};
 use crate::numerics::statistics::{mean, spread_subset};
 use crate::posterior::Posterior;
 
@@ -14,8 +18,15 @@ const MOST_ERRORS: usize = 2000;
 /// An accident counts as an error of this size. New rows have them too, but no interval can hold them.
 const ACCIDENT_ERROR: f64 = 4.0;
 
+/// Errors whose sums by group vary this many times as much as independent ones are shared.
+const LEAST_SHARING: f64 = 2.0;
+
 /// The posterior's own, with the distribution of its errors. Its kernel has this many fitted values.
-pub fn response(fitter: &Fitter<'_, '_, '_>, posterior: &Posterior, parameters: usize) -> Response {
+pub fn response(
+    fitter: &mut Fitter<'_, '_, '_>,
+    posterior: &Posterior,
+    parameters: usize,
+) -> Response {
     let (observation, rows) =
         (&posterior.model.observation, (fitter.data.len() - fitter.ignored.len()) as f64);
     let of_noise = observation.noise.as_ref().map_or(0, |surface| 2 * surface.terms.len());
@@ -26,10 +37,11 @@ pub fn response(fitter: &Fitter<'_, '_, '_>, posterior: &Posterior, parameters: 
         Response { tails: Tails { scale, ..tails }, errors, ..observation.response }
     };
     let is_default = fitter.choices.source() == KernelSource::Library;
-    if let Some(HeldOutGroups { residuals, count }) =
+    if let Some(HeldOutGroups { residuals, count, noise }) =
         is_default.then(|| held_out_groups(fitter, posterior)).flatten()
     {
-        return with(errors::tails(&residuals, count).distribution, Shape::default(), count);
+        let shape = Shape::new([Part { probability: 1.0, mean: 0.0, variance: noise }]);
+        return with(errors::tails(&residuals, count).distribution, shape, count);
     }
     let residuals = held_out_rows(fitter, posterior);
     let tails = errors::tails(&residuals, rows);
@@ -61,20 +73,65 @@ fn held_out_rows(fitter: &Fitter<'_, '_, '_>, posterior: &Posterior) -> Vec<Resi
 
 struct HeldOutGroups {
     residuals: Vec<Residual>,
+    /// How many independent errors they are worth.
     count: f64,
+    /// The noise of a new group, over that of a row within one.
+    noise: f64,
 }
 
-/// `None` unless the trusted rows are in groups whose errors are larger than the model expects.
-fn held_out_groups(fitter: &Fitter<'_, '_, '_>, posterior: &Posterior) -> Option<HeldOutGroups> {
+/// `None` unless the trusted rows are in groups that share most of their error.
+fn held_out_groups(
+    fitter: &mut Fitter<'_, '_, '_>,
+    posterior: &Posterior,
+) -> Option<HeldOutGroups> {
     let data = posterior.data();
-    (data.len() <= groups::MOST_ROWS && fitter.choices.outputs.is_none()).then_some(())?;
+    // Evenly stepped rows are in no groups, however y clusters.
+    let is_stepped = fitter.time.as_ref().is_some_and(|time| time.may_be_series);
+    (data.len() <= groups::MOST_ROWS && fitter.choices.outputs.is_none() && !is_stepped)
+        .then_some(())?;
     let rows = data.rows_except(data.discounted_rows().into_iter().chain(fitter.ignored.clone()));
     let mut points = data.x.select_rows(&rows).insert_column(0, 0.0);
     points.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
     let mut groups = groups::find(points)?;
     groups.iter_mut().flatten().for_each(|i| *i = rows[*i]);
-    let (residuals, count) = (Residual::of_groups(posterior, &groups).ok()?, groups.len() as f64);
-    let square = mean(&Vec::from_iter(residuals.iter().map(|it| it.standardized().powi(2))));
-    // The mean square of that many standard normal errors has this deviation.
-    (square > 1.0 + (2.0 / count).sqrt()).then_some(HeldOutGroups { residuals, count })
+    let mut residuals = Residual::of_groups(posterior, &groups).ok()?;
+    let mut errors = residuals.iter().map(Residual::standardized);
+    let of_groups = groups.iter().map(|rows| errors.by_ref().take(rows.len()).sum::<f64>().powi(2));
+    let shared =
+        of_groups.sum::<f64>() / residuals.iter().map(|it| it.standardized().powi(2)).sum::<f64>();
+    let count = (residuals.len() as f64 / shared).max(groups.len() as f64);
+    (shared > LEAST_SHARING).then_some(())?;
+    let within = mean(&Vec::from_iter(residuals.iter().map(|it| it.variance.noise)));
+    let between = noise_between_groups(fitter, posterior, &groups).unwrap_or(within);
+    let noise = Some(between / within).filter(|it| it.is_finite()).unwrap_or(1.0).max(1.0);
+    residuals.iter_mut().for_each(|it| it.variance.noise *= noise);
+    Some(HeldOutGroups { residuals, count, noise })
+}
+
+/// The noise of the first model on one row of each group. On all the rows, a kernel takes the error
+/// that a group shares for detail of the function.
+fn noise_between_groups(
+    fitter: &mut Fitter<'_, '_, '_>,
+    posterior: &Posterior,
+    groups: &[Vec<usize>],
+) -> Option<f64> {
+    let y = &posterior.data().y;
+    let middle = |rows: &Vec<usize>| {
+        let mut rows = rows.clone();
+        rows.sort_by(|&a, &b| y[a].total_cmp(&y[b]));
+        rows[rows.len() / 2]
+    };
+    let rows = union(&Vec::from_iter(groups.iter().map(middle)), &[]);
+    fitter.may_search().then_some(())?;
+    let noise = fitter.on_rows(&rows, fitter.backend.clone(), |some| {
+        let mut model = some.choices.model(Constant::new(1.0).into());
+        model.observation.response.transform = posterior.model.transform();
+        let recipe =
+            Recipe::new(some.choices, &some.data.x, &some.inputs, some.units(&model, &[])?, 0);
+        let first = Hypothesis { model, recipe: None, outliers: Vec::new() }.with_recipe(recipe);
+        let trial = fitted(some.fit(first, Starts::Given(&[])))?;
+        let latent = trial.hypothesis.recipe.map(|mut it| it.latents.swap_remove(0));
+        Ok(latent.map(|it| it.noise.value()))
+    });
+    noise.ok()?
 }

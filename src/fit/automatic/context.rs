@@ -5,6 +5,7 @@ use crate::fit::choices::{Choices, Policies};
 use crate::fit::fitter::{Examination, Fitter};
 use crate::fit::residuals::Residuals;
 use crate::fit::scales::InputScales;
+use crate::fit::time::Time;
 use crate::model::Model;
 use crate::numerics::statistics::has_point_mass;
 use crate::posterior::Posterior;
@@ -17,6 +18,7 @@ pub struct Context<'a> {
     pub posterior: &'a Posterior,
     pub residuals: &'a Residuals,
     pub inputs: &'a InputScales,
+    pub time: Option<&'a Time>,
     pub choices: &'a Choices,
     pub policies: Policies,
     pub ignored: &'a [usize],
@@ -25,10 +27,18 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(fitter: &'a Fitter<'_, '_, '_>, examination: &'a Examination) -> Self {
         let (
-            Fitter { choices, policies, inputs, ignored, .. },
+            Fitter { choices, policies, inputs, time, ignored, .. },
             Examination { posterior, residuals },
         ) = (fitter, examination);
-        Self { posterior, residuals, inputs, choices, policies: *policies, ignored }
+        Self {
+            posterior,
+            residuals,
+            inputs,
+            time: time.as_ref(),
+            choices,
+            policies: *policies,
+            ignored,
+        }
     }
 
     pub fn model(self) -> &'a Model {

@@ -20,6 +20,8 @@ mod repeats;
 mod review;
 pub mod rows;
 mod season;
+mod series;
+mod shifts;
 mod steps;
 mod structure;
 mod surface;
@@ -27,5 +29,6 @@ mod symptoms;
 mod transform;
 
 pub use conclusion::conclude;
-pub use steps::{choose, extend, refine_noise, reviewed};
+pub use series::in_time;
+pub use steps::{choose, extend, extend_series, refine_noise, reviewed};
 pub use symptoms::{Symptom, symptoms};

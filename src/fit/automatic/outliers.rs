@@ -8,9 +8,13 @@ use super::rows::{has, union, without};
 use super::surface::Inputs;
 use crate::data::Dataset;
 use crate::fit::choices::{Choices, Policies, Policy};
+use crate::fit::cycles::Cycle;
 use crate::fit::fitter::Fitter;
+use crate::fit::innovations::Innovations;
 use crate::fit::residuals::Residuals;
-use crate::model::is_far_outside;
+use crate::fit::time::Time;
+use crate::kernel::{Trend, time_column};
+use crate::model::{is_far_outside, is_sentinel};
 use crate::numerics::statistics::{deviation, distinct_in_order, median};
 
 /// The log prior penalty for each outlier, besides ln C(n, k) for choosing the rows.
@@ -61,7 +65,7 @@ fn of_each_output(
 
 /// The rows to set aside before any fit, since they could flatten or bend even the first one.
 pub fn screen(
-    Fitter { data, choices, policies, inputs, ignored, .. }: &Fitter<'_, '_, '_>,
+    Fitter { data, choices, policies, inputs, time, ignored, .. }: &Fitter<'_, '_, '_>,
 ) -> Vec<usize> {
     if !are_sought(choices, *policies) {
         return Vec::new();
@@ -70,12 +74,50 @@ pub fn screen(
     let mut suspects = of_each_output(data, choices, ignored, |rows| {
         let (y, regions) = (y.as_slice(), Inputs { x: &data.x, scales: inputs, choices });
         let far = beyond_gaps(y, &rows);
+        let far = without(&far, &patterned(regions, time.as_ref(), y, &rows, &far));
         let may_have_mass = choices.outputs.is_none() && rare::repeated(y, &far).is_empty();
         let mass = may_have_mass.then(|| rare::point_mass(regions, y, &without(&rows, &far)));
         union(&far, &mass.flatten().unwrap_or_default())
     });
     suspects.retain(|&row| may_discount(*policies, data, row));
     suspects
+}
+
+/// Those of the `far` rows that recur with a season, or that are all the rows beyond some value of a
+/// column. They are left to the terms that can follow them.
+fn patterned(
+    inputs: Inputs<'_>,
+    time: Option<&Time>,
+    y: &[f64],
+    rows: &[usize],
+    far: &[usize],
+) -> Vec<usize> {
+    let values = Vec::from_iter(far.iter().copied().filter(|&row| !is_sentinel(y[row])));
+    if values.len() < rare::FEWEST_REPEATS {
+        return Vec::new();
+    }
+    let recurs = time.is_some_and(|time| {
+        let marks = Vec::from_iter((0..y.len()).map(|row| f64::from(has(&values, row))));
+        let innovations = Innovations::new(time, inputs.x, rows.to_vec(), &marks);
+        let cycle = innovations.and_then(|it| Cycle::strongest(&it, time, &[]));
+        cycle.is_some_and(|it| it.gain > 0.0 && it.left < 0.5)
+    });
+    if recurs {
+        return values;
+    }
+    let (varied, near) = (rare::varied(y, far), without(rows, far));
+    let beyond = |j: usize| {
+        let (own, others) = (inputs.x.column(j), inputs.x.column(j).select_rows(&near));
+        let range = others.min()..=others.max();
+        let beyond =
+            Vec::from_iter(varied.iter().copied().filter(|&row| !range.contains(&own[row])));
+        Some(beyond)
+            .filter(|rows| rows.len() >= rare::FEWEST_REPEATS && 2 * rows.len() > varied.len())
+    };
+    (0..inputs.x.ncols())
+        .filter(|&j| inputs.scales.columns[j].is_some())
+        .find_map(beyond)
+        .unwrap_or_default()
 }
 
 /// Those of these rows that lie beyond a wide gap at either end of their values.
@@ -136,7 +178,9 @@ pub fn revised(
             return trusted;
         }
         let mut new = without(&surprising(context, &rows, &trusted), present);
-        new.retain(&may_add);
+        // The latest value of a series may be the first of a new level.
+        let is_gross = is_gross(context, &without(&trusted, &new));
+        new.retain(|row| may_add(row) && (!is_latest(context, *row) || is_gross(row)));
         let exact = exact_and_outside(data.y.as_slice(), &old, &trusted);
         let error = |row: usize| context.residuals.all[row].standardized().abs();
         let suspects = union(&new, &worst(without(&old, &exact), rows.len(), error));
@@ -145,6 +189,13 @@ pub fn revised(
     });
     suspects.retain(|&row| may_discount(policies, data, row));
     suspects
+}
+
+fn is_latest(context: Context<'_>, row: usize) -> bool {
+    let (kernel, x) = (&*context.model().kernel, &context.data().x);
+    time_column(kernel).is_some_and(|j| {
+        Trend::is_in(kernel) && x.column(j).iter().all(|time| *time <= x[(row, j)])
+    })
 }
 
 /// Outliers inflate the fitted noise and shift the mean, so these rows are judged by the typical error.

@@ -10,7 +10,7 @@ use crate::model::{GROSS, Part, Rare, RareValues, Shape, Surface, is_sentinel};
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
 
 /// Fewer rows with one value may be chance, and fewer than this on one side always may.
-const FEWEST_REPEATS: usize = 3;
+pub const FEWEST_REPEATS: usize = 3;
 const FEWEST_IN_TAIL: usize = 5;
 /// At most this share of the rows can be accidents or codes.
 pub const MOST_SHARE: f64 = 0.18;

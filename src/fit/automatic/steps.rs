@@ -1,11 +1,12 @@
 //! The order of the choices.
 
 use std::cell::OnceCell;
+use std::mem;
 
 use super::context::Context;
 use super::review::{DOMINANT_INFLATION, Review, Suspects, few_dominant};
 use super::rows::{union, without};
-use super::{outliers, structure, transform};
+use super::{outliers, series, structure, transform};
 use crate::error::{Error, Result};
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
@@ -18,7 +19,7 @@ const MOST_NOISE_ROUNDS: usize = 5;
 const LEAST_CHANGE: f64 = 0.05;
 
 /// A search that begins always ends somewhere.
-fn fitted(trial: Result<Option<Trial>>) -> Result<Trial> {
+pub fn fitted(trial: Result<Option<Trial>>) -> Result<Trial> {
     trial?.ok_or(Error::NotComputable { what: "the log marginal likelihood" })
 }
 
@@ -28,7 +29,7 @@ pub fn choose(
     mut first: Hypothesis,
     earlier: Option<&Model>,
 ) -> Result<Trial> {
-    let mut trial = fitted(fitter.fit(first.clone(), Starts::Explore(earlier)))?;
+    let mut trial = first_fit(fitter, first.clone(), earlier)?;
     if !fitter.policies.allow_any() {
         return Ok(trial);
     }
@@ -68,14 +69,40 @@ pub fn choose(
 /// The first model, fitted without these rows.
 fn start_again(fitter: &mut Fitter<'_, '_, '_>, outliers: Vec<usize>) -> Result<Trial> {
     let first = fitter.first_hypothesis(outliers)?;
-    let trial = fitted(fitter.fit(first, Starts::Explore(None)))?;
-    fitter.search.iter_mut().for_each(|search| search.gains.clear());
-    Ok(trial)
+    let gains = fitter.search.as_deref_mut().map(|search| mem::take(&mut search.gains));
+    let first = series::in_time(fitter, first);
+    first_fit(fitter, first, None).inspect_err(|_| {
+        fitter.search.iter_mut().zip(gains).for_each(|(search, gains)| search.gains = gains);
+    })
+}
+
+/// A series has only variances to fit, so one start finds its optimum.
+fn first_fit(
+    fitter: &mut Fitter<'_, '_, '_>,
+    first: Hypothesis,
+    earlier: Option<&Model>,
+) -> Result<Trial> {
+    let starts = if first.is_series() { Starts::Given(&[]) } else { Starts::Explore(earlier) };
+    fitted(fitter.fit(first, starts))
 }
 
 fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
-    let trial = structure::add_seasons(fitter, trial);
-    let trial = transform::choose(fitter, trial);
+    let trial = structure::add_events(fitter, trial);
+    let returning = series::returning(fitter, &trial.hypothesis);
+    let refitted = returning.and_then(|it| fitter.fit(it, Starts::Given(&[])).ok()?);
+    let trial = refitted.unwrap_or(trial);
+    let before = trial.hypothesis.model.transform();
+    let mut trial = transform::choose(fitter, trial);
+    // Where the noise grows with y, its largest changes passed for shifts.
+    if trial.hypothesis.model.transform() != before
+        && let Some(mut recipe) = trial.hypothesis.recipe.clone()
+        && !mem::take(&mut recipe.latents[0].shifts).is_empty()
+        && let Ok(Some(without)) =
+            fitter.fit(trial.hypothesis.with_recipe(recipe), Starts::Given(&[]))
+    {
+        fitter.note_anew(Refinement::Shift, 0.0);
+        trial = structure::add_events(fitter, without);
+    }
     structure::choose(fitter, trial)
 }
 
@@ -91,6 +118,16 @@ pub fn extend(
     }
     let trial = fitted(fitter.fit(chosen, Starts::Given(others)))?;
     Ok(refine_noise(fitter, trial))
+}
+
+/// Takes a series that was fitted to its latest rows to all the rows. Those rows set θ well, and
+/// are the ones that a forecast follows, so it is held.
+pub fn extend_series(fitter: &mut Fitter<'_, '_, '_>, chosen: Hypothesis) -> Trial {
+    let chosen = series::returning(fitter, &chosen).unwrap_or(chosen);
+    let search = fitter.search.take();
+    let trial = refine_noise(fitter, fitter.hold(chosen));
+    fitter.search = search;
+    trial
 }
 
 /// The hypothesis after one review at its present values.

@@ -1,7 +1,7 @@
 //! The discrete choices about the kernel. Each is kept if it raises the evidence by more than its price.
 
 use super::context::{Context, FEWEST_ROWS};
-use super::{held_lengths, levels, repeats, season};
+use super::{held_lengths, levels, repeats, season, shifts};
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Starts, Trial};
 use crate::fit::recipe::Recipe;
@@ -29,12 +29,21 @@ pub struct Alternative {
 
 type Proposer = fn(&mut Fitter<'_, '_, '_>, &Trial, &Recipe) -> Option<Alternative>;
 
-/// A missed season would spoil every other choice, so it comes before them all.
-pub fn add_seasons(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
-    improve(fitter, trial, Refinement::Season, |fitter, trial, recipe| {
-        fitter.choices.outputs.is_none().then_some(())?;
-        season::propose(fitter, trial, recipe)
-    })
+/// A missed season or shift would spoil every other choice, so they come before them all.
+pub fn add_events(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
+    let trial = improve(fitter, trial, Refinement::Season, season::propose);
+    let before = trial.evidence;
+    let trial = improve(fitter, trial, Refinement::Shift, shifts::propose);
+    // A shift may have hidden a season.
+    if trial.evidence > before {
+        improve(fitter, trial, Refinement::Season, season::propose)
+    } else {
+        trial
+    }
+}
+
+pub fn choose_smoothness(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
+    improve(fitter, trial, Refinement::Smoother, smoother)
 }
 
 pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
@@ -49,7 +58,7 @@ pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
         let examination = fitter.examine(trial)?;
         repeats::propose(Context::new(fitter, examination), recipe)
     });
-    let trial = improve(fitter, trial, Refinement::Smoother, smoother);
+    let trial = choose_smoothness(fitter, trial);
     improve(fitter, trial, Refinement::HeldLengths, held_lengths::propose)
 }
 

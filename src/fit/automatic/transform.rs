@@ -10,11 +10,10 @@ use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
 use crate::fit::refinement::Refinement;
 use crate::fit::residuals::Residual;
-use crate::kernel::{Sum, expression};
+use crate::kernel::{Sum, Trend, expression};
 use crate::model::{Asinh, FittedTransform, Map, Mean, Model, Tails};
-use crate::numerics::matrix::{column, column_mut, product};
+use crate::numerics::matrix::column_mut;
 use crate::numerics::statistics::mean;
-use crate::numerics::{simd, triangular};
 use crate::posterior::Posterior;
 
 /// The penalty of a logarithm, and what fitting a width adds to it.
@@ -36,6 +35,30 @@ const NARROWEST_PERCENTILE: usize = 15;
 
 /// The steps from that width to one at which the transform is nearly linear.
 const WIDTH_STEPS: i32 = 6;
+
+/// Those of a series. Under a logarithm its growth compounds, which takes strong evidence.
+const PENALTY_OF_ROOT: f64 = 4.0;
+const PENALTY_OF_GROWTH: f64 = 15.0;
+/// It may compound as far again as it has, up to this factor.
+const MOST_GROWTH: f64 = 1e3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Function,
+    /// A function that may be forecast.
+    OfTime,
+    Series,
+}
+
+impl Form {
+    fn of(context: Context<'_>) -> Self {
+        match context.time {
+            _ if Trend::is_in(&*context.model().kernel) => Self::Series,
+            Some(time) if time.may_be_series => Self::OfTime,
+            _ => Self::Function,
+        }
+    }
+}
 
 /// The values of y in order, each with the width of the interval that it stands for.
 struct Values {
@@ -63,7 +86,7 @@ impl Values {
     }
 
     /// The Jacobian with the mean slope over each interval, less the penalty of the transform.
-    fn score(&self, transform: FittedTransform) -> f64 {
+    fn score(&self, transform: FittedTransform, form: Form) -> f64 {
         let Map::Asinh(asinh) = transform.0 else { return 0.0 };
         let log_slope = |(&y, &width): (&f64, &f64)| match width {
             0.0 => -(y - asinh.origin).hypot(asinh.width).ln(),
@@ -72,13 +95,32 @@ impl Values {
                 .ln(),
         };
         let is_logarithm = asinh.origin == 0.0 && asinh.width < NEARLY_LOGARITHMIC * self.sorted[0];
-        let penalty = PENALTY + if is_logarithm { 0.0 } else { PENALTY_FOR_WIDTH };
+        let penalty = match (form, is_logarithm) {
+            (Form::Function | Form::OfTime, true) => PENALTY,
+            (Form::Function | Form::OfTime, false) => PENALTY + PENALTY_FOR_WIDTH,
+            (Form::Series, true) => PENALTY_OF_GROWTH,
+            (Form::Series, false) => PENALTY_OF_ROOT,
+        };
         self.sorted.iter().zip(&self.intervals).map(log_slope).sum::<f64>() - penalty
     }
 
     /// With the origin at either end of the values, or at 0 if they are positive.
-    fn family(&self) -> Vec<FittedTransform> {
+    fn family(&self, form: Form) -> Vec<FittedTransform> {
         let (least, greatest) = (self.sorted[0], self.sorted[self.sorted.len() - 1]);
+        let grown = if form == Form::Function {
+            greatest
+        } else {
+            greatest * (greatest / least).min(MOST_GROWTH)
+        };
+        if form == Form::Series {
+            // Around its width, the transform bends as a square root does.
+            let root = Asinh::covering(0.0, self.sorted[self.sorted.len() / 2], greatest);
+            let growth = Asinh::covering(0.0, LOGARITHMIC * least, grown);
+            let family = [root, growth]
+                .into_iter()
+                .filter(|it| least >= 0.0 && it.width > 0.0 && it.limit.is_finite());
+            return family.map(|asinh| FittedTransform(Map::Asinh(asinh))).collect();
+        }
         let mut family = Vec::new();
         for origin in [least, greatest] {
             let mut distances =
@@ -96,7 +138,7 @@ impl Values {
         if least > 0.0 {
             let quantile = |percent: usize| self.sorted[self.sorted.len() * percent / 100];
             let widths = [LOGARITHMIC * least, 0.5 * quantile(10), quantile(25), quantile(60)];
-            family.extend(widths.map(|width| Asinh::covering(0.0, width, greatest)));
+            family.extend(widths.map(|width| Asinh::covering(0.0, width, grown)));
         }
         family.into_iter().map(|asinh| FittedTransform(Map::Asinh(asinh))).collect()
     }
@@ -114,7 +156,8 @@ pub struct Suggestion {
 pub fn suggest(context: Context<'_>) -> Option<Suggestion> {
     let (trusted, outputs) = (context.trusted(), context.choices.outputs);
     let all = Values::new(trusted.y.as_slice());
-    let family = [vec![FittedTransform::default()], all.family()].concat();
+    let form = Form::of(context);
+    let family = [vec![FittedTransform::default()], all.family(form)].concat();
     // A transform changes the couplings between outputs, so the test looks at the largest alone.
     let largest =
         trusted.groups(outputs).into_iter().max_by_key(Vec::len).filter(|_| outputs.is_some());
@@ -123,7 +166,7 @@ pub fn suggest(context: Context<'_>) -> Option<Suggestion> {
     let values = alone.as_ref().map_or(all, |alone| Values::new(alone.data().y.as_slice()));
     let forms = quadratic_forms(alone.as_ref().unwrap_or(context.posterior), &family);
     let score =
-        |i: usize| values.score(family[i]) - 0.5 * values.sorted.len() as f64 * forms[i].ln();
+        |i: usize| values.score(family[i], form) - 0.5 * values.sorted.len() as f64 * forms[i].ln();
     let scores = Vec::from_iter((0..family.len()).map(score));
     let best = (1..family.len())
         .filter(|&i| scores[i].is_finite())
@@ -159,8 +202,9 @@ pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let (y, transform) = (context.trusted().y, context.model().transform());
     // The Jacobian at a tie rewards stretching it without limit, so that of the intervals counts.
     let jacobian: f64 = y.iter().map(|&y| transform.slope_at(transform.forward(y)).ln()).sum();
-    let gain =
-        other.evidence - jacobian + Values::new(y.as_slice()).score(transform) - trial.evidence;
+    let gain = other.evidence - jacobian
+        + Values::new(y.as_slice()).score(transform, Form::of(context))
+        - trial.evidence;
     if !(gain > 0.0 && crps(context) < before) {
         return trial;
     }
@@ -213,7 +257,7 @@ fn crps(context: Context<'_>) -> f64 {
 
 /// rᵀK⁻¹r for the residuals r of each transform of y about its own mean function.
 fn quadratic_forms(posterior: &Posterior, family: &[FittedTransform]) -> Vec<f64> {
-    let (y, system) = (&posterior.transformed_data().y, posterior.system());
+    let y = &posterior.transformed_data().y;
     let mut columns = Mat::from_fn(y.len(), family.len(), |row, j| family[j].forward(y[row]));
     for (j, transform) in family.iter().enumerate() {
         let z = column_mut(columns.as_mut(), j);
@@ -224,14 +268,7 @@ fn quadratic_forms(posterior: &Posterior, family: &[FittedTransform]) -> Vec<f64
         };
         z.iter_mut().for_each(|z| *z -= centre);
     }
-    let solved = posterior.factor().solve(&system, columns.as_ref());
-    let mut of_mean = product(system.columns.get(.., 1..).transpose(), solved.as_ref());
-    triangular::forward(posterior.factorization().estimate.root.as_ref(), of_mean.as_mut());
-    let form = |j| {
-        simd::dot(column(columns.as_ref(), j), column(solved.as_ref(), j))
-            - of_mean.col(j).squared_norm_l2()
-    };
-    (0..family.len()).map(form).collect()
+    posterior.quadratic_forms(columns.as_ref())
 }
 
 /// Multiplies the first free variance of each term.

@@ -2,6 +2,7 @@
 
 mod outputs;
 pub mod priors;
+mod series;
 mod terms;
 mod units;
 mod warps;

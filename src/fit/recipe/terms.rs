@@ -26,7 +26,7 @@ const UNRELATED: f64 = 1e-3;
 /// The prior median of that length scale in the smooth term, at which levels have a correlation of 0.78.
 const RELATED: f64 = 2.0;
 /// The pieces of each column's spline, if the budget allows.
-const PIECES: usize = 16;
+pub(super) const PIECES: usize = 16;
 const FEWEST_PIECES: usize = 3;
 /// The budget of basis functions for slopes, for splines and for offsets. Their cost is np², and a
 /// solver holds a few copies of their np values.
@@ -36,7 +36,7 @@ const BYTES_OF_LIMIT_PER_VALUE: u64 = 256;
 /// The rows for each value, on average, from which a column of numbers may have offsets.
 const FEWEST_REPEATS: usize = 8;
 /// More rows than this would not move a quantile or a warp.
-const MOST_ROWS: usize = 20_000;
+pub(super) const MOST_ROWS: usize = 20_000;
 
 #[derive(Clone)]
 pub struct Recipe {
@@ -46,7 +46,7 @@ pub struct Recipe {
     pub warps: Vec<Option<Warp>>,
     /// Offsets for the columns of numbers whose values each repeat often.
     pub repeated: Vec<BasisFunctions>,
-    units: Units,
+    pub(super) units: Units,
 }
 
 /// A function, with the noise of the first output that it is part of.
@@ -57,10 +57,15 @@ pub struct Latent {
     pub positions: Vec<Categorical>,
     /// Along a single column, where the filter needs it as a term of its own.
     pub rough: Option<Box<dyn Kernel>>,
+    /// In a series, what takes the place of the smooth and the rough term.
+    pub trend: Vec<Box<dyn Kernel>>,
+    pub shifts: Vec<Box<dyn Kernel>>,
+    pub seasons: Vec<Box<dyn Kernel>>,
     pub slopes: Option<Box<dyn Kernel>>,
     pub splines: Option<Box<dyn Kernel>>,
     pub offsets: Vec<Box<dyn Kernel>>,
-    pub seasons: Vec<Box<dyn Kernel>>,
+    /// In a series, broad bumps that let the other columns act together.
+    pub interactions: Option<Box<dyn Kernel>>,
     nugget: Option<Box<dyn Kernel>>,
     loadings: Option<Coregion>,
     pub noise: Hyperparameter,
@@ -111,24 +116,10 @@ impl Recipe {
             latent.smooth = Smooth { rough: Some(rough), ..latent.smooth.clone() }.named();
             columns.iter().for_each(|&j| self.warps[j] = warp_of(column(&sample, j)));
         }
-        let group = |functions: BasisFunctions| {
-            (functions.len() > 0).then(|| Group::new(functions, variance.clone()).boxed())
-        };
         // A mean that the user names is what the function must revert to.
         if choices.mean.is_none() {
-            let raw = columns.iter().map(|&column| Slope { column, warp: None });
-            let warped = raw
-                .clone()
-                .filter_map(|it| Some(Slope { warp: Some(self.warps[it.column]?), ..it }));
-            let slopes = Vec::from_iter(raw.chain(warped));
-            let has_slopes = slopes.len() <= affordable.min(MOST_FUNCTIONS);
-            latent.slopes =
-                has_slopes.then(|| group(BasisFunctions::slopes(&sample, &slopes))).flatten();
-            let pieces = PIECES.min(affordable.min(MOST_FUNCTIONS) / columns.len().max(1));
-            let has_splines = !is_curve && pieces >= FEWEST_PIECES;
-            latent.splines = has_splines
-                .then(|| group(BasisFunctions::splines(&sample, &columns, pieces)))
-                .flatten();
+            let pieces = if is_curve { 0 } else { PIECES };
+            latent.add_effects(&sample, &columns, &self.warps, pieces, affordable, &variance);
         }
         latent.offsets =
             offsets_within(affordable.min(MOST_FUNCTIONS), &choices.categorical, x, &variance);
@@ -189,7 +180,9 @@ impl Recipe {
             let [old, new] = [&self.units, &units].map(|it| it.outputs[j].size.mean_square);
             let noise = starting_at(latent.noise.value() * (new / old), units.noise(j));
             latent.free_mut().filter(|p| p.is_variance()).for_each(|p| *p = scaled(p, new / old));
-            latent.noise = noise;
+            if latent.trend.is_empty() {
+                latent.noise = noise;
+            }
             let loadings = std::mem::replace(&mut latent.loadings, outputs::loadings(&units, j));
             let couplings = latent.loadings.iter_mut().flat_map(|it| it.hyperparameters_mut());
             let fitted = loadings.iter().flat_map(|it| it.hyperparameters());
@@ -258,11 +251,39 @@ impl Latent {
             slopes: None,
             splines: None,
             offsets: choices.categorical.iter().map(|&j| offsets(j, variance.clone())).collect(),
+            trend: Vec::new(),
+            shifts: Vec::new(),
             seasons: Vec::new(),
+            interactions: None,
             nugget: outputs::nugget(units, j, inputs),
             loadings: outputs::loadings(units, j),
             noise: units.noise(j),
         }
+    }
+
+    /// The slopes of these columns, and their splines of up to this many pieces.
+    pub(super) fn add_effects(
+        &mut self,
+        x: &DMatrix<f64>,
+        columns: &[usize],
+        warps: &[Option<Warp>],
+        pieces: usize,
+        affordable: usize,
+        variance: &Hyperparameter,
+    ) {
+        let group = |functions: BasisFunctions| {
+            (functions.len() > 0).then(|| Group::new(functions, variance.clone()).boxed())
+        };
+        let raw = columns.iter().map(|&column| Slope { column, warp: None });
+        let warped =
+            raw.clone().filter_map(|it| Some(Slope { warp: Some(warps[it.column]?), ..it }));
+        let (slopes, budget) = (Vec::from_iter(raw.chain(warped)), affordable.min(MOST_FUNCTIONS));
+        self.slopes =
+            (slopes.len() <= budget).then(|| group(BasisFunctions::slopes(x, &slopes))).flatten();
+        let pieces = pieces.min(budget / columns.len().max(1));
+        self.splines = (pieces >= FEWEST_PIECES)
+            .then(|| group(BasisFunctions::splines(x, columns, pieces)))
+            .flatten();
     }
 
     pub fn has_numeric_offsets(&self) -> bool {
@@ -297,16 +318,21 @@ impl Latent {
         factors.extend(self.positions.iter().map(Kernel::boxed));
         let smooth =
             if factors.len() == 1 { factors.remove(0) } else { Product::new(factors).into() };
-        let Self { rough, slopes, splines, offsets, seasons, nugget, .. } = self;
-        let others = rough.iter().chain(slopes).chain(splines).chain(offsets).chain(seasons);
-        Sum::new([smooth].into_iter().chain(others.chain(nugget).cloned()))
+        let Self { rough, trend, shifts, seasons, slopes, splines, offsets, interactions, .. } =
+            self;
+        let of_time = rough.iter().chain(trend).chain(shifts).chain(seasons);
+        let others = of_time.chain(slopes).chain(splines).chain(offsets).chain(interactions);
+        let smooth = trend.is_empty().then_some(smooth);
+        Sum::new(smooth.into_iter().chain(others.chain(&self.nugget).cloned()))
     }
 
     /// In the order of the kernel.
     pub fn free_mut(&mut self) -> impl Iterator<Item = &mut Hyperparameter> {
-        let Self { smooth, positions, rough, slopes, splines, offsets, seasons, .. } = self;
-        let others = rough.iter_mut().chain(slopes).chain(splines).chain(offsets).chain(seasons);
-        let mut all = smooth.hyperparameters_mut();
+        let Self { smooth, positions, rough, trend, shifts, seasons, slopes, splines, .. } = self;
+        let mut all = if trend.is_empty() { smooth.hyperparameters_mut() } else { Vec::new() };
+        let of_time = rough.iter_mut().chain(trend).chain(shifts).chain(seasons);
+        let others = of_time.chain(slopes).chain(splines).chain(&mut self.offsets);
+        let others = others.chain(&mut self.interactions);
         all.extend(positions.iter_mut().flat_map(Kernel::hyperparameters_mut));
         all.extend(others.chain(&mut self.nugget).flat_map(|term| term.hyperparameters_mut()));
         all.extend(self.loadings.iter_mut().flat_map(Kernel::hyperparameters_mut));

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::{self, Display, Formatter};
+use std::ops::Range;
 use std::sync::Arc;
 
 use faer::{Mat, MatMut};
@@ -9,7 +10,9 @@ use nalgebra::DMatrix;
 
 use super::bumps::{Bumps, Extent};
 use super::family::Family;
+use super::harmonics::Harmonics;
 use super::offsets::{Offsets, Values};
+use super::shift::Shift;
 use super::slopes::{Slope, Slopes};
 use super::splines::Splines;
 use crate::error::{Result, require, require_index};
@@ -59,6 +62,16 @@ impl BasisFunctions {
         Self::new(Bumps::new(centres, extents))
     }
 
+    /// A cosine and a sine for each of these harmonics. Their variances add up to 1.
+    pub fn harmonics(column: usize, period: f64, band: Range<usize>) -> Self {
+        Self::new(Harmonics { column, period, first: band.start, count: band.len() })
+    }
+
+    /// A step of height 1.
+    pub fn shift(shift: Shift) -> Self {
+        Self::new(shift)
+    }
+
     /// The functions of this [`name`](Self::name) and these [`settings`](Self::settings), if they
     /// are valid. It may ignore some, so the caller must compare the result's settings with them.
     #[cfg(feature = "serde")]
@@ -68,6 +81,8 @@ impl BasisFunctions {
             Splines::NAME => Splines::from_settings(settings).map(Self::new),
             Offsets::NAME => Offsets::from_settings(settings).map(Self::new),
             Bumps::NAME => Bumps::from_settings(settings).map(Self::new),
+            Harmonics::NAME => Harmonics::from_settings(settings).map(Self::new),
+            Shift::NAME => Shift::from_settings(settings).map(Self::new),
             _ => None,
         }
     }
@@ -97,6 +112,14 @@ impl BasisFunctions {
     /// Offsets are the one family whose list of functions is not complete.
     pub fn as_offsets(&self) -> Option<&Offsets> {
         (&*self.family as &dyn Any).downcast_ref()
+    }
+
+    pub fn as_shift(&self) -> Option<Shift> {
+        (&*self.family as &dyn Any).downcast_ref().copied()
+    }
+
+    pub fn are_harmonics(&self) -> bool {
+        self.name() == Harmonics::NAME
     }
 
     /// The functions that span their group's kernel on the rows of `x`.

@@ -4,6 +4,7 @@ use std::any::Any;
 
 use faer::{MatMut, MatRef};
 
+use super::bumps::Bumps;
 use super::functions::BasisFunctions;
 use crate::error::Result;
 use crate::kernel::shorthand::{hyperparameters, pairwise_from_tiles};
@@ -21,9 +22,9 @@ pub struct Group {
 }
 
 impl Group {
-    /// Whether a term of the default kernel stands for the doubt about an accident. Only those are fixed.
+    /// Whether a term of the default kernel stands for the doubt about an accident. No other bump is fixed.
     pub fn is_doubt(term: &dyn Kernel) -> bool {
-        Self::of(term).is_some() && term.theta().is_empty()
+        Self::of(term).is_some() && term.name() == Bumps::NAME && term.theta().is_empty()
     }
 
     pub fn new(functions: BasisFunctions, variance: impl Into<Hyperparameter>) -> Self {

@@ -99,7 +99,7 @@ pub fn smooth<L: Layout>(
                 layout.add_scaled(weights.by_v.as_mut(), alpha, score);
             }
             layout.add_observed(score, alpha, u);
-            layout.apply(back, score, moved);
+            layout.apply_again(back, &mut scratch, score, moved);
             if !future.is_empty() {
                 layout.row_mut(&mut future[step * record + size..], j).copy_from_slice(score);
             }
@@ -129,6 +129,8 @@ struct Weights<'a, L: Layout> {
     /// t SAᵀr + Σ α(m − SAᵀg), which A takes to the weight of u.
     by_u: L::Vector,
     vector: L::Vector,
+    /// The weights of the links that are not single, by row.
+    of_diagonal: L::Vector,
 }
 
 impl<'a, L: Layout> Weights<'a, L> {
@@ -137,7 +139,17 @@ impl<'a, L: Layout> Weights<'a, L> {
         let Adjoints { targets, transitions, as_earlier, as_later } = adjoints;
         let targets = layout.simd().splat_f64s(*targets as f64);
         let (by_v, by_u, vector) = (layout.vector(), layout.vector(), layout.vector());
-        Self { layout, transitions, as_earlier, as_later, targets, by_v, by_u, vector }
+        Self {
+            layout,
+            transitions,
+            as_earlier,
+            as_later,
+            targets,
+            by_v,
+            by_u,
+            vector,
+            of_diagonal: layout.vector(),
+        }
     }
 
     /// Takes in the part from K⁻¹. `half` is NA, and `weighted_gain` is Nk.
@@ -180,7 +192,8 @@ impl<'a, L: Layout> Weights<'a, L> {
     #[inline(always)]
     fn add_target(&mut self, step: usize, alpha: Number<L>, score: &[Number<L>]) {
         let (layout, mean) = (self.layout, self.vector.as_mut());
-        for &SparseEntry { row, column, entry } in layout.transitions() {
+        layout.add_diagonal_products(self.of_diagonal.as_mut(), score, mean);
+        for &SparseEntry { row, column, entry } in layout.single_links() {
             let sum = &mut layout.numbers_mut(&mut self.transitions[entry])[step];
             *sum = layout.simd().mul_add_e_f64s(score[row], mean[column], *sum);
         }
@@ -192,6 +205,14 @@ impl<'a, L: Layout> Weights<'a, L> {
     #[inline(always)]
     fn finish(&mut self, transition: Transition<'_>) {
         let (layout, vector) = (self.layout, self.vector.as_mut());
+        if layout.single_links().len() < layout.transitions().len() {
+            for link in layout.transitions().iter().filter(|link| link.row == link.column) {
+                let sum =
+                    &mut layout.numbers_mut(&mut self.transitions[link.entry])[transition.step];
+                *sum = layout.simd().add_f64s(*sum, self.of_diagonal.as_mut()[link.row]);
+            }
+            layout.clear(self.of_diagonal.as_mut());
+        }
         for (i, &weight) in self.by_v.as_mut()[..layout.states()].iter().enumerate() {
             layout.numbers_mut(&mut self.as_earlier[i])[transition.step] = weight;
         }

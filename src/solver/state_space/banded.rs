@@ -25,6 +25,7 @@ pub struct Banded<'a, S, const NARROW: bool> {
     pattern: &'a Pattern,
     /// The diagonals on each side of the main one.
     reach: usize,
+    off_diagonal: Vec<SparseEntry>,
 }
 
 /// Numbers that start on a cache line, with zeros on both sides for reads along a shifted row.
@@ -58,7 +59,9 @@ impl<'a, S: Simd, const NARROW: bool> Banded<'a, S, NARROW> {
     #[inline(always)]
     pub fn new(simd: S, pattern: &'a Pattern) -> Self {
         let reach = pattern.transitions.iter().map(|link| link.row.abs_diff(link.column)).max();
-        Self { simd, pattern, reach: reach.unwrap_or(0) }
+        let off_diagonal =
+            pattern.transitions.iter().copied().filter(|it| it.row != it.column).collect();
+        Self { simd, pattern, reach: reach.unwrap_or(0), off_diagonal }
     }
 
     /// out ← MAᵀ. Each diagonal scales a shifted copy of M, one strip of columns at a time.
@@ -178,6 +181,54 @@ impl<S: Simd, const NARROW: bool> Layout for Banded<'_, S, NARROW> {
     }
 
     #[inline(always)]
+    fn apply_again(
+        &self,
+        transition: Transition<'_>,
+        scratch: &mut Scratch,
+        x: &[f64],
+        out: &mut [f64],
+    ) {
+        out.fill(0.0);
+        self.add_diagonal_products(out, self.row(scratch.diagonals.as_mut(), self.reach), x);
+        for &link in &self.off_diagonal {
+            let SparseEntry { row, column, entry } = transition.orient(link);
+            out[row] += transition.entries[entry][transition.step] * x[column];
+        }
+    }
+
+    #[inline(always)]
+    fn single_links(&self) -> &[SparseEntry] {
+        &self.off_diagonal
+    }
+
+    #[inline(always)]
+    fn add_diagonal_products(&self, sums: &mut [f64], a: &[f64], b: &[f64]) {
+        let (a, b) = (S::as_simd_f64s(self.row(a, 0)).0, S::as_simd_f64s(self.row(b, 0)).0);
+        for (sum, (&a, &b)) in S::as_mut_simd_f64s(sums).0.iter_mut().zip(a.iter().zip(b)) {
+            *sum = self.simd.mul_add_e_f64s(a, b, *sum);
+        }
+    }
+
+    /// One strip at a time, whose sums stay in registers.
+    #[inline(always)]
+    fn multiply(&self, matrix: &[f64], x: &[f64], out: &mut [f64]) {
+        let (simd, strips) = (self.simd, self.width() / WIDEST);
+        let matrix = matrix[..self.states() * self.width()].as_chunks::<WIDEST>().0;
+        for (strip, out) in self.row_mut(out, 0).as_chunks_mut::<WIDEST>().0.iter_mut().enumerate()
+        {
+            let mut sums = [0.0; WIDEST];
+            for (row, &x) in matrix.chunks_exact(strips).zip(x) {
+                let entries =
+                    S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(S::as_simd_f64s(&row[strip]).0);
+                for (sum, &entry) in entries {
+                    *sum = simd.mul_add_e_f64s(simd.splat_f64s(x), entry, *sum);
+                }
+            }
+            *out = sums;
+        }
+    }
+
+    #[inline(always)]
     fn transform<'a>(
         &self,
         transition: Transition<'_>,
@@ -199,7 +250,7 @@ impl<S: Simd, const NARROW: bool> Layout for Banded<'_, S, NARROW> {
                 *to = self.simd.mul_f64s(scale, from);
             }
         }
-        for &link in self.transitions().iter().filter(|link| link.row != link.column) {
+        for &link in &self.off_diagonal {
             let SparseEntry { row, column, entry } = transition.orient(link);
             let value = transition.entries[entry][transition.step];
             self.add_scaled(self.row_mut(matrix, row), value, self.row(half, column));

@@ -153,7 +153,8 @@ fn transitions(smoother: Smoother<'_>) -> &[Vec<Mat<f64>>] {
 /// The lower triangle of K⁻¹ for these rows.
 pub fn inverse_block(smoother: Smoother<'_>, rows: &[usize]) -> Mat<f64> {
     let Smoother { series, system, .. } = smoother;
-    let position = |&row: &usize| series.order.position(row, system.x.as_slice());
+    let position =
+        |&row: &usize| series.order.position(row, series.dynamics.times(system.points()));
     let positions = Vec::from_iter(rows.iter().map(position));
     let mut order = Vec::from_iter(0..rows.len());
     order.sort_unstable_by_key(|&i| positions[i]);

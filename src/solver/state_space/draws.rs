@@ -33,7 +33,7 @@ pub struct Simulation<'a> {
 impl Sampler for Simulation<'_> {
     fn draw(self: Box<Self>, errors: MatMut<'_, f64>, normal: &mut Normal<'_>) -> Projection {
         let (Smoother { series, system, .. }, queries) = (self.smoother, self.queries);
-        let times = [system.x.as_slice(), queries.coordinate(0)].concat();
+        let times = [system.points(), queries].map(|points| series.dynamics.times(points)).concat();
         let order = Order::of(&times);
         for mut band in row_bands(errors, DRAWS_AT_A_TIME) {
             let normal = &mut |draw| normal(band.range.start + draw);

@@ -12,7 +12,7 @@ use super::pattern::{Pattern, SparseEntry};
 use super::process::{Cell, Process};
 use crate::kernel::damping::Damping;
 use crate::kernel::markov::{Part, Primitive};
-use crate::kernel::{Kernel, expression};
+use crate::kernel::{Kernel, Points, expression};
 use crate::solver::system::Signal;
 
 /// A row takes time as the square of the states. Beyond this many, a long series would take hours.
@@ -39,6 +39,8 @@ pub struct Spans {
 
 #[derive(Debug, Clone)]
 pub struct Dynamics {
+    /// The column of x that holds the time.
+    pub column: usize,
     pub terms: Vec<Term>,
     pub pattern: Pattern,
 }
@@ -55,17 +57,21 @@ pub struct Tables {
 impl Term {
     fn new(parts: Vec<Part>, negligible: &dyn Fn() -> f64) -> Option<Self> {
         let (mut scale, mut process, mut features) = (1.0, Process::Constant, Features::One);
-        for &Part { primitive, first } in &parts {
+        for &Part { primitive, first, .. } in &parts {
             match primitive {
                 Primitive::Constant { variance } => scale *= variance,
                 Primitive::Linear { variance } => {
                     (scale, features) = (scale * variance, features.times(Features::Time));
                 }
                 Primitive::Cosine { period } => {
-                    features = features.times(Features::Fourier(Fourier::cosine(period, first)));
+                    features = features.times(Features::Fourier(Fourier::cosine(period, first?)));
                 }
                 Primitive::Periodic { length_scale, period } => {
-                    let fourier = Fourier::periodic(length_scale, period, first, negligible())?;
+                    let fourier = Fourier::periodic(length_scale, period, first?, negligible())?;
+                    features = features.times(Features::Fourier(fourier));
+                }
+                Primitive::Harmonics { count, shares, period } => {
+                    let fourier = Fourier::season(count, shares, period, first?);
                     features = features.times(Features::Fourier(fourier));
                 }
                 Primitive::Matern { derivatives, length_scale } => {
@@ -117,9 +123,11 @@ impl Term {
 
 impl Dynamics {
     /// Harmonics below the `negligible` share of their kernel's variance are left out.
-    pub fn new(kernel: &dyn Kernel, negligible: &dyn Fn() -> f64) -> Option<Self> {
-        let mut dynamics = Self { terms: Vec::new(), pattern: Pattern::default() };
-        for parts in kernel.markov_form()?.terms {
+    pub fn new(kernel: &dyn Kernel, columns: usize, negligible: &dyn Fn() -> f64) -> Option<Self> {
+        let form = kernel.markov_form()?;
+        let column = form.column(columns)?;
+        let mut dynamics = Self { column, terms: Vec::new(), pattern: Pattern::default() };
+        for parts in form.terms {
             let mut term = Term::new(parts, negligible)?;
             term.place(&dynamics.last_spans(), &mut dynamics.pattern);
             dynamics.terms.push(term);
@@ -128,6 +136,11 @@ impl Dynamics {
             }
         }
         Some(dynamics)
+    }
+
+    /// The time of each point, in their order.
+    pub fn times<'a>(&self, points: Points<'a>) -> &'a [f64] {
+        points.coordinate(self.column)
     }
 
     /// Whether the state never changes, so that the kernel has a finite rank.

@@ -118,7 +118,7 @@ impl Factor for Kalman {
     }
 
     fn sensitivity<'a>(&'a self, system: &System<'a>, query: &[f64]) -> Sensitivity<'a> {
-        slopes::sensitivity(self.smoother(system), query[0])
+        slopes::sensitivity(self.smoother(system), query[self.series.dynamics.column])
     }
 
     fn inverse_block(&self, system: &System<'_>, rows: &[usize]) -> InverseBlock {
@@ -142,10 +142,10 @@ impl Factor for Kalman {
 
     /// Rows at the end of the series continue the filter.
     fn append(&mut self, Extension { system, unchanged_rows, limit, accept }: Extension<'_>) {
-        let known = self.rows;
+        let (known, times) = (self.rows, self.series.dynamics.times(system.points()));
         if unchanged_rows < known
             || !limit.holds(self.size(&system).cost().bytes)
-            || !Arc::make_mut(&mut self.series.order).extend(system.x.as_slice(), known)
+            || !Arc::make_mut(&mut self.series.order).extend(times, known)
         {
             return;
         }

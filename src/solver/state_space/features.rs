@@ -8,6 +8,7 @@ use super::lanes::{
     BLOCK, Lanes, add_outer_product, add_product_rule, factor_weights, lanes, table,
 };
 use crate::kernel::phases::remove_whole_periods;
+use crate::kernel::season::Shares;
 use crate::numerics::simd;
 
 /// A periodic kernel with a shorter length scale has more harmonics than any filter can afford.
@@ -52,6 +53,16 @@ impl Fourier {
     pub fn cosine(period: f64, first: usize) -> Self {
         let harmonics = vec![Harmonic { number: 1, amplitude: 1.0, slope: 0.0 }];
         Self { period, harmonics, period_at: first, length_scale_at: None }
+    }
+
+    pub fn season(count: usize, shares: Shares, period: f64, first: usize) -> Self {
+        let harmonic = |h: usize| Harmonic {
+            number: h + 1,
+            amplitude: shares.values[h].sqrt(),
+            slope: 0.5 * shares.slopes[h],
+        };
+        let harmonics = (0..count).map(harmonic).collect();
+        Self { period, harmonics, period_at: first + 1, length_scale_at: Some(first) }
     }
 
     /// With z = 1/ℓ², harmonic j > 0 has the variance 2e⁻ᶻIⱼ(z) (Solin and Särkkä 2014). Those

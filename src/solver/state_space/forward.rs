@@ -65,7 +65,7 @@ pub fn filter<L: Layout>(layout: &L, stationary: &[f64], state: &mut [f64], bloc
 
         for (mean, column) in means.chunks_exact_mut(layout.width()).zip(&mut *columns) {
             let innovation = &mut layout.numbers_mut(column)[step];
-            layout.apply(transition, mean, moved);
+            layout.apply_again(transition, &mut scratch, mean, moved);
             *innovation = simd.sub_f64s(*innovation, layout.observe(u, moved));
             layout.add_scaled(moved, *innovation, gain);
             mean.copy_from_slice(moved);

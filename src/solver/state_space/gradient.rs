@@ -153,8 +153,10 @@ impl<'a> TermGradient<'a> {
             },
         );
         for part in parts {
-            if matches!(part.primitive, Primitive::Constant { .. } | Primitive::Linear { .. }) {
-                sums[part.first] += by_variance;
+            if matches!(part.primitive, Primitive::Constant { .. } | Primitive::Linear { .. })
+                && let Some(first) = part.first
+            {
+                sums[first] += by_variance;
             }
         }
         if !matches!(features, Features::One) {

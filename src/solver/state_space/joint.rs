@@ -18,8 +18,8 @@ pub fn project(smoother: Smoother<'_>, points: Points<'_>) -> Projection {
     let (Smoother { series, system, .. }, mut couplings) = (smoother, Couplings::default());
     let Projection { weighted, .. } =
         predict::project(smoother, Signal::Whole, points, Covariance::None, Some(&mut couplings));
-    let order = Order::of(points.coordinate(0));
-    let (times, wanted) = (series.times(system), order.times(points.coordinate(0)));
+    let order = Order::of(series.dynamics.times(points));
+    let (times, wanted) = (series.times(system), order.times(series.dynamics.times(points)));
     let (mut reader, mut tables) = (smoother.reader(), series.dynamics.tables());
     let mut vectors = Propagated::with_room_for(points.len(), &series.dynamics.pattern);
     let mut reduction = tiles::matrix(system.kernel, points, points);

@@ -133,6 +133,33 @@ pub trait Layout: Sized {
         }
     }
 
+    /// The same, for the transition that `transform` last had with this scratch.
+    #[inline(always)]
+    fn apply_again(
+        &self,
+        transition: Transition<'_>,
+        _: &mut Self::Scratch,
+        x: &[Number<Self>],
+        out: &mut [Number<Self>],
+    ) {
+        self.apply(transition, x, out);
+    }
+
+    /// The links that a sum over them takes one by one. Any others lie on the diagonal of A.
+    #[inline(always)]
+    fn single_links(&self) -> &[SparseEntry] {
+        self.transitions()
+    }
+
+    /// Adds the product of each two entries to its sum, for the links that are not single.
+    fn add_diagonal_products(
+        &self,
+        _sums: &mut [Number<Self>],
+        _a: &[Number<Self>],
+        _b: &[Number<Self>],
+    ) {
+    }
+
     /// out ← Mx, for a symmetric M.
     #[inline(always)]
     fn multiply(&self, matrix: &[Number<Self>], x: &[Number<Self>], out: &mut [Number<Self>]) {

@@ -1,4 +1,4 @@
-//! The state-space solver: exact, in linear time, for one column and kernels with a finite state.
+//! The state-space solver: exact, in linear time, for kernels of one column with a finite state.
 //!
 //! `dynamics` turns the kernel into a linear stochastic differential equation. In order of time, a
 //! Kalman filter then gives the likelihood, and one backward pass gives the gradient and all that
@@ -58,7 +58,7 @@ const SEARCH_ERROR: f64 = 1e-9;
 /// The kernel's dynamics, if it has some. Those of finite rank are for the low-rank solver, whose
 /// matrix products are faster than a filter.
 fn dynamics(kernel: &dyn Kernel, shape: Shape, negligible: &dyn Fn() -> f64) -> Option<Dynamics> {
-    (shape.columns == 1).then(|| Dynamics::new(kernel, negligible))?.filter(|it| !it.is_static())
+    Dynamics::new(kernel, shape.columns, negligible).filter(|it| !it.is_static())
 }
 
 /// The share of a periodic kernel's variance that a harmonic needs to be kept.
@@ -83,7 +83,8 @@ pub fn factorize(
     if !limit.holds(cost.bytes) || (dense_fits && dense::cost(shape).flops <= cost.flops) {
         return None;
     }
-    let series = Series::new(dynamics, workspace.order_of(system.x.as_slice()));
+    let order = workspace.order_of(dynamics.times(system.points()));
+    let series = Series::new(dynamics, order);
     let factor = Kalman::new(series, system, limit);
     let is_finite = factor.summary().log_determinant.is_finite();
     let is_usable = match (factor.has_margin(system), stage) {

@@ -87,8 +87,8 @@ pub fn project(
     let ends = smoother.at_end();
     let at_end = ends.sides();
 
-    let order = Order::of(points.coordinate(0));
-    let wanted = order.times(points.coordinate(0));
+    let order = Order::of(series.dynamics.times(points));
+    let wanted = order.times(series.dynamics.times(points));
     let mut queries = Queries::new(series, columns);
     if couplings.is_some() {
         queries.couplings.resize(2 * BLOCK * series.recursion.width(), 0.0);

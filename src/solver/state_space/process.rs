@@ -18,11 +18,11 @@ pub enum Process {
     Constant,
     Matern {
         matern: Matern,
-        first: usize,
+        first: Option<usize>,
     },
     Oscillator {
         damping: Damping,
-        first: usize,
+        first: Option<usize>,
     },
     /// The Kronecker product.
     Product(Box<[Process; 2]>),
@@ -188,11 +188,13 @@ impl Process {
         sums: &mut [f64],
     ) {
         match self {
-            Self::Constant => {}
-            Self::Matern { matern, first } => {
+            Self::Constant
+            | Self::Matern { first: None, .. }
+            | Self::Oscillator { first: None, .. } => {}
+            Self::Matern { matern, first: Some(first) } => {
                 sums[*first] += matern.contract(gaps, transitions, weights);
             }
-            Self::Oscillator { damping, first } => {
+            Self::Oscillator { damping, first: Some(first) } => {
                 oscillator::contract(*damping, gaps, weights, &mut sums[*first..]);
             }
             Self::Product(pair) => {

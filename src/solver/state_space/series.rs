@@ -55,7 +55,7 @@ impl Series {
     }
 
     pub fn times<'a>(&'a self, system: &System<'a>) -> &'a [f64] {
-        self.order.times(system.x.as_slice())
+        self.order.times(self.dynamics.times(system.points()))
     }
 
     /// The backward state after the last row.

@@ -25,6 +25,11 @@ pub fn sensitivity(smoother: Smoother<'_>, time: f64) -> Sensitivity<'static> {
         result.of_columns = 0.5 * (result.of_columns + left.of_columns);
         result.of_reduction = 0.5 * (result.of_reduction + left.of_reduction);
     }
+    let (column, columns) = (smoother.series.dynamics.column, smoother.system.x.ncols());
+    for slopes in [&mut result.of_columns, &mut result.of_reduction] {
+        let along_time = |j, k| if j == column { slopes[(0, k)] } else { 0.0 };
+        *slopes = Mat::from_fn(columns, slopes.ncols(), along_time);
+    }
     result
 }
 

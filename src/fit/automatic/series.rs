@@ -1,0 +1,148 @@
+//! Series or function: whether the level wanders along time, or is a function of x.
+
+use std::iter;
+
+use super::structure::{self, Alternative};
+use super::{season, steps};
+use crate::error::Result;
+use crate::fit::choices::Policy;
+use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
+use crate::fit::recipe::Recipe;
+use crate::fit::sample::Sample;
+
+/// A function forecasts a return to its mean with confidence, which the evidence does not look at.
+const PRICE_OF_FUNCTION: f64 = 3.0;
+/// A short stretch of a walk often looks smooth, so the price rises by this over the rows.
+const FEW_ROWS: f64 = 200.0;
+/// With other columns a function loses the filter too, and neighbours forecast poorly.
+const PRICE_PER_ROW: f64 = 0.1;
+/// A level must return this many times, and take as many steps for it, to be tried as one that does.
+const RETURNS: f64 = 15.0;
+const PRICE_OF_RETURN: f64 = 3.0;
+/// The smooth term starts at these shares of its usual length along time.
+const LENGTHS: [f64; 3] = [1.0, 0.25, 0.06];
+
+/// What the search starts from, given the `first` function: a series if the rows are one, and in any
+/// case with the seasons and the shifts that are known.
+pub fn in_time(fitter: &mut Fitter<'_, '_, '_>, first: Hypothesis) -> Hypothesis {
+    let (Some(time), Some(recipe)) = (fitter.time.clone(), &first.recipe) else { return first };
+    let Some(innovations) = season::innovations(fitter, &first, None) else { return first };
+    if !time.may_be_series {
+        let is_named = fitter.choices.seasons.is_some();
+        return match is_named {
+            true => {
+                first.with_recipe(season::with_known(fitter, &time, recipe.clone(), innovations))
+            }
+            false => first,
+        };
+    }
+    let Fitter { choices, inputs, .. } = &*fitter;
+    let (x, affordable) = (fitter.trusted(&[]).x, fitter.affordable_functions());
+    let series =
+        recipe.clone().into_series(&time, innovations.variance(), choices, &x, inputs, affordable);
+    let series = first.with_recipe(season::with_known(fitter, &time, series, innovations));
+    if !fitter.may_search() || fitter.policies.structure == Policy::Off {
+        return series;
+    }
+    let function = first.with_recipe(with_events(recipe, series.recipe.as_ref()));
+    let chosen = match Sample::latest(fitter, &time, &function) {
+        None => choose(fitter, series.clone(), recipe),
+        Some(Sample { rows, backend, .. }) => {
+            fitter.on_rows(&rows, backend, |some| choose(some, series.on_rows(&rows), recipe))
+        }
+    };
+    chosen.map_or(series, |recipe| first.with_recipe(recipe))
+}
+
+/// The series with a level that returns, if that is more likely. Only a long series can tell.
+pub fn returning(fitter: &mut Fitter<'_, '_, '_>, series: &Hypothesis) -> Option<Hypothesis> {
+    let (time, recipe) =
+        (fitter.time.as_ref()?, series.recipe.as_ref().filter(|it| it.is_series())?);
+    let spans = iter::successors(Some(time.steps() / RETURNS), |steps| Some(steps / 3.0));
+    let spans = spans.take_while(|steps| *steps > RETURNS);
+    let mut all = Vec::from_iter(spans.map(|it| series.with_recipe(recipe.returning_after(it))));
+    all.first()?;
+    all.push(series.clone());
+    let mut likelihoods = fitter.log_likelihoods(&all);
+    if std::env::var("DBG").is_ok() {
+        eprintln!("{likelihoods:?}");
+    }
+    let rival = likelihoods.pop()?? + PRICE_OF_RETURN;
+    let better = likelihoods
+        .into_iter()
+        .zip(all)
+        .filter_map(|(value, it)| Some((value.filter(|value| *value > rival)?, it)));
+    better.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, hypothesis)| hypothesis)
+}
+
+/// The function with the seasons and the shifts of the series.
+fn with_events(function: &Recipe, series: Option<&Recipe>) -> Recipe {
+    let mut function = function.clone();
+    for (own, other) in function.latents.iter_mut().zip(series.iter().flat_map(|it| &it.latents)) {
+        (own.seasons, own.shifts) = (other.seasons.clone(), other.shifts.clone());
+    }
+    function
+}
+
+/// The better of the two, with its fitted values.
+fn choose(
+    fitter: &mut Fitter<'_, '_, '_>,
+    series: Hypothesis,
+    function: &Recipe,
+) -> Result<Recipe> {
+    let series = steps::fitted(fitter.fit(series, Starts::Given(&[])))?;
+    let series = structure::add_events(fitter, series);
+    let of_series = series.hypothesis.recipe.clone().unwrap_or_else(|| function.clone());
+    let Alternative { starts, price } = as_function(fitter, function, &of_series);
+    let rival = series.evidence + free_level(fitter, &series);
+    let starts = starts.into_iter().map(|it| series.hypothesis.with_recipe(it)).collect();
+    let Some(start) = fitter.most_likely(starts) else { return Ok(of_series) };
+    let Ok(Some(mut other)) = fitter.fit(start, Starts::Against(rival)) else {
+        return Ok(of_series);
+    };
+    let fitted = other.hypothesis.recipe.clone();
+    // The function may gain the rest of its price from a smoother kernel.
+    let margin = |fitter: &mut Fitter<'_, '_, '_>, other: &Trial| {
+        other.evidence + free_level(fitter, other) - rival
+    };
+    if (0.0..price).contains(&margin(fitter, &other)) {
+        other = structure::choose_smoothness(fitter, other);
+    }
+    let is_function = margin(fitter, &other) > price;
+    fitter.search.iter_mut().for_each(|search| {
+        search.gains.retain(|it| it.refinement != crate::fit::Refinement::Smoother)
+    });
+    Ok(fitted.filter(|_| is_function).unwrap_or(of_series))
+}
+
+fn as_function(fitter: &Fitter<'_, '_, '_>, function: &Recipe, series: &Recipe) -> Alternative {
+    let start = |share: f64| {
+        let mut function = with_events(function, Some(series));
+        for (own, other) in function.latents.iter_mut().zip(&series.latents) {
+            own.noise.set_value(other.noise.value());
+            let is_time =
+                |column: usize| fitter.time.as_ref().is_some_and(|it| it.column == column);
+            for axis in own.smooth.axes.iter_mut().filter(|axis| is_time(axis.column)) {
+                axis.length.set_value(share * axis.length.value());
+            }
+        }
+        function
+    };
+    let of_rows =
+        if fitter.data.x.ncols() > 1 { PRICE_PER_ROW * fitter.data.len() as f64 } else { 0.0 };
+    Alternative {
+        starts: LENGTHS.map(start).into(),
+        price: PRICE_OF_FUNCTION + FEW_ROWS / fitter.data.len() as f64 + of_rows,
+    }
+}
+
+/// What the evidence gains if the constant of the mean is integrated out, up to a constant. Taken at
+/// its best value, it would charge a series for how far its level could be from that.
+fn free_level(fitter: &mut Fitter<'_, '_, '_>, trial: &Trial) -> f64 {
+    let Some(examination) = fitter.examine(trial) else { return 0.0 };
+    let (posterior, rows) = (&examination.posterior, fitter.data.len() as f64);
+    let unit = trial.hypothesis.recipe.as_ref().map_or(1.0, |it| it.variance_of_y().sqrt());
+    let root = posterior.factorization().estimate.root.diagonal().column_vector();
+    let pivots = root.iter().take(posterior.problem.trend.basis.len());
+    pivots.map(|pivot| -(pivot * unit).min(rows).ln()).sum()
+}

@@ -1,0 +1,127 @@
+//! A step in the level along one column.
+//!
+//! A step u gains (uᵀα)²/(2 uᵀPu), with P and α = Py as in the validation. Running sums of α give the
+//! numerator at every place, and one solve gives the denominator at the best few.
+
+use faer::Mat;
+
+use super::context::Context;
+use super::structure::Alternative;
+use crate::data::column;
+use crate::fit::fitter::{Fitter, Trial};
+use crate::fit::recipe::Recipe;
+use crate::fit::recipe::priors::NOISE_SHARE;
+use crate::kernel::smooth::Axis;
+use crate::kernel::{Prior, Shift};
+
+/// Besides the logarithm of the number of places.
+const PRICE: f64 = 3.0;
+/// Each makes every evaluation slower, and further ones are what a rough term is for.
+const MOST_SHIFTS: usize = 6;
+/// A shift that holds less of the squared errors than this would barely change the model.
+const LEAST_SHARE: f64 = 0.01;
+/// The columns whose best place is measured exactly.
+const MOST_COLUMNS: usize = 4;
+/// A single row beyond a step is a spike, and one that is alone on its side cannot be told from it.
+const FEWEST_BEYOND: usize = 2;
+
+/// A bump is narrow up to this many rows.
+const WIDEST_BUMP: usize = 16;
+/// A shorter length than this share of the usual one may be following a step.
+const STIFF_LENGTH: f64 = 0.5;
+
+struct Candidate {
+    shift: Shift,
+    /// uᵀα.
+    pull: f64,
+    /// Twice what a spike or a narrow bump beside it would gain.
+    of_bump: f64,
+}
+
+fn best_along(context: Context<'_>, j: usize) -> Option<Candidate> {
+    let (values, all) = (column(&context.data().x, j), &context.residuals.all);
+    let mut rows = context.residuals.trusted.clone();
+    rows.sort_unstable_by(|&a, &b| values[b].total_cmp(&values[a]));
+    let pull_of = |row: usize| all[row].error() / all[row].total_variance();
+    let pulls = (1..rows.len()).scan(0.0, |pull, beyond| {
+        *pull += pull_of(rows[beyond - 1]);
+        Some((*pull, beyond))
+    });
+    let places = pulls.filter(|&(_, beyond)| {
+        beyond.min(rows.len() - beyond) >= FEWEST_BEYOND
+            && (values[rows[beyond - 1]] - values[rows[beyond]]).is_normal()
+    });
+    let (pull, beyond) = places.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()))?;
+    // A bump that reached the end of the rows would be the step.
+    let of_bump = |side: &mut dyn ExactSizeIterator<Item = &usize>| {
+        let (width, mut pull, mut precision) = ((side.len() / 2).min(WIDEST_BUMP), 0.0, 0.0);
+        side.take(width).fold(0.0, |best: f64, &row| {
+            (pull, precision) = (pull + pull_of(row), precision + 1.0 / all[row].total_variance());
+            best.max(pull * pull / precision)
+        })
+    };
+    Some(Candidate {
+        shift: Shift { column: j, before: values[rows[beyond]], after: values[rows[beyond - 1]] },
+        pull,
+        of_bump: of_bump(&mut rows[..beyond].iter().rev()).max(of_bump(&mut rows[beyond..].iter())),
+    })
+}
+
+/// The recipe without the short lengths by which it may be following a step. `None` if it has none.
+fn stiffened(recipe: &Recipe) -> Option<Recipe> {
+    let (mut stiff, mut is_changed) = (recipe.clone(), false);
+    let latent = &mut stiff.latents[0];
+    for Axis { length, .. } in &mut latent.smooth.axes {
+        let usual = length.prior().and_then(Prior::median)?;
+        if length.value() < STIFF_LENGTH * usual {
+            length.set_value(usual);
+            is_changed = true;
+        }
+    }
+    let rough = latent.smooth.rough.iter_mut().map(|rough| &mut rough.variance);
+    let others = latent.rough.iter_mut().chain(&mut latent.splines);
+    let others = others.flat_map(|term| term.hyperparameters_mut()).filter(|p| p.is_variance());
+    rough.chain(others).for_each(|p| {
+        p.set_value(p.value().min(latent.noise.value().max(1e-8 * recipe.variance_of_y())))
+    });
+    is_changed.then_some(stiff)
+}
+
+pub fn propose(
+    fitter: &mut Fitter<'_, '_, '_>,
+    trial: &Trial,
+    recipe: &Recipe,
+) -> Option<Alternative> {
+    (fitter.choices.outputs.is_none() && recipe.latents[0].shifts.len() < MOST_SHIFTS)
+        .then_some(())?;
+    let stiff = stiffened(recipe).map(|stiff| {
+        let mut noisier = stiff.clone();
+        let noise = &mut noisier.latents[0].noise;
+        noise.set_value(noise.value().max(NOISE_SHARE * recipe.variance_of_y()));
+        (stiff, fitter.hold(trial.hypothesis.with_recipe(noisier)))
+    });
+    let examination = fitter.examine(stiff.as_ref().map_or(trial, |(_, held)| held))?;
+    let context = Context::new(fitter, examination);
+    let (x, rows) = (&context.data().x, context.rows());
+    let numbers = (0..x.ncols()).filter(|&j| context.inputs.columns[j].is_some());
+    let mut candidates = Vec::from_iter(numbers.filter_map(|j| best_along(context, j)));
+    candidates.sort_by(|a, b| b.pull.abs().total_cmp(&a.pull.abs()));
+    candidates.truncate(MOST_COLUMNS);
+    let is_beyond =
+        |row, k: usize| x[(row, candidates[k].shift.column)] > candidates[k].shift.before;
+    let steps = Mat::from_fn(x.nrows(), candidates.len(), |row, k| f64::from(is_beyond(row, k)));
+    let scored = candidates.iter().zip(context.posterior.quadratic_forms(steps.as_ref()));
+    let scored = scored.map(|(it, form)| (it, it.pull * it.pull / form));
+    let scored = scored.filter(|(it, square)| *square > it.of_bump && square.is_finite());
+    let (Candidate { shift, pull, .. }, square) = scored.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let price = PRICE + (rows * context.inputs.varying as f64).ln();
+    let height = square / pull;
+    let squares: f64 = context.residuals.of_trusted().map(|it| it.standardized().powi(2)).sum();
+    let share = square / squares;
+    // The other terms have adapted to the step, so a fit gains far more than this test does.
+    (share > (1.5 * price / rows).min(0.5).max(LEAST_SHARE) && (height * height).is_normal())
+        .then_some(())?;
+    let recipes = [recipe].into_iter().chain(stiff.as_ref().map(|(stiff, _)| stiff));
+    let starts = recipes.map(|it| it.with_shift(*shift, height, (1.0 - share).max(0.01)));
+    Some(Alternative { starts: starts.collect(), price })
+}

@@ -1,0 +1,100 @@
+//! The column that holds time, and the series that the rows make along it.
+
+use nalgebra::DMatrix;
+
+use super::choices::Choices;
+use super::scales::InputScales;
+use crate::data::column;
+use crate::numerics::statistics::{gaps, mean};
+
+/// Gaps up to this many times the shortest are one step, as the months are.
+const STEP_LEEWAY: f64 = 1.15;
+/// Of the gaps in a column that is evenly stepped, at least this share is one step.
+const LEAST_SHARE_OF_STEPS: f64 = 0.25;
+/// Fewer times than this are the settings of an experiment sooner than a series.
+const FEWEST_TIMES: usize = 12;
+
+#[derive(Debug, Clone)]
+pub struct Time {
+    pub column: usize,
+    pub step: f64,
+    pub first: f64,
+    pub extent: f64,
+    /// The columns whose labels tell several series apart.
+    pub labels: Vec<usize>,
+    /// Whether periods may be whole numbers of steps.
+    pub is_even: bool,
+    /// Whether the rows may be a series. If not, they are a function that may have seasons.
+    pub may_be_series: bool,
+}
+
+impl Time {
+    /// The column that the user named, or else the one that is evenly stepped and has one row of each
+    /// series at each time. Failing that, it is the only column that varies or the first that rises.
+    pub fn find(x: &DMatrix<f64>, inputs: &InputScales, choices: &Choices) -> Option<Self> {
+        let along = |j| Self::along(x, j, inputs, choices);
+        if let Some(named) = choices.time {
+            return Some(Self { may_be_series: true, ..along(named)? });
+        }
+        let varying = (0..x.ncols()).filter(|&j| inputs.columns[j].is_some());
+        let rises = |j: usize| column(x, j).is_sorted_by(|a, b| a < b);
+        let mut series = Vec::from_iter(varying.clone().filter_map(along));
+        series.retain(|it| it.may_be_series);
+        // Every column of a Latin hypercube is evenly stepped, and none is time.
+        if series.len() > 1 {
+            series.retain(|it| rises(it.column));
+        }
+        let other = || varying.clone().find(|&j| inputs.varying == 1 || rises(j)).and_then(along);
+        series.into_iter().next().or_else(other)
+    }
+
+    fn along(x: &DMatrix<f64>, j: usize, inputs: &InputScales, choices: &Choices) -> Option<Self> {
+        let (scale, times) = (inputs.columns[j]?, x.column(j));
+        let gaps = gaps(column(x, j));
+        let shortest = gaps.iter().copied().reduce(f64::min)?;
+        let steps =
+            Vec::from_iter(gaps.iter().copied().filter(|gap| *gap < STEP_LEEWAY * shortest));
+        let is_even = steps.len() as f64 >= LEAST_SHARE_OF_STEPS * gaps.len() as f64;
+        let (step, first) = (if is_even { mean(&steps) } else { scale.gap }, times.min());
+        let (extent, labels) = (times.max() - first, Vec::new());
+        let time = Self { column: j, step, first, extent, labels, is_even, may_be_series: false };
+        let is_long = is_even && gaps.len() + 1 >= FEWEST_TIMES;
+        if gaps.len() + 1 == x.nrows() || !(is_long || choices.time.is_some()) {
+            return Some(Self { may_be_series: is_long, ..time });
+        }
+        // The fewest labels that leave no two rows of a series at one time.
+        let with = |categorical: &[usize]| {
+            let labels = choices.outputs.iter().chain(categorical).copied().collect();
+            Self { labels, may_be_series: true, ..time.clone() }
+        };
+        let options = [&[][..]].into_iter().chain(choices.categorical.chunks(1));
+        let mut options = options.chain([&choices.categorical[..]]).map(with);
+        let found = options.find(|it| !it.labels.is_empty() && it.has_distinct_times(x));
+        Some(found.unwrap_or_else(|| Self { may_be_series: false, ..with(&choices.categorical) }))
+    }
+
+    fn has_distinct_times(&self, x: &DMatrix<f64>) -> bool {
+        let (times, series) = (column(x, self.column), self.series(x, (0..x.nrows()).collect()));
+        series.len() * FEWEST_TIMES <= 2 * x.nrows()
+            && series.iter().all(|rows| rows.is_sorted_by(|&a, &b| times[a] < times[b]))
+    }
+
+    /// Those of these rows that each series has, in order of time.
+    pub fn series(&self, x: &DMatrix<f64>, mut rows: Vec<usize>) -> Vec<Vec<usize>> {
+        let labels = |row: usize| self.labels.iter().map(move |&j| x[(row, j)]);
+        let key = |row: usize| labels(row).chain([x[(row, self.column)]]);
+        rows.sort_by(|&a, &b| key(a).partial_cmp(key(b)).unwrap_or(std::cmp::Ordering::Equal));
+        rows.chunk_by(|&a, &b| labels(a).eq(labels(b))).map(<[usize]>::to_vec).collect()
+    }
+
+    /// That of some of the rows.
+    pub fn of_sample(&self, x: &DMatrix<f64>) -> Self {
+        let (first, last) = (x.column(self.column).min(), x.column(self.column).max());
+        Self { first, extent: (last - first).max(self.step), ..self.clone() }
+    }
+
+    /// The length of the series, in steps.
+    pub fn steps(&self) -> f64 {
+        self.extent / self.step
+    }
+}
