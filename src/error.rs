@@ -146,6 +146,28 @@ pub enum Error {
     )]
     OutsideTransform { row: usize, value: f64 },
 
+    /// A value of y is not one that the likelihood can give.
+    #[error("y is {value:?} at row {row}, but must be {requirement}")]
+    OutsideLikelihood { row: usize, value: f64, requirement: &'static str },
+
+    /// The exposure of a count, or a number of trials, is outside its domain.
+    #[error("the exposure in column {column} is {value:?} at row {row}, but must be {requirement}")]
+    InvalidExposure { row: usize, column: usize, value: f64, requirement: &'static str },
+
+    /// The limits of a censored value are reversed, NaN, or both infinite.
+    #[error(
+        "row {row} has the limits [{lower:?}, {upper:?}]; they must be in order, and one must be finite"
+    )]
+    InvalidLimits { row: usize, lower: f64, upper: f64 },
+
+    /// Every value of y points the same way, so nothing limits the function.
+    #[error("{reason}, so the data set no limit to the function")]
+    OneSided { reason: &'static str },
+
+    /// A label is none of a classifier's classes.
+    #[error("the label at row {row} is none of the classes that the classifier was fitted to")]
+    UnknownClass { row: usize },
+
     /// Varying noise was asked of a kernel without noise.
     #[error("`varying_noise` scales the kernel's noise, but it has none; add a `White` term")]
     NoNoiseToVary,

@@ -11,6 +11,7 @@ macro_rules! page {
             "[large data]: crate::guide::large_data\n",
             "[method]: crate::guide::method\n",
             "[optimizer]: crate::guide::optimizer\n",
+            "[outcomes]: crate::guide::outcomes\n",
             "[performance]: crate::guide::performance\n",
             "[report]: crate::guide::report\n",
             "[surrogates]: crate::guide::surrogates\n",
@@ -30,9 +31,10 @@ page!(kernels, "kernels.md", "kernels.svg");
 page!(large_data, "large-data.md");
 page!(method, "method.md");
 page!(optimizer, "optimizer.md");
+page!(outcomes, "outcomes.md", "outcomes.svg");
 page!(performance, "performance.md");
 page!(report, "report.md");
 page!(scikit_learn, "scikit-learn.md");
 page!(surrogates, "surrogates.md");
-page!(time_series, "time-series.md", "time_series.svg");
+page!(time_series, "time-series.md", "forecast.svg", "time_series.svg");
 page!(using, "using.md");

@@ -19,6 +19,7 @@
 //! | Start with | If you want to |
 //! |---|---|
 //! | [`GaussianProcessRegressor`] | fit a model, and then predict, validate or update |
+//! | [`GaussianProcessClassifier`] | give each of some classes a probability |
 //! | [`Builder`] | choose the kernel, mean, solver or limits, or watch the search |
 //! | [`kernel`] | combine the built-in kernels, or write a custom one |
 //! | [`Prediction`] | read means, variances and intervals, or score them |
@@ -43,6 +44,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, clippy::missing_errors_doc)]
 
+mod classifier;
 mod data;
 mod error;
 mod fit;
@@ -66,10 +68,11 @@ mod solver;
 pub mod surrogate;
 mod text;
 
-pub use data::{AsRows, Row};
+pub use classifier::GaussianProcessClassifier;
+pub use data::{AsRows, Censored, Row};
 pub use error::{Error, Result};
 pub use fit::{Refinement, Run, Step, Trajectory};
-pub use model::{FittedTransform, Mean, Transform};
+pub use model::{FittedTransform, Likelihood, Mean, Transform};
 pub use nalgebra;
 pub use prediction::{
     Interval, JointPrediction, PointPrediction, Prediction, QueryGradient, Scores,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// From the bottom up.
 const LAYERS: &str = "error text memory numerics data optimize parameter kernel model solver \
-                      posterior prediction fit regressor surrogate report save plot";
+                      posterior prediction fit regressor classifier surrogate report save plot";
 
 fn code_in(path: &Path) -> String {
     match fs::read_dir(path) {

@@ -24,7 +24,7 @@ fn numbers(cells: &[&str]) -> (Vec<f64>, bool) {
 }
 
 /// The first column of the file is 1 for the rows to test on, and the last is the target.
-fn score(path: &Path) -> Outcome<Figures> {
+pub fn read(path: &Path) -> Outcome<Suite> {
     let records = csv::Reader::from_path(path)?.into_records().collect::<Result<Vec<_>, _>>()?;
     let column = |j| numbers(&Vec::from_iter(records.iter().map(|record| &record[j])));
     let (columns, is_text): (Vec<_>, Vec<_>) = (0..records[0].len()).map(column).unzip();
@@ -35,12 +35,23 @@ fn score(path: &Path) -> Outcome<Figures> {
     };
     let (test, train): (Vec<_>, Vec<_>) = (0..y.len()).partition(|&row| is_test[row] == 1.0);
     let categorical = Vec::from_iter((0..inputs.len()).filter(|j| is_text[j + 1]));
-    Figures::of(Split { train: all.select(&train), test: all.select(&test) }, &categorical)
+    let split = Split { train: all.select(&train), test: all.select(&test) };
+    let names =
+        csv::Reader::from_path(path)?.headers()?.iter().skip(1).map(str::to_owned).collect();
+    Ok(Suite { split, categorical, names })
+}
+
+pub struct Suite {
+    pub split: Split,
+    pub categorical: Vec<usize>,
+    /// Those of the inputs, and then that of the target.
+    pub names: Vec<String>,
 }
 
 /// A path within the folder.
 pub fn one(folder: &Path, name: &str) -> Outcome {
-    let figures = score(&folder.join(name))?;
+    let Suite { split, categorical, .. } = read(&folder.join(name))?;
+    let figures = Figures::of(split, &categorical)?;
     println!("{name:32} {figures}  log loss {:.3}", figures.log_loss);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
+use super::censored::{Censored, Limits};
 use crate::error::{Error, Result, require_size};
 
 /// Anything that holds numbers in rows, one row for each observation or query.
@@ -21,6 +22,12 @@ pub trait AsRows {
 
     /// One value, at indices within those counts.
     fn entry(&self, row: usize, column: usize) -> f64;
+
+    /// Itself, if its values are only limits.
+    #[doc(hidden)]
+    fn as_censored(&self) -> Option<&Censored> {
+        None
+    }
 }
 
 /// One row of a slice, array or `Vec` that is [`AsRows`].
@@ -77,6 +84,10 @@ impl<T: AsRows + ?Sized> AsRows for &T {
     fn entry(&self, row: usize, column: usize) -> f64 {
         (**self).entry(row, column)
     }
+
+    fn as_censored(&self) -> Option<&Censored> {
+        (**self).as_censored()
+    }
 }
 
 impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> AsRows for Matrix<f64, R, C, S> {
@@ -132,6 +143,31 @@ pub(crate) fn matrix(array: &'static str, source: &(impl AsRows + ?Sized)) -> Re
     let matrix = DMatrix::from_fn(rows, expected, |row, column| source.entry(row, column));
     require_finite(array, rows, matrix.as_slice())?;
     Ok(matrix)
+}
+
+/// Observed values, checked.
+pub(crate) struct Targets {
+    pub y: DMatrix<f64>,
+    /// For each row, or empty if every value is exact.
+    pub limits: Vec<Limits>,
+}
+
+impl Targets {
+    pub fn new(source: &(impl AsRows + ?Sized)) -> Result<Self> {
+        let mut limits = Vec::new();
+        if let Some(Censored { lower, upper }) = source.as_censored() {
+            require_size("upper limits, one for each lower limit", lower.len(), upper.len())?;
+            limits.extend(lower.iter().zip(upper).map(|(&lower, &upper)| Limits { lower, upper }));
+        }
+        if let Some(row) = limits.iter().position(|limits| !limits.are_valid()) {
+            let Limits { lower, upper } = limits[row];
+            return Err(Error::InvalidLimits { row, lower, upper });
+        }
+        if limits.iter().all(|limits| limits.is_exact()) {
+            limits.clear();
+        }
+        Ok(Self { y: matrix("y", source)?, limits })
+    }
 }
 
 /// Checks a column-major array with this many rows.

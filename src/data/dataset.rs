@@ -8,6 +8,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::arrays::{column, known_noise, require_filled};
+use super::censored::Limits;
 use crate::error::{Result, require_size};
 use crate::numerics::statistics::{spread_indices, varies};
 
@@ -21,6 +22,19 @@ pub struct Dataset {
     pub noise: Option<Vec<f64>>,
     /// For each row of a single target, or empty if there are no outliers.
     pub discounts: Vec<Option<Discount>>,
+    /// For each row of a single target, or empty if every value is exact.
+    pub limits: Vec<Limits>,
+    /// For each row of a single target, or empty if the likelihood is normal.
+    pub sites: Vec<Site>,
+}
+
+/// The normal observation that stands for a row's likelihood, on the transformed scale.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Site {
+    pub value: f64,
+    pub variance: f64,
+    /// What turns its log density into that of the row.
+    pub log_normalizer: f64,
 }
 
 /// What stands for an outlier on the transformed scale: a value with much extra noise.
@@ -76,7 +90,15 @@ impl Dataset {
         require_filled("x", &x)?;
         require_filled("y", &y)?;
         let noise = noise.map(|noise| known_noise(x.nrows(), noise)).transpose()?;
-        Ok(Self { x: Arc::new(x), y, noise, discounts: Vec::new() })
+        Ok(Self { noise, ..Self::plain(Arc::new(x), y) })
+    }
+
+    pub fn plain(x: Arc<DMatrix<f64>>, y: DMatrix<f64>) -> Self {
+        Self { x, y, noise: None, discounts: Vec::new(), limits: Vec::new(), sites: Vec::new() }
+    }
+
+    pub fn limits(&self, row: usize) -> Limits {
+        self.limits.get(row).copied().unwrap_or_else(|| Limits::exact(self.y[row]))
     }
 
     pub fn len(&self) -> usize {
@@ -127,19 +149,28 @@ impl Dataset {
 
     pub fn select(&self, rows: &[usize]) -> Self {
         let noise = self.noise.as_ref().map(|noise| rows.iter().map(|&row| noise[row]).collect());
-        let discounts = rows.iter().filter_map(|&row| self.discounts.get(row).copied()).collect();
         Self {
             x: Arc::new(self.x.select_rows(rows)),
             y: self.y.select_rows(rows),
             noise,
-            discounts,
+            discounts: selected(&self.discounts, rows),
+            limits: selected(&self.limits, rows),
+            sites: selected(&self.sites, rows),
         }
     }
 
     /// The same rows with `count` of the targets, from `first` on.
     pub fn targets(&self, first: usize, count: usize) -> Self {
         let y = self.y.columns(first, count).into_owned();
-        Self { x: self.x.clone(), y, noise: self.noise.clone(), discounts: self.discounts.clone() }
+        let Self { x, noise, discounts, limits, sites, .. } = self;
+        Self {
+            x: x.clone(),
+            y,
+            noise: noise.clone(),
+            discounts: discounts.clone(),
+            limits: limits.clone(),
+            sites: sites.clone(),
+        }
     }
 
     pub fn append(&mut self, more: &Self) {
@@ -151,6 +182,11 @@ impl Dataset {
             self.discounts.resize(self.len(), None);
             self.discounts.extend((0..more.len()).map(|row| more.discount(row)));
         }
+        if !(self.limits.is_empty() && more.limits.is_empty()) {
+            let all = [&*self, more].map(|data| (0..data.len()).map(move |row| data.limits(row)));
+            self.limits = all.into_iter().flatten().collect();
+        }
+        self.sites.extend(&more.sites);
         append_rows(Arc::make_mut(&mut self.x), &more.x);
         append_rows(&mut self.y, &more.y);
     }
@@ -231,6 +267,11 @@ impl Dataset {
         rows.into_iter().for_each(|row| keep[row] = false);
         (0..keep.len()).filter(|&row| keep[row]).collect()
     }
+}
+
+/// The entries for these rows, of a list that may be empty.
+fn selected<T: Copy>(entries: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().filter_map(|&row| entries.get(row).copied()).collect()
 }
 
 /// In place, so that a single column grows in constant time for each row.

@@ -1,12 +1,14 @@
 //! What the user asked for.
 
+use nalgebra::DMatrix;
+
 use super::budget::Settings;
 use super::refinement::Refinement;
-use crate::data::{ColumnNames, Dataset};
+use crate::data::{ColumnNames, Dataset, point};
 use crate::error::{Error, Result, require, require_index, require_positive};
-use crate::kernel::{Group, Kernel, Sum, expression};
+use crate::kernel::{Dimension, Group, Kernel, Sum, expression};
 use crate::memory::MemoryLimit;
-use crate::model::{FittedTransform, Map, Mean, Model, Transform};
+use crate::model::{FittedTransform, Likelihood, Map, Mean, Model, Transform};
 use crate::solver::{Backend, Solver};
 
 /// Each makes every evaluation slower, and weaker ones barely change a forecast.
@@ -33,6 +35,10 @@ pub struct Choices {
     /// These two are `None` where the user left them to the data.
     pub time: Option<usize>,
     pub seasons: Option<Vec<f64>>,
+    /// `None` leaves it to the data in the default fit, and is normal for the user's kernel.
+    pub likelihood: Option<Likelihood>,
+    /// The column that holds the exposure of a count, or the number of trials.
+    pub exposure: Option<usize>,
 }
 
 /// Who chose the kernel and its first values.
@@ -45,6 +51,14 @@ pub enum KernelSource {
 impl Choices {
     pub fn source(&self) -> KernelSource {
         if self.kernel.is_some() { KernelSource::User } else { KernelSource::Library }
+    }
+
+    /// Whether the user has said that y is a count or a number of successes.
+    pub fn has_whole_numbers(&self) -> bool {
+        match self.likelihood {
+            Some(likelihood) => likelihood != Likelihood::Normal,
+            None => self.exposure.is_some() && self.source() == KernelSource::Library,
+        }
     }
 
     /// Checks them against each other, and against inputs with this many columns.
@@ -81,6 +95,24 @@ impl Choices {
                     .to_owned(),
             );
         }
+        if let Some(column) = self.exposure {
+            require_index("column of exposures", column, columns)?;
+            let is_apart = !self.categorical.contains(&column) && self.outputs != Some(column);
+            require(is_apart, "the column of exposures", column as f64, "a column of numbers")?;
+            if !self.has_whole_numbers() {
+                return conflict(
+                    "`exposure` needs a `likelihood` of counts or of trials".to_owned(),
+                );
+            }
+        }
+        let is_refined = [self.robust, self.varying_noise].contains(&Some(true));
+        if self.has_whole_numbers()
+            && (is_refined || self.transform.is_some_and(|it| it != Transform::Identity))
+        {
+            return conflict(
+                "`transform`, `robust` and `varying_noise` need `Likelihood::Normal`".to_owned(),
+            );
+        }
         if let Some(mean) = self.mean
             && mean != Mean::Constant
             && mean.output_column() != self.outputs
@@ -98,6 +130,18 @@ impl Choices {
                 "column {column} is categorical, but the kernel has no `Categorical` factor for it"
             )),
             None => Ok(()),
+        }
+    }
+
+    /// Keeps the user's kernel off the column of exposures, unless it is already.
+    pub fn hide_exposure(&mut self, x: &DMatrix<f64>) {
+        let Some((kernel, exposure)) = self.kernel.as_mut().zip(self.exposure) else { return };
+        let others = Vec::from_iter((0..x.ncols()).filter(|&j| j != exposure));
+        let is_blind = exposure >= x.ncols()
+            || (kernel.validate(x.ncols()).is_ok()
+                && kernel.geometry(&point(x, 0)).dimensions[exposure] == Dimension::Unseen);
+        if !is_blind {
+            *kernel = kernel.on_columns(&others).into();
         }
     }
 
@@ -136,6 +180,7 @@ impl Choices {
         let of_kernel = |kernel: &dyn Kernel| expression::label_columns(kernel, columns);
         let mut labels = self.kernel.as_deref().map_or_else(|| self.categorical.clone(), of_kernel);
         labels.extend(self.outputs);
+        labels.extend(self.exposure);
         labels
     }
 
@@ -143,6 +188,7 @@ impl Choices {
     pub fn fits_targets_apart(&self) -> bool {
         let Self { transform, robust, varying_noise, .. } = *self;
         self.source() == KernelSource::Library
+            || self.has_whole_numbers()
             || transform.is_some_and(|transform| transform != Transform::Identity)
             || [robust, varying_noise].contains(&Some(true))
     }

@@ -3,7 +3,7 @@
 use super::automatic::{self, outliers};
 use super::choices::{Choices, KernelSource, Policies, Policy};
 use super::driver::fitter;
-use super::fitter::Hypothesis;
+use super::fitter::{Fitter, Hypothesis};
 use super::refinement::Refinement;
 use super::space::with_values_of;
 use crate::data::Dataset;
@@ -16,6 +16,7 @@ use crate::solver::{Backend, Workspace};
 pub fn condition(
     choices: &Choices,
     data: Dataset,
+    has_zeros: bool,
     backend: &Backend,
     earlier: Option<&Model>,
 ) -> Result<Posterior> {
@@ -35,7 +36,10 @@ pub fn condition(
             let backend = problem.adapt(&model, backend)?;
             Posterior::new(model, problem, &backend, &mut Workspace::default())?
         }
-        _ => with_noise_model(choices, policies, &data, backend, earlier)?,
+        _ => with_noise_model(
+            Fitter { has_zeros, ..fitter(None, choices, policies, &data, backend.clone())? },
+            earlier,
+        )?,
     };
     // Rows that contradict each other make the matrix singular.
     if posterior.jitter() > 0.0 {
@@ -44,21 +48,20 @@ pub fn condition(
     Ok(posterior)
 }
 
-fn with_noise_model(
-    choices: &Choices,
-    mut policies: Policies,
-    data: &Dataset,
-    backend: &Backend,
-    earlier: Option<&Model>,
-) -> Result<Posterior> {
-    let mut held = fitter(None, choices, policies, data, backend.clone())?;
-    let mut hypothesis = held.first_hypothesis(outliers::screen(&held))?;
+/// The first model, with what it keeps of an earlier one.
+pub fn hypothesis(held: &mut Fitter<'_, '_, '_>, earlier: Option<&Model>) -> Result<Hypothesis> {
+    let (mut hypothesis, choices) = (held.first_hypothesis(outliers::screen(held))?, held.choices);
     if choices.time.is_some() || choices.seasons.is_some() {
-        hypothesis = automatic::in_time(&mut held, hypothesis);
+        hypothesis = automatic::in_time(held, hypothesis);
     }
     if let Some(earlier) = earlier {
-        inherit(&mut hypothesis, choices, policies, earlier, data.x.ncols());
+        inherit(&mut hypothesis, choices, held.policies, earlier, held.data.x.ncols());
     }
+    Ok(hypothesis)
+}
+
+fn with_noise_model(mut held: Fitter<'_, '_, '_>, earlier: Option<&Model>) -> Result<Posterior> {
+    let (mut hypothesis, mut policies) = (hypothesis(&mut held, earlier)?, held.policies);
     let model = &hypothesis.model;
     for (policy, refinement) in [
         (&mut policies.transform, Refinement::Transform),
@@ -74,6 +77,7 @@ fn with_noise_model(
     let trial = automatic::choose(&mut held, hypothesis, None)?;
     let parameters = earlier.map_or(0, |earlier| earlier.kernel.theta().len());
     let mut posterior = automatic::conclude(&mut held, trial, parameters)?;
+    posterior.model.observation.response.is_amount = held.has_zeros;
     if tails != Tails::default() {
         let response = &mut posterior.model.observation.response;
         (response.tails, response.errors) = (tails, errors);

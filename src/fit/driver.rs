@@ -2,7 +2,6 @@
 //!
 //! A small data set is its own sample, and a named kernel leaves nothing to choose but θ.
 
-use std::mem;
 use std::sync::Arc;
 
 use super::automatic::rows::union;
@@ -23,11 +22,13 @@ use crate::solver::{Backend, Solver, Stage};
 /// What one evaluation of the default fit on all the rows may cost: about 1,200 dense rows.
 const SEARCH_FLOPS: f64 = 2e9;
 
-/// The discounts in `data` are those of the earlier fit.
+/// Of a y that is normal, but for its transform and its rare values. The discounts in `data` are those of
+/// the earlier fit.
 pub fn fit(
     search: &mut Search<'_, '_>,
     choices: &Choices,
     mut data: Dataset,
+    has_zeros: bool,
     backend: &Backend,
     earlier: Option<Earlier<'_>>,
 ) -> Result<Fitted> {
@@ -36,16 +37,8 @@ pub fn fit(
     if let Some(kernel) = &choices.kernel {
         choices.model(kernel.clone()).check_consistent(&data)?;
     }
-    let policies = Policies::new(choices, &data);
-    let mut all = fitter(Some(search), choices, policies, &data, backend.at(Stage::Search))?;
+    let mut all = Fitter { has_zeros, ..searching(search, choices, &data, backend)? };
     let first = all.first_hypothesis(outliers::screen(&all))?;
-    // A series keeps its filter whatever that costs, as neighbours forecast poorly.
-    if choices.source() == KernelSource::Library
-        && choices.solver == Solver::Auto
-        && data.x.ncols() > 1
-    {
-        all.backend = all.backend.within(SEARCH_FLOPS);
-    }
     let recent = earlier.and_then(|earlier| earlier.recent);
     let confirmed = recent.and_then(|recent| {
         let outliers = union(&first.outliers, &earlier_outliers);
@@ -55,27 +48,44 @@ pub fn fit(
     });
     let changes = recent.filter(|_| confirmed.is_some()).map(|recent| recent.changes);
     let earlier = earlier.map(|earlier| earlier.model);
-    let trial = match confirmed {
-        Some(trial) => trial,
-        None => {
-            let first = automatic::in_time(&mut all, first);
-            match Sample::new(&all, &first) {
-                None => automatic::choose(&mut all, first, earlier)?,
-                Some(sample) => choose_on_sample(&mut all, &sample, first, earlier)?,
-            }
-        }
-    };
+    let trial = confirmed.map_or_else(|| choose(&mut all, first, earlier), Ok)?;
     let (record, parameters) = (trial.record.clone(), trial.hypothesis.model.kernel.theta().len());
-    let posterior = automatic::conclude(&mut all, trial, parameters)?;
-    let record = record.map(|record| Record {
-        runs: mem::take(&mut search.runs),
-        gains: mem::take(&mut search.gains),
-        evaluations: search.budget.used(),
-        stop_reason: search.budget.ended_by().unwrap_or(record.stop_reason),
-        ..record
-    });
+    let mut posterior = automatic::conclude(&mut all, trial, parameters)?;
+    posterior.model.observation.response.is_amount = has_zeros;
     let changes = Changes { since_search: 0, ..changes.unwrap_or_default() };
-    Ok(Fitted { posterior, record: record.map(Arc::new), changes })
+    Ok(Fitted { posterior, record: record.map(|record| search.complete(record)), changes })
+}
+
+/// A fitter of all the rows, within the budget of a search.
+pub fn searching<'f, 'a, 'w>(
+    search: &'f mut Search<'a, 'w>,
+    choices: &'f Choices,
+    data: &'f Dataset,
+    backend: &Backend,
+) -> Result<Fitter<'f, 'a, 'w>> {
+    let policies = Policies::new(choices, data);
+    let mut all = fitter(Some(search), choices, policies, data, backend.at(Stage::Search))?;
+    // A series keeps its filter whatever that costs, as neighbours forecast poorly.
+    if choices.source() == KernelSource::Library
+        && choices.solver == Solver::Auto
+        && data.x.ncols() > 1
+    {
+        all.backend = all.backend.within(SEARCH_FLOPS);
+    }
+    Ok(all)
+}
+
+/// The best model of all the rows that starts from the `first`.
+pub fn choose(
+    all: &mut Fitter<'_, '_, '_>,
+    first: Hypothesis,
+    earlier: Option<&Model>,
+) -> Result<Trial> {
+    let first = automatic::in_time(all, first);
+    match Sample::new(all, &first) {
+        None => automatic::choose(all, first, earlier),
+        Some(sample) => choose_on_sample(all, &sample, first, earlier),
+    }
 }
 
 /// A fitter of all the user's rows. It makes the checks whose errors name a row.
@@ -109,6 +119,7 @@ pub fn fitter<'f, 'a, 'w>(
         data,
         inputs: Arc::new(inputs),
         time,
+        has_zeros: false,
         ignored,
         backend,
         sample_of: None,

@@ -16,7 +16,7 @@ use super::time::Time;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::kernel::{Constant, Trend};
-use crate::model::{Model, uninformative_rows};
+use crate::model::{Likelihood, Model, uninformative_rows};
 use crate::posterior::{Posterior, Problem};
 use crate::solver::{Backend, Cost, Route, Stage};
 
@@ -86,6 +86,8 @@ pub struct Fitter<'f, 'a, 'w> {
     /// Without discounts.
     pub data: &'f Dataset,
     pub inputs: Arc<InputScales>,
+    /// Whether y is an amount whose zeros are a point mass.
+    pub has_zeros: bool,
     /// `None` if no column is time, or the kernel may have no terms for it.
     pub time: Option<Time>,
     /// The rows that say nothing about θ or the noise, in order.
@@ -98,7 +100,8 @@ pub struct Fitter<'f, 'a, 'w> {
 /// A row that was entered twice would pass for proof of no noise, and one with huge known noise
 /// would distort the priors and the tails.
 pub fn ignored_rows(data: &Dataset, choices: &Choices, policies: Policies) -> Vec<usize> {
-    let mut rows = data.copies();
+    // Whole numbers are often equal by chance.
+    let mut rows = if choices.has_whole_numbers() { Vec::new() } else { data.copies() };
     if choices.source() == KernelSource::Library || policies.allow_any() {
         rows.extend(uninformative_rows(data));
     }
@@ -115,7 +118,9 @@ impl Fitter<'_, '_, '_> {
     }
 
     pub fn units(&self, model: &Model, outliers: &[usize]) -> Result<Units> {
-        Units::new(model, self.trusted(outliers), self.backend.limit)
+        let units = Units::new(model, self.trusted(outliers), self.backend.limit)?;
+        let is_probit = self.choices.likelihood == Some(Likelihood::Bernoulli);
+        Ok(if is_probit { units.of_probit() } else { units })
     }
 
     /// The user's kernel, or the default one at the medians of its priors.
@@ -149,6 +154,7 @@ impl Fitter<'_, '_, '_> {
             time: self.time.as_ref().map(|time| time.of_sample(&data.x)),
             sample_of: self.sample_of.or(Some(self.data.len())),
             search: self.search.as_deref_mut(),
+            has_zeros: self.has_zeros,
             choices: self.choices,
             policies: self.policies,
             data,
@@ -255,16 +261,8 @@ impl Fitter<'_, '_, '_> {
         if hypotheses.len() < 2 {
             return hypotheses.into_iter().next();
         }
-        let likelihoods = self.log_likelihoods(&hypotheses);
-        let valued =
-            likelihoods.into_iter().zip(hypotheses).filter_map(|(value, it)| Some((value?, it)));
-        valued.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, hypothesis)| hypothesis)
-    }
-
-    /// At their own values, as far as the budget allows. All must discount the same rows.
-    pub fn log_likelihoods(&mut self, hypotheses: &[Hypothesis]) -> Vec<Option<f64>> {
         let mut problem = None;
-        let value = |Hypothesis { model, outliers, .. }: &Hypothesis| {
+        let mut value = |Hypothesis { model, outliers, .. }: &Hypothesis| {
             if problem.is_none() {
                 problem = Problem::new(self.trusted(outliers), model, self.backend.limit).ok();
             }
@@ -273,7 +271,8 @@ impl Fitter<'_, '_, '_> {
                 search.budget.allows_more().then(|| problem.adapt(model, &self.backend))?.ok()?;
             log_likelihood(problem, model, &backend, search.budget, &mut search.workspace).ok()
         };
-        hypotheses.iter().map(value).collect()
+        let valued = hypotheses.into_iter().filter_map(|it| Some((value(&it)?, it)));
+        valued.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, hypothesis)| hypothesis)
     }
 
     /// Notes what a refinement that is kept has gained.

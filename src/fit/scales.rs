@@ -80,7 +80,7 @@ pub struct TargetVariance {
 }
 
 impl TargetVariance {
-    const ONE: Self = Self { mean_square: 1.0, variance: 1.0 };
+    pub const ONE: Self = Self { mean_square: 1.0, variance: 1.0 };
 
     fn map(self, change: impl Fn(f64) -> f64) -> Self {
         Self { mean_square: change(self.mean_square), variance: change(self.variance) }

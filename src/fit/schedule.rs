@@ -2,6 +2,7 @@
 //! repeat while that gains.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::budget::{Budget, Settings};
 use super::choices::KernelSource;
@@ -195,6 +196,17 @@ impl<'a, 'w> Search<'a, 'w> {
         !proposals
             .into_iter()
             .any(|theta| optima.improve(self.run(objective, theta, rival), AGREEMENT))
+    }
+
+    /// The record of the run that gave the model, with all that the search has done.
+    pub fn complete(&self, record: Record) -> Arc<Record> {
+        Arc::new(Record {
+            runs: self.runs.clone(),
+            gains: self.gains.clone(),
+            evaluations: self.budget.used(),
+            stop_reason: self.budget.ended_by().unwrap_or(record.stop_reason),
+            ..record
+        })
     }
 
     /// Where these runs ended, and their record. The runs themselves join those of the search.

@@ -2,10 +2,10 @@
 
 use super::budget::Budget;
 use super::choices::Choices;
+use super::outcomes;
 use super::record::{Earlier, Fitted};
 use super::run::Callback;
 use super::schedule::Search;
-use super::{conditioning, driver};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::model::Model;
@@ -49,13 +49,13 @@ impl<'a> Task<'a> {
     /// The posterior at the given hyperparameters.
     fn condition(self) -> Result<Fitted> {
         let earlier = self.earlier.map(|earlier| earlier.model);
-        conditioning::condition(self.choices, self.data, &self.backend, earlier)
+        outcomes::condition(self.choices, self.data, &self.backend, earlier)
             .map(Fitted::without_search)
     }
 
     fn fit(self, budget: &Budget, callback: Option<&mut Callback<'_>>) -> Result<Fitted> {
         let search = &mut Search::new(self.choices.search, budget, callback);
-        driver::fit(search, self.choices, self.data, &self.backend, self.earlier)
+        outcomes::fit(search, self.choices, self.data, &self.backend, self.earlier)
     }
 }
 

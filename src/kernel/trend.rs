@@ -1,12 +1,11 @@
 //! The slow part of a series: a random walk, a slope that fades, and rough and smooth deviations that
 //! pass.
 //!
-//! A walk never returns, but every solver needs a stationary kernel. So it forgets its past over a span
-//! L, which is many times the length of the series. The slope lasts τ steps, and what it has added to
-//! the level lasts M, which is L too unless the level is seen to return. For a gap d, in steps,
+//! The first two never return, but every solver needs a stationary kernel. So they forget their past over
+//! a span L, which is many times the length of the series. The slope lasts τ steps. For a gap d, in steps,
 //!
 //! ```text
-//! k = walk · ½L e^(−d/L) + slope · τM (M e^(−d/M) − τ e^(−d/τ))/(M − τ)
+//! k = walk · ½L e^(−d/L) + slope · τL (L e^(−d/L) − τ e^(−d/τ))/(L − τ)
 //!   + rough · Matérn½(d) + smooth · Matérn³⁄₂(d).
 //! ```
 
@@ -31,9 +30,8 @@ pub struct Trend {
     pub column: usize,
     /// In the units of the column.
     pub step: f64,
-    /// L and M.
+    /// L.
     span: f64,
-    slope_span: f64,
     /// The variance that the walk gains in one step.
     walk: Hyperparameter,
     /// The variance of the change over one step that the slope makes.
@@ -52,10 +50,9 @@ struct Shape {
     of_slope: f64,
     of_rough: f64,
     of_smooth: f64,
-    /// τ/M.
+    /// τ/L.
     ratio: f64,
     by_span: f64,
-    by_slope_span: f64,
     by_memory: f64,
     by_rough: f64,
     by_smooth: f64,
@@ -73,8 +70,7 @@ impl Shape {
         let smooth = self.of_smooth * math.exp(-smooth_gap);
         [
             self.of_walk * slow,
-            self.of_slope / (1.0 - self.ratio)
-                * (math.exp(-gap.abs() * self.by_slope_span) - fading),
+            self.of_slope / (1.0 - self.ratio) * (slow - fading),
             rough,
             rough * rough_gap,
             smooth * (1.0 + smooth_gap),
@@ -84,11 +80,11 @@ impl Shape {
 
     /// The derivative by the size of the gap, negated.
     fn decline(self, gap: f64) -> f64 {
-        let [slow, lasting, fading, rough, smooth] =
-            [self.by_span, self.by_slope_span, self.by_memory, self.by_rough, self.by_smooth]
+        let [slow, fading, rough, smooth] =
+            [self.by_span, self.by_memory, self.by_rough, self.by_smooth]
                 .map(|rate| rate * (-gap.abs() * rate).exp());
         self.of_walk * slow
-            + self.of_slope / (1.0 - self.ratio) * (lasting - self.ratio * fading)
+            + self.of_slope / (1.0 - self.ratio) * (slow - self.ratio * fading)
             + self.of_rough * rough
             + self.of_smooth * smooth * (gap.abs() * self.by_smooth).min(1e3)
     }
@@ -109,7 +105,6 @@ impl Trend {
             column,
             step,
             span,
-            slope_span: span,
             walk: variance("walk_variance"),
             slope: variance("slope_variance"),
             rough: variance("rough_variance"),
@@ -128,13 +123,8 @@ impl Trend {
 
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
-        let &[column, step, span, slope_span] = settings else { return None };
-        Some(Self::new(column as usize, step, span).with_slope_span(slope_span))
-    }
-
-    /// The same changes from step to step, of a level that returns after about this many steps.
-    pub fn with_slope_span(&self, slope_span: f64) -> Self {
-        Self { slope_span, ..self.clone() }
+        let &[column, step, span] = settings else { return None };
+        Some(Self::new(column as usize, step, span))
     }
 
     pub fn of(kernel: &dyn Kernel) -> Option<&Self> {
@@ -149,12 +139,11 @@ impl Trend {
     fn shape(&self) -> Shape {
         Shape {
             of_walk: 0.5 * self.span * self.walk.value(),
-            of_slope: SLOPE_MEMORY * self.slope_span * self.slope.value(),
+            of_slope: SLOPE_MEMORY * self.span * self.slope.value(),
             of_rough: self.rough.value(),
             of_smooth: self.smooth.value(),
-            ratio: SLOPE_MEMORY / self.slope_span,
+            ratio: SLOPE_MEMORY / self.span,
             by_span: 1.0 / (self.span * self.step),
-            by_slope_span: 1.0 / (self.slope_span * self.step),
             by_memory: 1.0 / (SLOPE_MEMORY * self.step),
             by_rough: 1.0 / self.rough_time.value(),
             by_smooth: 3f64.sqrt() / self.smooth_time.value(),
@@ -167,8 +156,7 @@ impl Trend {
         let passes = |rate: f64| 1.0 / (1.0 + (frequency / rate).powi(2));
         let of_decay = |rate: f64| 2.0 / (PI * rate) * passes(rate);
         let of_slope = shape.of_slope * (1.0 + shape.ratio) * passes(shape.by_memory);
-        shape.of_walk * of_decay(shape.by_span)
-            + of_slope * of_decay(shape.by_slope_span)
+        (shape.of_walk + of_slope) * of_decay(shape.by_span)
             + shape.of_rough * of_decay(shape.by_rough)
             + shape.of_smooth * 2.0 * passes(shape.by_smooth) * of_decay(shape.by_smooth)
     }
@@ -184,27 +172,23 @@ impl Kernel for Trend {
     hyperparameters!(walk, slope, rough, rough_time, smooth, smooth_time);
 
     fn settings(&self) -> Vec<f64> {
-        vec![self.column as f64, self.step, self.span, self.slope_span]
+        vec![self.column as f64, self.step, self.span]
     }
 
     fn validate(&self, columns: usize) -> Result<()> {
         require_index("column", self.column, columns)?;
-        let is_valid = self.step > 0.0
-            && SLOPE_MEMORY < self.slope_span
-            && self.slope_span <= self.span
-            && self.memory().is_normal();
+        let is_valid = self.step > 0.0 && self.span > SLOPE_MEMORY && self.memory().is_normal();
         require(is_valid, "the step of a trend", self.step, "positive, and far below its span")
     }
 
     fn markov_form(&self) -> Option<MarkovForm> {
-        let Shape { of_walk, of_slope, of_rough, of_smooth, by_slope_span, by_memory, .. } =
-            self.shape();
+        let Shape { of_walk, of_slope, of_rough, of_smooth, by_span, by_memory, .. } = self.shape();
         let part = |primitive, first| Part { primitive, first, column: Some(self.column) };
         let size = |variance, first| part(Primitive::Constant { variance }, Some(first));
         let matern = |derivatives, length_scale| Primitive::Matern { derivatives, length_scale };
         // Two decays in a row are an overdamped oscillator.
-        let frequency = by_slope_span.sqrt() * by_memory.sqrt();
-        let (period, quality) = (TAU / frequency, frequency / (by_slope_span + by_memory));
+        let frequency = by_span.sqrt() * by_memory.sqrt();
+        let (period, quality) = (TAU / frequency, frequency / (by_span + by_memory));
         let terms = vec![
             vec![size(of_walk, 0), part(matern(0, self.memory()), None)],
             vec![size(of_slope, 1), part(Primitive::Oscillator { period, quality }, None)],

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use super::likelihood::Cavity;
 use super::response::{Part, RareValues, Response};
 use super::tails::{Scale, log_sum_exp};
 use crate::kernel::Variance;
@@ -15,9 +16,29 @@ pub struct Point {
     pub variance: Variance,
     /// The probability of a rare value.
     pub share: f64,
+    /// That of a count, or the number of trials.
+    pub exposure: f64,
+}
+
+/// The last two of those, which follow from x alone.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Circumstances {
+    pub share: f64,
+    pub exposure: f64,
 }
 
 impl Point {
+    pub fn new(location: f64, variance: Variance, circumstances: Option<&Circumstances>) -> Self {
+        let (share, exposure) = circumstances.map_or((0.0, 1.0), |it| (it.share, it.exposure));
+        Self { location, variance, share, exposure }
+    }
+
+    /// What the likelihood of a whole number sees: f with the kernel's noise.
+    pub fn as_cavity(self) -> Cavity {
+        let variance = (self.variance.signal + self.variance.noise).max(1e-24);
+        Cavity { mean: self.location, variance }
+    }
+
     /// The same point if f were known to be this.
     pub fn given(self, location: f64) -> Self {
         Self { location, variance: Variance { signal: 0.0, ..self.variance }, ..self }

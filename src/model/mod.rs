@@ -4,6 +4,7 @@ mod basis;
 mod components;
 mod distribution;
 mod groups;
+mod likelihood;
 mod mean;
 mod observation;
 mod outputs;
@@ -17,8 +18,10 @@ mod trend;
 mod winsorized;
 
 pub(crate) use components::Components;
-pub(crate) use distribution::{Distribution, Point, log_density};
+pub(crate) use distribution::{Circumstances, Distribution, Point, log_density};
 pub(crate) use groups::{Groups, Member};
+pub use likelihood::Likelihood;
+pub(crate) use likelihood::{Cavity, Outcome, Tilted, censored};
 pub use mean::Mean;
 #[cfg(feature = "serde")]
 pub(crate) use observation::Observation;

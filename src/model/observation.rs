@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
+use super::distribution::Circumstances;
 use super::response::Response;
 use super::surface::Surface;
 use crate::data::{Cause, Dataset, Discount};
@@ -49,6 +50,8 @@ pub struct Observation {
     pub noise: Option<Surface>,
     /// The log odds of the response's rare values, if it has any.
     pub odds: Option<Surface>,
+    /// The column of x that holds the exposure of a count, or the number of trials.
+    pub exposure: Option<usize>,
     pub features: Vec<Feature>,
     /// If added rows are to be screened, the range of the transformed values that the fit trusted.
     pub trusted_range: Option<Range<f64>>,
@@ -63,17 +66,50 @@ pub struct Transformed {
     pub log_jacobian: f64,
 }
 
+impl Transformed {
+    pub fn of_sites(data: &Dataset) -> Self {
+        let values = DMatrix::from_fn(data.len(), 1, |row, _| data.sites[row].value);
+        let noise = Some(data.sites.iter().map(|site| site.variance).collect());
+        Self {
+            data: Dataset { noise, ..Dataset::plain(data.x.clone(), values) },
+            log_jacobian: data.sites.iter().map(|site| site.log_normalizer).sum(),
+        }
+    }
+}
+
 impl Observation {
     /// Keeps only what a search uses: the transform and the noise.
     pub fn forget_errors(&mut self) {
         self.response = Response { transform: self.response.transform, ..Response::default() };
+        self.exposure = None;
         self.odds = None;
     }
 
-    /// The probability of a rare value at each point. It is empty if there are none.
-    pub fn shares_at(&self, points: Points<'_>) -> Vec<f64> {
+    /// It is empty if there are neither rare values nor exposures.
+    pub fn circumstances_at(&self, points: Points<'_>) -> Vec<Circumstances> {
         let odds = self.odds.iter().flat_map(|odds| odds.at(points));
-        odds.map(|odds| 1.0 / (1.0 + (-odds).exp())).collect()
+        let of_rare =
+            odds.map(|odds| Circumstances { share: 1.0 / (1.0 + (-odds).exp()), exposure: 1.0 });
+        let exposures = self.exposure.iter().flat_map(|&j| points.coordinate(j));
+        of_rare.chain(exposures.map(|&exposure| Circumstances { share: 0.0, exposure })).collect()
+    }
+
+    pub fn exposure_of(&self, data: &Dataset, row: usize) -> f64 {
+        self.exposure.map_or(1.0, |j| data.x[(row, j)])
+    }
+
+    pub fn check_exposures(&self, points: Points<'_>) -> Result<()> {
+        let exposed = self.response.outcome.zip(self.exposure);
+        exposed.map_or(Ok(()), |(outcome, j)| outcome.check_exposures(j, points.coordinate(j)))
+    }
+
+    /// Refuses a value that it cannot give, unless that is discounted. `first_row` numbers them in errors.
+    pub fn check(&self, data: &Dataset, first_row: usize) -> Result<()> {
+        self.check_exposures((&*data.x).into())?;
+        let check = |row| {
+            self.response.check(first_row + row, data.limits(row), self.exposure_of(data, row))
+        };
+        (0..data.len()).filter(|&row| data.discount(row).is_none()).try_for_each(check)
     }
 
     /// The data with these rows discounted: each gets the median of its output.
@@ -95,6 +131,9 @@ impl Observation {
     /// `None` if the process sees the data as they are. `first_row` numbers them in errors.
     pub fn apply(&self, data: &Dataset, first_row: usize) -> Result<Option<Transformed>> {
         let transform = self.response.transform;
+        if !data.sites.is_empty() {
+            return Ok(Some(Transformed::of_sites(data)));
+        }
         if transform.is_identity() && data.discounts.is_empty() {
             return Ok(None);
         }
@@ -120,7 +159,7 @@ impl Observation {
         }
         require_computed("the transformed noise", noise.as_deref().unwrap_or_default())?;
         require_computed("the density of the transformed data", &[log_jacobian])?;
-        let data = Dataset { x: data.x.clone(), y: z, noise, discounts: Vec::new() };
+        let data = Dataset { noise, ..Dataset::plain(data.x.clone(), z) };
         Ok(Some(Transformed { data, log_jacobian }))
     }
 }

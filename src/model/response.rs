@@ -3,8 +3,11 @@
 //! An ordinary observation is g⁻¹(f + σe), where the error e has some [`Shape`]. A share of the
 //! observations is [`Rare`] instead. The [`Tails`] scale both the doubt about f and the noise.
 
+use super::likelihood::Outcome;
 use super::tails::Tails;
-use super::transform::FittedTransform;
+use super::transform::{FittedTransform, Transform};
+use crate::data::Limits;
+use crate::error::{Error, Result};
 
 /// The most normals in a shape. More would fit the chance of a few thousand residuals.
 pub const MOST_PARTS: usize = 6;
@@ -76,19 +79,62 @@ pub struct Response {
     pub tails: Tails,
     pub errors: Shape,
     pub rare: Option<Rare>,
+    /// If y is an amount, what would be below 0 is 0.
+    pub is_amount: bool,
+    /// If y is a whole number, f and the kernel's noise set its mean, and nothing above applies.
+    pub outcome: Option<Outcome>,
 }
 
 impl Response {
     /// Whether a prediction is symmetric on the transformed scale, with only the tails to shape it.
     #[inline]
     pub fn is_symmetric(&self) -> bool {
-        self.rare.is_none() && self.errors.is_normal()
+        self.rare.is_none() && self.errors.is_normal() && self.outcome.is_none()
     }
 
     /// Whether the function is f itself.
     #[inline]
     pub fn is_linear(&self) -> bool {
-        self.transform.is_identity() && self.rare.is_none()
+        self.transform.is_identity()
+            && self.rare.is_none()
+            && !self.is_amount
+            && self.outcome.is_none()
+    }
+
+    /// Whether the function is a multiple of eᶠ, but for a point mass.
+    pub fn is_exponential(&self) -> bool {
+        self.transform.kind() == Transform::Log
+            || self.outcome.is_some_and(|it| it.size().is_some())
+    }
+
+    /// Refuses a value that it cannot give.
+    pub fn check(&self, row: usize, limits: Limits, exposure: f64) -> Result<()> {
+        let value = limits.typical();
+        let requirement = match self.outcome {
+            Some(outcome) if limits.is_exact() => return outcome.check(row, value, exposure),
+            Some(_) => "exact, as only normal values may be censored",
+            None if self.is_amount && limits.upper < 0.0 => "at least 0, as the other amounts are",
+            None => return Ok(()),
+        };
+        Err(Error::OutsideLikelihood { row, value, requirement })
+    }
+
+    /// An amount of 0 stands for any value up to that.
+    pub fn limits_of(&self, limits: Limits) -> Limits {
+        let is_open = self.is_amount && limits.lower <= 0.0;
+        Limits { lower: if is_open { f64::NEG_INFINITY } else { limits.lower }, ..limits }
+    }
+
+    /// The same on the transformed scale.
+    pub fn transformed_limits(&self, limits: Limits) -> Limits {
+        let Limits { lower, upper } = self.limits_of(limits);
+        Limits { lower: self.transform.forward(lower), upper: self.transform.forward(upper) }
+    }
+
+    /// The y that a value on the transformed scale gives.
+    pub fn in_units_of_y(&self, z: f64) -> f64 {
+        let y = self.transform.inverse(z);
+        if self.is_amount && y < 0.0 { 0.0 } else { y }
     }
 
     pub fn point_mass(&self) -> Option<f64> {

@@ -48,6 +48,7 @@ impl Model {
     pub fn label_columns(&self, columns: usize) -> Vec<usize> {
         let mut labels = expression::label_columns(&*self.kernel, columns);
         labels.extend(self.mean.output_column());
+        labels.extend(self.observation.exposure);
         labels
     }
 

@@ -6,6 +6,7 @@ pub mod elementary;
 pub mod matrix;
 pub mod pivoted;
 pub mod simd;
+pub mod special;
 pub mod square;
 pub mod statistics;
 pub mod threads;

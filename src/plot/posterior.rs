@@ -2,7 +2,7 @@
 
 use super::figure::{Axis, BLUE, Figure, MID_BLUE, Mark, PALE_BLUE, Panel, Shape, points};
 use super::{LEVEL, Slice, Svg};
-use crate::{Mean, Prediction, Result, Term};
+use crate::{Likelihood, Mean, Prediction, Result, Term};
 
 /// About one for each pixel.
 const QUERIES: usize = 750;
@@ -19,7 +19,10 @@ pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
     let prediction = slice.gp.predict(&sweep.queries)?.target(slice.target)?;
     let mut marks = Vec::new();
     // Noise that is known only for the rows of the data is not known along the slice.
-    if prediction.observation_variance() != prediction.latent_variance() {
+    // Nor does a band from 0 to 1 say anything of a single trial.
+    let is_one_trial =
+        slice.gp.likelihood() == Likelihood::Bernoulli && slice.gp.choices.exposure.is_none();
+    if !is_one_trial && prediction.observation_variance() != prediction.latent_variance() {
         let label = match slice.gp.first().data().noise {
             Some(_) => "95% with noise, less the known part",
             None => "95% of observations",

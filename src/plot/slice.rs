@@ -135,9 +135,7 @@ impl<'a> Slice<'a> {
             None => Span::of(column(inputs, self.column).iter().chain(further).copied()),
         };
         // The mean of some labels is no label, so those columns keep their values in the last row.
-        let labels =
-            [self.gp.categorical_columns(), Vec::from_iter(self.gp.mean().output_column())]
-                .concat();
+        let labels = self.gp.first().model.label_columns(inputs.ncols());
         let typical = |j| {
             if labels.contains(&j) {
                 inputs[(inputs.nrows() - 1, j)]

@@ -63,12 +63,13 @@ impl Posterior {
     pub fn query<'a>(&self, point: &'a [f64]) -> Result<Points<'a>> {
         require_size("columns of the query", self.data().x.ncols(), point.len())?;
         require_finite("the query", 1, point)?;
-        self.require_known_outputs(Points::single(point))?;
+        self.require_valid(Points::single(point))?;
         Ok(Points::single(point))
     }
 
-    /// Refuses a point that names an output without any rows.
-    pub fn require_known_outputs(&self, points: Points<'_>) -> Result<()> {
+    /// Refuses a point that names an output without any rows, or whose exposure is invalid.
+    pub fn require_valid(&self, points: Points<'_>) -> Result<()> {
+        self.model.observation.check_exposures(points)?;
         self.problem.trend.basis.require_known(points)
     }
 

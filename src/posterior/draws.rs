@@ -40,7 +40,7 @@ impl Posterior {
         Normals {
             means,
             variances,
-            shares: self.model.observation.shares_at(points),
+            circumstances: self.model.observation.circumstances_at(points),
             response: self.response(),
         }
     }

@@ -45,7 +45,7 @@ impl Posterior {
     pub fn model_with_range(&self, NewLevel { rows, .. }: &NewLevel) -> Model {
         let mut model = self.model.clone();
         let z = self.data().y.select_rows(rows).map(|y| model.transform().forward(y));
-        for range in &mut model.observation.trusted_range {
+        if let Some(range) = &mut model.observation.trusted_range {
             *range = range.start.min(z.min())..range.end.max(z.max());
         }
         model

@@ -10,7 +10,7 @@ use super::estimate::Estimate;
 use crate::error::Result;
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::memory::MemoryLimit;
-use crate::model::{Model, Point, Response};
+use crate::model::{Circumstances, Model, Point, Response};
 use crate::numerics::matrix::{add_product, column, column_mut, mirror_lower, view_mut};
 use crate::numerics::threads::{Threads, column_bands, pieces};
 use crate::numerics::triangular::forward_rows;
@@ -35,8 +35,8 @@ pub struct Normals {
     pub means: Mat<f64>,
     /// Of the function, and of an observation's noise. Empty if only the means were asked for.
     pub variances: Vec<Variance>,
-    /// The probability of a rare value at each point. Empty if the response has none.
-    pub shares: Vec<f64>,
+    /// Empty if the response has neither rare values nor exposures.
+    pub circumstances: Vec<Circumstances>,
     pub response: Response,
 }
 
@@ -46,8 +46,8 @@ pub struct JointNormal {
     pub covariance: DMatrix<f64>,
     /// The prior variances, and the noise.
     pub prior: Vec<Variance>,
-    /// The probability of a rare value at each point. Empty if the response has none.
-    pub shares: Vec<f64>,
+    /// Empty if the response has neither rare values nor exposures.
+    pub circumstances: Vec<Circumstances>,
     pub response: Response,
 }
 
@@ -68,15 +68,14 @@ pub(super) fn at_least(floor: f64, variance: f64) -> f64 {
 impl Normals {
     /// Point i of a target.
     pub fn point(&self, i: usize, target: usize) -> Point {
-        let share = self.shares.get(i).copied().unwrap_or(0.0);
-        Point { location: self.means[(i, target)], variance: self.variances[i], share }
+        Point::new(self.means[(i, target)], self.variances[i], self.circumstances.get(i))
     }
 
     pub fn zeros(points: usize, targets: usize, response: Response) -> Self {
         Self {
             means: Mat::zeros(points, targets),
             variances: vec![Variance::default(); points],
-            shares: Vec::new(),
+            circumstances: Vec::new(),
             response,
         }
     }
@@ -140,7 +139,7 @@ impl JointNormal {
             means: given.means,
             covariance,
             prior,
-            shares: model.observation.shares_at(points),
+            circumstances: model.observation.circumstances_at(points),
             response: model.observation.response,
         }
     }
@@ -172,7 +171,7 @@ impl Posterior {
                 .zip(&blocks)
                 .for_each(|(rows, block)| normals.place(rows, block));
             normals.response = blocks[0].response;
-            normals.shares.extend(blocks.iter().flat_map(|block| &block.shares));
+            normals.circumstances.extend(blocks.iter().flat_map(|block| &block.circumstances));
         }
         normals
     }
@@ -250,7 +249,7 @@ impl Posterior {
             return Normals {
                 means: given.means,
                 variances: Vec::new(),
-                shares: Vec::new(),
+                circumstances: Vec::new(),
                 response,
             };
         }
@@ -263,9 +262,12 @@ impl Posterior {
             let signal = at_least(floor * v.signal.abs(), v.signal - given.reduction[(i, 0)]);
             *v = Variance { signal, noise: at_least(0.0, v.noise) };
         }
-        let shares =
-            response.rare.map_or_else(Vec::new, |_| self.model.observation.shares_at(queries));
-        Normals { means: given.means, variances, shares, response }
+        let circumstances = if response.is_linear() {
+            Vec::new()
+        } else {
+            self.model.observation.circumstances_at(queries)
+        };
+        Normals { means: given.means, variances, circumstances, response }
     }
 
     pub(super) fn conditional(

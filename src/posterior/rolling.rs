@@ -25,7 +25,7 @@ impl Posterior {
             let origin = first + index * block;
             let past = self.with_data(self.data().select(&Vec::from_iter(0..origin)))?;
             let next = origin..rows.min(origin + block);
-            past.require_known_outputs(Points::from(&*self.data().x).rows(0..next.end))?;
+            past.require_valid(Points::from(&*self.data().x).rows(0..next.end))?;
             let part = self.predict_rows_by(&past, &Vec::from_iter(next.clone()));
             normals.place(next.start - first..next.end - first, &part);
             if is_done.contains(&false) {

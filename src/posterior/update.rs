@@ -13,7 +13,7 @@ use super::problem::{Factorization, Problem};
 use super::split::Split;
 use super::stored::Stored;
 use crate::data::{Cause, Dataset, Discount};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernel::{Points, Variance};
 use crate::memory::MemoryLimit;
 use crate::model::{Distribution, GROSS, Model, Transformed, Trend, is_far_outside, is_sentinel};
@@ -37,6 +37,25 @@ impl Posterior {
             *self = self.refactorized_with(more).inspect_err(|_| self.restore_factor())?;
         }
         Ok(())
+    }
+
+    /// Refuses further rows whose values are of another kind than the model's.
+    pub fn check_more(&self, more: &Dataset) -> Result<()> {
+        let first_row = self.data().len();
+        if let Some(row) = more
+            .limits
+            .iter()
+            .position(|it| !it.is_exact())
+            .filter(|_| self.data().sites.is_empty())
+        {
+            let requirement = "exact, as the model's other values are";
+            return Err(Error::OutsideLikelihood {
+                row: first_row + row,
+                value: more.y[row],
+                requirement,
+            });
+        }
+        self.model.observation.check(more, first_row)
     }
 
     /// A posterior with further rows, whose gross values are already discounted.
@@ -188,7 +207,7 @@ impl Posterior {
         Some(Factorization { split, diagonal, factor, estimate }.into())
     }
 
-    fn refactorized_with(&self, more: &Dataset) -> Result<Self> {
+    pub fn refactorized_with(&self, more: &Dataset) -> Result<Self> {
         let mut data = self.data().clone();
         data.append(more);
         let problem = Problem::new(data, &self.model, self.backend.limit)?;

@@ -68,7 +68,7 @@ impl Posterior {
             |row| self.held_out_variance(row, 1.0 / precisions[row] + residuals[row], floor);
         let variances = (0..entries.len()).map(variance).collect();
         let mut normals =
-            Normals { means, variances, shares: Vec::new(), response: self.response() };
+            Normals { means, variances, circumstances: Vec::new(), response: self.response() };
         let is_sound = |row: usize| precisions[row] > LEAST_PIVOT * entries[row];
         for row in (0..entries.len()).filter(|&row| !is_sound(row)) {
             normals.place(row..row + 1, &self.hold_out_by_refactorizing(&[row])?);
@@ -173,9 +173,11 @@ impl Posterior {
         });
     }
 
-    /// An outlier is predicted as any other row is, without the noise that discounts it.
+    /// An outlier is predicted as any other row is, without the noise that discounts it. Nor is the
+    /// variance of a site any noise of a new row.
     fn discount(&self, row: usize) -> f64 {
-        self.data().discount(row).map_or(0.0, |discount| discount.variance)
+        let of_site = self.data().sites.get(row).map(|site| site.variance);
+        of_site.or(self.data().discount(row).map(|discount| discount.variance)).unwrap_or(0.0)
     }
 
     fn shared(&self) -> Shared {
@@ -191,7 +193,7 @@ impl Posterior {
         let Variance { signal, noise } = self.factorization().diagonal.entries[row];
         Variance {
             signal: at_least(floor * signal, total - noise),
-            noise: at_least(0.0, noise - self.jitter() - self.discount(row)),
+            noise: at_least(0.0, noise - self.discount(row) - self.jitter()),
         }
     }
 

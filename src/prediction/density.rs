@@ -6,8 +6,9 @@ use faer::Mat;
 use nalgebra::DMatrix;
 
 use super::distribution::{Distribution, Point, log_density};
+use crate::data::Limits;
 use crate::error::{Error, Result};
-use crate::model::{Response, Scale, log_sum_exp};
+use crate::model::{Cavity, Part, Response, Scale, Tilted, censored, log_sum_exp};
 use crate::numerics::matrix::view_mut;
 use crate::numerics::pivoted::ROUNDING;
 use crate::numerics::threads::Threads;
@@ -19,14 +20,17 @@ pub fn joint(
     points: &[Point],
     of_f: &DMatrix<f64>,
     scales: &[f64],
-    y: &[f64],
+    limits: &[Limits],
 ) -> Result<f64> {
-    let transform = response.transform;
-    let continuous = y.iter().filter(|&&y| response.point_mass() != Some(y));
-    let jacobian: f64 = continuous.map(|&y| transform.slope_at(transform.forward(y)).ln()).sum();
-    if !response.is_symmetric() {
-        let of_scale =
-            |it: Scale| it.probability.ln() + in_turn(response, points, of_f.clone(), it.factor, y);
+    let (transform, y) = (response.transform, Vec::from_iter(limits.iter().map(|it| it.lower)));
+    let continuous =
+        limits.iter().filter(|it| it.is_exact() && response.point_mass() != Some(it.lower));
+    let jacobian: f64 =
+        continuous.map(|it| it.lower).map(|y| transform.slope_at(transform.forward(y)).ln()).sum();
+    if !(response.is_symmetric() && limits.iter().all(|it| it.is_exact())) {
+        let of_scale = |it: Scale| {
+            it.probability.ln() + in_turn(response, points, of_f.clone(), it.factor, limits)
+        };
         return Ok(log_sum_exp(Vec::from_iter(response.tails.scales().map(of_scale)).into_iter())
             + jacobian);
     }
@@ -54,35 +58,61 @@ fn in_turn(
     points: &[Point],
     mut of_f: DMatrix<f64>,
     factor: f64,
-    y: &[f64],
+    limits: &[Limits],
 ) -> f64 {
     let (mut points, mut total) = (points.to_vec(), 0.0);
-    for (i, &y) in y.iter().enumerate() {
+    for (i, &limits) in limits.iter().enumerate() {
         points[i].variance.signal = of_f[(i, i)].max(0.0);
-        let (at, z) = (Distribution { response, point: points[i] }, response.transform.forward(y));
-        if response.point_mass() == Some(y) {
-            total += at.point.share.ln();
-            continue;
-        }
-        let parts = at.parts_given(factor).filter(|part| part.variance > 0.0);
-        let density = log_density(parts.clone(), z);
-        // The first two derivatives of the log density with respect to the location.
-        let (mut slope, mut curvature) = (0.0, 0.0);
-        for part in parts {
-            let (weight, pull) = (
-                (log_density([part].into_iter(), z) - density).exp(),
-                (z - part.mean) / part.variance,
-            );
-            slope += weight * pull;
-            curvature += weight * (pull * pull - 1.0 / part.variance);
-        }
+        let Tilted { log_probability, slope, curvature, .. } =
+            tilted(Distribution { response, point: points[i] }, factor, limits);
         let (own, rest) = (of_f.column(i).rows_range(i..).into_owned() * factor, points.len() - i);
         points[i..]
             .iter_mut()
             .zip(&own)
             .for_each(|(point, own)| point.location += factor * own * slope);
-        of_f.view_mut((i, i), (rest, rest)).ger(curvature - slope * slope, &own, &own, 1.0);
-        total += density;
+        of_f.view_mut((i, i), (rest, rest)).ger(-curvature, &own, &own, 1.0);
+        total += log_probability;
     }
     total
+}
+
+/// The logarithm of the density or the probability of one value, and its derivatives by the location.
+fn tilted(at: Distribution<'_>, factor: f64, limits: Limits) -> Tilted {
+    if let Some(outcome) = at.response.outcome {
+        return outcome.tilted(limits.lower, at.point.exposure, at.point.as_cavity());
+    }
+    let z = at.response.transformed_limits(limits);
+    let is_mass = limits.is_exact() && at.response.point_mass() == Some(limits.lower);
+    let of_part = |part: Part| {
+        let (cavity, left) = (Cavity { mean: part.mean, variance: part.variance }, 1.0);
+        let own = if part.variance == 0.0 || is_mass || !z.are_valid() {
+            let is_within =
+                (z.lower..=z.upper).contains(&part.mean) && (part.variance == 0.0) >= is_mass;
+            Tilted { log_probability: f64::from(is_within).ln(), slope: 0.0, curvature: 0.0, left }
+        } else if z.is_exact() {
+            let log_probability =
+                log_density([Part { probability: 1.0, ..part }].into_iter(), z.lower);
+            Tilted {
+                log_probability,
+                slope: (z.lower - part.mean) / part.variance,
+                curvature: 1.0 / part.variance,
+                left,
+            }
+        } else {
+            censored::tilted(z, cavity)
+        };
+        Tilted { log_probability: part.probability.ln() + own.log_probability, ..own }
+    };
+    let parts = Vec::from_iter(at.parts_given(factor).map(of_part));
+    let log_probability = log_sum_exp(parts.iter().map(|it| it.log_probability));
+    let mean = |of: fn(&Tilted) -> f64| -> f64 {
+        parts.iter().map(|it| (it.log_probability - log_probability).exp() * of(it)).sum()
+    };
+    let slope = mean(|it| it.slope);
+    Tilted {
+        log_probability,
+        slope,
+        curvature: mean(|it| it.curvature - it.slope * it.slope) + slope * slope,
+        left: 1.0,
+    }
 }

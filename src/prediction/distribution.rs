@@ -2,10 +2,11 @@
 
 use std::f64::consts::SQRT_2;
 
-use super::moments::{Moments, of_normal};
+use super::moments::{Moments, of_amount, of_normal};
+use crate::data::Limits;
 use crate::error::{Result, require};
+use crate::model::{Cavity, Part, Tails, censored, log_sum_exp, normal_score};
 pub(crate) use crate::model::{Distribution, Point, log_density};
-use crate::model::{Part, Tails, normal_score};
 
 /// A probability, with the error in deviations that the tails alone have it below.
 #[derive(Clone, Copy)]
@@ -45,13 +46,18 @@ impl Distribution<'_> {
     /// Those of y under a mixture of these normals.
     pub fn moments_of(self, parts: impl Iterator<Item = Part>) -> Moments {
         let transform = self.response.transform;
-        Moments::mixture(
-            parts.map(|it| (it.probability, of_normal(transform, it.mean, it.variance))),
-        )
+        let of_part = |Part { mean, variance, .. }| match self.response.is_amount {
+            true => of_amount(transform, mean, variance),
+            false => of_normal(transform, mean, variance),
+        };
+        Moments::mixture(parts.map(|it| (it.probability, of_part(it))))
     }
 
     /// Those of an observation.
     pub fn moments(self) -> Moments {
+        if let Some(discrete) = self.discrete() {
+            return discrete.moments();
+        }
         let moments = self.moments_of(self.parts());
         // The errors have mean 0, but not to the last digit.
         Moments {
@@ -74,17 +80,52 @@ impl Distribution<'_> {
     }
 
     pub fn probability_below(self, y: f64) -> f64 {
+        if let Some(discrete) = self.discrete() {
+            return discrete.below(y);
+        }
+        if self.response.is_amount && y <= 0.0 {
+            return 0.0;
+        }
         let of_mass = if self.response.point_mass() == Some(y) { self.point.share } else { 0.0 };
         (Self::beyond(self.parts(), self.response.transform.forward(y), -1.0) - 0.5 * of_mass)
             .max(0.0)
+    }
+
+    /// The probability of y or less.
+    fn probability_up_to(self, y: f64) -> f64 {
+        let of_mass = if self.response.point_mass() == Some(y) { self.point.share } else { 0.0 };
+        Self::beyond(self.parts(), self.response.transform.forward(y), -1.0) + 0.5 * of_mass
+    }
+
+    /// The logarithm of the probability of a value within these limits.
+    pub fn log_probability_between(self, limits: Limits) -> f64 {
+        let z @ Limits { lower, upper } = self.response.transformed_limits(limits);
+        let of_part = move |Part { probability, mean, variance }| {
+            let within = match variance > 0.0 && z.are_valid() {
+                true => censored::tilted(z, Cavity { mean, variance }).log_probability,
+                false => f64::from((lower..=upper).contains(&mean)).ln(),
+            };
+            probability.ln() + within
+        };
+        log_sum_exp(self.parts().map(of_part))
+    }
+
+    /// The standard normal value nearest to 0 that some value within these limits is as rare as.
+    pub fn normal_equivalent_between(self, Limits { lower, upper }: Limits) -> f64 {
+        let at_most = self.probability_up_to(upper);
+        let at_least = 1.0 - self.probability_below(lower);
+        normal_score(at_most.min(at_least).clamp(1e-300, 0.5)).copysign(at_most - at_least)
     }
 
     pub fn quantile(self, Level { beyond, error }: Level) -> f64 {
         /// Each halves the bracket, so these leave it a billionth of a billionth of its width.
         const STEPS: usize = 60;
         let transform = self.response.transform;
+        if let Some(discrete) = self.discrete() {
+            return discrete.quantile(if error < 0.0 { beyond } else { 1.0 - beyond });
+        }
         if self.response.is_symmetric() {
-            return transform.inverse(self.point.location + error * self.deviation());
+            return self.response.in_units_of_y(self.point.location + error * self.deviation());
         }
         let (parts, side) = (Vec::from_iter(self.parts()), error.signum());
         let excess = |z: f64| Self::beyond(parts.iter().copied(), z, side) - beyond;
@@ -109,11 +150,14 @@ impl Distribution<'_> {
             let next = at + excess / log_density(parts.iter().copied(), side * at).exp();
             at = if low < next && next < high { next } else { 0.5 * (low + high) };
         }
-        transform.inverse(side * at)
+        self.response.in_units_of_y(side * at)
     }
 
     /// The log density of y, or at a point mass its log probability.
     pub fn log_density(self, y: f64) -> f64 {
+        if let Some(discrete) = self.discrete() {
+            return discrete.log_probability(y);
+        }
         let (transform, z) = (self.response.transform, self.response.transform.forward(y));
         match self.response.point_mass() == Some(y) {
             true => self.point.share.ln(),
@@ -123,6 +167,9 @@ impl Distribution<'_> {
 
     /// The standard normal value that is as rare as y.
     pub fn normal_equivalent(self, y: f64) -> f64 {
+        if let Some(discrete) = self.discrete() {
+            return discrete.normal_equivalent(y);
+        }
         let z = self.response.transform.forward(y);
         let errors = self.parts().map(|part| (z - part.mean) / part.variance.sqrt());
         let mildest = errors.clone().min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0);

@@ -7,9 +7,10 @@ use std::array;
 
 use nalgebra::{DMatrix, DVector};
 
+use super::discrete::Discrete;
 use super::distribution::{Distribution, Level, Point};
 use super::moments::Moments;
-use crate::model::{Map, Response, Scale};
+use crate::model::{Response, Scale};
 
 /// The nodes from the middle outwards, with their weights.
 const NODES: [(f64, f64); 6] = [
@@ -47,7 +48,10 @@ impl Distribution<'_> {
         if self.response.is_linear() {
             return f;
         }
-        self.moments_of(self.at(self.point.given(f)).parts_given(factor)).mean
+        let given = self.at(self.point.given(f));
+        given
+            .discrete()
+            .map_or_else(|| self.moments_of(given.parts_given(factor)).mean, Discrete::mean)
     }
 
     /// The standard error of what rare values add to the function.
@@ -64,8 +68,10 @@ impl Distribution<'_> {
         let (location, deviation) =
             (self.point.location, factor * self.point.variance.signal.sqrt());
         let mut terms = [0.0; TERMS];
-        if self.response.transform.0 == Map::Log {
-            let mean = self.moments_of(self.parts_given(factor)).mean;
+        if self.response.is_exponential() {
+            let mean = self
+                .discrete()
+                .map_or_else(|| self.moments_of(self.parts_given(factor)).mean, Discrete::mean);
             terms[0] = mean - self.point.share * self.response.point_mass().unwrap_or(0.0);
             return Expansion { mean, deviation, terms };
         }
@@ -125,13 +131,18 @@ impl Distribution<'_> {
             tails.scales().map(|it| it.probability * self.function_at(f, it.factor)).sum::<f64>()
         };
         let (middle, end) = (at(location), at(f));
-        middle + (end - middle).hypot(error * self.doubt()).copysign(error)
+        let end = if self.doubt() == 0.0 {
+            end
+        } else {
+            middle + (end - middle).hypot(error * self.doubt()).copysign(error)
+        };
+        if self.response.is_amount && end < 0.0 { 0.0 } else { end }
     }
 }
 
 impl Expansion {
     fn covariance(&self, other: &Self, correlation: f64, response: &Response) -> f64 {
-        if response.transform.0 == Map::Log {
+        if response.is_exponential() {
             return self.terms[0]
                 * other.terms[0]
                 * (correlation * self.deviation * other.deviation).exp_m1();

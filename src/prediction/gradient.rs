@@ -110,7 +110,9 @@ impl PointSlopes {
                 if width > 0.0 && values.len() == 2 { (values[1] - values[0]) / width } else { 0.0 }
             };
             slopes.noise[j] = slope(model.variances_at(points).iter().map(|it| it.noise).collect());
-            slopes.share[j] = slope(model.observation.shares_at(points));
+            slopes.share[j] = slope(
+                model.observation.circumstances_at(points).iter().map(|it| it.share).collect(),
+            );
         }
         slopes
     }
@@ -126,7 +128,7 @@ impl PointSlopes {
     ) -> Vec<f64> {
         const STEP: f64 = 1e-5;
         let Point { variance, share, .. } = at.point;
-        let unit = if at.response.transform.is_identity() {
+        let unit = if at.response.transform.is_identity() && at.response.outcome.is_none() {
             at.point.location.abs() + variance.noise.sqrt()
         } else {
             1.0

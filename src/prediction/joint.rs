@@ -10,7 +10,7 @@ use super::sampling::{self, Values};
 use super::scores::observed;
 use super::{density, function};
 use crate::data::{AsRows, matrix, require_filled};
-use crate::error::{Error, Result, require_computed, require_index};
+use crate::error::{Result, require_computed, require_index};
 use crate::kernel::{Kernel, Variance, expression};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Model, Response};
@@ -61,7 +61,7 @@ impl JointPrediction {
 
     pub(crate) fn new(parts: Vec<JointNormal>, limit: MemoryLimit) -> Result<Self> {
         let mut targets = Vec::new();
-        for JointNormal { means, covariance, prior, shares, response } in parts {
+        for JointNormal { means, covariance, prior, circumstances, response } in parts {
             require_computed("the predicted covariance", covariance.as_slice())?;
             let (normal, prior) = (Arc::new(covariance), Arc::<[Variance]>::from(prior));
             if response != Response::default() {
@@ -69,10 +69,9 @@ impl JointPrediction {
                 limit.allow("the covariances of this many queries", values)?;
             }
             for j in 0..means.ncols() {
-                let point = |i: usize| Point {
-                    location: means[(i, j)],
-                    variance: Variance { signal: normal[(i, i)], noise: prior[i].noise },
-                    share: shares.get(i).copied().unwrap_or(0.0),
+                let point = |i: usize| {
+                    let variance = Variance { signal: normal[(i, i)], noise: prior[i].noise };
+                    Point::new(means[(i, j)], variance, circumstances.get(i))
                 };
                 let points = (0..prior.len()).map(point).collect();
                 targets.push(OfTarget::new(points, normal.clone(), prior.clone(), response)?);
@@ -130,25 +129,19 @@ impl JointPrediction {
         self.draw(Values::Observations, count, seed)
     }
 
-    /// The joint log density of one observation at each point. Where the errors are skewed or there
-    /// are rare values it has no closed form, and is approximated one point after another.
+    /// The joint log density of one observation at each point. Where the errors are skewed, or there
+    /// are rare, censored or whole values, it has no closed form, and is approximated one point after another.
     ///
     /// # Errors
     /// Unless `y` has one finite value for each point, or if the observations' covariance is singular.
     pub fn log_density(&self, y: &(impl AsRows + ?Sized)) -> Result<f64> {
         let (y, target) = (observed(self.mean().len(), y)?, &self.targets[0]);
-        let z = y.map(|y| target.response.transform.forward(y));
-        if let Some(row) = z.iter().position(|z| !z.is_finite()) {
-            return Err(Error::OutsideTransform { row, value: y[row] });
-        }
+        let checked =
+            target.distributions().zip(y).enumerate().map(|(row, (at, y))| at.checked(row, y));
+        let y: Vec<_> = checked.collect::<Result<_>>()?;
         let floors = sampling::rounding_scales(&target.normal, &target.prior);
-        let density = density::joint(
-            &target.response,
-            &target.points,
-            &target.normal,
-            &floors,
-            y.as_slice(),
-        )?;
+        let density =
+            density::joint(&target.response, &target.points, &target.normal, &floors, &y)?;
         require_computed("the log density", &[density])?;
         Ok(density)
     }

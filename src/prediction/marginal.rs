@@ -5,7 +5,7 @@ use nalgebra::{DMatrix, DVector};
 use super::distribution::{Distribution, Level, Point, require_number};
 use super::interval::Interval;
 use crate::data::{AsRows, known_noise, matrix};
-use crate::error::{Result, require_computed, require_index};
+use crate::error::{Error, Result, require_computed, require_index};
 use crate::model::Response;
 use crate::posterior::Normals;
 
@@ -181,6 +181,10 @@ impl Marginals {
     }
 
     fn with_known_noise(&self, known: &[f64]) -> Result<Self> {
+        if self.response.outcome.is_some() {
+            let reason = "whole numbers have no known noise".to_owned();
+            return Err(Error::ConflictingSettings { reason });
+        }
         let Response { transform, tails, errors, .. } = self.response;
         let (parts, mut points) = (errors.parts().iter(), self.points.clone());
         let unit: f64 = parts

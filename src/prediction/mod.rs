@@ -1,6 +1,7 @@
 //! The results that users get, in the units of y.
 
 mod density;
+mod discrete;
 mod distribution;
 mod function;
 mod gradient;

@@ -59,6 +59,28 @@ pub fn of_normal(transform: FittedTransform, location: f64, variance: f64) -> Mo
     }
 }
 
+/// The same for an amount, which is 0 where it would be negative. The kink there calls for Simpson's rule.
+pub fn of_amount(transform: FittedTransform, location: f64, variance: f64) -> Moments {
+    const STEPS: usize = 32;
+    const REACH: f64 = 6.0;
+    let deviation = variance.sqrt();
+    let first = (transform.forward(0.0) - location) / deviation;
+    if deviation == 0.0 || first < -REACH {
+        let Moments { mean, variance } = of_normal(transform, location, variance);
+        return Moments { mean: if mean < 0.0 { 0.0 } else { mean }, variance };
+    }
+    let (step, mut sums) = ((first.max(0.0) + REACH - first) / STEPS as f64, [0.0; 2]);
+    for node in 1..=STEPS {
+        let score = first + step * node as f64;
+        let weight = if node % 2 == 1 { 4.0 } else { 2.0 } * step / 3.0
+            * Math::default().exp(-0.5 * score * score)
+            / TAU.sqrt();
+        let y = transform.inverse(location + deviation * score).max(0.0);
+        sums = [sums[0] + weight * y, sums[1] + weight * y * y];
+    }
+    Moments { mean: sums[0], variance: (sums[1] - sums[0] * sums[0]).max(0.0) }
+}
+
 impl Moments {
     /// Of parts with these probabilities, by West's running update, which subtracts no large squares.
     pub fn mixture(parts: impl Iterator<Item = (f64, Self)>) -> Self {

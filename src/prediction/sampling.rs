@@ -110,12 +110,17 @@ impl Drawn {
 
     /// The function where f is the distribution's location plus this error, times the factor.
     pub fn function(self, at: Distribution<'_>, error: f64) -> f64 {
-        at.function_at(at.point.location + self.factor * error, self.factor)
-            + self.error_of_rare * at.doubt()
+        let value = at.function_at(at.point.location + self.factor * error, self.factor)
+            + self.error_of_rare * at.doubt();
+        if at.response.is_amount && value < 0.0 { 0.0 } else { value }
     }
 
     /// An observation there.
     fn observation(self, at: Distribution<'_>, error: f64, random: &mut Xoshiro256PlusPlus) -> f64 {
+        if let Some(outcome) = at.response.outcome {
+            let noise = at.point.variance.noise.sqrt() * random.sample::<f64, _>(StandardNormal);
+            return outcome.draw(at.point.location + error + noise, at.point.exposure, random);
+        }
         let mut uniform: f64 = random.random();
         let parts =
             at.at(at.point.given(at.point.location + self.factor * error)).parts_given(self.factor);
@@ -127,9 +132,10 @@ impl Drawn {
             (reached.last().unwrap_or_default(), random.sample::<f64, _>(StandardNormal));
         let is_mass =
             |y: &f64| part.variance == 0.0 && part.mean == at.response.transform.forward(*y);
-        at.response.point_mass().filter(is_mass).unwrap_or_else(|| {
-            at.response.transform.inverse(part.mean + normal * part.variance.sqrt())
-        })
+        at.response
+            .point_mass()
+            .filter(is_mass)
+            .unwrap_or_else(|| at.response.in_units_of_y(part.mean + normal * part.variance.sqrt()))
     }
 }
 

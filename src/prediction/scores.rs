@@ -4,9 +4,9 @@ use std::fmt;
 
 use nalgebra::DVector;
 
-use super::distribution::Level;
+use super::distribution::{Distribution, Level};
 use super::marginal::Prediction;
-use crate::data::{AsRows, matrix, require_filled};
+use crate::data::{AsRows, Limits, Targets, require_filled};
 use crate::error::{Error, Result, require_computed, require_size};
 use crate::model::Tails;
 use crate::numerics::statistics;
@@ -48,30 +48,49 @@ mod as_list {
 }
 
 /// Observed values of one target at this many points.
-pub(super) fn observed(points: usize, y: &(impl AsRows + ?Sized)) -> Result<DVector<f64>> {
-    let y = matrix("y", y)?;
+pub(super) fn observed(points: usize, y: &(impl AsRows + ?Sized)) -> Result<Vec<Limits>> {
+    let Targets { y, limits } = Targets::new(y)?;
     require_size("rows of y, one for each predicted point", points, y.nrows())?;
     require_filled("y", &y)?;
     require_size("columns of y, as targets are scored one at a time", 1, y.ncols())?;
-    Ok(y.column(0).into_owned())
+    Ok(if limits.is_empty() { y.iter().copied().map(Limits::exact).collect() } else { limits })
+}
+
+impl Distribution<'_> {
+    /// The limits that an observed value stands for, if the model can give it.
+    pub(super) fn checked(self, row: usize, limits: Limits) -> Result<Limits> {
+        let (response, value) = (self.response, limits.typical());
+        response.check(row, limits, self.point.exposure)?;
+        if response.transform.forward(limits.upper) == f64::NEG_INFINITY {
+            return Err(Error::OutsideTransform { row, value });
+        }
+        Ok(response.limits_of(limits))
+    }
 }
 
 impl Prediction {
-    /// Compares the prediction of the first target with its observed values.
+    /// Compares the prediction of the first target with its observed values. A censored value, a whole
+    /// number or an amount of 0 scores its log probability, and its error is from the nearest value that
+    /// it may be.
     ///
     /// # Errors
     /// Unless `y` has one finite value for each point, or if the model gives one no probability.
     pub fn score(&self, y: &(impl AsRows + ?Sized)) -> Result<Scores> {
-        let y = observed(self.mean().len(), y)?;
+        let limits = observed(self.mean().len(), y)?;
+        let nearest = |row: usize, _| self.mean()[row].clamp(limits[row].lower, limits[row].upper);
+        let y = DVector::from_fn(limits.len(), nearest);
         let errors = &y - self.mean();
         let (mut standardized_residuals, mut log_densities) = (y.clone(), y.clone());
         let last_digit = (f64::EPSILON * y.amax()).max(f64::MIN_POSITIVE);
         for (row, mut at) in self.distributions().enumerate() {
+            let limits = at.checked(row, limits[row])?;
+            if !limits.is_exact() {
+                standardized_residuals[row] = at.normal_equivalent_between(limits);
+                log_densities[row] = at.log_probability_between(limits);
+                continue;
+            }
             let (transform, variance) = (at.response.transform, &mut at.point.variance);
             let z = transform.forward(y[row]);
-            if !z.is_finite() {
-                return Err(Error::OutsideTransform { row, value: y[row] });
-            }
             // Even a model without noise knows a value only to its last digit.
             let least = (last_digit * transform.slope_at(z)).powi(2).max(f64::MIN_POSITIVE);
             variance.signal = variance.signal.max(least - variance.noise);

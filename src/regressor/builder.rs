@@ -8,12 +8,12 @@ use std::time::Duration;
 use nalgebra::DMatrix;
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::{AsRows, ColumnNames, Dataset, matrix};
+use crate::data::{AsRows, ColumnNames, Dataset, Targets, matrix};
 use crate::error::Result;
 use crate::fit::{Callback, Choices, Fitted, Step, Task, condition_all, fit_all};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
-use crate::model::{Mean, Model, Transform};
+use crate::model::{Likelihood, Mean, Model, Transform};
 use crate::solver::Solver;
 
 /// Builds a [`GaussianProcessRegressor`]. Setters never fail; [`fit`](Self::fit) and
@@ -141,6 +141,21 @@ impl<'a> Builder<'a> {
         self
     }
 
+    /// The distribution of an observation. Unset, the default fit recognises outcomes of 0 or 1, counts
+    /// and amounts with many zeros, and your own kernel has normal noise.
+    /// [The manual](crate::guide::outcomes) has more.
+    pub fn likelihood(mut self, likelihood: Likelihood) -> Self {
+        self.choices.likelihood = Some(likelihood);
+        self
+    }
+
+    /// The column of x that holds the exposure of each count, such as a duration, or the number of trials
+    /// under [`Likelihood::Bernoulli`]. The mean is in proportion to it, and no kernel sees it.
+    pub fn exposure(mut self, column: usize) -> Self {
+        self.choices.exposure = Some(column);
+        self
+    }
+
     /// Which function of y to model. Unset, the default fit chooses, and your own kernel gets y itself.
     pub fn transform(mut self, transform: Transform) -> Self {
         self.choices.transform = Some(transform);
@@ -244,7 +259,7 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        self.build(matrix("x", x), matrix("y", y), fit_all)
+        self.build(matrix("x", x), Targets::new(y), fit_all)
     }
 
     /// Builds the model with the hyperparameters as they are, whatever their bounds.
@@ -259,17 +274,22 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        self.build(matrix("x", x), matrix("y", y), |tasks, _| condition_all(tasks))
+        self.build(matrix("x", x), Targets::new(y), |tasks, _| condition_all(tasks))
     }
 
     fn build(
         mut self,
         x: Result<DMatrix<f64>>,
-        y: Result<DMatrix<f64>>,
+        y: Result<Targets>,
         complete: fn(Vec<Task<'_>>, Option<&mut Callback<'_>>) -> Result<Vec<Fitted>>,
     ) -> Result<GaussianProcessRegressor> {
         let parts = || {
-            let data = Dataset::new(x?, y?, self.known_noise.take().transpose()?.as_ref())?;
+            let (x, Targets { y, limits }) = (x?, y?);
+            let data = Dataset {
+                limits,
+                ..Dataset::new(x, y, self.known_noise.take().transpose()?.as_ref())?
+            };
+            self.choices.hide_exposure(&data.x);
             self.choices.validate(data.x.ncols())?;
             for earlier in &self.earlier {
                 earlier.kernel.validate(data.x.ncols())?;

@@ -9,7 +9,7 @@ use crate::data::Cause;
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
-use crate::model::{FittedTransform, Mean};
+use crate::model::{FittedTransform, Likelihood, Mean, Outcome};
 use crate::posterior::Posterior;
 use crate::solver::{Route, Workspace};
 
@@ -110,6 +110,11 @@ impl GaussianProcessRegressor {
     /// If the model has none of that name. The error lists those that it has.
     pub fn hyperparameter(&self, name: &str) -> Result<f64> {
         let model = &self.first().model;
+        if let Some(Outcome::NegativeBinomial { size }) = model.observation.response.outcome
+            && name == "NegativeBinomial.size"
+        {
+            return Ok(size);
+        }
         let (numbered, known) = (model.labels(), model.labels_with(&self.choices.column_names));
         let is_indexed =
             |&i: &usize| numbered[i].strip_prefix(name).is_some_and(|rest| rest.starts_with('['));
@@ -134,6 +139,12 @@ impl GaussianProcessRegressor {
     #[must_use]
     pub fn transform(&self) -> FittedTransform {
         self.first().model.transform()
+    }
+
+    /// The distribution of an observation. Censored values and amounts with many zeros are normal.
+    #[must_use]
+    pub fn likelihood(&self) -> Likelihood {
+        self.first().response().outcome.map_or(Likelihood::Normal, Outcome::likelihood)
     }
 
     /// The rows that are discounted as outliers, in order. They stay in the data, with so much noise
@@ -191,9 +202,19 @@ impl GaussianProcessRegressor {
     /// If `theta` does not suit the kernel, or the covariance matrix cannot be factorised there.
     pub fn log_marginal_likelihood_at(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
         let model = self.first().model.with_kernel_theta(theta)?;
+        let renewed = (!self.first().data().sites.is_empty()).then(|| {
+            let at_theta = Posterior::of(
+                model.clone(),
+                self.first().data().clone(),
+                &self.first().backend_of_factor(),
+            )?;
+            self.propagated(at_theta)
+        });
+        let (renewed, first) = (renewed.transpose()?, self.first());
+        let first = renewed.as_ref().unwrap_or(first);
         let evaluation = match self.workspace.0.try_lock() {
-            Ok(mut workspace) => self.first().evaluate(&model, &mut workspace),
-            Err(_) => self.first().evaluate(&model, &mut Workspace::default()),
+            Ok(mut workspace) => first.evaluate(&model, &mut workspace),
+            Err(_) => first.evaluate(&model, &mut Workspace::default()),
         }?;
         let of_others: f64 = self.posteriors().skip(1).map(Posterior::log_likelihood).sum();
         Ok((evaluation.value + of_others, evaluation.gradient))

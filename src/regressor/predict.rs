@@ -141,7 +141,7 @@ impl GaussianProcessRegressor {
     pub(super) fn queries(&self, x: Result<DMatrix<f64>>) -> Result<DMatrix<f64>> {
         let x = x.map_err(|error| self.choices.column_names.in_error(error))?;
         let x = with_columns("columns of the query", self.x().ncols(), x)?;
-        self.first().require_known_outputs((&x).into())?;
+        self.first().require_valid((&x).into())?;
         Ok(x)
     }
 

@@ -3,15 +3,18 @@
 use nalgebra::DMatrix;
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::{AsRows, Dataset, known_noise, matrix, with_columns};
+use crate::data::{AsRows, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
-use crate::fit::{Fitted, KernelSource, Task, fit_all};
+use crate::fit::{Fitted, KernelSource, Task, fit_all, sweeps};
 use crate::posterior::Posterior;
+use crate::solver::Stage;
 
 impl GaussianProcessRegressor {
     /// Conditions on further observations, at a cost of about n² each. The hyperparameters stay.
     ///
-    /// If the new rows call for jitter or for another route, the model is factorised anew.
+    /// If the new rows call for jitter or for another route, the model is factorised anew. So it is, a few
+    /// times, for whole numbers and censored values. If y is no longer of the kind that the default fit
+    /// recognised, the model is fitted anew.
     ///
     /// # Errors
     /// If the new rows are invalid, contradict the model or take it past the memory limit, or if the
@@ -21,7 +24,7 @@ impl GaussianProcessRegressor {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<()> {
-        self.add(matrix("x", x), matrix("y", y)?, None)
+        self.add(matrix("x", x), Targets::new(y)?, None)
     }
 
     /// The same, for observations that each have a known noise variance. From then on the model has
@@ -35,13 +38,13 @@ impl GaussianProcessRegressor {
         y: &(impl AsRows + ?Sized),
         variances: &(impl AsRows + ?Sized),
     ) -> Result<()> {
-        self.add(matrix("x", x), matrix("y", y)?, Some(matrix("the known noise", variances)?))
+        self.add(matrix("x", x), Targets::new(y)?, Some(matrix("the known noise", variances)?))
     }
 
     fn add(
         &mut self,
         x: Result<DMatrix<f64>>,
-        y: DMatrix<f64>,
+        Targets { y, limits }: Targets,
         noise: Option<DMatrix<f64>>,
     ) -> Result<()> {
         let x = x.map_err(|error| self.choices.column_names.in_error(error))?;
@@ -53,11 +56,67 @@ impl GaussianProcessRegressor {
         if noise.is_none() && self.first().data().noise.is_some() {
             return Err(Error::MissingNoise);
         }
-        self.first().require_known_outputs((&x).into())?;
+        self.first().require_valid((&x).into())?;
         let first_new = self.x().nrows();
-        self.append(&Dataset::new(x, y, noise.as_ref())?)?;
+        let more = Dataset { limits, ..Dataset::new(x, y, noise.as_ref())? };
+        let check = |(target, posterior): (usize, &Posterior)| {
+            posterior.check_more(&more.targets(target, 1))
+        };
+        let checked = self.posteriors().enumerate().try_for_each(check);
+        if let Err(error) = checked {
+            // What the user named is a promise about y. What the fit recognised is only a finding.
+            let is_named = self.choices.has_whole_numbers();
+            return if is_named { Err(error) } else { self.fit_with(&more) };
+        }
+        if self.posteriors().any(|posterior| !posterior.data().sites.is_empty()) {
+            return self.append_with_sites(&more);
+        }
+        self.append(&more)?;
         self.trust_new_levels(first_new);
         Ok(())
+    }
+
+    /// Fits a new model to the present rows and these.
+    fn fit_with(&mut self, more: &Dataset) -> Result<()> {
+        let mut data = Dataset {
+            y: self.y().clone(),
+            discounts: Vec::new(),
+            sites: Vec::new(),
+            ..self.first().data().clone()
+        };
+        data.append(more);
+        self.replace_parts(data.len(), |model| fit_all(Task::all(&model.choices, data)?, None))
+    }
+
+    fn append_with_sites(&mut self, more: &Dataset) -> Result<()> {
+        if more.noise.is_some() {
+            let reason = "known noise suits neither whole numbers nor censored values".to_owned();
+            return Err(Error::ConflictingSettings { reason });
+        }
+        let prepared = Vec::from_iter(self.posteriors().enumerate().map(|(target, posterior)| {
+            let mut more = posterior.screened(&more.targets(target, 1)).into_owned();
+            posterior.add_sites(&mut more);
+            more
+        }));
+        self.replace_parts(self.x().nrows() + more.len(), |model| {
+            let add = |(part, more): (&Fitted, &Dataset)| {
+                Ok(changed(
+                    part,
+                    model.propagated(part.posterior.refactorized_with(more)?)?,
+                    more.len(),
+                ))
+            };
+            model.parts.iter().zip(&prepared).map(add).collect()
+        })
+    }
+
+    /// With any sites made to suit the rows and the hyperparameters that it now has.
+    pub(super) fn propagated(&self, posterior: Posterior) -> Result<Posterior> {
+        if posterior.data().sites.is_empty() {
+            return Ok(posterior);
+        }
+        let sweeps = sweeps(self.choices.source(), &posterior);
+        posterior.propagated(sweeps, Stage::Update)
     }
 
     /// Where that fails, the rows stay discounted until the next fit.
@@ -109,8 +168,12 @@ impl GaussianProcessRegressor {
         rows.iter().try_for_each(|&row| require_index("row", row, self.x().nrows()))?;
         let kept = self.first().data().rows_except(rows.iter().copied());
         let removed = self.x().nrows() - kept.len();
-        let remove = |part: &Fitted| Ok(changed(part, part.posterior.keeping(&kept)?, removed));
-        self.replace_parts(kept.len(), |model| model.parts.iter().map(remove).collect())
+        self.replace_parts(kept.len(), |model| {
+            let remove = |part: &Fitted| {
+                Ok(changed(part, model.propagated(part.posterior.keeping(&kept)?)?, removed))
+            };
+            model.parts.iter().map(remove).collect()
+        })
     }
 
     /// Fits the hyperparameters to the present data.

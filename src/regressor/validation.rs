@@ -81,7 +81,7 @@ impl GaussianProcessRegressor {
         let predict = |part: &Posterior| {
             let (normals, rows) = (predict(part)?, self.x().nrows());
             let last = Points::from(self.x()).rows(rows - normals.variances.len()..rows);
-            Ok(Normals { shares: part.model.observation.shares_at(last), ..normals })
+            Ok(Normals { circumstances: part.model.observation.circumstances_at(last), ..normals })
         };
         Prediction::new(self.posteriors().map(predict).collect::<Result<Vec<_>>>()?)
     }

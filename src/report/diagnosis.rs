@@ -62,6 +62,7 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
         findings: Vec::new(),
         other_targets: Vec::new(),
     };
+    let is_normal = posterior.data().sites.is_empty();
     if let Some(record) = record {
         let priors = match (
             model.kernel.hyperparameters().iter().any(|p| p.is_free() && p.prior().is_some()),
@@ -82,13 +83,15 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
             if is_quick || choices.source() == KernelSource::User {
                 describe_curvature(posterior, record, &mut report);
             }
-            if choices.source() == KernelSource::User && posterior.targets() == 1 {
+            if choices.source() == KernelSource::User && posterior.targets() == 1 && is_normal {
                 report
                     .findings
                     .extend(symptoms(posterior, choices).into_iter().flatten().map(finding));
             }
         }
-        report.findings.extend(explains_only_noise(posterior).then_some(Finding::OnlyNoise));
+        report
+            .findings
+            .extend((is_normal && explains_only_noise(posterior)).then_some(Finding::OnlyNoise));
     }
     describe_posterior(posterior, &mut report.findings);
     let unmet = Policies::new(choices, posterior.data()).unmet(model).into_iter();
@@ -149,7 +152,7 @@ fn describe_curvature(posterior: &Posterior, record: &Record, report: &mut Repor
     let inside =
         Vec::from_iter((0..free.len()).filter(|&i| !free[i].fixed && free[i].at_bound.is_none()));
     // The optimum is that of the rows that were searched on.
-    let copies = Some(posterior.data().copies()).filter(|copies| !copies.is_empty());
+    let copies = Some(copies(posterior)).filter(|copies| !copies.is_empty());
     let searched = copies.and_then(|it| posterior.with_data(posterior.data().without(&it)).ok());
     let errors = match curvature(searched.as_ref().unwrap_or(posterior), &inside) {
         Ok(Curvature::Measured(errors)) => errors,
@@ -174,8 +177,13 @@ fn report_rounding_limit(report: &mut Report) {
     }
 }
 
+/// Whole numbers are often equal by chance.
+fn copies(posterior: &Posterior) -> Vec<usize> {
+    if posterior.response().outcome.is_some() { Vec::new() } else { posterior.data().copies() }
+}
+
 fn describe_posterior(posterior: &Posterior, findings: &mut Vec<Finding>) {
-    let rows = posterior.data().copies();
+    let rows = copies(posterior);
     findings.extend((!rows.is_empty()).then_some(Finding::CopiedRows { rows }));
     findings.extend(has_unlike_targets(posterior).then_some(Finding::UnlikeTargets));
     findings.extend(

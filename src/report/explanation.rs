@@ -6,7 +6,7 @@ use crate::data::point;
 use crate::fit::{Choices, KernelSource, Record, Refinement};
 use crate::kernel::smooth::Smooth;
 use crate::kernel::{Hyperparameter, Kind, Trend, expression};
-use crate::model::{Mean, Model, Response, Tails};
+use crate::model::{Mean, Model, Outcome, Response, Tails};
 use crate::numerics::statistics::{distinct_in_order, spread_indices};
 use crate::posterior::Posterior;
 use crate::text::{Number, list};
@@ -31,6 +31,7 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         let time = choices.column_names.describe(trend.column);
         sentences.insert(0, format!("The rows are a series along {time}, whose level wanders."));
     }
+    sentences.splice(0..0, kind_of_outcome(posterior));
     if choices.source() == KernelSource::Library && choices.outputs.is_none() && record.is_some() {
         sentences.extend(super::shares::sentence(posterior, &choices.column_names));
     }
@@ -49,6 +50,22 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         ));
     }
     sentences
+}
+
+/// `None` if y is any real number, and every value is exact.
+fn kind_of_outcome(posterior: &Posterior) -> Option<String> {
+    let (response, data) = (posterior.response(), posterior.data());
+    let censored = data.limits.iter().filter(|limits| !limits.is_exact()).count();
+    let of_counts = "The kernel and the mean are on the scale of the logarithm of the rate.";
+    Some(match response.outcome {
+        Some(Outcome::Bernoulli) => "Each trial is a yes or a no, so the function is a probability. The kernel and the mean are on the probit scale.".to_owned(),
+        Some(Outcome::Poisson) => format!("The values are Poisson counts. {of_counts}"),
+        Some(Outcome::NegativeBinomial { size }) => format!("The values are counts, with a negative binomial distribution of size {}. {of_counts}", Number(size)),
+        None if censored > 0 => format!("Of the values, {censored} are censored. Predictions are of the uncensored value."),
+        None if response.is_amount && !data.sites.is_empty() => "The values are amounts that are often 0, which stands for any value that would be negative.".to_owned(),
+        None if response.is_amount => "The values are amounts, so no prediction is negative.".to_owned(),
+        None => return None,
+    })
 }
 
 /// A sentence for each pair of outputs, on the correlation of their functions at one point.

@@ -41,6 +41,7 @@ mod loader;
 mod matrix;
 mod number;
 mod observation;
+mod outcome;
 mod record;
 mod registry;
 mod route;

@@ -74,6 +74,8 @@ impl SavedChoices {
             outputs: self.outputs,
             time: None,
             seasons: None,
+            likelihood: None,
+            exposure: None,
         }
     }
 }
@@ -85,6 +87,7 @@ impl SavedPart {
             mean: self.mean,
             observation: self.observation.clone(),
             errors: Default::default(),
+            outcome: Default::default(),
             known_noise: self.known_noise.clone(),
             jitter: self.jitter,
             points: self.points.as_ref().map(SavedMatrix::migrate),

@@ -15,6 +15,7 @@ use super::kernel::Postfix;
 use super::matrix::SavedMatrix;
 use super::number::{Exact, capped};
 use super::observation::{SavedObservation, SavedRefinements};
+use super::outcome::{SavedLikelihood, SavedOutcome};
 use super::registry::Registry;
 use super::route::SavedRoute;
 use super::search_log::{SavedAttempt, SearchLog};
@@ -54,6 +55,8 @@ pub struct SavedChoices {
     pub outputs: Option<usize>,
     pub time: Option<usize>,
     pub seasons: Option<Vec<f64>>,
+    pub likelihood: Option<SavedLikelihood>,
+    pub exposure: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -63,6 +66,7 @@ pub struct SavedPart {
     pub mean: SavedMean,
     pub observation: SavedObservation,
     pub errors: SavedErrors,
+    pub outcome: SavedOutcome,
     pub known_noise: Option<Vec<f64>>,
     /// As a share of the mean signal variance.
     pub jitter: f64,
@@ -94,6 +98,8 @@ impl Contents {
             outputs,
             time,
             seasons,
+            likelihood,
+            exposure,
         } = &model.choices;
         let choices = SavedChoices {
             kernel: kernel.as_deref().map(Postfix::new).transpose()?,
@@ -107,6 +113,8 @@ impl Contents {
             outputs: *outputs,
             time: *time,
             seasons: seasons.clone(),
+            likelihood: likelihood.map(SavedLikelihood::new),
+            exposure: *exposure,
         };
         let parts = model.parts.iter().map(SavedPart::new).collect::<Result<_>>()?;
         Ok(Self::sealed(choices, SavedMatrix::new(model.x()), SavedMatrix::new(model.y()), parts))
@@ -135,6 +143,8 @@ impl Contents {
             outputs,
             time,
             seasons,
+            likelihood,
+            exposure,
         } = &self.choices;
         kernel.iter().for_each(|kernel| kernel.add_to(checksum));
         mean.iter().for_each(|mean| mean.add_to(checksum));
@@ -147,6 +157,9 @@ impl Contents {
         checksum.add_optional(outputs.map(|column| column as u64));
         checksum.add_integers(time.map(|column| column as u64));
         seasons.iter().for_each(|all| checksum.add(all.iter().copied().chain([all.len() as f64])));
+        checksum.add_integers(
+            likelihood.map(|it| it as u64).into_iter().chain(exposure.map(|it| it as u64)),
+        );
         self.x.add_to(checksum);
         self.y.add_to(checksum);
         self.parts.iter().for_each(|part| part.add_to(checksum));
@@ -168,6 +181,8 @@ impl Contents {
             categorical: saved.categorical.clone(),
             outputs: saved.outputs,
             time: saved.time,
+            likelihood: saved.likelihood.map(SavedLikelihood::restore),
+            exposure: saved.exposure,
             seasons: saved.seasons.clone(),
             ..saved.refinements.restore()?
         };
@@ -199,6 +214,7 @@ impl SavedPart {
             mean: SavedMean::new(posterior.model.mean),
             observation: SavedObservation::new(&posterior.model.observation, posterior.data()),
             errors: SavedErrors::new(&posterior.model.observation, posterior.data()),
+            outcome: SavedOutcome::new(&posterior.model.observation, posterior.data()),
             known_noise: posterior.data().noise.clone(),
             jitter: posterior.backend_in_use().jitter,
             points: posterior.factor().points().map(SavedMatrix::new),
@@ -219,6 +235,7 @@ impl SavedPart {
         self.mean.add_to(checksum);
         self.observation.add_to(checksum);
         self.errors.add_to(checksum);
+        self.outcome.add_to(checksum);
         checksum.add(self.known_noise.iter().flatten().copied().chain([self.jitter]));
         self.points.iter().for_each(|points| points.add_to(checksum));
         checksum.add_optional(self.neighbors.map(|count| count as u64));
@@ -249,6 +266,8 @@ impl SavedPart {
     ) -> Result<impl FnOnce() -> Result<Fitted> + use<>> {
         let (mut observation, columns) = (self.observation.restore(&mut data)?, data.x.ncols());
         self.errors.restore(&mut observation, &mut data)?;
+        observation.exposure = choices.exposure;
+        self.outcome.restore(&mut observation, &mut data)?;
         let model = Model {
             kernel: self.kernel.restore(registry)?,
             mean: self.mean.restore(),

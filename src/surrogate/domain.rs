@@ -99,8 +99,7 @@ impl Domain {
         if let Some(j) = gp.mean().output_column().filter(|&j| !domain.0[j].is_held()) {
             return Err(invalid(j, "which must be held at one output"));
         }
-        gp.first()
-            .require_known_outputs(Points::single(&domain.point(&vec![0.0; bounds.len()])))?;
+        gp.first().require_valid(Points::single(&domain.point(&vec![0.0; bounds.len()])))?;
         Ok(domain)
     }
 

@@ -78,7 +78,6 @@ fn the_order_of_the_rows_does_not_matter() {
 }
 
 #[test]
-#[ignore = "a known fault: a transform with varying noise overstates the mean beside many zeros"]
 fn the_mean_of_rain_is_not_overstated() {
     let rain = |x: &[f64], random: &mut Random| {
         let is_wet = random.uniform() < 1.0 / (1.0 + (3.0 - 6.0 * x[0]).exp());

@@ -21,6 +21,7 @@ pub struct Context<'a> {
     pub time: Option<&'a Time>,
     pub choices: &'a Choices,
     pub policies: Policies,
+    pub has_zeros: bool,
     pub ignored: &'a [usize],
 }
 
@@ -37,6 +38,7 @@ impl<'a> Context<'a> {
             time: time.as_ref(),
             choices,
             policies: *policies,
+            has_zeros: fitter.has_zeros,
             ignored,
         }
     }

@@ -29,6 +29,7 @@ mod symptoms;
 mod transform;
 
 pub use conclusion::conclude;
+pub use errors::inflation;
 pub use series::in_time;
 pub use steps::{choose, extend, extend_series, refine_noise, reviewed};
 pub use symptoms::{Symptom, symptoms};

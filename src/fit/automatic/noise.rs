@@ -6,6 +6,7 @@ use super::context::{Context, FEWEST_ROWS};
 use super::surface::{Fits, MOST_ROWS, Score};
 use crate::fit::choices::Policy;
 use crate::fit::residuals::{Residual, Residuals};
+use crate::kernel::Variance;
 use crate::model::Surface;
 use crate::numerics::statistics::{median_gap, spread_about};
 
@@ -13,6 +14,7 @@ const PIECES: usize = 4;
 /// The errors are taken to have Student's distribution with these degrees of freedom, so that a few
 /// outliers do not pass for a region.
 const FREEDOM: f64 = 6.0;
+const NORMAL_FREEDOM: f64 = 1e3;
 
 pub struct Revision {
     /// `None` if the noise is even.
@@ -26,14 +28,14 @@ pub struct Revision {
 }
 
 /// Of a residual whose noise is multiplied by the exponential of `value`.
-fn score(residual: &Residual, value: f64) -> Score {
+fn score(residual: &Residual, value: f64, freedom: f64) -> Score {
     let noise = residual.variance.noise * value.exp();
     let total = (residual.variance.signal + noise).max(f64::MIN_POSITIVE);
     let (share, square) = (noise / total, (residual.error().powi(2) / total).min(1e300));
     Score {
-        likelihood: -0.5 * (total.ln() + (FREEDOM + 1.0) * (square / FREEDOM).ln_1p()),
-        slope: 0.5 * share * ((FREEDOM + 1.0) * square / (FREEDOM + square) - 1.0),
-        information: 0.5 * share * share * FREEDOM / (FREEDOM + 3.0),
+        likelihood: -0.5 * (total.ln() + (freedom + 1.0) * (square / freedom).ln_1p()),
+        slope: 0.5 * share * ((freedom + 1.0) * square / (freedom + square) - 1.0),
+        information: 0.5 * share * share * freedom / (freedom + 3.0),
     }
 }
 
@@ -69,10 +71,29 @@ pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
         surface
             .map_or_else(|| vec![0.0; residuals.all.len()], |it| it.at((&*context.data().x).into()))
     };
+    let known_noise = |row: usize| match context.data().discount(row) {
+        Some(_) => context.data().known_noise(row),
+        None => context.posterior.transformed_data().known_noise(row),
+    };
     let with_noise = |row: usize, logarithm: f64| {
         let mut residual = residuals.all[row];
-        residual.variance.noise *= logarithm.exp();
+        let known = known_noise(row).min(residual.variance.noise);
+        residual.variance.noise += (residual.variance.noise - known) * logarithm.exp_m1();
         residual
+    };
+    // Known noise does not vary with the rest. A row that has some is no outlier either, and may be the
+    // site of a censored value, which only a normal density scores without bias.
+    let score = |row: usize, mut residual: Residual, value: f64| {
+        let known = known_noise(row).min(residual.variance.noise);
+        residual.variance = Variance {
+            signal: residual.variance.signal + known,
+            noise: residual.variance.noise - known,
+        };
+        score(
+            &residual,
+            value,
+            if context.data().noise.is_some() { NORMAL_FREEDOM } else { FREEDOM },
+        )
     };
     let (rows, old) =
         (residuals.some_trusted(MOST_ROWS), logarithms(context.model().observation.noise.as_ref()));
@@ -82,7 +103,7 @@ pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
         ..residual
     };
     let even = Vec::from_iter(rows.iter().map(|&row| blurred(with_noise(row, -old[row]))));
-    let fits = Fits::new(context.into(), &rows, PIECES, |i, value| score(&even[i], value))?;
+    let fits = Fits::new(context.into(), &rows, PIECES, |i, value| score(rows[i], even[i], value))?;
     let (gain, level) = (fits.gain(), fits.constant.surface.constant);
     let varying = fits.varying.filter(|_| must_vary || gain > 0.0);
     let likelihood = varying.as_ref().map_or(fits.constant.likelihood, |fit| fit.likelihood);
@@ -102,7 +123,7 @@ pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
     let before: f64 = rows
         .iter()
         .map(|&row| {
-            score(&blurred(residuals.all[row]), if old[row] == 0.0 { level } else { -excess })
+            score(row, blurred(residuals.all[row]), if old[row] == 0.0 { level } else { -excess })
                 .likelihood
         })
         .sum();

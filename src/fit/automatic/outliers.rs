@@ -65,7 +65,7 @@ fn of_each_output(
 
 /// The rows to set aside before any fit, since they could flatten or bend even the first one.
 pub fn screen(
-    Fitter { data, choices, policies, inputs, time, ignored, .. }: &Fitter<'_, '_, '_>,
+    Fitter { data, choices, policies, inputs, time, ignored, has_zeros, .. }: &Fitter<'_, '_, '_>,
 ) -> Vec<usize> {
     if !are_sought(choices, *policies) {
         return Vec::new();
@@ -73,7 +73,11 @@ pub fn screen(
     let y = data.y.map(|y| choices.given_scale().forward(y));
     let mut suspects = of_each_output(data, choices, ignored, |rows| {
         let (y, regions) = (y.as_slice(), Inputs { x: &data.x, scales: inputs, choices });
-        let far = beyond_gaps(y, &rows);
+        let zeros = Vec::from_iter(rows.iter().copied().filter(|&row| *has_zeros && y[row] == 0.0));
+        let far = beyond_gaps(y, &without(&rows, &zeros));
+        if !zeros.is_empty() {
+            return union(&far, &zeros);
+        }
         let far = without(&far, &patterned(regions, time.as_ref(), y, &rows, &far));
         let may_have_mass = choices.outputs.is_none() && rare::repeated(y, &far).is_empty();
         let mass = may_have_mass.then(|| rare::point_mass(regions, y, &without(&rows, &far)));

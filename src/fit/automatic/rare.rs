@@ -110,11 +110,8 @@ fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     let (odds, count) =
         (odds(context.into(), &rows, &context.residuals.trusted)?, rows.len() as f64);
     let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt: count.sqrt().recip() };
-    (odds.gain() > PREDICTED || count > MOST_SHARE * y.len() as f64).then_some(Found {
-        rows,
-        rare,
-        odds,
-    })
+    (context.has_zeros || odds.gain() > PREDICTED || count > MOST_SHARE * y.len() as f64)
+        .then_some(Found { rows, rare, odds })
 }
 
 fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<Found> {

@@ -1,7 +1,5 @@
 //! Series or function: whether the level wanders along time, or is a function of x.
 
-use std::iter;
-
 use super::structure::{self, Alternative};
 use super::{season, steps};
 use crate::error::Result;
@@ -16,9 +14,6 @@ const PRICE_OF_FUNCTION: f64 = 3.0;
 const FEW_ROWS: f64 = 200.0;
 /// With other columns a function loses the filter too, and neighbours forecast poorly.
 const PRICE_PER_ROW: f64 = 0.1;
-/// A level must return this many times, and take as many steps for it, to be tried as one that does.
-const RETURNS: f64 = 15.0;
-const PRICE_OF_RETURN: f64 = 3.0;
 /// The smooth term starts at these shares of its usual length along time.
 const LENGTHS: [f64; 3] = [1.0, 0.25, 0.06];
 
@@ -52,27 +47,6 @@ pub fn in_time(fitter: &mut Fitter<'_, '_, '_>, first: Hypothesis) -> Hypothesis
         }
     };
     chosen.map_or(series, |recipe| first.with_recipe(recipe))
-}
-
-/// The series with a level that returns, if that is more likely. Only a long series can tell.
-pub fn returning(fitter: &mut Fitter<'_, '_, '_>, series: &Hypothesis) -> Option<Hypothesis> {
-    let (time, recipe) =
-        (fitter.time.as_ref()?, series.recipe.as_ref().filter(|it| it.is_series())?);
-    let spans = iter::successors(Some(time.steps() / RETURNS), |steps| Some(steps / 3.0));
-    let spans = spans.take_while(|steps| *steps > RETURNS);
-    let mut all = Vec::from_iter(spans.map(|it| series.with_recipe(recipe.returning_after(it))));
-    all.first()?;
-    all.push(series.clone());
-    let mut likelihoods = fitter.log_likelihoods(&all);
-    if std::env::var("DBG").is_ok() {
-        eprintln!("{likelihoods:?}");
-    }
-    let rival = likelihoods.pop()?? + PRICE_OF_RETURN;
-    let better = likelihoods
-        .into_iter()
-        .zip(all)
-        .filter_map(|(value, it)| Some((value.filter(|value| *value > rival)?, it)));
-    better.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, hypothesis)| hypothesis)
 }
 
 /// The function with the seasons and the shifts of the series.

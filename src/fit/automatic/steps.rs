@@ -88,9 +88,6 @@ fn first_fit(
 
 fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let trial = structure::add_events(fitter, trial);
-    let returning = series::returning(fitter, &trial.hypothesis);
-    let refitted = returning.and_then(|it| fitter.fit(it, Starts::Given(&[])).ok()?);
-    let trial = refitted.unwrap_or(trial);
     let before = trial.hypothesis.model.transform();
     let mut trial = transform::choose(fitter, trial);
     // Where the noise grows with y, its largest changes passed for shifts.
@@ -123,7 +120,6 @@ pub fn extend(
 /// Takes a series that was fitted to its latest rows to all the rows. Those rows set θ well, and
 /// are the ones that a forecast follows, so it is held.
 pub fn extend_series(fitter: &mut Fitter<'_, '_, '_>, chosen: Hypothesis) -> Trial {
-    let chosen = series::returning(fitter, &chosen).unwrap_or(chosen);
     let search = fitter.search.take();
     let trial = refine_noise(fitter, fitter.hold(chosen));
     fitter.search = search;

@@ -35,8 +35,16 @@ pub fn symptoms(posterior: &Posterior, choices: &Choices) -> Option<Vec<Symptom>
     }
     let inputs = &InputScales::new(&data.x, &choices.label_columns(data.x.ncols())).ok()?;
     let policies = Policies { outliers: Policy::ByEvidence, ..Policies::new(choices, data) };
-    let context =
-        Context { posterior, residuals, inputs, time: None, choices, policies, ignored: &[] };
+    let context = Context {
+        posterior,
+        residuals,
+        inputs,
+        time: None,
+        has_zeros: false,
+        choices,
+        policies,
+        ignored: &[],
+    };
     let has_free_noise = posterior.model.free().any(|p| p.kind() == Kind::Noise);
     let mut found = vec![(trend_gain(context), Symptom::Trend)];
     if choices.robust.is_none() {

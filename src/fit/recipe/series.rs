@@ -13,7 +13,7 @@ use crate::fit::scales::InputScales;
 use crate::fit::time::Time;
 use crate::kernel::season::MOST_HARMONICS;
 use crate::kernel::{BasisFunctions, Categorical, Extent, Group, Kernel, Product};
-use crate::kernel::{Season, Shift, Slope, Trend, expression};
+use crate::kernel::{Season, Shift, Slope, Trend};
 use crate::numerics::statistics::spread_indices;
 use crate::parameter::{Hyperparameter, fixed};
 
@@ -182,18 +182,6 @@ impl Recipe {
         let mut recipe = self.leaving(left);
         let variance = starting_at(height * height, minor_around(height * height));
         recipe.latents[0].shifts.push(Group::new(BasisFunctions::shift(shift), variance).into());
-        recipe
-    }
-
-    /// The same series, but that its level returns after about this many steps.
-    pub fn returning_after(&self, steps: f64) -> Self {
-        let returning = |leaf: &dyn Kernel| {
-            Trend::of(leaf).map_or_else(|| leaf.boxed(), |it| it.with_slope_span(steps).boxed())
-        };
-        let mut recipe = self.clone();
-        for trend in recipe.latents.iter_mut().filter_map(|latent| latent.trend.first_mut()) {
-            *trend = expression::map_leaves(&**trend, &returning);
-        }
         recipe
     }
 

@@ -69,6 +69,8 @@ pub struct Latent {
     nugget: Option<Box<dyn Kernel>>,
     loadings: Option<Coregion>,
     pub noise: Hyperparameter,
+    /// The likelihood of a whole number has all the noise that it needs.
+    has_noise: bool,
 }
 
 /// How many basis functions a model of this many rows may have.
@@ -144,13 +146,14 @@ impl Recipe {
         let terms = self.latents.iter().zip(&self.units.outputs).flat_map(|(latent, output)| {
             let (signal, noise) =
                 (latent.signal(self.warps.len()), White::new(latent.noise.clone()));
-            match &latent.loadings {
+            let terms = match &latent.loadings {
                 None => [signal.boxed(), noise.boxed()],
                 Some(loadings) => {
                     let own = Coregion::new(loadings.column(), &[(output.number, 1.0)]);
                     [(signal * loadings.clone()).boxed(), (noise * own).boxed()]
                 }
-            }
+            };
+            terms.into_iter().take(1 + usize::from(latent.has_noise))
         });
         Sum::new(terms).into()
     }
@@ -236,7 +239,9 @@ impl Latent {
             let length = length(inputs, column)?;
             Some(Axis { column, length, warp: None })
         });
-        let labels = |&column: &usize| Labels { column, length: around(RELATED, LENGTH_SCALE) };
+        // Rows differ in most of many columns, so each must part them less.
+        let related = RELATED * (0.5 * choices.categorical.len() as f64).max(1.0).sqrt();
+        let labels = |&column: &usize| Labels { column, length: around(related, LENGTH_SCALE) };
         let smooth = Smooth {
             smoothness: Smoothness::Matern,
             variance: variance.clone(),
@@ -258,6 +263,7 @@ impl Latent {
             nugget: outputs::nugget(units, j, inputs),
             loadings: outputs::loadings(units, j),
             noise: units.noise(j),
+            has_noise: !choices.has_whole_numbers(),
         }
     }
 
@@ -336,6 +342,6 @@ impl Latent {
         all.extend(positions.iter_mut().flat_map(Kernel::hyperparameters_mut));
         all.extend(others.chain(&mut self.nugget).flat_map(|term| term.hyperparameters_mut()));
         all.extend(self.loadings.iter_mut().flat_map(Kernel::hyperparameters_mut));
-        all.into_iter().chain([&mut self.noise]).filter(|p| p.is_free())
+        all.into_iter().chain(self.has_noise.then_some(&mut self.noise)).filter(|p| p.is_free())
     }
 }

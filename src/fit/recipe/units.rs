@@ -57,6 +57,12 @@ impl Units {
         Ok(Self { column, outputs: groups.iter().map(of_output).collect(), gap_between_ties: None })
     }
 
+    /// The probit scale has a unit of its own, and its sites vary mostly by chance.
+    pub fn of_probit(mut self) -> Self {
+        self.outputs.iter_mut().for_each(|output| output.size = TargetVariance::ONE);
+        self
+    }
+
     /// The noise of an output, at the median of its prior.
     pub fn noise(&self, output: usize) -> Hyperparameter {
         let TargetVariance { mean_square, variance } = self.outputs[output].size;

@@ -1,0 +1,139 @@
+//! Counts, and whole numbers that are none.
+
+use gaussian_process::kernel::{Constant, fixed};
+use gaussian_process::{GaussianProcessRegressor, Likelihood, Mean};
+
+use crate::common::{assert_mentions, assert_near};
+use crate::data::{Random, Table, chosen, mean};
+use crate::poisson;
+
+fn rate(x: &[f64]) -> f64 {
+    (0.5 + 1.5 * (5.0 * x[0]).sin()).exp()
+}
+
+#[test]
+fn the_default_fit_recognises_counts_and_how_much_they_vary() {
+    // The sum of two exponential variables, over 2, makes the size 2.
+    let spread = |random: &mut Random| -0.5 * (random.uniform() * random.uniform()).ln();
+    let mut random = Random::new(0);
+    let mut table = random.table(500, 2, |x, random| poisson(rate(x) * spread(random), random));
+    table.y[3] = -9999.0;
+    let gp = table.fit();
+    assert_eq!((gp.likelihood(), gp.outliers()), (Likelihood::NegativeBinomial, vec![3]));
+    assert_near(&chosen(&gp), gp.hyperparameter("NegativeBinomial.size").unwrap(), 2.0, 0.6);
+    let test = random.table(2000, 2, |x, random| poisson(rate(x) * spread(random), random));
+    let prediction = gp.predict(&test.x).unwrap();
+    let error =
+        mean(test.x.iter().zip(prediction.mean()).map(|(x, found)| (found / rate(x)).ln().abs()));
+    assert!(error < 0.12, "{error} {}", gp.report());
+    let band = prediction.observation_interval(0.9).unwrap();
+    assert!(
+        band.lower.iter().chain(&band.upper).all(|limit| limit.fract() == 0.0 && *limit >= 0.0)
+    );
+    let covered =
+        mean((0..2000).map(|i| f64::from((band.lower[i]..=band.upper[i]).contains(&test.y[i]))));
+    assert!((0.9..0.99).contains(&covered), "{covered}");
+    assert_near(
+        "the coverage",
+        prediction.score(&test.y).unwrap().coverage(0.9).unwrap(),
+        covered,
+        1e-9,
+    );
+}
+
+#[test]
+fn the_mean_is_in_proportion_to_the_exposure() {
+    let mut random = Random::new(0);
+    let x = (0..200).map(|_| vec![random.uniform(), (5.0 * random.uniform()).exp()]).collect();
+    let table = random.observe(x, |x, random| poisson(x[1] * rate(x), random));
+    let gp = GaussianProcessRegressor::automatic().exposure(1).fit(&table.x, &table.y).unwrap();
+    let means = gp.predict_mean(&[[0.3, 1.0], [0.3, 1e4]]).unwrap();
+    assert_near("the rate", means[0] / rate(&[0.3]), 1.0, 0.05);
+    assert_near("the ratio", means[1] / means[0], 1e4, 1e-6);
+    assert_mentions(
+        gp.predict_one(&[0.3, -1.0]).unwrap_err().to_string(),
+        &["exposure", "column 1"],
+    );
+}
+
+#[test]
+fn probabilities_add_up_to_the_cumulative_ones() {
+    for (likelihood, y, variance) in [
+        (Likelihood::Poisson, 2.0, 2.0),
+        (Likelihood::Poisson, 400.0, 0.01),
+        (Likelihood::NegativeBinomial, 30.0, 0.5),
+    ] {
+        let builder = GaussianProcessRegressor::builder(Constant::new(fixed(variance)))
+            .mean(Mean::Fixed(f64::ln(y)));
+        let gp = builder
+            .likelihood(likelihood)
+            .condition(&[0.0, 1.0], &[(0.5 * y).round(), 2.0 * y])
+            .unwrap();
+        let values = Vec::from_iter((0..1500).map(f64::from));
+        let each = gp
+            .predict(&vec![0.0; 1500])
+            .unwrap()
+            .score(&values)
+            .unwrap()
+            .log_densities
+            .map(f64::exp);
+        let at = gp.predict_one(&[0.0]).unwrap();
+        assert_near(
+            "the mean",
+            values.iter().zip(&each).map(|(y, p)| y * p).sum::<f64>() / at.mean(),
+            1.0,
+            1e-3,
+        );
+        for limit in [0.5 * y, y, 1.3 * y].map(f64::round) {
+            assert_near(
+                "the probability",
+                at.probability_below(limit).unwrap(),
+                each.rows(0, limit as usize).sum(),
+                1e-4,
+            );
+        }
+    }
+}
+
+#[test]
+fn counts_of_a_billion_are_sound() {
+    let truth = |x: &[f64]| 1e9 * (1.0 + x[0]);
+    let Table { x, y } = Random::new(0)
+        .table(40, 1, |x, random| (truth(x) + truth(x).sqrt() * random.normal()).round());
+    for likelihood in [Likelihood::Poisson, Likelihood::NegativeBinomial] {
+        let gp = GaussianProcessRegressor::automatic().likelihood(likelihood).fit(&x, &y).unwrap();
+        let band = gp.predict_one(&[0.5]).unwrap().observation_interval(0.999).unwrap();
+        assert!(
+            band.lower < 1.5e9 && 1.5e9 < band.upper && band.upper - band.lower < 3e7,
+            "{band:?}"
+        );
+    }
+}
+
+#[test]
+fn scores_years_and_prices_stay_normal() {
+    let kinds: [fn(&[f64], &mut Random) -> f64; 3] = [
+        |x, random| (8.0 * x[0] + 0.5 * random.normal()).clamp(1.0, 7.0),
+        |x, random| 1990.0 + 20.0 * x[0] + 3.0 * random.normal(),
+        |x, random| 500.0 * (x[0] + 0.3 * random.normal()).exp(),
+    ];
+    for kind in kinds {
+        let gp = Random::new(0).table(150, 1, |x, random| kind(x, random).round()).fit();
+        assert_eq!(gp.likelihood(), Likelihood::Normal, "{}", chosen(&gp));
+    }
+}
+
+#[test]
+fn a_value_of_another_kind_is_a_new_choice_unless_the_kind_was_named() {
+    let Table { x, y } = Random::new(0).table(60, 1, |x, random| poisson(rate(x), random));
+    let mut chosen = GaussianProcessRegressor::fit(&x, &y).unwrap();
+    let mut named =
+        GaussianProcessRegressor::automatic().likelihood(Likelihood::Poisson).fit(&x, &y).unwrap();
+    chosen.add_observations(&[0.5], &[-1.5]).unwrap();
+    assert_eq!((chosen.likelihood(), chosen.y().len()), (Likelihood::Normal, 61));
+    assert_mentions(
+        named.add_observations(&[0.5], &[-1.5]).unwrap_err().to_string(),
+        &["row 60", "whole number"],
+    );
+    assert_eq!(named.y().len(), 60);
+}
