@@ -256,3 +256,18 @@ fn held_out_rows_are_drawn_beyond_the_data() {
     assert!(texts(&picture).contains(&"held out"));
     assert!(plot::fit(Slice::from(&gp).held_out(&[11.0], &[0.0; 3])).is_err());
 }
+
+#[test]
+fn a_forecast_shows_the_end_of_the_series_and_what_came_after() {
+    let times = Vec::from_iter((0..120).map(f64::from));
+    let y = noisy_sine(&times);
+    let gp = GaussianProcessRegressor::fit(&times[..110], &y[..110]).unwrap();
+    let picture = plot::forecast(Slice::of(&gp).held_out(&times[110..], &y[110..]), 10.0).unwrap();
+    assert_shows(&picture, &["80%", "95%", "forecast", "80", "110"]);
+    assert!(!texts(&picture).contains(&"60"));
+    // The legend has a dot of its own.
+    assert_eq!(elements(&picture, "circle").len(), 11);
+    for horizon in [0.0, -1.0, f64::NAN, f64::INFINITY] {
+        assert!(plot::forecast(&gp, horizon).unwrap_err().to_string().contains("horizon"));
+    }
+}

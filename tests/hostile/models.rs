@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use gaussian_process::nalgebra::DMatrix;
 use gaussian_process::{
-    Builder, GaussianProcessRegressor, Inducing, Mean, Route, Solver, Transform,
+    Builder, Censored, GaussianProcessRegressor, Inducing, Likelihood, Mean, Route, Solver,
+    Transform,
 };
 
 use crate::dice::Dice;
@@ -52,6 +53,12 @@ fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
     }
     if dice.chance(0.05) {
         builder = builder.outputs(dice.count_to(x.ncols()).wrapping_sub(1));
+    }
+    if dice.chance(0.05) {
+        builder = builder.time(dice.count_to(x.ncols()).wrapping_sub(1));
+    }
+    if dice.chance(0.05) {
+        builder = builder.seasons(&Vec::from_iter((0..dice.below(3)).map(|_| dice.number())));
     }
     if dice.invalid() {
         builder = builder.memory_limit(dice.pick(&[0, 1, 500, 2000, 100_000, u64::MAX]));
@@ -150,4 +157,38 @@ fn models_from_building_to_saving() {
     outcomes.assert_share(0.3, |route| *route == Some(Route::Dense));
     outcomes.assert_share(0.01, |route| matches!(route, Some(Route::LowRank { .. })));
     outcomes.assert_share(0.05, |route| matches!(route, Some(Route::Sparse { .. })));
+}
+
+/// Separable classes, a single class, huge counts and values that are all censored are among these.
+#[test]
+fn outcomes_from_building_to_saving() {
+    use Likelihood::{Bernoulli, NegativeBinomial, Poisson};
+    let outcomes = run(|dice| {
+        let (rows, columns) = (1 + dice.below(12), 1 + dice.below(3));
+        let x = dice.matrix(rows, columns);
+        let mut builder = with_model_choices(dice, &x).max_evaluations(dice.below(20));
+        let gp = if dice.chance(0.3) {
+            let (values, width) = (dice.matrix(rows, 1), dice.number().abs());
+            let mut limit = |sign: f64| {
+                let reach = [0.0, dice.pick(&[0.0, width, f64::INFINITY]), width];
+                Vec::from_iter(values.iter().map(|value| value + sign * dice.pick(&reach)))
+            };
+            builder.fit(&x, &Censored::between(&limit(-1.0), &limit(1.0)))
+        } else {
+            let likelihood = dice.pick(&[Bernoulli, Poisson, NegativeBinomial]);
+            let largest = if likelihood == Bernoulli { 1.0 } else { dice.pick(&[1.0, 30.0, 1e9]) };
+            let y = match dice.below(4) {
+                0 => x.column(0).map(|it| largest * f64::from(it > x[0])),
+                1 => x.column(0).map(|_| largest),
+                2 => x.column(0).map(|_| 0.0),
+                _ => x.column(0).map(|_| (largest * dice.below(9) as f64 / 8.0).round()),
+            };
+            if dice.chance(0.1) {
+                builder = builder.exposure(dice.count_to(columns).wrapping_sub(1));
+            }
+            builder.likelihood(likelihood).fit(&x, &y)
+        };
+        accepted(gp).map(|gp| check_model(dice, gp)).is_some()
+    });
+    outcomes.assert_share(0.2, |&was_fitted| was_fitted);
 }
