@@ -105,6 +105,11 @@ impl Choices {
                 );
             }
         }
+        if self.exposure.is_some() && matches!(self.mean, Some(Mean::Linear | Mean::Quadratic)) {
+            return conflict(
+                "a linear or quadratic mean would also act on the `exposure`".to_owned(),
+            );
+        }
         let is_refined = [self.robust, self.varying_noise].contains(&Some(true));
         if self.has_whole_numbers()
             && (is_refined || self.transform.is_some_and(|it| it != Transform::Identity))

@@ -8,7 +8,9 @@ use super::refinement::Refinement;
 use super::space::with_values_of;
 use crate::data::Dataset;
 use crate::error::Result;
+use crate::kernel::{Season, time_column};
 use crate::model::{Model, Response, Tails};
+use crate::numerics::statistics::varies;
 use crate::posterior::{Posterior, Problem};
 use crate::solver::{Backend, Workspace};
 
@@ -99,6 +101,8 @@ fn inherit(
     let is_label = |j| choices.categorical.contains(&j) || choices.outputs == Some(j);
     let keeps_structure = earlier.mean.output_column() == choices.outputs
         && (0..columns).all(|j| labels.contains(&j) == is_label(j))
+        && choices.time.is_none_or(|j| time_column(&*earlier.kernel).is_none_or(|own| own == j))
+        && choices.seasons.as_ref().is_none_or(|named| has_periods(earlier, named))
         && choices.structure != Some(false);
     if choices.source() == KernelSource::User || (keeps_transform && keeps_structure) {
         (model.kernel, *recipe) = (choices.reusable(&*earlier.kernel), None);
@@ -123,4 +127,10 @@ fn inherit(
         *model = with_values_of(model.clone(), earlier);
         recipe.take_values(&*model.kernel);
     }
+}
+
+fn has_periods(model: &Model, periods: &[f64]) -> bool {
+    let own = Vec::from_iter(Season::all_in(&*model.kernel).iter().map(|it| it.period.value()));
+    let is_among = |all: &[f64], period: f64| all.iter().any(|&it| !varies(&[it, period]));
+    own.iter().all(|&it| is_among(periods, it)) && periods.iter().all(|&it| is_among(&own, it))
 }

@@ -24,7 +24,7 @@ const FEWEST_CYCLES: f64 = 3.0;
 const PRICE_OF_WHOLE: f64 = 3.5;
 const PRICE_OF_ANY: f64 = 4.5;
 /// Whole numbers up to this are all tried. Longer periods must show in the periodogram.
-const LONGEST_TRIED: usize = 36;
+pub const LONGEST_TRIED: usize = 36;
 /// The strongest peaks may be overtones, so this many are tried with their multiples.
 const PEAKS: usize = 2;
 const MULTIPLES: usize = 7;
@@ -87,7 +87,7 @@ impl Folded {
     /// The mean error at each phase that a shape tells apart.
     fn any_shape(&self) -> Shape {
         let fine = self.sums.len();
-        let coarse = (self.period.ceil() as usize).clamp(2, MOST_PHASES.min(fine));
+        let coarse = (self.period.ceil() as usize).clamp(2, MOST_PHASES).min(fine);
         let (mut sums, mut counts) = (vec![0.0; coarse], vec![0.0; coarse]);
         for (i, (sum, count)) in self.sums.iter().zip(&self.counts).enumerate() {
             sums[i * coarse / fine] += sum;
@@ -104,7 +104,7 @@ impl Folded {
         let seen = Vec::from_iter((0..fine).filter(|&i| self.counts[i] > 0.0));
         let first = Vec::from_iter(seen.iter().map(|&i| (TAU * i as f64 / fine as f64).sin_cos()));
         let (mut waves, mut values, mut shapes) = (first.clone(), vec![0.0; fine], Vec::new());
-        for harmonic in (1..=MOST_HARMONICS).filter(|&h| h == 1 || 2.0 * (h as f64) < self.period) {
+        for harmonic in (1..=MOST_HARMONICS).filter(|&h| h == 1 || 2 * h < fine) {
             for part in [|wave: &(f64, f64)| wave.0, |wave: &(f64, f64)| wave.1] {
                 let (mut pull, mut size) = (0.0, 1e-9);
                 for (&i, wave) in seen.iter().zip(&waves) {

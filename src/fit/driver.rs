@@ -39,7 +39,8 @@ pub fn fit(
     }
     let mut all = Fitter { has_zeros, ..searching(search, choices, &data, backend)? };
     let first = all.first_hypothesis(outliers::screen(&all))?;
-    let recent = earlier.and_then(|earlier| earlier.recent);
+    // The new rows of a series may hold a shift, and its fit looks only at the latest rows in any case.
+    let recent = earlier.filter(|it| !Trend::is_in(&*it.model.kernel)).and_then(|it| it.recent);
     let confirmed = recent.and_then(|recent| {
         let outliers = union(&first.outliers, &earlier_outliers);
         let current = Hypothesis { model: recent.posterior.model.clone(), ..first.clone() };
@@ -65,7 +66,7 @@ pub fn searching<'f, 'a, 'w>(
 ) -> Result<Fitter<'f, 'a, 'w>> {
     let policies = Policies::new(choices, data);
     let mut all = fitter(Some(search), choices, policies, data, backend.at(Stage::Search))?;
-    // A series keeps its filter whatever that costs, as neighbours forecast poorly.
+    // A single column keeps its filter whatever that costs, as neighbours forecast poorly.
     if choices.source() == KernelSource::Library
         && choices.solver == Solver::Auto
         && data.x.ncols() > 1
@@ -136,9 +137,7 @@ fn confirm(
     let mut model = posterior.model.clone();
     model.observation.forget_errors();
     model.kernel = all.choices.reusable(&*model.kernel);
-    let has_lengths =
-        all.choices.source() == KernelSource::Library && !Trend::is_in(&*model.kernel);
-    if has_lengths && misses_a_column(&model, &all.inputs) {
+    if all.choices.source() == KernelSource::Library && misses_a_column(&model, &all.inputs) {
         return None;
     }
     let mut hypothesis = Hypothesis { model, recipe: None, outliers };

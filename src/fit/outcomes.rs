@@ -4,7 +4,7 @@ use super::choices::{Choices, KernelSource};
 use super::record::{Earlier, Fitted};
 use super::schedule::Search;
 use super::{conditioning, driver, sites};
-use crate::data::{Cause, Dataset, Discount};
+use crate::data::{Cause, Censored, Dataset, Discount};
 use crate::error::{Error, Result};
 use crate::kernel::Points;
 use crate::model::{Likelihood, Model, Observation, Outcome, Response, is_sentinel};
@@ -23,8 +23,10 @@ const LARGEST_TYPICAL_COUNT: f64 = 50.0;
 const SHARE_OF_ZEROS: f64 = 0.08;
 /// Fewer rows than this do not show what y can be, unless it is 0 or 1.
 const FEWEST_ROWS: usize = 20;
-/// Whole numbers that vary less than this share of their mean are scores sooner than counts.
-const LEAST_DISPERSION: f64 = 0.7;
+/// Whole numbers whose errors vary by this many times their mean are counts. Others may be scores.
+const CLEAR_DISPERSION: f64 = 2.0;
+/// The log probability by which scores must beat counts, over all the rows.
+const LEAD_OF_COUNTS: f64 = 3.0;
 /// The rows on which two models are compared.
 const MOST_SCORED: usize = 3000;
 
@@ -45,17 +47,9 @@ impl Kind {
         if let Some(outcome) = named {
             return Self::Whole(outcome);
         }
-        // Any of these says that the user thinks of y as a real number.
-        let is_open = choices.source() == KernelSource::Library
-            && (choices.likelihood, choices.mean, choices.transform, choices.outputs)
-                == (None, None, None, None)
-            && choices.robust.is_none()
-            && choices.varying_noise != Some(true)
-            && data.noise.is_none()
-            && data.limits.is_empty();
         let y = Vec::from_iter(data.y.iter().copied().filter(|&y| !is_sentinel(y)));
         let positive = Vec::from_iter(y.iter().copied().filter(|&y| y > 0.0));
-        if !is_open || positive.is_empty() || y.iter().any(|&y| y < 0.0) {
+        if !is_open(choices, data) || positive.is_empty() || y.iter().any(|&y| y < 0.0) {
             return Self::Real;
         }
         let share = |most: f64| y.iter().filter(|&&y| y <= most).count() as f64 / y.len() as f64;
@@ -77,6 +71,17 @@ impl Kind {
     }
 }
 
+/// Whether the kind of y is for the fit to find. Each of these settings says that it is a real number.
+fn is_open(choices: &Choices, data: &Dataset) -> bool {
+    choices.source() == KernelSource::Library
+        && (choices.likelihood, choices.mean, choices.transform, choices.outputs)
+            == (None, None, None, None)
+        && choices.robust.is_none()
+        && choices.varying_noise != Some(true)
+        && data.noise.is_none()
+        && data.limits.is_empty()
+}
+
 fn observation(choices: &Choices, outcome: Option<Outcome>, is_amount: bool) -> Observation {
     let response =
         Response { transform: choices.given_scale(), outcome, is_amount, ..Response::default() };
@@ -91,8 +96,18 @@ fn prepared(choices: &Choices, data: &Dataset) -> Result<Dataset> {
         return Err(Error::ConflictingSettings { reason });
     }
     let mut data = Dataset { discounts: Vec::new(), sites: Vec::new(), ..data.clone() };
-    let largest = data.y.iter().copied().filter(|&y| !is_sentinel(y)).fold(0.0, f64::max);
-    // Among large counts, 999 is one of them.
+    let largest = largest_ordinary(&data);
+    discount_codes(choices, &mut data, largest);
+    Ok(data)
+}
+
+/// The largest y that does not look like a code.
+pub fn largest_ordinary(data: &Dataset) -> f64 {
+    data.y.iter().copied().filter(|&y| !is_sentinel(y)).fold(0.0, f64::max)
+}
+
+/// Among counts that go up to about the `largest`, 999 may be one of them. Otherwise it is a code.
+pub fn discount_codes(choices: &Choices, data: &mut Dataset, largest: f64) {
     let is_code = |y: f64| is_sentinel(y) && !(0.0..=3.0 * largest).contains(&y);
     let may_discount = choices.source() == KernelSource::Library
         && choices.robust.is_none()
@@ -102,7 +117,6 @@ fn prepared(choices: &Choices, data: &Dataset) -> Result<Dataset> {
             data.set_discount(row, Discount::new(0.0, &(0.0..1.0), Cause::Code));
         }
     }
-    Ok(data)
 }
 
 pub fn fit(
@@ -142,28 +156,43 @@ pub fn fit(
         Kind::Real => with_sites(search, None, false),
         Kind::Whole(outcome) => with_sites(search, Some(outcome), false),
         Kind::Count => {
-            let counts = with_sites(search, Outcome::of(Likelihood::NegativeBinomial), false)?;
-            if dispersion(&counts.posterior)? > LEAST_DISPERSION {
-                return Ok(counts);
+            let counts = with_sites(search, Outcome::of(Likelihood::NegativeBinomial), false);
+            let of_counts = counts.as_ref().ok().map(|it| &it.posterior);
+            if of_counts.is_some_and(|it| dispersion(it).is_ok_and(|it| it > CLEAR_DISPERSION)) {
+                return counts;
             }
             search.gains.clear();
-            let mut scores = as_normal(search, false)?;
-            scores.posterior.model.observation.response.is_amount = true;
-            Ok(scores)
+            let scores = as_normal(search, false).map(|mut scores| {
+                scores.posterior.model.observation.response.is_amount = true;
+                scores
+            });
+            let lead = LEAD_OF_COUNTS / data.len().min(MOST_SCORED) as f64;
+            better(counts, scores, lead, Reading::Rounded)
         }
         // Zeros are a point mass, or else what a normal value is when it would be negative.
         Kind::Amount => {
             let hurdle = as_normal(search, true);
             search.gains.clear();
-            let censored =
-                search.budget.allows_more().then(|| with_sites(search, None, true).ok()).flatten();
-            let score = |it: &Fitted| log_score(&it.posterior).unwrap_or(f64::NEG_INFINITY);
-            match (hurdle, censored) {
-                (Ok(hurdle), Some(censored)) if score(&censored) > score(&hurdle) => Ok(censored),
-                (Err(_), Some(censored)) => Ok(censored),
-                (hurdle, _) => hurdle,
+            if !search.budget.allows_more() {
+                return hurdle;
             }
+            better(hurdle, with_sites(search, None, true), 0.0, Reading::Exact)
         }
+    }
+}
+
+/// The `other` if its log score is higher by more than the `lead`, or if only it could be fitted.
+fn better(
+    first: Result<Fitted>,
+    other: Result<Fitted>,
+    lead: f64,
+    reading: Reading,
+) -> Result<Fitted> {
+    let score = |it: &Fitted| log_score(&it.posterior, reading).unwrap_or(f64::NEG_INFINITY);
+    match (first, other) {
+        (Ok(first), Ok(other)) if score(&other) > score(&first) + lead => Ok(other),
+        (Err(_), Ok(other)) => Ok(other),
+        (first, _) => first,
     }
 }
 
@@ -174,19 +203,26 @@ pub fn condition(
     backend: &Backend,
     earlier: Option<&Model>,
 ) -> Result<Posterior> {
-    let kept = earlier.map(|it| it.observation.response).filter(|it| {
-        choices.likelihood.is_none_or(|named| {
-            Outcome::of(named).map(Outcome::likelihood) == it.outcome.map(Outcome::likelihood)
-        })
-    });
-    let outcome = match (kept, Kind::of(choices, &data)) {
+    let kind = Kind::of(choices, &data);
+    let may_keep = |response: &Response| match (response.outcome, kind) {
+        (outcome, Kind::Whole(needed)) if choices.has_whole_numbers() => {
+            outcome.map(Outcome::likelihood) == Some(needed.likelihood())
+        }
+        (Some(outcome), _) => {
+            let is_possible = |&y: &f64| is_sentinel(y) || outcome.check(0, y, 1.0).is_ok();
+            is_open(choices, &data) && data.y.iter().all(is_possible)
+        }
+        (None, _) => true,
+    };
+    let kept = earlier.map(|it| it.observation.response).filter(may_keep);
+    let outcome = match (kept, kind) {
         (Some(kept), _) => kept.outcome,
         (None, Kind::Whole(outcome)) => Some(outcome),
         (None, _) => None,
     };
     let is_amount = kept.is_some_and(|it| it.is_amount) && data.y.min() >= 0.0;
-    let is_censored =
-        !data.limits.is_empty() || (is_amount && kept.is_some_and(|it| it.rare.is_none()));
+    let is_censored = !data.limits.is_empty()
+        || (is_amount && kind == Kind::Amount && kept.is_some_and(|it| it.rare.is_none()));
     if outcome.is_some() || is_censored {
         let observation = observation(choices, outcome, is_amount);
         return sites::condition(
@@ -213,10 +249,21 @@ fn held_out(posterior: &Posterior) -> Result<(Prediction, Vec<f64>)> {
     Ok((Prediction::new([normals])?, rows.iter().map(|&row| data.y[row]).collect()))
 }
 
-fn log_score(posterior: &Posterior) -> Result<f64> {
+/// What a value of y stands for when two models are compared.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Exact,
+    /// All the numbers that round to it, so that a density can be compared with a probability.
+    Rounded,
+}
+
+fn log_score(posterior: &Posterior, reading: Reading) -> Result<f64> {
     let (prediction, y) = held_out(posterior)?;
+    let is_rounded = reading == Reading::Rounded && posterior.response().outcome.is_none();
+    let limits = |step: f64| Vec::from_iter(y.iter().map(|y| y + step * f64::from(is_rounded)));
     // An accident that one of the models discounts must not decide.
-    let densities = prediction.score(&y)?.log_densities;
+    let densities =
+        prediction.score(&Censored::between(&limits(-0.5), &limits(0.5)))?.log_densities;
     let least = median(densities.as_slice().to_vec()) - 10.0;
     Ok(densities.map(|density| density.max(least)).mean())
 }

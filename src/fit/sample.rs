@@ -8,7 +8,7 @@ use super::scales::InputScales;
 use super::time::Time;
 use crate::data::column;
 use crate::kernel::{Group, Season, expression};
-use crate::numerics::statistics::spread_indices;
+use crate::numerics::statistics::{deviation, spread_indices};
 use crate::posterior::Posterior;
 use crate::solver::{Backend, Held};
 
@@ -99,12 +99,18 @@ impl Sample {
         let count = count.clamp(FEWEST_LATEST, MOST_ROWS);
         let kept = all.data.rows_except(all.ignored.iter().copied());
         (kept.len() as f64 > LEAST_SAVING_OF_LIBRARY.sqrt() * count as f64).then_some(())?;
-        let series = time.series(x, kept);
+        let (total, mut series) = (kept.len(), time.series(x, kept));
         // Every output needs rows. Of other series, a few long stretches show most.
-        let shares = if all.choices.outputs.is_some() { series.len() } else { series.len().min(3) };
-        let latest = series.iter().flat_map(|rows| rows.iter().rev().take(count.div_ceil(shares)));
-        let most = if all.choices.outputs.is_some() { usize::MAX } else { count };
-        let mut rows = Vec::from_iter(latest.copied().take(most));
+        if all.choices.outputs.is_none() {
+            let spread = |rows: &Vec<usize>| deviation(all.data.y.select_rows(rows).as_slice());
+            series.sort_by_cached_key(|rows| spread(rows).to_bits());
+            let (each, needed) = (series.len(), (count * series.len()).div_ceil(total).max(3));
+            let places = (0..needed.min(each)).map(|k| (2 * k + 1) * each / (2 * needed.min(each)));
+            series = places.map(|place| series[place].clone()).collect();
+        }
+        let share = count.div_ceil(series.len());
+        let mut rows =
+            Vec::from_iter(series.iter().flat_map(|it| it.iter().rev().take(share)).copied());
         rows.sort_unstable();
         Some(Self { rows, backend: all.backend.clone(), leaves_time: true })
     }

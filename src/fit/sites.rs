@@ -31,16 +31,30 @@ const RUNS_OF_LIBRARY: (usize, f64) = (6, 0.3);
 /// What a transform of censored values must gain.
 const PRICE_OF_TRANSFORM: f64 = 2.5;
 
+/// A sweep over more rows takes about a second, unless they are filtered.
+const MANY_ROWS: usize = 2500;
+
+fn is_quick(posterior: &Posterior) -> bool {
+    posterior.data().len() < MANY_ROWS
+        || matches!(posterior.factor().route(), Route::StateSpace { .. })
+}
+
 /// How far the sites of a final posterior converge.
 pub fn sweeps(source: KernelSource, posterior: &Posterior) -> Sweeps {
-    /// A sweep over more rows takes about a second, and the search has left the sites close.
-    const MANY_ROWS: usize = 2500;
-    let is_quick = posterior.data().len() < MANY_ROWS
-        || matches!(posterior.factor().route(), Route::StateSpace { .. });
     match source {
-        KernelSource::User if is_quick => Sweeps::TO_THE_END,
+        KernelSource::User if is_quick(posterior) => Sweeps::TO_THE_END,
         KernelSource::User => Sweeps { tolerance: 1e-4, ..Sweeps::TO_THE_END },
-        KernelSource::Library => Sweeps { most: if is_quick { 20 } else { 1 }, tolerance: 3e-3 },
+        KernelSource::Library => Sweeps { most: 20, tolerance: 3e-3 },
+    }
+}
+
+/// The same after a search, which has left the sites close.
+fn sweeps_after_search(source: KernelSource, posterior: &Posterior) -> Sweeps {
+    let usual = sweeps(source, posterior);
+    if source == KernelSource::User || is_quick(posterior) {
+        usual
+    } else {
+        Sweeps { most: 1, ..usual }
     }
 }
 
@@ -62,10 +76,10 @@ impl<'a> Approximation<'a> {
         backend: &'a Backend,
     ) -> Result<Self> {
         observation.check(&data, 0)?;
-        data.sites = first_sites(&observation, &data)?;
         let outcome = observation.response.outcome;
         let mut of_sites = choices.model(Constant::new(1.0).into());
         of_sites.observation.response.transform = observation.response.transform;
+        data.sites = first_sites(&observation, of_sites.mean, &data)?;
         let choices = Choices {
             likelihood: Some(outcome.map_or(Likelihood::Normal, Outcome::likelihood)),
             mean: choices
@@ -107,7 +121,11 @@ impl<'a> Approximation<'a> {
         Ok(posterior.log_likelihood())
     }
 
-    fn conclude(&self, of_sites: &Model) -> Result<Posterior> {
+    fn conclude(
+        &self,
+        of_sites: &Model,
+        sweeps: fn(KernelSource, &Posterior) -> Sweeps,
+    ) -> Result<Posterior> {
         let posterior = self.posterior(of_sites, self.backend)?;
         let sweeps = sweeps(self.source, &posterior);
         posterior.propagated(sweeps, Stage::Build)
@@ -238,7 +256,7 @@ pub fn fit(
     let Candidate { approximation, of_sites, record, .. } =
         best.ok_or(Error::NotComputable { what: "the evidence" })?;
     search.workspace = Workspace::default();
-    let mut posterior = approximation.conclude(&of_sites)?;
+    let mut posterior = approximation.conclude(&of_sites, sweeps_after_search)?;
     if choices.source() == KernelSource::Library && observation.response.outcome.is_none() {
         let parameters = of_sites.kernel.theta().len() as f64;
         posterior.model.observation.response.tails.scale = inflation(parameters, data.len() as f64);
@@ -270,5 +288,5 @@ pub fn condition(
         of_sites
     });
     let Hypothesis { model, .. } = conditioning::hypothesis(&mut held, earlier.as_ref())?;
-    approximation.conclude(&model)
+    approximation.conclude(&model, sweeps)
 }

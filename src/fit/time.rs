@@ -7,7 +7,7 @@ use super::scales::InputScales;
 use crate::data::column;
 use crate::numerics::statistics::{gaps, mean};
 
-/// Gaps up to this many times the shortest are one step, as the months are.
+/// Gaps within this factor of a short one are one step, as the months are.
 const STEP_LEEWAY: f64 = 1.15;
 /// Of the gaps in a column that is evenly stepped, at least this share is one step.
 const LEAST_SHARE_OF_STEPS: f64 = 0.25;
@@ -40,9 +40,16 @@ impl Time {
         let rises = |j: usize| column(x, j).is_sorted_by(|a, b| a < b);
         let mut series = Vec::from_iter(varying.clone().filter_map(along));
         series.retain(|it| it.may_be_series);
-        // Every column of a Latin hypercube is evenly stepped, and none is time.
-        if series.len() > 1 {
-            series.retain(|it| rises(it.column));
+        // Every column of a Latin hypercube is evenly stepped, and none is time. Two clocks agree.
+        if let [first, others @ ..] = &series[..]
+            && !others.is_empty()
+        {
+            let mut rows = Vec::from_iter(0..x.nrows());
+            rows.sort_unstable_by(|&a, &b| x[(a, first.column)].total_cmp(&x[(b, first.column)]));
+            let follows = |it: &Self| rows.iter().map(|&row| x[(row, it.column)]).is_sorted();
+            if !others.iter().all(follows) {
+                series.retain(|it| rises(it.column));
+            }
         }
         let other = || varying.clone().find(|&j| inputs.varying == 1 || rises(j)).and_then(along);
         series.into_iter().next().or_else(other)
@@ -50,13 +57,15 @@ impl Time {
 
     fn along(x: &DMatrix<f64>, j: usize, inputs: &InputScales, choices: &Choices) -> Option<Self> {
         let (scale, times) = (inputs.columns[j]?, x.column(j));
-        let gaps = gaps(column(x, j));
-        let shortest = gaps.iter().copied().reduce(f64::min)?;
-        let steps =
-            Vec::from_iter(gaps.iter().copied().filter(|gap| *gap < STEP_LEEWAY * shortest));
+        let mut gaps = gaps(column(x, j));
+        // A stray row between two steps must not set the step.
+        let place = gaps.len().checked_sub(1)? / 8;
+        let short = *gaps.select_nth_unstable_by(place, f64::total_cmp).1;
+        let is_step = |gap: &f64| (short / STEP_LEEWAY..STEP_LEEWAY * short).contains(gap);
+        let steps = Vec::from_iter(gaps.iter().copied().filter(is_step));
         let is_even = steps.len() as f64 >= LEAST_SHARE_OF_STEPS * gaps.len() as f64;
         let (step, first) = (if is_even { mean(&steps) } else { scale.gap }, times.min());
-        let (extent, labels) = (times.max() - first, Vec::new());
+        let (extent, labels) = (times.max() - first, Vec::from_iter(choices.outputs));
         let time = Self { column: j, step, first, extent, labels, is_even, may_be_series: false };
         let is_long = is_even && gaps.len() + 1 >= FEWEST_TIMES;
         if gaps.len() + 1 == x.nrows() || !(is_long || choices.time.is_some()) {

@@ -55,7 +55,7 @@ mod trend;
 mod warp;
 mod white;
 
-pub(crate) use basis::{BasisFunctions, Extent, Group, Shift, Slope, Table};
+pub(crate) use basis::{BasisFunctions, Extent, Group, Label, Shift, Slope, Table};
 pub(crate) use categorical::AXES;
 pub use categorical::Categorical;
 pub use check::check;

@@ -4,77 +4,104 @@ use nalgebra::DMatrix;
 
 use super::conditioned::Posterior;
 use super::problem::Problem;
-use crate::data::{Cause, column};
-use crate::kernel::{BasisFunctions, Group, Shift, Sum, fixed};
+use crate::data::{Cause, Dataset, column, groups};
+use crate::kernel::{BasisFunctions, Group, Label, Shift, Sum, Trend, expression, fixed};
 use crate::model::Model;
 use crate::numerics::statistics::{distinct_in_order, mean};
 
 /// Accidents are independent, so this many in a row seldom agree.
 const FEWEST_ROWS: usize = 3;
+/// Each makes the model slower. Further ones in a single update wait for the next fit.
+const MOST_LEVELS: usize = 32;
 
-/// Consecutive rows, and how far they lie from what was predicted for them.
+/// Consecutive rows of one series, and how far they lie from what was predicted for them.
 pub struct NewLevel {
     rows: Vec<usize>,
     height: f64,
+    /// That of their series, if there are several.
+    label: Option<Label>,
 }
 
 impl Posterior {
-    /// The last such run that reaches the rows from `first_new` on.
-    pub fn new_level(&self, first_new: usize) -> Option<NewLevel> {
-        let (data, range) = (self.data(), self.model.observation.trusted_range.as_ref()?);
-        let error = |row: usize| {
-            let discount = data.discount(row).filter(|it| it.cause != Cause::Code)?;
-            Some(self.model.transform().forward(data.y[row]) - discount.value)
+    /// The runs that reach the rows from `first_new` on.
+    pub fn new_levels(&self, first_new: usize) -> Vec<NewLevel> {
+        let (data, model) = (self.data(), &self.model);
+        let has_accidents = (first_new..data.len()).any(|row| data.discount(row).is_some());
+        let Some(range) = model.observation.trusted_range.as_ref().filter(|_| has_accidents) else {
+            return Vec::new();
         };
+        let error =
+            |row: usize| Some(model.transform().forward(data.y[row]) - data.discount(row)?.value);
         let agree = |&a: &usize, &b: &usize| {
             error(a).zip(error(b)).is_some_and(|(a, b)| (a - b).abs() <= range.end - range.start)
         };
-        let recent = Vec::from_iter(first_new.saturating_sub(FEWEST_ROWS - 1)..data.len());
         // One value that repeats is a code or a point mass.
         let is_level = |rows: &&[usize]| {
-            distinct_in_order(data.y.select_rows(*rows).as_slice()).len() >= FEWEST_ROWS
+            rows[rows.len() - 1] >= first_new
+                && distinct_in_order(data.y.select_rows(*rows).as_slice()).len() >= FEWEST_ROWS
         };
-        let rows = recent.chunk_by(agree).rfind(is_level)?.to_vec();
-        Some(NewLevel {
-            height: mean(&Vec::from_iter(rows.iter().filter_map(|&row| error(row)))),
-            rows,
-        })
-    }
-
-    /// The model that trusts values of that level.
-    pub fn model_with_range(&self, NewLevel { rows, .. }: &NewLevel) -> Model {
-        let mut model = self.model.clone();
-        let z = self.data().y.select_rows(rows).map(|y| model.transform().forward(y));
-        if let Some(range) = &mut model.observation.trusted_range {
-            *range = range.start.min(z.min())..range.end.max(z.max());
+        let of_series = series_column(model, data.x.ncols());
+        let series = match of_series {
+            Some(j) => groups(column(&data.x, j)),
+            None => vec![Vec::from_iter(0..data.len())],
+        };
+        let mut levels = Vec::new();
+        for mut rows in series {
+            rows.retain(|&row| data.discount(row).is_none_or(|it| it.cause != Cause::Code));
+            let earlier = rows.partition_point(|&row| row < first_new);
+            let runs = rows[earlier.saturating_sub(FEWEST_ROWS - 1)..].chunk_by(agree);
+            levels.extend(runs.filter(is_level).map(|rows| NewLevel {
+                rows: rows.to_vec(),
+                height: mean(&Vec::from_iter(rows.iter().filter_map(|&row| error(row)))),
+                label: of_series.map(|j| Label { column: j, value: data.x[(rows[0], j)] }),
+            }));
         }
-        model
+        levels.truncate(MOST_LEVELS);
+        levels
     }
 
-    /// The same with a shift, if along some column all the earlier rows come before the level's.
-    pub fn model_with_shift(&self, level: &NewLevel) -> Model {
-        let (mut model, x) = (self.model_with_range(level), &*self.data().x);
-        let labels = model.label_columns(x.ncols());
-        let mut numbers = (0..x.ncols()).filter(|j| !labels.contains(j));
-        if let Some(shift) = numbers.find_map(|j| shift_along(x, j, level.rows[0])) {
-            let term = Group::new(BasisFunctions::shift(shift), fixed(level.height.powi(2)));
-            model.kernel = Sum::new([model.kernel, term.into()]).into();
-        }
-        model
-    }
-
-    /// The posterior under one of those models, in which the level's rows count.
-    pub fn trusting(&self, level: &NewLevel, model: Model) -> Option<Self> {
+    /// The posterior under a model that has these levels, in which their rows count.
+    pub fn trusting(&self, levels: &[NewLevel], model: Model) -> Option<Self> {
         let mut data = self.data().clone();
-        level.rows.iter().for_each(|&row| data.discounts[row] = None);
+        levels.iter().flat_map(|it| &it.rows).for_each(|&row| data.discounts[row] = None);
         let problem = Problem::new(data, &model, self.backend.limit).ok()?;
         self.refactorized(model, problem).ok()
     }
 }
 
-fn shift_along(x: &DMatrix<f64>, j: usize, first: usize) -> Option<Shift> {
-    let (earlier, later) = column(x, j).split_at(first);
-    let before = earlier.iter().copied().reduce(f64::max)?;
-    let after = later.iter().copied().reduce(f64::min)?;
-    (before < after).then_some(Shift { column: j, before, after })
+/// The column that tells the series of a model apart, if it has several.
+fn series_column(model: &Model, columns: usize) -> Option<usize> {
+    let trends = expression::terms(&*model.kernel).into_iter().filter(|&term| Trend::is_in(term));
+    let mut labels = trends.flat_map(|term| expression::label_columns(term, columns));
+    model.mean.output_column().or_else(|| labels.next())
+}
+
+impl NewLevel {
+    /// Makes the model trust further values of this level.
+    pub fn widen_range(&self, model: &mut Model, data: &Dataset) {
+        let z = data.y.select_rows(&self.rows).map(|y| model.transform().forward(y));
+        if let Some(range) = &mut model.observation.trusted_range {
+            *range = range.start.min(z.min())..range.end.max(z.max());
+        }
+    }
+
+    /// Gives the model a shift, if along some column all the earlier rows come before this level's.
+    pub fn add_shift(&self, model: &mut Model, x: &DMatrix<f64>) {
+        let labels = model.label_columns(x.ncols());
+        let mut numbers = (0..x.ncols()).filter(|j| !labels.contains(j));
+        if let Some(shift) = numbers.find_map(|j| self.shift_along(x, j)) {
+            let term = Group::new(BasisFunctions::shift(shift), fixed(self.height.powi(2)));
+            let mut terms = expression::terms(&*model.kernel);
+            // It is part of the trend, which is the first term.
+            terms.insert(1, &term);
+            model.kernel = Sum::new(terms).into();
+        }
+    }
+
+    fn shift_along(&self, x: &DMatrix<f64>, j: usize) -> Option<Shift> {
+        let is_own = |&row: &usize| self.label.is_none_or(|it| x[(row, it.column)] == it.value);
+        let before = (0..self.rows[0]).filter(is_own).map(|row| x[(row, j)]).reduce(f64::max)?;
+        let after = self.rows.iter().map(|&row| x[(row, j)]).reduce(f64::min)?;
+        (before < after).then_some(Shift { column: j, before, after, label: self.label })
+    }
 }

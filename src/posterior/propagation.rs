@@ -9,7 +9,7 @@ use super::conditioned::Posterior;
 use crate::data::{Dataset, Site};
 use crate::error::{Error, Result, require_computed};
 use crate::kernel::Points;
-use crate::model::{Cavity, Observation, Outcome, Tilted, censored};
+use crate::model::{Cavity, Mean, Observation, Outcome, Tilted, censored};
 use crate::numerics::statistics::{deviation, mean, spread_subset};
 use crate::numerics::threads::{Threads, pieces};
 use crate::solver::{Covariance, Stage};
@@ -45,10 +45,10 @@ struct Rows<'a> {
 }
 
 /// Sites to start from, as if the function were independent from row to row.
-pub fn first_sites(observation: &Observation, data: &Dataset) -> Result<Vec<Site>> {
+pub fn first_sites(observation: &Observation, mean: Mean, data: &Dataset) -> Result<Vec<Site>> {
     let rows = Rows { observation, data };
-    let (counted, cavity) = (data.rows_except(data.discounted_rows()), rows.of_any_row()?);
-    rows.require_both_sides(&counted)?;
+    let cavity = rows.of_any_row()?;
+    rows.require_bounded(mean)?;
     let sites =
         Vec::from_iter((0..data.len()).map(|row| rows.site(row, cavity, rows.tilted(row, cavity))));
     require_computed("a site", &Vec::from_iter(sites.iter().map(|it| it.value + it.variance)))?;
@@ -81,7 +81,17 @@ impl Rows<'_> {
         Ok(Cavity { mean: mean(&ends), variance })
     }
 
-    /// The mean has no prior, so rows that all push it one way would push it without end.
+    /// An estimated mean has no prior, so rows that all push it one way would push it without end.
+    fn require_bounded(&self, mean: Mean) -> Result<()> {
+        if matches!(mean, Mean::Zero | Mean::Fixed(_)) {
+            return Ok(());
+        }
+        self.data.groups(mean.output_column()).into_iter().try_for_each(|mut rows| {
+            rows.retain(|&row| self.data.discount(row).is_none());
+            self.require_both_sides(&rows)
+        })
+    }
+
     fn require_both_sides(&self, rows: &[usize]) -> Result<()> {
         let Self { observation, data } = *self;
         let all = |is: &dyn Fn(usize) -> bool| rows.iter().all(|&row| is(row));
@@ -201,8 +211,7 @@ impl Posterior {
     /// The posterior whose sites have converged, at the same θ. It must have sites to start from.
     pub fn propagated(mut self, sweeps: Sweeps, stage: Stage) -> Result<Self> {
         let data = self.data();
-        Rows { observation: &self.model.observation, data }
-            .require_both_sides(&data.rows_except(data.discounted_rows()))?;
+        Rows { observation: &self.model.observation, data }.require_bounded(self.model.mean)?;
         let (mut damping, mut last_change) = (DAMPING, f64::INFINITY);
         for _ in 0..sweeps.most {
             let (cavities, mut model, mut data) =

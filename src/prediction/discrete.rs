@@ -6,6 +6,9 @@ use crate::model::{Outcome, normal_score};
 
 /// Whole numbers beyond this are not all floating-point numbers.
 const LARGEST: f64 = 9e15;
+/// The logarithm of a rate has at most this deviation and this mean.
+const WIDEST_LOG_RATE: f64 = 6.0;
+const LARGEST_LOG_RATE: f64 = 100.0;
 
 #[derive(Clone, Copy)]
 pub struct Discrete {
@@ -15,7 +18,15 @@ pub struct Discrete {
 
 impl Distribution<'_> {
     pub fn discrete(self) -> Option<Discrete> {
-        Some(Discrete { outcome: self.response.outcome?, point: self.point })
+        let (outcome, mut point) = (self.response.outcome?, self.point);
+        if outcome.size().is_some() {
+            // Far from the data, slopes make f so vague that the moments of eᶠ would overflow.
+            let factor = (WIDEST_LOG_RATE / point.as_cavity().variance.sqrt()).min(1.0);
+            point.location = (factor * point.location).min(LARGEST_LOG_RATE);
+            point.variance.signal *= factor * factor;
+            point.variance.noise *= factor * factor;
+        }
+        Some(Discrete { outcome, point })
     }
 }
 

@@ -87,10 +87,11 @@ impl QueryGradient {
     }
 }
 
-/// How the noise and the probability of a rare value change with the query, by central differences.
+/// How the noise, the exposure and the probability of a rare value change with the query, by central differences.
 pub struct PointSlopes {
     noise: Vec<f64>,
     share: Vec<f64>,
+    exposure: Vec<f64>,
 }
 
 impl PointSlopes {
@@ -100,7 +101,10 @@ impl PointSlopes {
         let (x, model) = (&posterior.data().x, &posterior.model);
         let (sample, labels) =
             (x.select_rows(&spread_indices(x.nrows(), SAMPLE)), model.label_columns(point.len()));
-        let mut slopes = Self { noise: vec![0.0; point.len()], share: vec![0.0; point.len()] };
+        let exposure =
+            (0..point.len()).map(|j| f64::from(model.observation.exposure == Some(j))).collect();
+        let mut slopes =
+            Self { noise: vec![0.0; point.len()], share: vec![0.0; point.len()], exposure };
         for j in (0..point.len()).filter(|j| !labels.contains(j)) {
             let mut ends = DMatrix::from_fn(2, point.len(), |_, k| point[k]);
             let step = 1e-6 * deviation(sample.column(j).as_slice());
@@ -148,6 +152,7 @@ impl PointSlopes {
         add(signal, STEP * variance.signal, |it| &mut it.variance.signal);
         add(&self.noise, STEP * variance.noise, |it| &mut it.variance.noise);
         add(&self.share, STEP * share, |it| &mut it.share);
+        add(&self.exposure, STEP * at.point.exposure, |it| &mut it.exposure);
         gradient
     }
 }

@@ -90,7 +90,12 @@ fn names(terms: &[&dyn Kernel]) -> Vec<Option<String>> {
         let (functions, seasons) = (Group::of(term).map(Group::functions), Season::all_in(term));
         names.push(match (functions, &seasons[..]) {
             (Some(functions), _) if functions.are_harmonics() => names.last().cloned().flatten(),
-            (Some(functions), _) if functions.columns() != [time] => Some("effects".to_owned()),
+            (Some(functions), _)
+                if functions.columns().first() != Some(&time)
+                    || (functions.columns().len() > 1 && functions.as_shift().is_none()) =>
+            {
+                Some("effects".to_owned())
+            }
             _ if term.uniform_value() == Some(0.0) => Some("noise".to_owned()),
             (None, [season]) if !Trend::is_in(term) => {
                 Some(format!("season {}", Number(season.period.value())))

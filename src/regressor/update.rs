@@ -5,7 +5,8 @@ use nalgebra::DMatrix;
 use super::fitted::GaussianProcessRegressor;
 use crate::data::{AsRows, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
-use crate::fit::{Fitted, KernelSource, Task, fit_all, sweeps};
+use crate::fit::{Fitted, KernelSource, Task, condition_all, fit_all, sweeps};
+use crate::fit::{discount_codes, largest_ordinary};
 use crate::posterior::Posterior;
 use crate::solver::Stage;
 
@@ -59,45 +60,69 @@ impl GaussianProcessRegressor {
         self.first().require_valid((&x).into())?;
         let first_new = self.x().nrows();
         let more = Dataset { limits, ..Dataset::new(x, y, noise.as_ref())? };
+        let has_sites = self.posteriors().any(|posterior| !posterior.data().sites.is_empty());
+        if has_sites || !more.limits.is_empty() {
+            return self.append_with_sites(&more);
+        }
         let check = |(target, posterior): (usize, &Posterior)| {
             posterior.check_more(&more.targets(target, 1))
         };
         let checked = self.posteriors().enumerate().try_for_each(check);
         if let Err(error) = checked {
-            // What the user named is a promise about y. What the fit recognised is only a finding.
-            let is_named = self.choices.has_whole_numbers();
-            return if is_named { Err(error) } else { self.fit_with(&more) };
-        }
-        if self.posteriors().any(|posterior| !posterior.data().sites.is_empty()) {
-            return self.append_with_sites(&more);
+            return self.choose_again(error, self.joined(&more));
         }
         self.append(&more)?;
         self.trust_new_levels(first_new);
         Ok(())
     }
 
-    /// Fits a new model to the present rows and these.
-    fn fit_with(&mut self, more: &Dataset) -> Result<()> {
-        let mut data = Dataset {
-            y: self.y().clone(),
-            discounts: Vec::new(),
-            sites: Vec::new(),
-            ..self.first().data().clone()
-        };
+    /// The rows of all the targets, without what the fit made of them.
+    fn rows(&self) -> Dataset {
+        let data = self.first().data().clone();
+        Dataset { y: self.y().clone(), discounts: Vec::new(), sites: Vec::new(), ..data }
+    }
+
+    fn joined(&self, more: &Dataset) -> Dataset {
+        let mut data = self.rows();
         data.append(more);
-        self.replace_parts(data.len(), |model| fit_all(Task::all(&model.choices, data)?, None))
+        data
+    }
+
+    /// Builds a new model of rows that the present one has refused with this error.
+    fn choose_again(&mut self, error: Error, data: Dataset) -> Result<()> {
+        // What the user named is a promise about y. What the fit recognised is only a finding.
+        if self.choices.has_whole_numbers() {
+            return Err(error);
+        }
+        self.replace_parts(data.len(), |model| {
+            let tasks = Task::all(&model.choices, data)?;
+            if model.choices.source() == KernelSource::Library {
+                return fit_all(tasks, None);
+            }
+            let held = tasks.into_iter().zip(model.parts.iter().cycle());
+            condition_all(
+                held.map(|(task, it)| task.starting_from(Some(&it.posterior.model))).collect(),
+            )
+        })
     }
 
     fn append_with_sites(&mut self, more: &Dataset) -> Result<()> {
-        if more.noise.is_some() {
-            let reason = "known noise suits neither whole numbers nor censored values".to_owned();
-            return Err(Error::ConflictingSettings { reason });
-        }
-        let prepared = Vec::from_iter(self.posteriors().enumerate().map(|(target, posterior)| {
-            let mut more = posterior.screened(&more.targets(target, 1)).into_owned();
+        let prepare = |(target, posterior): (usize, &Posterior)| {
+            let mut more = more.targets(target, 1);
+            if posterior.data().sites.is_empty() {
+                more = posterior.screened(&more).into_owned();
+            } else {
+                discount_codes(&self.choices, &mut more, largest_ordinary(posterior.data()));
+            }
+            posterior.check_more(&more)?;
             posterior.add_sites(&mut more);
-            more
-        }));
+            Ok(more)
+        };
+        let prepared: Result<Vec<_>> = self.posteriors().enumerate().map(prepare).collect();
+        let prepared = match prepared {
+            Ok(prepared) => prepared,
+            Err(error) => return self.choose_again(error, self.joined(more)),
+        };
         self.replace_parts(self.x().nrows() + more.len(), |model| {
             let add = |(part, more): (&Fitted, &Dataset)| {
                 Ok(changed(
@@ -122,13 +147,19 @@ impl GaussianProcessRegressor {
     /// Where that fails, the rows stay discounted until the next fit.
     fn trust_new_levels(&mut self, first_new: usize) {
         for Fitted { posterior, .. } in &mut self.parts {
-            let Some(level) = posterior.new_level(first_new) else { continue };
-            let model = match self.choices.source() {
-                KernelSource::Library => posterior.model_with_shift(&level),
-                KernelSource::User => posterior.model_with_range(&level),
-            };
+            let levels = posterior.new_levels(first_new);
+            if levels.is_empty() {
+                continue;
+            }
+            let mut model = posterior.model.clone();
+            for level in &levels {
+                level.widen_range(&mut model, posterior.data());
+                if self.choices.source() == KernelSource::Library {
+                    level.add_shift(&mut model, &posterior.data().x);
+                }
+            }
             posterior.make_room(posterior.data().len());
-            match posterior.trusting(&level, model) {
+            match posterior.trusting(&levels, model) {
                 Some(trusting) => *posterior = trusting,
                 None => posterior.restore_factor(),
             }
@@ -168,12 +199,18 @@ impl GaussianProcessRegressor {
         rows.iter().try_for_each(|&row| require_index("row", row, self.x().nrows()))?;
         let kept = self.first().data().rows_except(rows.iter().copied());
         let removed = self.x().nrows() - kept.len();
-        self.replace_parts(kept.len(), |model| {
+        let result = self.replace_parts(kept.len(), |model| {
             let remove = |part: &Fitted| {
                 Ok(changed(part, model.propagated(part.posterior.keeping(&kept)?)?, removed))
             };
             model.parts.iter().map(remove).collect()
-        })
+        });
+        match result {
+            Err(error @ Error::OneSided { .. }) => {
+                self.choose_again(error, self.rows().select(&kept))
+            }
+            other => other,
+        }
     }
 
     /// Fits the hyperparameters to the present data.

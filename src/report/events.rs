@@ -17,14 +17,20 @@ pub fn sentences(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
 /// A sentence for each step in the level.
 pub fn shifts(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
     let sentence = |(index, term)| {
-        let Shift { column, before, after } = Group::of(term)?.functions().as_shift()?;
+        let Shift { column, before, after, label } = Group::of(term)?.functions().as_shift()?;
         let mut beyond = point(&posterior.data().x, 0);
         beyond[column] = after;
+        label.inspect(|it| beyond[it.column] = it.value);
         let height =
             posterior.predict(Component::Term(index), Points::single(&beyond), Covariance::None);
         let [height, before, after] = [height.means[(0, 0)], before, after].map(Number);
         let name = names.describe(column);
-        Some(format!("The level shifts by {height} where {name} goes from {before} to {after}."))
+        let series = label.map_or_else(String::new, |it| {
+            format!(" and {} is {}", names.describe(it.column), Number(it.value))
+        });
+        Some(format!(
+            "The level shifts by {height} where {name} goes from {before} to {after}{series}."
+        ))
     };
     expression::terms(&*posterior.model.kernel)
         .into_iter()

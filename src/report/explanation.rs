@@ -63,7 +63,7 @@ fn kind_of_outcome(posterior: &Posterior) -> Option<String> {
         Some(Outcome::NegativeBinomial { size }) => format!("The values are counts, with a negative binomial distribution of size {}. {of_counts}", Number(size)),
         None if censored > 0 => format!("Of the values, {censored} are censored. Predictions are of the uncensored value."),
         None if response.is_amount && !data.sites.is_empty() => "The values are amounts that are often 0, which stands for any value that would be negative.".to_owned(),
-        None if response.is_amount => "The values are amounts, so no prediction is negative.".to_owned(),
+        None if response.is_amount => "No value is negative and some are near 0, so no prediction is negative.".to_owned(),
         None => return None,
     })
 }

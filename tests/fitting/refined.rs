@@ -277,7 +277,7 @@ fn the_choices_survive_saving() {
 fn units_never_matter_and_copies_of_an_outlier_go_together() {
     let (x, y) = messy();
     let plain = GaussianProcessRegressor::fit(&x, &y).unwrap().predict(&QUERIES).unwrap();
-    let moved = |x: &f64| 1e6 - 50.0 * x;
+    let moved = |x: &f64| 1e6 + 50.0 * x;
     let gp = GaussianProcessRegressor::fit(&map(&x, moved), &map(&y, |y| 1e-7 * y)).unwrap();
     let found: DVector<f64> =
         gp.predict(&map(&QUERIES, moved)).unwrap().quantile(0.9).unwrap() * 1e7;

@@ -87,8 +87,8 @@ fn a_search_starts_from_the_lengths_of_a_refined_model() {
     for (x, y) in [series(60, 0.2, |x, _| x.sin()), skewed()] {
         let gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
         assert!(gp.to_builder().fit(&x, &y).is_ok_and(|again| {
-            let first = &again.runs()[0].trajectory().evaluations()[0];
-            (first.values()[1].ln() - gp.kernel().theta()[1]).abs() < 1e-12
+            let mut firsts = again.runs().iter().map(|run| &run.trajectory().evaluations()[0]);
+            firsts.any(|first| (first.values()[1].ln() - gp.kernel().theta()[1]).abs() < 1e-12)
         }));
         assert!(gp.trajectory().refinement().is_some());
     }

@@ -18,10 +18,21 @@ use crate::runner::{accepted, assert_finite, run};
 
 const LARGE: usize = 200;
 
+fn default_model(dice: &mut Dice, columns: usize) -> Builder<'static> {
+    let mut builder = GaussianProcessRegressor::automatic();
+    if dice.chance(0.2) {
+        builder = builder.time(dice.count_to(columns).wrapping_sub(1));
+    }
+    if dice.chance(0.2) {
+        builder = builder.seasons(&Vec::from_iter((0..dice.below(3)).map(|_| dice.number().abs())));
+    }
+    builder
+}
+
 fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
     let mut builder = match x.nrows() {
         LARGE.. => GaussianProcessRegressor::builder(smooth_kernel(dice, x.ncols())),
-        _ if dice.chance(0.15) => GaussianProcessRegressor::automatic(),
+        _ if dice.chance(0.15) => default_model(dice, x.ncols()),
         _ => GaussianProcessRegressor::builder(kernel(dice, x.ncols())),
     };
     let fixed = Mean::Fixed(dice.number());
@@ -53,12 +64,6 @@ fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
     }
     if dice.chance(0.05) {
         builder = builder.outputs(dice.count_to(x.ncols()).wrapping_sub(1));
-    }
-    if dice.chance(0.05) {
-        builder = builder.time(dice.count_to(x.ncols()).wrapping_sub(1));
-    }
-    if dice.chance(0.05) {
-        builder = builder.seasons(&Vec::from_iter((0..dice.below(3)).map(|_| dice.number())));
     }
     if dice.invalid() {
         builder = builder.memory_limit(dice.pick(&[0, 1, 500, 2000, 100_000, u64::MAX]));

@@ -19,7 +19,12 @@ fn censored_values_tell_of_the_uncensored_function() {
     let [lower, upper] = [0, 1].map(|end| Vec::from_iter(table.y.iter().map(|&y| limits(y)[end])));
     let gp = GaussianProcessRegressor::fit(&table.x, &Censored::between(&lower, &upper)).unwrap();
     assert_mentions(chosen(&gp), &["censored"]);
-    assert_near(&chosen(&gp), gp.predict_one(&[0.26]).unwrap().mean(), 3.0, 0.4);
+    // Nearly every value at the peak is known only to be above 2.
+    let peak = gp.predict_one(&[0.26]).unwrap().latent_interval(0.95).unwrap();
+    assert!(
+        2.3 < peak.lower && peak.lower < 3.0 && 3.0 < peak.upper && peak.upper < 4.5,
+        "{peak:?}"
+    );
     assert_near(&chosen(&gp), noise_deviation(&gp, &[0.5]), 1.0, 0.15);
 }
 

@@ -26,7 +26,8 @@ fn the_default_fit_gives_zeros_and_ones_their_probability() {
         let errors =
             test.y.iter().zip(prediction.mean()).map(|(truth, found)| (truth - found).powi(2));
         let rmse = mean(errors).sqrt();
-        assert!(rmse < 1.4 / (rows as f64).sqrt(), "{rmse} of {rows} rows: {}", gp.report());
+        // Estimating p coefficients costs about √(p/4n), and this function takes about 16.
+        assert!(rmse < 2.0 / (rows as f64).sqrt(), "{rmse} of {rows} rows: {}", gp.report());
         let is_covered =
             |(i, truth): (usize, &f64)| f64::from((band.lower[i]..=band.upper[i]).contains(truth));
         assert!(mean(test.y.iter().enumerate().map(is_covered)) > 0.85, "{}", gp.report());
@@ -53,7 +54,7 @@ fn a_single_class_is_an_error_that_says_so() {
     let x = [1.0, 2.0, 3.0];
     assert_mentions(
         GaussianProcessClassifier::fit(&x, &["a"; 3]).unwrap_err().to_string(),
-        &["classes", "1"],
+        &["classes", "is 1"],
     );
     let builder = GaussianProcessRegressor::automatic().likelihood(Likelihood::Bernoulli);
     assert_mentions(builder.fit(&x, &[0.0; 3]).unwrap_err().to_string(), &["every y is 0"]);

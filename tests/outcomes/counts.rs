@@ -25,7 +25,8 @@ fn the_default_fit_recognises_counts_and_how_much_they_vary() {
     let prediction = gp.predict(&test.x).unwrap();
     let error =
         mean(test.x.iter().zip(prediction.mean()).map(|(x, found)| (found / rate(x)).ln().abs()));
-    assert!(error < 0.12, "{error} {}", gp.report());
+    // The logarithm of a row has a variance of about 1.3, so ten coefficients leave √(13/500).
+    assert!(error < 0.16, "{error} {}", gp.report());
     let band = prediction.observation_interval(0.9).unwrap();
     assert!(
         band.lower.iter().chain(&band.upper).all(|limit| limit.fract() == 0.0 && *limit >= 0.0)
@@ -136,4 +137,54 @@ fn a_value_of_another_kind_is_a_new_choice_unless_the_kind_was_named() {
         &["row 60", "whole number"],
     );
     assert_eq!(named.y().len(), 60);
+}
+
+fn small_counts() -> Table {
+    Random::new(0).table(100, 2, |x, random| poisson(rate(x), random))
+}
+
+#[test]
+fn ratings_that_vary_as_much_as_counts_stay_within_their_scale() {
+    let rating =
+        |x: &[f64], random: &mut Random| (4.0 + 2.0 * x[0] + 1.9 * random.normal()).round();
+    let gp = Random::new(0).table(1500, 1, |x, random| rating(x, random).clamp(0.0, 10.0)).fit();
+    assert_eq!(gp.likelihood(), Likelihood::Normal);
+    assert!(gp.predict_one(&[0.5]).unwrap().observation_interval(0.95).unwrap().upper < 9.5);
+    assert_eq!(small_counts().fit().likelihood(), Likelihood::NegativeBinomial);
+}
+
+#[test]
+fn a_count_far_from_the_data_is_finite() {
+    let far = small_counts().fit().predict(&[[1e3, 0.5], [-1e9, 1e9]]).unwrap();
+    assert!(far.mean().iter().chain(far.observation_std().iter()).all(|it| it.is_finite()));
+    assert!(far.latent_interval(0.95).unwrap().upper.max().is_finite());
+}
+
+#[test]
+fn a_recognised_kind_gives_way_to_other_data_and_settings() {
+    let (table, mut gp) = (small_counts(), small_counts().fit());
+    let real = Vec::from_iter(table.y.iter().map(|y| y - 0.5));
+    let noise = vec![0.1; real.len()];
+    for other in [
+        gp.to_builder().condition(&table.x, &real),
+        gp.to_builder().known_noise(&noise).condition(&table.x, &table.y),
+    ] {
+        assert_eq!(other.unwrap().likelihood(), Likelihood::Normal);
+    }
+    gp.add_observations(&[[0.5, 0.5], [0.2, 0.2]], &[9999.0, -9999.0]).unwrap();
+    assert_eq!((gp.likelihood(), gp.outliers()), (Likelihood::NegativeBinomial, vec![100, 101]));
+
+    let mut rare =
+        GaussianProcessRegressor::fit(&[0.0, 1.0, 2.0, 3.0], &[0.0, 0.0, 1.0, 0.0]).unwrap();
+    rare.remove_observations(&[2]).unwrap();
+    assert_near("the mean", rare.predict_one(&[2.0]).unwrap().mean(), 0.0, 1e-9);
+}
+
+#[test]
+fn the_mean_rises_with_the_exposure_at_its_rate() {
+    let (x, y) = ([[0.0, 10.0], [1.0, 20.0], [2.0, 40.0]], [4.0, 11.0, 19.0]);
+    let builder = GaussianProcessRegressor::automatic().likelihood(Likelihood::Poisson);
+    let gp = builder.exposure(1).fit(&x, &y).unwrap();
+    let slope = gp.predict_gradient(&[1.0, 5.0]).unwrap().mean()[1];
+    assert_near("the slope", slope, gp.predict_one(&[1.0, 5.0]).unwrap().mean() / 5.0, 1e-6);
 }

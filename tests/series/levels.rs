@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use crate::common::{assert_mentions, assert_near};
-use crate::data::{Random, chosen, covers, mean};
+use crate::data::{Random, Table, chosen, covers, mean};
 use crate::{forecast_rmse, periods, series};
 
 #[test]
@@ -88,4 +88,47 @@ fn a_step_along_any_column_is_sharp_and_discounts_no_row() {
         assert_eq!(gp.outliers(), [0; 0], "{}", chosen(&gp));
         assert!(random.observe(points, |x, _| truth(x)).rmse(&gp) < 0.06, "{}", gp.report());
     }
+}
+
+/// Three stores on these days. From day 60 on, the second sells this much more.
+fn stores(days: std::ops::Range<u32>, jump: f64) -> Table {
+    let x = days
+        .clone()
+        .flat_map(|day| (0..3).map(move |store| vec![f64::from(day), f64::from(store)]));
+    Random::new(days.start.into()).observe(x.collect(), |x, random| {
+        10.0 * x[1] + jump * f64::from(x[1] == 1.0 && x[0] >= 60.0) + random.normal()
+    })
+}
+
+#[test]
+fn one_series_of_several_may_shift_alone() {
+    let (mut updated, more) = (stores(0..60, 0.0).fit_with_levels(&[1]), stores(60..66, 1000.0));
+    updated.add_observations(&more.x, &more.y).unwrap();
+    for (gp, jump) in [(updated, 1000.0), (stores(0..66, 15.0).fit_with_levels(&[1]), 15.0)] {
+        assert_mentions(chosen(&gp), &["shifts by", "column 1 is 1"]);
+        for (store, level) in [(0.0, 0.0), (1.0, 10.0 + jump), (2.0, 20.0)] {
+            assert_near(&chosen(&gp), gp.predict_one(&[70.0, store]).unwrap().mean(), level, 1.5);
+        }
+    }
+}
+
+#[test]
+fn a_code_within_a_new_level_does_not_split_it() {
+    let mut table = series(140, 0, 1.0, |t| 50.0 + 100.0 * f64::from(t >= 80.0));
+    table.y[110] = -9999.0;
+    let mut gp =
+        gaussian_process::GaussianProcessRegressor::fit(&table.x[..80], &table.y[..80]).unwrap();
+    gp.add_observations(&table.x[80..], &table.y[80..]).unwrap();
+    assert_eq!(gp.outliers(), [110]);
+    assert_near("the level", gp.predict_one(&[90.0]).unwrap().mean(), 150.0, 1.0);
+}
+
+#[test]
+fn a_refit_finds_a_shift_among_the_new_rows() {
+    let table = series(510, 0, 1.0, |t| 50.0 + 6.0 * f64::from(t >= 500.0));
+    let mut gp =
+        gaussian_process::GaussianProcessRegressor::fit(&table.x[..500], &table.y[..500]).unwrap();
+    gp.add_observations(&table.x[500..], &table.y[500..]).unwrap();
+    gp.refit().unwrap();
+    assert_near(&chosen(&gp), gp.predict_one(&[520.0]).unwrap().mean(), 56.0, 1.0);
 }

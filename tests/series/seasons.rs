@@ -109,3 +109,33 @@ fn several_stores_share_a_week_and_keep_their_own_levels() {
         }
     }
 }
+
+#[test]
+fn time_is_found_beside_a_stray_row_or_a_second_clock() {
+    let truth = |t: f64| 0.1 * t + [0.0, 5.0, 1.0, 0.0, -3.0, 2.0, 8.0][t as usize % 7];
+    let (mut stray, mut two) = (series(100, 0, 0.3, truth), series(100, 0, 0.3, truth));
+    stray.x.push(vec![49.5]);
+    stray.y.push(0.5 * (truth(49.0) + truth(50.0)));
+    two.x.iter_mut().for_each(|row| row.push(row[0] + 1000.0));
+    two.x.reverse();
+    two.y.reverse();
+    for table in [stray, two] {
+        assert_eq!(periods(&table.fit()), [7.0]);
+    }
+}
+
+#[test]
+fn a_named_year_has_any_shape_on_uneven_quarters() {
+    let days = (0..44u32).map(|q| {
+        f64::from(365 * (q / 4) + (q / 4).div_ceil(4) + [0, 90, 181, 273][q as usize % 4])
+    });
+    let (x, y) = (Vec::from_iter(days), series(44, 0, 0.1, |q| 5.0 * (q % 2.0)).y);
+    let builder = gaussian_process::GaussianProcessRegressor::automatic;
+    let gp = builder().seasons(&[365.25]).fit(&x[1..40], &y[1..40]).unwrap();
+    assert!(gp.predict(&x[40..]).unwrap().score(&y[40..]).unwrap().rmse < 0.4, "{}", gp.report());
+
+    let other = gp.to_builder().seasons(&[730.5]).condition(&x, &y).unwrap();
+    assert_eq!(periods(&other), [730.5]);
+    let steps = Vec::from_iter((0..44).map(f64::from));
+    assert!(builder().seasons(&[1.0]).fit(&steps, &y).is_ok());
+}

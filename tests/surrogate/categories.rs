@@ -73,7 +73,8 @@ fn the_numbering_of_levels_does_not_matter() {
     let renumbered = map(&x, |&[x, level]| [x, [7.0, -2.5, 1e6, 0.0, 3.0, 1e-3][level as usize]]);
     let [first, second] = [x, renumbered].map(|x| fit(&x, &y).unwrap().predict(&x).unwrap());
     assert!((first.mean() - second.mean()).amax() < 1e-9);
-    assert!((first.latent_std() - second.latent_std()).amax() < 1e-9);
+    let difference = (first.latent_std() - second.latent_std()).amax();
+    assert!(difference < 1e-9, "{difference}");
 }
 
 #[test]

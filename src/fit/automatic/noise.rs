@@ -92,7 +92,11 @@ pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
         score(
             &residual,
             value,
-            if context.data().noise.is_some() { NORMAL_FREEDOM } else { FREEDOM },
+            if context.data().noise.is_some() && context.choices.robust == Some(false) {
+                NORMAL_FREEDOM
+            } else {
+                FREEDOM
+            },
         )
     };
     let (rows, old) =

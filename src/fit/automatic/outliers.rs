@@ -184,7 +184,8 @@ pub fn revised(
         let mut new = without(&surprising(context, &rows, &trusted), present);
         // The latest value of a series may be the first of a new level.
         let is_gross = is_gross(context, &without(&trusted, &new));
-        new.retain(|row| may_add(row) && (!is_latest(context, *row) || is_gross(row)));
+        let latest = latest_rows(context);
+        new.retain(|row| may_add(row) && (!has(&latest, *row) || is_gross(row)));
         let exact = exact_and_outside(data.y.as_slice(), &old, &trusted);
         let error = |row: usize| context.residuals.all[row].standardized().abs();
         let suspects = union(&new, &worst(without(&old, &exact), rows.len(), error));
@@ -195,11 +196,11 @@ pub fn revised(
     suspects
 }
 
-fn is_latest(context: Context<'_>, row: usize) -> bool {
+fn latest_rows(context: Context<'_>) -> Vec<usize> {
     let (kernel, x) = (&*context.model().kernel, &context.data().x);
-    time_column(kernel).is_some_and(|j| {
-        Trend::is_in(kernel) && x.column(j).iter().all(|time| *time <= x[(row, j)])
-    })
+    let Some(j) = time_column(kernel).filter(|_| Trend::is_in(kernel)) else { return Vec::new() };
+    let latest = x.column(j).max();
+    (0..x.nrows()).filter(|&row| x[(row, j)] == latest).collect()
 }
 
 /// Outliers inflate the fitted noise and shift the mean, so these rows are judged by the typical error.

@@ -102,8 +102,8 @@ fn as_function(fitter: &Fitter<'_, '_, '_>, function: &Recipe, series: &Recipe) 
         }
         function
     };
-    let of_rows =
-        if fitter.data.x.ncols() > 1 { PRICE_PER_ROW * fitter.data.len() as f64 } else { 0.0 };
+    let has_others = fitter.inputs.varying > 1 || !fitter.choices.categorical.is_empty();
+    let of_rows = if has_others { PRICE_PER_ROW * fitter.data.len() as f64 } else { 0.0 };
     Alternative {
         starts: LENGTHS.map(start).into(),
         price: PRICE_OF_FUNCTION + FEW_ROWS / fitter.data.len() as f64 + of_rows,

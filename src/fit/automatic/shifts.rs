@@ -7,12 +7,12 @@ use faer::Mat;
 
 use super::context::Context;
 use super::structure::Alternative;
-use crate::data::column;
+use crate::data::{column, groups};
 use crate::fit::fitter::{Fitter, Trial};
 use crate::fit::recipe::Recipe;
 use crate::fit::recipe::priors::NOISE_SHARE;
 use crate::kernel::smooth::Axis;
-use crate::kernel::{Prior, Shift};
+use crate::kernel::{Label, Prior, Shift};
 
 /// Besides the logarithm of the number of places.
 const PRICE: f64 = 3.0;
@@ -38,9 +38,16 @@ struct Candidate {
     of_bump: f64,
 }
 
-fn best_along(context: Context<'_>, j: usize) -> Option<Candidate> {
+/// Among these rows, which are all that have the label.
+fn best_along(
+    context: Context<'_>,
+    j: usize,
+    label: Option<Label>,
+    rows: Vec<usize>,
+) -> Option<Candidate> {
     let (values, all) = (column(&context.data().x, j), &context.residuals.all);
-    let mut rows = context.residuals.trusted.clone();
+    let is_trusted = |row: &usize| context.residuals.trusted.binary_search(row).is_ok();
+    let (mut rows, discounted): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_trusted);
     rows.sort_unstable_by(|&a, &b| values[b].total_cmp(&values[a]));
     let pull_of = |row: usize| all[row].error() / all[row].total_variance();
     let pulls = (1..rows.len()).scan(0.0, |pull, beyond| {
@@ -60,8 +67,15 @@ fn best_along(context: Context<'_>, j: usize) -> Option<Candidate> {
             best.max(pull * pull / precision)
         })
     };
+    let (mut before, mut after) = (values[rows[beyond]], values[rows[beyond - 1]]);
+    // A row in the gap may have been discounted for want of this step. Its error tells its side.
+    for row in discounted {
+        if before < values[row] && values[row] < after {
+            *if all[row].error() * pull > 0.0 { &mut after } else { &mut before } = values[row];
+        }
+    }
     Some(Candidate {
-        shift: Shift { column: j, before: values[rows[beyond]], after: values[rows[beyond - 1]] },
+        shift: Shift { column: j, before, after, label },
         pull,
         of_bump: of_bump(&mut rows[..beyond].iter().rev()).max(of_bump(&mut rows[beyond..].iter())),
     })
@@ -104,11 +118,23 @@ pub fn propose(
     let context = Context::new(fitter, examination);
     let (x, rows) = (&context.data().x, context.rows());
     let numbers = (0..x.ncols()).filter(|&j| context.inputs.columns[j].is_some());
-    let mut candidates = Vec::from_iter(numbers.filter_map(|j| best_along(context, j)));
+    let mut candidates = Vec::from_iter(
+        numbers.filter_map(|j| best_along(context, j, None, (0..x.nrows()).collect())),
+    );
+    if let Some(time) = fitter.time.as_ref().filter(|_| recipe.is_series())
+        && let [j] = time.labels[..]
+    {
+        candidates.extend(groups(column(x, j)).into_iter().filter_map(|rows| {
+            let label = Label { column: j, value: x[(rows[0], j)] };
+            best_along(context, time.column, Some(label), rows)
+        }));
+    }
     candidates.sort_by(|a, b| b.pull.abs().total_cmp(&a.pull.abs()));
     candidates.truncate(MOST_COLUMNS);
-    let is_beyond =
-        |row, k: usize| x[(row, candidates[k].shift.column)] > candidates[k].shift.before;
+    let is_beyond = |row, k: usize| {
+        let Shift { column, before, label, .. } = candidates[k].shift;
+        x[(row, column)] > before && label.is_none_or(|it| x[(row, it.column)] == it.value)
+    };
     let steps = Mat::from_fn(x.nrows(), candidates.len(), |row, k| f64::from(is_beyond(row, k)));
     let scored = candidates.iter().zip(context.posterior.quadratic_forms(steps.as_ref()));
     let scored = scored.map(|(it, form)| (it, it.pull * it.pull / form));

@@ -92,8 +92,7 @@ fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let mut trial = transform::choose(fitter, trial);
     // Where the noise grows with y, its largest changes passed for shifts.
     if trial.hypothesis.model.transform() != before
-        && let Some(mut recipe) = trial.hypothesis.recipe.clone()
-        && !mem::take(&mut recipe.latents[0].shifts).is_empty()
+        && let Some(recipe) = trial.hypothesis.recipe.as_ref().and_then(|it| it.without_shifts())
         && let Ok(Some(without)) =
             fitter.fit(trial.hypothesis.with_recipe(recipe), Starts::Given(&[]))
     {

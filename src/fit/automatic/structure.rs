@@ -47,6 +47,7 @@ pub fn choose_smoothness(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial
 }
 
 pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
+    let trial = improve(fitter, trial, Refinement::Season, season::free_periods);
     let trial = improve(fitter, trial, Refinement::Warps, |_, _, recipe| warped(recipe));
     let trial = improve(fitter, trial, Refinement::SimilarLevels, |fitter, trial, recipe| {
         recipe.latents[0].smooth.labels.first()?;

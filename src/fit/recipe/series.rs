@@ -12,7 +12,7 @@ use crate::fit::cycles::{Cycle, MOST_PHASES};
 use crate::fit::scales::InputScales;
 use crate::fit::time::Time;
 use crate::kernel::season::MOST_HARMONICS;
-use crate::kernel::{BasisFunctions, Categorical, Extent, Group, Kernel, Product};
+use crate::kernel::{BasisFunctions, Categorical, Extent, Group, Kernel, Kind, Product};
 use crate::kernel::{Season, Shift, Slope, Trend};
 use crate::numerics::statistics::spread_indices;
 use crate::parameter::{Hyperparameter, fixed};
@@ -45,6 +45,8 @@ const SEASON_CYCLES: f64 = 100.0;
 const SEASON_SMOOTHNESS: f64 = 0.5;
 /// The factor by which a period may move from its peak. Further off, it would be another cycle.
 const PERIOD_LEEWAY: f64 = 1.25;
+/// A period this close to a whole number of steps is that number, as a year of uneven months is.
+const WHOLE_LEEWAY: f64 = 0.05;
 /// A period of up to this many steps gets an offset for each phase in any case, as they cost little.
 const CHEAP_PHASES: f64 = 64.0;
 /// The phases may have this many times the basis functions that other terms may.
@@ -57,6 +59,10 @@ impl Belief {
     fn about(self, unit: f64) -> Hyperparameter {
         around(self.centre.exp() * unit, self.scale).with_bounds(LEEWAY[0] * unit, LEEWAY[1] * unit)
     }
+}
+
+fn period_near(period: f64) -> Hyperparameter {
+    around(period, LENGTH_SCALE).with_bounds(period / PERIOD_LEEWAY, PERIOD_LEEWAY * period)
 }
 
 /// A kernel that each series has a version of, and that they share in part.
@@ -144,10 +150,16 @@ impl Recipe {
         affordable: usize,
     ) -> Self {
         let (mut recipe, period) = (self.leaving(cycle.left), cycle.period * time.step);
-        // Uneven times show more than their usual gap lets an even grid show.
-        let phases =
-            if time.is_even { cycle.period } else { cycle.period.max(2.0 * MOST_HARMONICS as f64) };
-        let harmonics = ((0.5 * phases + 1e-6) as usize).clamp(1, MOST_PHASES / 2);
+        // Times that fall on ever new phases show more of the shape than one cycle does.
+        let is_whole = time.is_even
+            && cycle.is_exact
+            && (cycle.period - cycle.period.round()).abs() < WHOLE_LEEWAY;
+        let phases = if is_whole {
+            cycle.period.round()
+        } else {
+            cycle.period.max(2.0 * MOST_HARMONICS as f64)
+        };
+        let harmonics = ((0.5 * phases) as usize).clamp(1, MOST_PHASES / 2);
         let offsets = harmonics.min(BUDGET_OF_PHASES * affordable / 2);
         let has_offsets = offsets > MOST_HARMONICS
             && (cycle.is_sharp || cycle.is_exact && phases <= CHEAP_PHASES);
@@ -157,14 +169,12 @@ impl Recipe {
             let mut season = Season::new(time.column, harmonics.min(MOST_HARMONICS));
             // A shape changes as much as the rest does, so a strong one changes by less of itself.
             let memory = SEASON_CYCLES * period * cycle.left.powf(-0.5);
-            let leeway = around(period, LENGTH_SCALE)
-                .with_bounds(period / PERIOD_LEEWAY, PERIOD_LEEWAY * period);
             season.set([
                 starting_at(variance, SEASON.about(unit))
                     .with_bounds(LEEWAY[0] * unit, 1e3 * output.size.variance),
                 around(memory, 2.0).with_bounds(period, 1e12 * period),
                 around(SEASON_SMOOTHNESS, 1.0).with_bounds(0.01, 30.0),
-                if cycle.is_exact { fixed(period) } else { leeway },
+                if cycle.is_exact { fixed(period) } else { period_near(period) },
             ]);
             latent.seasons.push(of_each_series(season, time, choices));
             // A season that is measured without noise may lack the finest detail and have all the rest.
@@ -177,9 +187,39 @@ impl Recipe {
         recipe
     }
 
+    /// With each period that `is_doubtful` left to the search. `None` if no such period is fixed.
+    pub fn with_free_periods(&self, is_doubtful: impl Fn(f64) -> bool) -> Option<Self> {
+        let (mut recipe, mut is_changed) = (self.clone(), false);
+        for latent in &mut recipe.latents {
+            let mut was_freed = false;
+            latent.seasons.retain_mut(|term| {
+                // The harmonics that follow a season have its fixed period.
+                if Group::of(&**term).is_some() {
+                    return !was_freed;
+                }
+                let mut periods = term.hyperparameters_mut().into_iter();
+                let period = periods.find(|p| matches!(p.kind(), Kind::Period { .. }));
+                let period = period.filter(|p| !p.is_free() && is_doubtful(p.value()));
+                was_freed = period.is_some();
+                if let Some(p) = period {
+                    *p = period_near(p.value()).named(p.name().to_owned(), p.kind());
+                }
+                is_changed |= was_freed;
+                true
+            });
+        }
+        is_changed.then_some(recipe)
+    }
+
+    /// As it was before any shift was added. `None` if it has none.
+    pub fn without_shifts(&self) -> Option<Self> {
+        let mut recipe = Self { left_by_shifts: 1.0, ..self.leaving(1.0 / self.left_by_shifts) };
+        (!std::mem::take(&mut recipe.latents[0].shifts).is_empty()).then_some(recipe)
+    }
+
     /// With a shift of about this height, which leaves this share of the variance of the errors.
     pub fn with_shift(&self, shift: Shift, height: f64, left: f64) -> Self {
-        let mut recipe = self.leaving(left);
+        let mut recipe = Self { left_by_shifts: left * self.left_by_shifts, ..self.leaving(left) };
         let variance = starting_at(height * height, minor_around(height * height));
         recipe.latents[0].shifts.push(Group::new(BasisFunctions::shift(shift), variance).into());
         recipe

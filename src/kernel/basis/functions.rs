@@ -106,7 +106,8 @@ impl BasisFunctions {
 
     /// The column that they make categorical.
     pub fn label_column(&self) -> Option<usize> {
-        self.as_offsets().filter(|it| it.values == Values::Labels).map(|it| it.column)
+        let of_offsets = self.as_offsets().filter(|it| it.values == Values::Labels);
+        of_offsets.map(|it| it.column).or_else(|| Some(self.as_shift()?.label?.column))
     }
 
     /// Offsets are the one family whose list of functions is not complete.

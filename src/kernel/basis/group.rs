@@ -69,11 +69,14 @@ impl Kernel for Group {
     }
 
     fn geometry(&self, typical: &[f64]) -> Geometry {
-        let dimension = match self.functions.label_column() {
-            Some(_) => Dimension::Label { distance: f64::INFINITY },
-            None => Dimension::Number { length: None, warp: None },
+        let dimension = |j| match self.functions.label_column() == Some(j) {
+            true => Dimension::Label { distance: f64::INFINITY },
+            false => Dimension::Number { length: None, warp: None },
         };
-        Geometry::new(typical.len(), self.functions.columns().into_iter().map(|j| (j, dimension)))
+        Geometry::new(
+            typical.len(),
+            self.functions.columns().into_iter().map(|j| (j, dimension(j))),
+        )
     }
 
     fn validate(&self, columns: usize) -> Result<()> {

@@ -21,6 +21,6 @@ pub(crate) use bumps::Extent;
 pub(super) use draws::GroupDraws;
 pub(crate) use functions::BasisFunctions;
 pub(crate) use group::Group;
-pub use shift::Shift;
+pub use shift::{Label, Shift};
 pub(crate) use slopes::Slope;
 pub(crate) use tabulated::Table;
