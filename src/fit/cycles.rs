@@ -24,7 +24,7 @@ const FEWEST_CYCLES: f64 = 3.0;
 const PRICE_OF_WHOLE: f64 = 3.5;
 const PRICE_OF_ANY: f64 = 4.5;
 /// Whole numbers up to this are all tried. Longer periods must show in the periodogram.
-pub const LONGEST_TRIED: usize = 36;
+const LONGEST_TRIED: usize = 36;
 /// The strongest peaks may be overtones, so this many are tried with their multiples.
 const PEAKS: usize = 2;
 const MULTIPLES: usize = 7;

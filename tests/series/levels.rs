@@ -2,6 +2,8 @@
 
 use std::f64::consts::TAU;
 
+use gaussian_process::GaussianProcessRegressor;
+
 use crate::common::{assert_mentions, assert_near};
 use crate::data::{Random, Table, chosen, covers, mean};
 use crate::{forecast_rmse, periods, series};
@@ -30,8 +32,7 @@ fn a_shift_in_the_last_rows_is_followed() {
 #[test]
 fn added_rows_that_agree_with_each_other_are_a_new_level() {
     let table = series(300, 0, 1.0, |t| 50.0 + 100.0 * f64::from(t >= 100.0));
-    let mut gp =
-        gaussian_process::GaussianProcessRegressor::fit(&table.x[..80], &table.y[..80]).unwrap();
+    let mut gp = GaussianProcessRegressor::fit(&table.x[..80], &table.y[..80]).unwrap();
     for t in 80..300 {
         gp.add_observations(&table.x[t..=t], &table.y[t..=t]).unwrap();
         let level = if t < 102 { 50.0 } else { 150.0 };
@@ -116,8 +117,7 @@ fn one_series_of_several_may_shift_alone() {
 fn a_code_within_a_new_level_does_not_split_it() {
     let mut table = series(140, 0, 1.0, |t| 50.0 + 100.0 * f64::from(t >= 80.0));
     table.y[110] = -9999.0;
-    let mut gp =
-        gaussian_process::GaussianProcessRegressor::fit(&table.x[..80], &table.y[..80]).unwrap();
+    let mut gp = GaussianProcessRegressor::fit(&table.x[..80], &table.y[..80]).unwrap();
     gp.add_observations(&table.x[80..], &table.y[80..]).unwrap();
     assert_eq!(gp.outliers(), [110]);
     assert_near("the level", gp.predict_one(&[90.0]).unwrap().mean(), 150.0, 1.0);
@@ -126,9 +126,20 @@ fn a_code_within_a_new_level_does_not_split_it() {
 #[test]
 fn a_refit_finds_a_shift_among_the_new_rows() {
     let table = series(510, 0, 1.0, |t| 50.0 + 6.0 * f64::from(t >= 500.0));
-    let mut gp =
-        gaussian_process::GaussianProcessRegressor::fit(&table.x[..500], &table.y[..500]).unwrap();
+    let mut gp = GaussianProcessRegressor::fit(&table.x[..500], &table.y[..500]).unwrap();
     gp.add_observations(&table.x[500..], &table.y[500..]).unwrap();
     gp.refit().unwrap();
     assert_near(&chosen(&gp), gp.predict_one(&[520.0]).unwrap().mean(), 56.0, 1.0);
+}
+
+#[test]
+fn a_noisy_curve_on_a_grid_is_fitted_as_well_as_by_a_plain_kernel() {
+    let truths: [fn(f64) -> f64; 2] = [|t| (t / 4.0).sin(), |t| (t / 13.0).exp() / 8.0];
+    let mut ratios = Vec::new();
+    for (seed, truth) in (0..8).zip(truths.iter().cycle()) {
+        let (table, exact) = (series(40, seed, 0.3, truth), series(40, 0, 0.0, truth));
+        let plain = GaussianProcessRegressor::automatic().structure(false);
+        ratios.push(exact.rmse(&table.fit()) / exact.rmse(&plain.fit(&table.x, &table.y).unwrap()));
+    }
+    assert!(mean(ratios.iter().copied()) < 1.15, "{ratios:?}");
 }

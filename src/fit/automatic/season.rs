@@ -4,7 +4,7 @@ use super::context::Context;
 use super::structure::Alternative;
 use crate::data::column;
 use crate::fit::choices::MOST_SEASONS;
-use crate::fit::cycles::{Cycle, LONGEST_TRIED};
+use crate::fit::cycles::Cycle;
 use crate::fit::fitter::{Fitter, Hypothesis, Trial};
 use crate::fit::innovations::Innovations;
 use crate::fit::periodogram::peaks;
@@ -23,6 +23,8 @@ const CLEAR_GAIN: f64 = 10.0;
 const CLEAR_LOSS: f64 = 2.0;
 /// What a period must gain by leaving a whole number of steps.
 const PRICE_OF_FREE_PERIOD: f64 = 4.0;
+/// That is tried for periods of more than this many steps, with fewer than this many cycles.
+const LONG_PERIOD: f64 = 16.0;
 const FEW_CYCLES: f64 = 8.0;
 /// A start for a strong season, as a share of the variance of y.
 const STRONG_SHARE: f64 = 0.3;
@@ -148,7 +150,7 @@ pub fn free_periods(
     let time = fitter.time.as_ref().filter(|_| fitter.choices.seasons.is_none())?;
     let is_doubtful = |period: f64| {
         let steps = period / time.step;
-        steps > LONGEST_TRIED as f64 && time.steps() < FEW_CYCLES * steps
+        steps > LONG_PERIOD && time.steps() < FEW_CYCLES * steps
     };
     let free = recipe.with_free_periods(is_doubtful)?;
     Some(Alternative { starts: vec![free], price: PRICE_OF_FREE_PERIOD })

@@ -9,9 +9,11 @@ use crate::fit::recipe::Recipe;
 use crate::fit::sample::Sample;
 
 /// A function forecasts a return to its mean with confidence, which the evidence does not look at.
-const PRICE_OF_FUNCTION: f64 = 3.0;
+const PRICE_OF_FUNCTION: f64 = 2.0;
 /// A short stretch of a walk often looks smooth, so the price rises by this over the rows.
-const FEW_ROWS: f64 = 200.0;
+const FEW_ROWS: f64 = 140.0;
+/// A function that follows a walk leaves little noise. One that leaves this share of the changes has no price.
+const MOSTLY_NOISE: f64 = 1.0 / 3.0;
 /// With other columns a function loses the filter too, and neighbours forecast poorly.
 const PRICE_PER_ROW: f64 = 0.1;
 /// The smooth term starts at these shares of its usual length along time.
@@ -75,6 +77,9 @@ fn choose(
         return Ok(of_series);
     };
     let fitted = other.hypothesis.recipe.clone();
+    let noise = fitted.as_ref().map_or(0.0, |it| it.latents[0].noise.value());
+    let share = of_series.variance_of_changes().map_or(0.0, |it| noise / it);
+    let price = price * (1.0 - share / MOSTLY_NOISE).max(0.0);
     // The function may gain the rest of its price from a smoother kernel.
     let margin = |fitter: &mut Fitter<'_, '_, '_>, other: &Trial| {
         other.evidence + free_level(fitter, other) - rival

@@ -10,6 +10,7 @@ use super::{outliers, series, structure, transform};
 use crate::error::{Error, Result};
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
+use crate::fit::recipe::Recipe;
 use crate::fit::refinement::Refinement;
 use crate::model::Model;
 
@@ -90,16 +91,28 @@ fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let trial = structure::add_events(fitter, trial);
     let before = trial.hypothesis.model.transform();
     let mut trial = transform::choose(fitter, trial);
-    // Where the noise grows with y, its largest changes passed for shifts.
+    // Series or function, and what passed for shifts, were judged on another scale.
+    let depends_on_scale = |it: &Recipe| it.is_series() || !it.latents[0].shifts.is_empty();
     if trial.hypothesis.model.transform() != before
-        && let Some(recipe) = trial.hypothesis.recipe.as_ref().and_then(|it| it.without_shifts())
-        && let Ok(Some(without)) =
-            fitter.fit(trial.hypothesis.with_recipe(recipe), Starts::Given(&[]))
+        && trial.hypothesis.recipe.as_ref().is_some_and(depends_on_scale)
+        && fitter.may_search()
+        && let Some(again) = on_its_scale(fitter, &trial.hypothesis)
     {
-        fitter.note_anew(Refinement::Shift, 0.0);
-        trial = structure::add_events(fitter, without);
+        trial = again;
     }
     structure::choose(fitter, trial)
+}
+
+/// The first model with its events, under the transform of this one.
+fn on_its_scale(fitter: &mut Fitter<'_, '_, '_>, hypothesis: &Hypothesis) -> Option<Trial> {
+    let units = fitter.units(&hypothesis.model, &hypothesis.outliers).ok()?;
+    let recipe = fitter.first_hypothesis(hypothesis.outliers.clone()).ok()?.recipe?;
+    for refinement in [Refinement::Season, Refinement::Shift] {
+        fitter.note_anew(refinement, 0.0);
+    }
+    let first = series::in_time(fitter, hypothesis.with_recipe(recipe.in_units(units)));
+    let trial = fitter.fit(first, Starts::Given(&[])).ok()??;
+    Some(structure::add_events(fitter, trial))
 }
 
 /// Fits a model that was chosen on a sample to all the rows, from the values of `others` too.

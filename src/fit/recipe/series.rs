@@ -211,15 +211,14 @@ impl Recipe {
         is_changed.then_some(recipe)
     }
 
-    /// As it was before any shift was added. `None` if it has none.
-    pub fn without_shifts(&self) -> Option<Self> {
-        let mut recipe = Self { left_by_shifts: 1.0, ..self.leaving(1.0 / self.left_by_shifts) };
-        (!std::mem::take(&mut recipe.latents[0].shifts).is_empty()).then_some(recipe)
+    /// The variance of the errors of a simple forecast one step ahead, which the priors of a series follow.
+    pub fn variance_of_changes(&self) -> Option<f64> {
+        Some(self.latents[0].noise.prior()?.median()? / WHITE.centre.exp())
     }
 
     /// With a shift of about this height, which leaves this share of the variance of the errors.
     pub fn with_shift(&self, shift: Shift, height: f64, left: f64) -> Self {
-        let mut recipe = Self { left_by_shifts: left * self.left_by_shifts, ..self.leaving(left) };
+        let mut recipe = self.leaving(left);
         let variance = starting_at(height * height, minor_around(height * height));
         recipe.latents[0].shifts.push(Group::new(BasisFunctions::shift(shift), variance).into());
         recipe

@@ -47,8 +47,6 @@ pub struct Recipe {
     /// Offsets for the columns of numbers whose values each repeat often.
     pub repeated: Vec<BasisFunctions>,
     pub(super) units: Units,
-    /// The factor by which its shifts have lowered the priors of a series.
-    pub(super) left_by_shifts: f64,
 }
 
 /// A function, with the noise of the first output that it is part of.
@@ -95,7 +93,6 @@ impl Recipe {
             warps: vec![None; x.ncols()],
             repeated: Vec::new(),
             units,
-            left_by_shifts: 1.0,
         };
         if choices.structure != Some(false) && choices.outputs.is_none() {
             recipe.add_terms(choices, x, affordable);
