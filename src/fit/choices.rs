@@ -39,6 +39,8 @@ pub struct Choices {
     pub likelihood: Option<Likelihood>,
     /// The column that holds the exposure of a count, or the number of trials.
     pub exposure: Option<usize>,
+    /// What the priors take for it, in a search on sites. No user sets it.
+    pub variance_of_y: Option<f64>,
 }
 
 /// Who chose the kernel and its first values.

@@ -17,6 +17,8 @@ use crate::numerics::simd;
 const USUAL: [f64; 12] =
     [4.0, 7.0, 12.0, 24.0, 48.0, 52.0, 365.25 / 7.0, 96.0, 168.0, 336.0, 365.25, 8766.0];
 const PRICE_OF_USUAL: f64 = 2.5;
+/// A year of 52.18 weeks must beat one of 52 by this, since a peak that keeps its week is more common.
+const PRICE_OF_FRACTION: f64 = 4.0;
 /// A peak within this share of one of them is that season, whose shape has changed.
 const DRIFT: f64 = 0.002;
 /// Any other period needs three cycles, and pays the logarithm of the rows for being the best of many.
@@ -207,7 +209,8 @@ impl Cycle {
 
         let measured = |period, price| Self::measured(innovations, time, period, price);
         let any = |period| Self { is_exact: false, ..measured(period, PRICE_OF_ANY + of_choice) };
-        let cycles = usual.map(|period| measured(period, PRICE_OF_USUAL));
+        let cycles =
+            usual.map(|it| measured(it, PRICE_OF_USUAL + PRICE_OF_FRACTION * it.fract().ceil()));
         let cycles =
             cycles.chain(whole.into_iter().map(|it| measured(it, PRICE_OF_WHOLE + of_choice)));
         let is_unusual = |period: &f64| {

@@ -16,7 +16,7 @@ use super::time::Time;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::kernel::{Constant, Trend};
-use crate::model::{Likelihood, Model, uninformative_rows};
+use crate::model::{Model, uninformative_rows};
 use crate::posterior::{Posterior, Problem};
 use crate::solver::{Backend, Cost, Route, Stage};
 
@@ -119,8 +119,7 @@ impl Fitter<'_, '_, '_> {
 
     pub fn units(&self, model: &Model, outliers: &[usize]) -> Result<Units> {
         let units = Units::new(model, self.trusted(outliers), self.backend.limit)?;
-        let is_probit = self.choices.likelihood == Some(Likelihood::Bernoulli);
-        Ok(if is_probit { units.of_probit() } else { units })
+        Ok(self.choices.variance_of_y.into_iter().fold(units, Units::with_variance))
     }
 
     /// The user's kernel, or the default one at the medians of its priors.

@@ -34,7 +34,7 @@ mod trajectory;
 pub(crate) use automatic::{Symptom, symptoms};
 pub(crate) use baseline::gain_over_noise;
 pub(crate) use choices::{Choices, KernelSource, Policies};
-pub(crate) use outcomes::{discount_codes, largest_ordinary};
+pub(crate) use outcomes::{discount_wild, largest_ordinary};
 pub(crate) use record::{Fitted, Record};
 pub use refinement::Refinement;
 pub(crate) use run::Callback;

@@ -18,7 +18,11 @@ use crate::solver::Backend;
 const SHARE_OF_SMALL: f64 = 0.05;
 const SMALL: f64 = 2.0;
 /// Zeros beside whole numbers that are typically larger than this are those of a rounded amount.
+/// Beyond the second, they may be a point mass.
 const LARGEST_TYPICAL_COUNT: f64 = 50.0;
+const FAR_FROM_ZERO: f64 = 5.0;
+/// A value this many times the next one is no count like the others.
+const WILD: f64 = 30.0;
 /// An amount has at least this share of zeros.
 const SHARE_OF_ZEROS: f64 = 0.08;
 /// Fewer rows than this do not show what y can be, unless it is 0 or 1.
@@ -35,7 +39,10 @@ enum Kind {
     Real,
     Whole(Outcome),
     /// Whole numbers that a negative binomial may suit.
-    Count,
+    Count {
+        /// Whether its zeros stand apart from the rest, and so may be a point mass.
+        has_spare_zeros: bool,
+    },
     Amount,
 }
 
@@ -47,12 +54,17 @@ impl Kind {
         if let Some(outcome) = named {
             return Self::Whole(outcome);
         }
-        let y = Vec::from_iter(data.y.iter().copied().filter(|&y| !is_sentinel(y)));
+        if !is_open(choices, data) || data.y.iter().any(|&y| y < 0.0 && !is_sentinel(y)) {
+            return Self::Real;
+        }
+        let largest = largest_ordinary(data);
+        let y = Vec::from_iter(data.y.iter().copied().filter(|&y| !is_sentinel(y) && y <= largest));
         let positive = Vec::from_iter(y.iter().copied().filter(|&y| y > 0.0));
-        if !is_open(choices, data) || positive.is_empty() || y.iter().any(|&y| y < 0.0) {
+        if positive.is_empty() {
             return Self::Real;
         }
         let share = |most: f64| y.iter().filter(|&&y| y <= most).count() as f64 / y.len() as f64;
+        let typical = median(positive);
         let are_whole = y.iter().all(|&y| Outcome::Poisson.check(0, y, 1.0).is_ok());
         if are_whole && share(1.0) == 1.0 && share(0.0) > 0.0 {
             Self::Whole(Outcome::Bernoulli)
@@ -60,9 +72,9 @@ impl Kind {
             Self::Real
         } else if are_whole
             && share(SMALL) >= SHARE_OF_SMALL
-            && (share(0.0) < SHARE_OF_ZEROS || median(positive) <= LARGEST_TYPICAL_COUNT)
+            && (share(0.0) < SHARE_OF_ZEROS || typical <= LARGEST_TYPICAL_COUNT)
         {
-            Self::Count
+            Self::Count { has_spare_zeros: share(0.0) >= SHARE_OF_ZEROS && typical > FAR_FROM_ZERO }
         } else if share(0.0) >= SHARE_OF_ZEROS {
             Self::Amount
         } else {
@@ -97,24 +109,39 @@ fn prepared(choices: &Choices, data: &Dataset) -> Result<Dataset> {
     }
     let mut data = Dataset { discounts: Vec::new(), sites: Vec::new(), ..data.clone() };
     let largest = largest_ordinary(&data);
-    discount_codes(choices, &mut data, largest);
+    discount_wild(choices, &mut data, largest);
     Ok(data)
 }
 
-/// The largest y that does not look like a code.
+/// The largest y that is neither a code nor one of a few that dwarf all the others.
 pub fn largest_ordinary(data: &Dataset) -> f64 {
-    data.y.iter().copied().filter(|&y| !is_sentinel(y)).fold(0.0, f64::max)
+    let mut y = Vec::from_iter(data.y.iter().copied().filter(|&y| !is_sentinel(y)));
+    y.sort_unstable_by(f64::total_cmp);
+    let top = &y[y.len().saturating_sub(2 + y.len() / 100)..];
+    let gap = top.windows(2).find(|pair| pair[0] > 0.0 && pair[1] > WILD * pair[0]);
+    gap.filter(|_| y.len() >= FEWEST_ROWS)
+        .map_or(y.last(), <[f64]>::first)
+        .map_or(0.0, |y| y.max(0.0))
 }
 
-/// Among counts that go up to about the `largest`, 999 may be one of them. Otherwise it is a code.
-pub fn discount_codes(choices: &Choices, data: &mut Dataset, largest: f64) {
-    let is_code = |y: f64| is_sentinel(y) && !(0.0..=3.0 * largest).contains(&y);
+/// Why a value says nothing, among whole numbers that go up to the `largest`. Among large ones, 999 counts.
+fn cause_to_discount(y: f64, largest: f64) -> Option<Cause> {
+    let is_code = is_sentinel(y) && !(0.0..=3.0 * largest).contains(&y);
+    is_code
+        .then_some(Cause::Code)
+        .or((largest > 0.0 && y > WILD * largest).then_some(Cause::Accident))
+}
+
+/// The default fit discounts codes and wild values, unless the user has said what y can be.
+pub fn discount_wild(choices: &Choices, data: &mut Dataset, largest: f64) {
     let may_discount = choices.source() == KernelSource::Library
         && choices.robust.is_none()
         && choices.likelihood.is_none();
     for row in 0..data.len() {
-        if may_discount && is_code(data.y[row]) && data.limits(row).is_exact() {
-            data.set_discount(row, Discount::new(0.0, &(0.0..1.0), Cause::Code));
+        let cause = cause_to_discount(data.y[row], largest)
+            .filter(|it| *it == Cause::Code || data.limits.is_empty());
+        if let Some(cause) = cause.filter(|_| may_discount && data.limits(row).is_exact()) {
+            data.set_discount(row, Discount::new(0.0, &(0.0..1.0), cause));
         }
     }
 }
@@ -155,14 +182,16 @@ pub fn fit(
         ),
         Kind::Real => with_sites(search, None, false),
         Kind::Whole(outcome) => with_sites(search, Some(outcome), false),
-        Kind::Count => {
+        Kind::Count { has_spare_zeros } => {
             let counts = with_sites(search, Outcome::of(Likelihood::NegativeBinomial), false);
             let of_counts = counts.as_ref().ok().map(|it| &it.posterior);
-            if of_counts.is_some_and(|it| dispersion(it).is_ok_and(|it| it > CLEAR_DISPERSION)) {
+            if !has_spare_zeros
+                && of_counts.is_some_and(|it| dispersion(it).is_ok_and(|it| it > CLEAR_DISPERSION))
+            {
                 return counts;
             }
             search.gains.clear();
-            let scores = as_normal(search, false).map(|mut scores| {
+            let scores = as_normal(search, has_spare_zeros).map(|mut scores| {
                 scores.posterior.model.observation.response.is_amount = true;
                 scores
             });
@@ -239,8 +268,11 @@ pub fn condition(
 /// Some rows that are no codes, and their predictions from the other rows.
 fn held_out(posterior: &Posterior) -> Result<(Prediction, Vec<f64>)> {
     let data = posterior.data();
+    let largest = largest_ordinary(data);
     let rows = spread_subset(
-        &data.rows_except((0..data.len()).filter(|&row| is_sentinel(data.y[row]))),
+        &data.rows_except(
+            (0..data.len()).filter(|&row| cause_to_discount(data.y[row], largest).is_some()),
+        ),
         MOST_SCORED,
     );
     let x = data.x.select_rows(&rows);

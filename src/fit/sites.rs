@@ -19,7 +19,7 @@ use crate::model::{
     Transformed,
 };
 use crate::numerics::statistics::median;
-use crate::posterior::{Posterior, Problem, Sweeps, first_sites};
+use crate::posterior::{Posterior, Problem, Sweeps, first_sites, spread_of_rows};
 use crate::solver::{Backend, Route, Stage, Workspace};
 
 /// The sweeps between two runs of the search.
@@ -79,7 +79,14 @@ impl<'a> Approximation<'a> {
         let outcome = observation.response.outcome;
         let mut of_sites = choices.model(Constant::new(1.0).into());
         of_sites.observation.response.transform = observation.response.transform;
-        data.sites = first_sites(&observation, of_sites.mean, &data)?;
+        let spread = spread_of_rows(&observation, &data)?;
+        data.sites = first_sites(&observation, of_sites.mean, &data, spread)?;
+        // Sites that stand for a yes, a no or a limit do not show how much the function varies.
+        let variance_of_y = match outcome {
+            Some(Outcome::Bernoulli) => Some(1.0),
+            None if choices.mean.is_none() && choices.outputs.is_none() => Some(spread.variance),
+            _ => None,
+        };
         let choices = Choices {
             likelihood: Some(outcome.map_or(Likelihood::Normal, Outcome::likelihood)),
             mean: choices
@@ -88,7 +95,8 @@ impl<'a> Approximation<'a> {
                 .map(|_| of_sites.transformed_mean()),
             transform: Some(Transform::Identity),
             robust: Some(false),
-            varying_noise: if outcome.is_some() { Some(false) } else { choices.varying_noise },
+            varying_noise: Some(outcome.is_none() && choices.varying_noise == Some(true)),
+            variance_of_y,
             ..choices.clone()
         };
         Ok(Self { source: choices.source(), choices, observation, data, backend })
@@ -150,7 +158,7 @@ impl<'a> Approximation<'a> {
             .search(search, |all| Ok((all.first_hypothesis(Vec::new())?, all.backend.clone())))?;
         // The user's first values may be far from any that suit the data, and so would their sites be.
         if self.source == KernelSource::Library
-            && self.observation.response.outcome == Some(Outcome::Bernoulli)
+            && !matches!(self.observation.response.outcome, None | Some(Outcome::Poisson))
         {
             self.propagate(&first.model, &backend)?;
         }
@@ -259,7 +267,18 @@ pub fn fit(
     let mut posterior = approximation.conclude(&of_sites, sweeps_after_search)?;
     if choices.source() == KernelSource::Library && observation.response.outcome.is_none() {
         let parameters = of_sites.kernel.theta().len() as f64;
-        posterior.model.observation.response.tails.scale = inflation(parameters, data.len() as f64);
+        // A censored value tells little about the hyperparameters.
+        let response = approximation.observation.response;
+        let is_exact = |&row: &usize| response.transformed_limits(data.limits(row)).is_exact();
+        let exact = (0..data.len()).filter(is_exact).count().max(data.len() / 4);
+        let observation = &mut posterior.model.observation;
+        observation.response.tails.scale = inflation(parameters, exact.max(1) as f64);
+        let z = data
+            .y
+            .select_rows(&data.rows_except(data.discounted_rows()))
+            .map(|y| response.transform.forward(y));
+        observation.trusted_range = Some(z.min()..z.max())
+            .filter(|it| it.end.is_finite() && it.start.is_finite() && !it.is_empty());
     }
     Ok(Fitted { posterior, record, changes: Changes::default() })
 }

@@ -12,17 +12,19 @@ pub enum Component {
     MeanFunction,
     /// The kernel's term of this index.
     Term(usize),
-    /// The sum of these terms, of which all but the first are groups of basis functions.
+    /// One term, and the groups of basis functions whose places are the bits that are set.
     Terms {
         first: usize,
-        last: usize,
+        groups: u128,
     },
 }
 
 impl Component {
     pub(super) fn includes(self, other: Self) -> bool {
         match (self, other) {
-            (Self::Terms { first, last }, Self::Term(term)) => (first..=last).contains(&term),
+            (Self::Terms { first, groups }, Self::Term(term)) => {
+                term == first || groups.checked_shr(term as u32).is_some_and(|it| it & 1 == 1)
+            }
             _ => self == Self::Whole || self == other,
         }
     }

@@ -25,4 +25,4 @@ pub(crate) use draws::NormalDraws;
 pub(crate) use gradient::Slopes;
 pub(crate) use predict::{JointNormal, Normals};
 pub(crate) use problem::Problem;
-pub(crate) use propagation::{Sweeps, first_sites};
+pub(crate) use propagation::{Sweeps, first_sites, spread_of_rows};

@@ -6,7 +6,7 @@
 
 use super::basis::Component;
 use super::conditioned::Posterior;
-use crate::data::{Dataset, Site};
+use crate::data::{Dataset, Limits, Site};
 use crate::error::{Error, Result, require_computed};
 use crate::kernel::Points;
 use crate::model::{Cavity, Mean, Observation, Outcome, Tilted, censored};
@@ -45,9 +45,13 @@ struct Rows<'a> {
 }
 
 /// Sites to start from, as if the function were independent from row to row.
-pub fn first_sites(observation: &Observation, mean: Mean, data: &Dataset) -> Result<Vec<Site>> {
+pub fn first_sites(
+    observation: &Observation,
+    mean: Mean,
+    data: &Dataset,
+    cavity: Cavity,
+) -> Result<Vec<Site>> {
     let rows = Rows { observation, data };
-    let cavity = rows.of_any_row()?;
     rows.require_bounded(mean)?;
     let sites =
         Vec::from_iter((0..data.len()).map(|row| rows.site(row, cavity, rows.tilted(row, cavity))));
@@ -55,8 +59,43 @@ pub fn first_sites(observation: &Observation, mean: Mean, data: &Dataset) -> Res
     Ok(sites)
 }
 
+/// The spread of the function, as far as y alone shows it.
+pub fn spread_of_rows(observation: &Observation, data: &Dataset) -> Result<Cavity> {
+    Rows { observation, data }.of_any_row()
+}
+
+/// A normal distribution of these values, from one that takes each limit for a value. Where most are
+/// censored, that is far too narrow. So it is widened for as long as that makes them more likely.
+fn widened(limits: &[Limits], mut best: Cavity) -> Cavity {
+    const MOST_DOUBLINGS: usize = 10;
+    const NEWTON_STEPS: usize = 6;
+    let (mut tried, mut highest) = (best, f64::NEG_INFINITY);
+    for _ in 0..=MOST_DOUBLINGS {
+        let mut likelihood = 0.0;
+        for _ in 0..NEWTON_STEPS {
+            let (mut slope, mut curvature) = (0.0, 0.0);
+            likelihood = 0.0;
+            for &limits in limits.iter().filter(|it| it.are_valid()) {
+                let own = if limits.is_exact() {
+                    tried.exact(limits.lower)
+                } else {
+                    censored::tilted(limits, tried)
+                };
+                (slope, curvature) = (slope + own.slope, curvature + own.curvature);
+                likelihood += own.log_probability;
+            }
+            tried.mean += slope / curvature;
+        }
+        if !(likelihood > highest && tried.mean.is_finite()) {
+            break;
+        }
+        (best, highest) = (tried, likelihood);
+        tried.variance *= 4.0;
+    }
+    best
+}
+
 impl Rows<'_> {
-    /// The spread of the function, as far as y alone shows it.
     fn of_any_row(&self) -> Result<Cavity> {
         let Self { observation, data } = *self;
         let rows = data.rows_except(data.discounted_rows());
@@ -78,7 +117,7 @@ impl Rows<'_> {
         let ends = limits.iter().flat_map(|it| [it.lower, it.upper]).filter(|it| it.is_finite());
         let ends = Vec::from_iter(ends);
         let variance = Some(deviation(&ends).powi(2)).filter(|it| it.is_normal()).unwrap_or(1.0);
-        Ok(Cavity { mean: mean(&ends), variance })
+        Ok(widened(&limits, Cavity { mean: mean(&ends), variance }))
     }
 
     /// An estimated mean has no prior, so rows that all push it one way would push it without end.

@@ -26,7 +26,7 @@ pub struct Terms {
 #[non_exhaustive]
 pub struct Term {
     /// In a default fit with a trend or a season, this is `trend`, `season 12` (with its period),
-    /// `effects` or `noise`. Otherwise it is the name of the kernel.
+    /// `effects`, `detail` or `noise`. Otherwise it is the name of the kernel.
     pub name: String,
     /// The term.
     pub kernel: Box<dyn Kernel>,
@@ -49,25 +49,31 @@ impl GaussianProcessRegressor {
             Vec::from_iter(self.posteriors().take_while(|part| part.model.labels() == labels));
         let kernels = expression::terms(self.kernel());
         let names = names(&kernels);
-        let places = Vec::from_iter(0..kernels.len());
-        let belong_together = |&a: &usize, &b: &usize| {
-            names[a].is_some() && names[a] == names[b] && Group::of(kernels[b]).is_some()
-        };
-        let term = |places: &[usize]| {
-            let (first, last) = (places[0], places[places.len() - 1]);
+        let mut joined: Vec<Vec<usize>> = Vec::new();
+        for (place, &kernel) in kernels.iter().enumerate() {
+            let may_join = names[place].is_some()
+                && Group::of(kernel).is_some()
+                && place < u128::BITS as usize;
+            match joined.iter_mut().find(|it| may_join && names[it[0]] == names[place]) {
+                Some(places) => places.push(place),
+                None => joined.push(vec![place]),
+            }
+        }
+        let term = |places: &Vec<usize>| {
+            let (first, groups) = (places[0], places[1..].iter().map(|place| 1 << place).sum());
             let predict = |part: &&Posterior| {
-                part.predict(Component::Terms { first, last }, (&x).into(), Covariance::Diagonal)
+                part.predict(Component::Terms { first, groups }, (&x).into(), Covariance::Diagonal)
             };
             Ok(Term {
                 name: names[first].clone().unwrap_or_else(|| kernels[first].name().to_owned()),
-                kernel: match kernels[first..=last] {
-                    [only] => only.boxed(),
-                    ref several => Sum::new(several.iter().copied()).into(),
+                kernel: match places[..] {
+                    [only] => kernels[only].boxed(),
+                    _ => Sum::new(places.iter().map(|&place| kernels[place])).into(),
                 },
                 prediction: Prediction::new(alike.iter().map(predict))?,
             })
         };
-        let terms = places.chunk_by(belong_together).map(term).collect::<Result<_>>()?;
+        let terms = joined.iter().map(term).collect::<Result<_>>()?;
         Ok(Terms { mean_function: self.predict_component(Component::MeanFunction, &x)?, terms })
     }
 }
@@ -100,6 +106,7 @@ fn names(terms: &[&dyn Kernel]) -> Vec<Option<String>> {
             (None, [season]) if !Trend::is_in(term) => {
                 Some(format!("season {}", Number(season.period.value())))
             }
+            (None, _) if !names.is_empty() && !Trend::is_in(term) => Some("detail".to_owned()),
             _ => Some("trend".to_owned()),
         });
     }

@@ -6,7 +6,7 @@ use super::fitted::GaussianProcessRegressor;
 use crate::data::{AsRows, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Fitted, KernelSource, Task, condition_all, fit_all, sweeps};
-use crate::fit::{discount_codes, largest_ordinary};
+use crate::fit::{discount_wild, largest_ordinary};
 use crate::posterior::Posterior;
 use crate::solver::Stage;
 
@@ -108,11 +108,9 @@ impl GaussianProcessRegressor {
 
     fn append_with_sites(&mut self, more: &Dataset) -> Result<()> {
         let prepare = |(target, posterior): (usize, &Posterior)| {
-            let mut more = more.targets(target, 1);
-            if posterior.data().sites.is_empty() {
-                more = posterior.screened(&more).into_owned();
-            } else {
-                discount_codes(&self.choices, &mut more, largest_ordinary(posterior.data()));
+            let mut more = posterior.screened(&more.targets(target, 1)).into_owned();
+            if posterior.response().outcome.is_some() {
+                discount_wild(&self.choices, &mut more, largest_ordinary(posterior.data()));
             }
             posterior.check_more(&more)?;
             posterior.add_sites(&mut more);

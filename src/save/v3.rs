@@ -100,6 +100,7 @@ impl Contents {
             seasons,
             likelihood,
             exposure,
+            variance_of_y: _,
         } = &model.choices;
         let choices = SavedChoices {
             kernel: kernel.as_deref().map(Postfix::new).transpose()?,

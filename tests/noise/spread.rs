@@ -91,3 +91,14 @@ fn the_mean_of_rain_is_not_overstated() {
     // Half of the days are wet, and those average 6.
     assert_near("the mean", mean(means), 3.0, 0.45);
 }
+
+#[test]
+fn a_logarithm_with_much_noise_does_not_inflate_the_mean() {
+    let ratios = (0..8).map(|seed| {
+        let table = Random::new(seed)
+            .table(300, 1, |x, random| (10.0 * x[0]).sin().exp() * random.normal().powi(2));
+        table.fit().predict_mean(&table.x).unwrap().sum() / table.y.iter().sum::<f64>()
+    });
+    let ratio = mean(ratios);
+    assert!((ratio - 1.0).abs() < 0.05, "{ratio}");
+}

@@ -92,3 +92,20 @@ fn amounts_are_never_negative_and_zeros_have_a_probability() {
         assert_near(&chosen(&gp), dry, normal_below(0.6), 0.1);
     }
 }
+
+#[test]
+fn heavy_censoring_gives_wide_intervals() {
+    let truth = |x: &[f64], random: &mut Random| (6.0 * x[0]).sin() + 0.5 * random.normal();
+    for limit in [-0.5, -1.15] {
+        let coverages = Vec::from_iter((0..4).map(|seed| {
+            let mut random = Random::new(seed);
+            let table = random.table(200, 1, truth);
+            let lower = Vec::from_iter(table.y.iter().map(|y| y.min(limit)));
+            let upper =
+                Vec::from_iter(table.y.iter().map(|&y| if y < limit { y } else { f64::INFINITY }));
+            let gp = GaussianProcessRegressor::fit(&table.x, &Censored::between(&lower, &upper));
+            random.table(500, 1, truth).coverage(&gp.unwrap())
+        }));
+        assert!(coverages.iter().sum::<f64>() > 4.0 * 0.85, "{limit}: {coverages:?}");
+    }
+}

@@ -188,3 +188,27 @@ fn the_mean_rises_with_the_exposure_at_its_rate() {
     let slope = gp.predict_gradient(&[1.0, 5.0]).unwrap().mean()[1];
     assert_near("the slope", slope, gp.predict_one(&[1.0, 5.0]).unwrap().mean() / 5.0, 1e-6);
 }
+
+#[test]
+fn much_spread_or_one_wild_count_does_not_pass_for_detail() {
+    for seed in 0..4 {
+        let spread = |random: &mut Random| if seed == 0 { 1.0 } else { -random.uniform().ln() };
+        let mut table = Random::new(seed)
+            .table(200, 1, |x, random| poisson(2.0 * rate(x) * spread(random), random));
+        table.y[0] = if seed == 0 { 5000.0 } else { table.y[0] };
+        let gp = table.fit();
+        let band = gp.predict_one(&[0.3]).unwrap().latent_interval(0.95).unwrap();
+        assert!(band.upper < 3.0 * band.lower, "{band:?} {}", gp.report());
+    }
+}
+
+#[test]
+fn a_surplus_of_zeros_gets_its_own_probability() {
+    let count = |x: &[f64], random: &mut Random| {
+        f64::from(random.uniform() < 0.6) * poisson(12.0 * (6.0 * x[0]).sin().exp(), random)
+    };
+    let gp = Random::new(0).table(300, 1, count).fit();
+    let at = gp.predict_one(&[0.3]).unwrap();
+    assert_near(&chosen(&gp), at.probability_below(0.5).unwrap(), 0.4, 0.08);
+    assert!(at.observation_interval(0.95).unwrap().upper < 55.0, "{}", chosen(&gp));
+}

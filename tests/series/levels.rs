@@ -143,3 +143,11 @@ fn a_noisy_curve_on_a_grid_is_fitted_as_well_as_by_a_plain_kernel() {
     }
     assert!(mean(ratios.iter().copied()) < 1.15, "{ratios:?}");
 }
+
+#[test]
+fn two_far_rows_at_the_end_are_a_new_level() {
+    let truth =
+        |t: f64| 100.0 + 0.5 * t + 10.0 * (TAU * t / 12.0).sin() + 500.0 * f64::from(t >= 118.0);
+    let gp = series(120, 0, 2.0, truth).fit();
+    assert!(forecast_rmse(&gp, 6, truth) < 8.0, "{}", gp.report());
+}

@@ -1,5 +1,7 @@
 //! Which held-out errors stand for those of new observations, and the response that suits them.
 
+use nalgebra::DVector;
+
 use super::rows::union;
 use super::steps::fitted;
 use super::{errors, groups};
@@ -9,7 +11,7 @@ use crate::fit::fitter::{Fitter, Hypothesis, Starts};
 use crate::fit::recipe::Recipe;
 use crate::fit::residuals::Residual;
 use crate::kernel::Constant;
-use crate::model::{Part, Response, Shape, Tails};
+use crate::model::{Distribution, Part, Response, Shape, Tails};
 use crate::numerics::statistics::{mean, spread_subset};
 use crate::posterior::Posterior;
 
@@ -46,12 +48,40 @@ pub fn response(
     let residuals = held_out_rows(fitter, posterior);
     let tails = errors::tails(&residuals, rows);
     match is_default.then(|| errors::shape(&residuals, tails.likelihood)).flatten() {
-        Some(shape) => with(Tails::default(), shape, rows),
+        Some(shape) => {
+            let response = with(Tails::default(), shape, rows);
+            unbiased(posterior, response).unwrap_or(response)
+        }
         None if fitter.policies.outliers == Policy::Off => {
             with(Tails::default(), Shape::default(), rows)
         }
         None => with(tails.distribution, Shape::default(), rows),
     }
+}
+
+/// With the errors moved so that the held-out means add up to the values. A transform magnifies any
+/// flaw in their upper tail, and any error of the function, into a bias of the mean.
+fn unbiased(posterior: &Posterior, response: Response) -> Option<Response> {
+    /// The size that such a move usually has, in deviations of the noise.
+    const USUAL_MOVE: f64 = 0.15;
+    let data = Some(posterior.data()).filter(|_| !response.transform.is_identity())?;
+    let rows = spread_subset(&data.rows_except(data.discounted_rows()), MOST_ERRORS);
+    let moved = |by: f64| {
+        let parts = response.errors.parts().iter().map(|it| Part { mean: it.mean + by, ..*it });
+        Response { errors: Shape::new(parts), ..response }
+    };
+    let mut normals = posterior.predict_left_out(&rows).ok()?;
+    let mut means = |by: f64| {
+        normals.response = Response { rare: None, ..moved(by) };
+        DVector::from_fn(rows.len(), |i, _| {
+            Distribution { response: &normals.response, point: normals.point(i, 0) }.moments().mean
+        })
+    };
+    let (present, lower) = (means(0.0), means(-USUAL_MOVE));
+    let (errors, slope) =
+        (data.y.select_rows(&rows).column(0) - &present, (present - lower).sum() / USUAL_MOVE);
+    let trust = 1.0 / (1.0 + (errors.norm() / (slope * USUAL_MOVE)).powi(2));
+    Some(trust * errors.sum() / slope).filter(|it| it.is_finite()).map(moved)
 }
 
 /// The leave-one-out errors of some rows that stand for new observations other than rare values.

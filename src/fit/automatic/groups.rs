@@ -7,7 +7,9 @@ use nalgebra::DMatrix;
 
 use super::context::FEWEST_ROWS;
 use crate::data::groups;
-use crate::numerics::statistics::{ROUNDING_ERROR, deviation, mean, spread_about};
+use crate::numerics::statistics::{
+    ROUNDING_ERROR, deviation, distinct_in_order, mean, spread_about,
+};
 
 /// The search takes n² steps.
 pub const MOST_ROWS: usize = 3000;
@@ -41,6 +43,8 @@ pub fn find(mut points: DMatrix<f64>) -> Option<Vec<Vec<usize>>> {
         labels[row] = if length <= reach { labels[to] } else { row as f64 };
     }
     let found = groups(&labels);
+    // Rounded values make groups by themselves.
+    (distinct_in_order(crate::data::column(&points, 0)).len() >= found.len()).then_some(())?;
     let within = found.iter().map(|rows| {
         let mut own = points.select_rows(rows);
         own.column_iter_mut().for_each(|mut column| column.add_scalar_mut(-column.mean()));

@@ -7,7 +7,7 @@ use super::metric::Metric;
 use super::rows::has;
 use crate::data::{column, groups, point};
 use crate::fit::recipe::priors::{SIGNAL_SCALE, around};
-use crate::kernel::{BasisFunctions, Extent, Group, Kernel, fixed};
+use crate::kernel::{BasisFunctions, Extent, Group, Kernel, Shift, fixed, time_column};
 
 /// The bumps that make a feature's shape. Each makes every evaluation slower.
 const MOST_BUMPS: usize = 12;
@@ -76,8 +76,25 @@ impl Cluster<'_> {
         centre
     }
 
-    /// The best single bump, and a narrower one at each of its rows for what that leaves.
     pub fn term(&self) -> Option<Box<dyn Kernel>> {
+        self.shift().or_else(|| self.bumps())
+    }
+
+    /// `None` unless these are the last rows in time, where nothing shows that the level comes back.
+    fn shift(&self) -> Option<Box<dyn Kernel>> {
+        let j = time_column(&*self.context.model().kernel)?;
+        let times = column(&self.context.data().x, j);
+        let after = self.rows.iter().map(|&row| times[row]).reduce(f64::min)?;
+        let before = times.iter().copied().filter(|&time| time < after).reduce(f64::max)?;
+        let are_last = times.iter().filter(|&&time| time >= after).count() == self.rows.len();
+        let variance = size(self.context, self.rows[0]).powi(2);
+        let shift = BasisFunctions::shift(Shift { column: j, before, after, label: None });
+        (are_last && variance.is_normal())
+            .then(|| Group::new(shift, around(variance, SIGNAL_SCALE)).boxed())
+    }
+
+    /// The best single bump, and a narrower one at each of its rows for what that leaves.
+    fn bumps(&self) -> Option<Box<dyn Kernel>> {
         let (x, Bump { centre, lengths, .. }) = (&*self.context.data().x, self.best_bump()?);
         let strongest = &self.rows[..self.rows.len().min(MOST_BUMPS - 1)];
         let mut centres = x.select_rows(strongest).insert_row(0, 0.0);
@@ -150,10 +167,18 @@ pub fn of_doubt(context: Context<'_>, row: usize) -> Option<Group> {
     /// The error is then 1.6 deviations, which a 90% interval holds.
     const SHARE_OF_SQUARE: f64 = 0.4;
     let (x, metric) = (&*context.data().x, Metric::of_kernel(context));
-    let mut others = metric.surroundings(x, &[row]).remove(0).into_iter();
-    let nearest = others.find(|&other| !has(context.ignored, other));
-    let distance = nearest.map_or(1.0, |other| metric.distance(x, other, &point(x, row)));
-    let lengths = metric.scaled(&metric.columns(), REACH * distance).filter(|_| distance > 0.0)?;
+    let trusted = &context.residuals.trusted;
+    let is_alone = |&j: &usize| trusted.iter().all(|&other| x[(other, j)] != x[(row, j)]);
+    let lengths = if let Some(j) = context.choices.categorical.iter().copied().find(is_alone) {
+        // No trusted row has its level, so the whole level may lie there.
+        let extent = |k| if k == j { Extent::Label } else { Extent::Ignored };
+        Metric((0..x.ncols()).map(extent).collect())
+    } else {
+        let mut others = metric.surroundings(x, &[row]).remove(0).into_iter();
+        let nearest = others.find(|&other| !has(context.ignored, other));
+        let distance = nearest.map_or(1.0, |other| metric.distance(x, other, &point(x, row)));
+        metric.scaled(&metric.columns(), REACH * distance).filter(|_| distance > 0.0)?
+    };
     let variance =
         Some(SHARE_OF_SQUARE * size(context, row).powi(2)).filter(|it| it.is_normal())?;
     Some(Group::new(BasisFunctions::bumps(&x.select_rows(&[row]), &lengths.0), fixed(variance)))

@@ -57,9 +57,9 @@ impl Units {
         Ok(Self { column, outputs: groups.iter().map(of_output).collect(), gap_between_ties: None })
     }
 
-    /// The probit scale has a unit of its own, and its sites vary mostly by chance.
-    pub fn of_probit(mut self) -> Self {
-        self.outputs.iter_mut().for_each(|output| output.size = TargetVariance::ONE);
+    pub fn with_variance(mut self, variance: f64) -> Self {
+        let size = TargetVariance { mean_square: variance, variance };
+        self.outputs.iter_mut().for_each(|output| output.size = size);
         self
     }
 

@@ -27,6 +27,15 @@ pub struct Tilted {
     pub left: f64,
 }
 
+impl Cavity {
+    /// Its moments if the function is known to have this value.
+    pub fn exact(self, value: f64) -> Tilted {
+        let slope = (value - self.mean) / self.variance;
+        let log_probability = -0.5 * ((TAU * self.variance).ln() + slope * (value - self.mean));
+        Tilted { log_probability, slope, curvature: 1.0 / self.variance, left: 0.0 }
+    }
+}
+
 impl Tilted {
     /// The site that gives the cavity those moments.
     pub fn site(self, cavity: Cavity, unit_variance: f64) -> Site {
