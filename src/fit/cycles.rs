@@ -213,8 +213,16 @@ impl Cycle {
             usual.map(|it| measured(it, PRICE_OF_USUAL + PRICE_OF_FRACTION * it.fract().ceil()));
         let cycles =
             cycles.chain(whole.into_iter().map(|it| measured(it, PRICE_OF_WHOLE + of_choice)));
-        let is_unusual = |period: &f64| {
-            !time.is_even || USUAL.iter().all(|it| (period / it - 1.0).abs() > DRIFT)
+        // On a grid, the harmonics of a third of a week are those of the week.
+        let is_alias = |period: f64| {
+            (2..=2 * MOST_HARMONICS)
+                .map(|whole| whole as f64 / period)
+                .any(|cycles| (cycles / cycles.round() - 1.0).abs() < 0.25 * period / steps)
+                && period < MOST_HARMONICS as f64
+        };
+        let is_unusual = |&period: &f64| {
+            !time.is_even
+                || (!is_alias(period) && USUAL.iter().all(|it| (period / it - 1.0).abs() > DRIFT))
         };
         let mut cycles =
             Vec::from_iter(cycles.chain(found.into_iter().filter(is_unusual).map(any)));

@@ -71,9 +71,10 @@ impl Posterior {
 
 /// The column that tells the series of a model apart, if it has several.
 fn series_column(model: &Model, columns: usize) -> Option<usize> {
-    let trends = expression::terms(&*model.kernel).into_iter().filter(|&term| Trend::is_in(term));
-    let mut labels = trends.flat_map(|term| expression::label_columns(term, columns));
-    model.mean.output_column().or_else(|| labels.next())
+    // Beside a trend, other labels change within one series, as a holiday's does.
+    let trend = expression::terms(&*model.kernel).into_iter().find(|&term| Trend::is_in(term));
+    let labels = expression::label_columns(trend.unwrap_or(&*model.kernel), columns);
+    model.mean.output_column().or(labels.first().copied())
 }
 
 impl NewLevel {

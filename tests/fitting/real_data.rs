@@ -89,7 +89,13 @@ fn positive_values_get_positive_limits_and_a_later_negative_one_is_taken() {
     assert!(gp.predict(&x).unwrap().observation_interval(0.95).unwrap().lower.min() > 0.0);
     assert_near("the median", gp.predict_one(&[4.7]).unwrap().median(), 0.05, 0.012);
     let far = gp.predict(&[-15.0, 30.0]).unwrap();
-    assert!(far.mean().max() < 100.0 && far.observation_std().max() < 300.0, "{far:?}");
+    assert!(
+        far.mean().max() < 100.0 && far.observation_std().max() < 300.0,
+        "{} {} {}",
+        far.mean(),
+        far.observation_std(),
+        gp.report()
+    );
     gp.add_observations(&[15.25], &[-1.0]).unwrap();
     assert!(gp.predict(&x).unwrap().score(&y).is_ok());
 }

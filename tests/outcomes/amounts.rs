@@ -81,7 +81,7 @@ fn amounts_are_never_negative_and_zeros_have_a_probability() {
         let mut random = Random::new(0);
         let (gp, test) = (random.table(400, 2, amount).fit(), random.table(3000, 2, amount));
         let prediction = gp.predict(&test.x).unwrap();
-        assert_mentions(chosen(&gp), &["amounts"]);
+        assert_mentions(chosen(&gp), &["negative"]);
         assert!(prediction.observation_interval(0.999).unwrap().lower.min() >= 0.0);
         assert!(prediction.latent_interval(0.999).unwrap().lower.min() >= 0.0);
         assert!(

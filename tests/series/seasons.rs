@@ -102,10 +102,10 @@ fn several_stores_share_a_week_and_keep_their_own_levels() {
             table.y.push(levels[store] + week(day) + 0.3 * random.normal());
         }
         let gp = table.fit_with_levels(&[0]);
-        assert_eq!(periods(&gp), [7.0], "{}", chosen(&gp));
+        assert_eq!(periods(&gp), [7.0], "{}", gp.kernel());
         for (day, store) in (days..days + 7).flat_map(|day| (0..4).map(move |store| (day, store))) {
             let mean = gp.predict_one(&[store as f64, day as f64]).unwrap().mean();
-            assert_near(&chosen(&gp), mean, levels[store] + week(day), 1.0);
+            assert_near("the forecast", mean, levels[store] + week(day), 1.0);
         }
     }
 }

@@ -121,7 +121,7 @@ pub fn propose(
     let mut candidates = Vec::from_iter(
         numbers.filter_map(|j| best_along(context, j, None, (0..x.nrows()).collect())),
     );
-    if let Some(time) = fitter.time.as_ref().filter(|_| recipe.is_series())
+    if let Some(time) = &fitter.time
         && let [j] = time.labels[..]
     {
         candidates.extend(groups(column(x, j)).into_iter().filter_map(|rows| {
