@@ -25,6 +25,7 @@ macro_rules! built_in_kernels {
                 Product => Product::new(form.operands.drain(..)),
                 Season => Season::from_settings(form.settings)?,
                 Smooth => Smooth::from_settings(form.settings)?,
+                Spatial => Spatial::from_settings(form.settings)?,
                 Sum => Sum::new(form.operands.drain(..)),
                 Trend => Trend::from_settings(form.settings)?,
                 White => White::new(1.0),

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::expression::{Node, node};
-use super::{Group, Kernel, Kind, Season, Smooth, Trend};
+use super::{Group, Kernel, Kind, Season, Smooth, Spatial, Trend};
 use crate::text::Number;
 
 /// The expression with its values, such as `Constant(variance=2) * Rbf(length_scale=0.5)`.
@@ -25,7 +25,10 @@ impl Display for dyn Kernel {
                     Some(group) => vec![group.functions().to_string()],
                     None if Smooth::of(self).is_some() => Vec::new(),
                     None if Trend::of(self).is_some() || Season::of(self).is_some() => Vec::new(),
-                    None => self.settings().into_iter().map(|it| Number(it).to_string()).collect(),
+                    None => Spatial::of(self).map_or_else(
+                        || self.settings().into_iter().map(|it| Number(it).to_string()).collect(),
+                        describe_place,
+                    ),
                 };
                 let values = self
                     .hyperparameters()
@@ -49,6 +52,13 @@ impl Display for dyn Kernel {
         // `pad` would take a precision for the number of characters to keep.
         if f.precision().is_some() { f.write_str(&text) } else { f.pad(&text) }
     }
+}
+
+fn describe_place(kernel: &Spatial) -> Vec<String> {
+    let [first, second] = kernel.place.columns;
+    let columns = format!("latitude={first}, longitude={second}");
+    let on_sphere = kernel.place.is_on_sphere().then_some(columns);
+    [Number(kernel.nu()).to_string()].into_iter().chain(on_sphere).collect()
 }
 
 fn grouped(kernel: &dyn Kernel) -> String {

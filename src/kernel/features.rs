@@ -13,10 +13,12 @@ use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::StandardNormal;
 
 use super::basis::GroupDraws;
+use super::coordinate::Coordinate;
 use super::expression::{self, Node, node};
-use super::smooth::{Axis, Smooth};
+use super::places::distance_of;
 use super::spectrum::draw_wave;
-use super::{Categorical, Coregion, Group, Kernel, Linear, Points, Polynomial, Product, Sum};
+use super::{Categorical, Coregion, Group, Kernel, Linear, Points, Polynomial, Product};
+use super::{Smooth, Spatial, Sum};
 use crate::error::{Error, Result};
 use crate::numerics::matrix::{column, product};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};
@@ -271,42 +273,49 @@ pub struct PriorFunction {
     origin: Vec<f64>,
 }
 
-/// A term that is a function of the warped point.
+/// A term that is stationary only in coordinates of its own. Its function sees them after the columns.
 #[derive(Debug, Clone)]
 struct Warped {
-    axes: Vec<Axis>,
+    coordinates: Vec<Coordinate>,
     function: PriorFunction,
 }
 
 impl Warped {
-    /// The default model's smooth term, whose other factors see only labels.
+    /// `None` if no factor of the term has such coordinates.
     fn of(term: &dyn Kernel, origin: &[f64], random: &mut Random) -> Option<Result<Self>> {
         let factors = match node(term) {
             Node::Product(factors) => factors.to_vec(),
             _ => vec![term.boxed()],
         };
-        let (smooth, others) = (Smooth::of(&**factors.first()?)?, &factors[1..]);
-        others.iter().all(|it| (&**it as &dyn Any).is::<Categorical>()).then(|| {
-            let kernel =
-                Product::new([smooth.expanded().boxed()].into_iter().chain(others.to_vec()));
-            let function = PriorFunction::new(&kernel, Self::point(&smooth.axes, origin), random)?;
-            Ok(Self { axes: smooth.axes.clone(), function })
-        })
+        let (columns, mut coordinates) = (Vec::from_iter(0..origin.len()), Vec::new());
+        factors.iter().find_map(|factor| distance_of(&**factor))?;
+        let kernel = Product::new(factors.iter().map(|factor| {
+            let (factor, first) = (&**factor, origin.len() + coordinates.len());
+            let own = distance_of(factor).into_iter().flat_map(|it| it.coordinates);
+            coordinates.extend(own.map(|it| it.coordinate));
+            (Smooth::of(factor).map(|it| it.expanded(first).boxed()))
+                .or_else(|| Spatial::of(factor).map(|it| it.expanded(first).boxed()))
+                .unwrap_or_else(|| factor.on_columns(&columns).boxed())
+        }));
+        let function = PriorFunction::new(&kernel, Self::point(&coordinates, origin), random);
+        Some(function.map(|function| Self { coordinates, function }))
     }
 
-    fn point(axes: &[Axis], raw: &[f64]) -> Vec<f64> {
-        let mut point = raw.to_vec();
-        for Axis { column, warp, .. } in axes {
-            warp.inspect(|warp| warp.apply(&mut point[*column..=*column]));
-        }
-        point
+    fn point(coordinates: &[Coordinate], raw: &[f64]) -> Vec<f64> {
+        raw.iter().copied().chain(coordinates.iter().map(|it| it.at(|j| raw[j]))).collect()
+    }
+
+    fn value(&self, raw: &[f64]) -> f64 {
+        self.function.value(&Self::point(&self.coordinates, raw))
     }
 
     fn add_gradient(&self, raw: &[f64], gradient: &mut [f64]) {
-        let mut by_warped = vec![0.0; raw.len()];
-        self.function.add_gradient(&Self::point(&self.axes, raw), &mut by_warped);
-        for axis in &self.axes {
-            gradient[axis.column] += by_warped[axis.column] * axis.slope_at(raw);
+        let mut slopes = vec![0.0; raw.len() + self.coordinates.len()];
+        self.function.add_gradient(&Self::point(&self.coordinates, raw), &mut slopes);
+        let (by_column, by_coordinate) = slopes.split_at(raw.len());
+        simd::add_scaled(gradient, 1.0, by_column);
+        for (coordinate, &slope) in self.coordinates.iter().zip(by_coordinate) {
+            coordinate.add_gradient(raw, slope, gradient);
         }
     }
 }
@@ -347,7 +356,7 @@ impl PriorFunction {
             .iter()
             .map(|term| term.waves(&shifted, 0.0, &term.amplitudes_at(point, None)).1)
             .chain(self.groups.iter().flat_map(|group| group.values(point)))
-            .chain(self.warped.iter().map(|it| it.function.value(&Warped::point(&it.axes, point))))
+            .chain(self.warped.iter().map(|it| it.value(point)))
             .sum()
     }
 

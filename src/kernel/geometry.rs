@@ -4,6 +4,7 @@
 
 use std::f64::consts::SQRT_2;
 
+use super::coordinate::Chart;
 use super::{Hyperparameter, Kernel, Kind, Points, Warp, tiles};
 
 /// What one column of x means to a kernel.
@@ -33,6 +34,8 @@ pub struct Geometry {
     /// For each column, the share that its levels' offsets have of the variance that the nearest rows
     /// of other levels leave: that of all offsets and of the noise.
     pub offset_shares: Vec<f64>,
+    /// If two columns make coordinates together, their lengths are along those.
+    pub chart: Option<Chart>,
 }
 
 impl Dimension {
@@ -64,7 +67,12 @@ impl Geometry {
         for (column, dimension) in seen.into_iter().filter(|&(column, _)| column < columns) {
             dimensions[column] = dimensions[column].and(dimension, f64::hypot);
         }
-        Self { dimensions, is_irregular: false, offset_shares: vec![0.0; columns] }
+        Self { dimensions, is_irregular: false, offset_shares: vec![0.0; columns], chart: None }
+    }
+
+    pub(super) fn with_chart(self, chart: Option<Chart>) -> Self {
+        let is_seen = |it: &Chart| it.columns.iter().all(|&j| j < self.dimensions.len());
+        Self { chart: chart.filter(is_seen), ..self }
     }
 
     /// What the kinds of its hyperparameters tell of a kernel that sees every column.
@@ -130,8 +138,9 @@ impl Geometry {
         for (&j, share) in chosen.iter().zip(self.offset_shares).filter(|&(&j, _)| j < columns) {
             whole.offset_shares[j] = share;
         }
+        let chart = self.chart.map(|it| Chart { columns: it.columns.map(|j| chosen[j]), ..it });
         // Other parts of the expression may lie along other columns.
-        Self { is_irregular: true, ..whole }
+        Self { is_irregular: true, ..whole }.with_chart(chart)
     }
 
     /// Whether the nearest points are the most correlated ones.
@@ -154,6 +163,7 @@ impl Geometry {
         for (own, &other) in self.offset_shares.iter_mut().zip(&other.offset_shares) {
             *own = own.max(other);
         }
-        Self { is_irregular: self.is_irregular || other.is_irregular, ..self }
+        let chart = self.chart.or(other.chart);
+        Self { is_irregular: self.is_irregular || other.is_irregular, chart, ..self }
     }
 }

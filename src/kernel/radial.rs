@@ -111,7 +111,7 @@ pub enum Pass<'a> {
 /// Weighted sums over a tile.
 #[derive(Debug, Default)]
 pub struct Totals {
-    value: f64,
+    pub(super) value: f64,
     slope_times_distance: f64,
     shape_derivative: f64,
 }

@@ -4,12 +4,12 @@
 //! distance between the warped numbers in length scales, and the sum is over the columns of labels.
 //! As an expression of other kernels it would compute r twice and take a tile for each label.
 
-use nalgebra::DMatrix;
-
+pub use super::distance::Axis;
+use super::distance::{Distance, Located, Place};
 use super::geometry::{Dimension, Geometry};
 use super::operands::total;
 use super::pairs::sum_over_pairs;
-use super::radial::{capped, contract_lengths, contract_point, fill_squared_distances};
+use super::radial::capped;
 use super::shorthand::pairwise_from_tiles;
 use super::{Categorical, Constant, Hyperparameter, Kernel, Kind, Matern, Math, Points, Product};
 use super::{Rbf, Sum, Variance, Warp};
@@ -20,14 +20,6 @@ use crate::numerics::simd;
 pub enum Smoothness {
     Matern,
     Rbf,
-}
-
-/// A column of numbers.
-#[derive(Debug, Clone)]
-pub struct Axis {
-    pub column: usize,
-    pub length: Hyperparameter,
-    pub warp: Option<Warp>,
 }
 
 /// A column of labels.
@@ -49,15 +41,10 @@ pub struct Smooth {
     pub smoothness: Smoothness,
     pub variance: Hyperparameter,
     pub axes: Vec<Axis>,
+    /// Both its columns are among the axes.
+    pub place: Option<Place>,
     pub labels: Vec<Labels>,
     pub rough: Option<Rough>,
-}
-
-impl Axis {
-    /// The derivative of its warped value at a point.
-    pub fn slope_at(&self, point: &[f64]) -> f64 {
-        self.warp.map_or(1.0, |warp| warp.slope_at(point[self.column]))
-    }
 }
 
 impl Labels {
@@ -190,6 +177,7 @@ impl Smooth {
             smoothness: self.smoothness,
             variance: self.variance.named("variance", Kind::Variance),
             axes: self.axes.into_iter().map(axis).collect(),
+            place: self.place,
             labels: self.labels.into_iter().map(labels).collect(),
             rough: self.rough.map(|Rough { variance, length }| Rough {
                 variance: variance.named("rough_variance", Kind::Variance),
@@ -202,6 +190,7 @@ impl Smooth {
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
         let (&[is_rbf, is_rough, labels], rest) = settings.split_first_chunk()?;
+        let (&place, rest) = rest.split_first_chunk()?;
         let (labels, axes) = rest.split_at_checked(labels as usize)?;
         let axis = |&[column, warp @ ..]: &[f64; 4]| Axis {
             column: column as usize,
@@ -213,16 +202,22 @@ impl Smooth {
             smoothness: if is_rbf == 1.0 { Smoothness::Rbf } else { Smoothness::Matern },
             variance: 1.0.into(),
             axes: axes.as_chunks().0.iter().map(axis).collect(),
+            place: Place::from_settings(place),
             labels: labels.iter().map(of_labels).collect(),
             rough: (is_rough == 1.0).then(|| Rough { variance: 1.0.into(), length: 1.0.into() }),
         };
         Some(kernel.named())
     }
 
-    /// The same function of the warped columns, as an expression of public kernels.
-    pub fn expanded(&self) -> Product {
-        let columns = Vec::from_iter(self.axes.iter().map(|axis| axis.column));
-        let lengths = |by: f64| self.axes.iter().map(move |axis| by * axis.length.value());
+    pub(super) fn distance(&self) -> Distance<'_> {
+        Distance::new(&self.axes, self.place.as_ref())
+    }
+
+    /// The same function in public kernels, if its coordinates are the columns from `first` on.
+    pub fn expanded(&self, first: usize) -> Product {
+        let coordinates = self.distance().coordinates;
+        let columns = Vec::from_iter(first..first + coordinates.len());
+        let lengths = |by: f64| coordinates.iter().map(move |it| by * it.length);
         let term = |variance: &Hyperparameter, radial: Box<dyn Kernel>| {
             Constant::new(variance.value()) * radial.on_columns(&columns)
         };
@@ -246,20 +241,6 @@ impl Smooth {
         }
     }
 
-    fn warped(&self, points: Points<'_>) -> DMatrix<f64> {
-        let mut values = Vec::with_capacity(points.len() * self.axes.len());
-        for Axis { column, warp, .. } in &self.axes {
-            let start = values.len();
-            values.extend_from_slice(points.coordinate(*column));
-            warp.inspect(|warp| warp.apply(&mut values[start..]));
-        }
-        DMatrix::from_vec(points.len(), self.axes.len(), values)
-    }
-
-    fn scales(&self) -> Vec<f64> {
-        self.axes.iter().map(|axis| 1.0 / axis.length.value()).collect()
-    }
-
     /// Multiplies each pair by the correlation of its labels.
     fn apply_labels(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         for labels in &self.labels {
@@ -278,21 +259,16 @@ impl Smooth {
         }
     }
 
-    /// `warped` are the numbers of `a` and `b`.
     fn weigh(
         &self,
         [a, b]: [Points<'_>; 2],
-        warped: &[DMatrix<f64>; 2],
+        distance: &Distance<'_>,
+        located: &Located,
         weights: &[f64],
     ) -> Weighted {
         let (mut values, mut slopes) = (weights.to_vec(), vec![0.0; weights.len()]);
         self.apply_labels(a, b, &mut values);
-        fill_squared_distances(
-            (&warped[0]).into(),
-            (&warped[1]).into(),
-            &self.scales(),
-            &mut slopes,
-        );
+        distance.fill(located, &mut slopes);
         let totals = match self.smoothness {
             Smoothness::Matern => self.formula().weigh::<false>(&mut slopes, &mut values),
             Smoothness::Rbf => self.formula().weigh::<true>(&mut slopes, &mut values),
@@ -300,8 +276,16 @@ impl Smooth {
         Weighted { values, slopes, totals }
     }
 
-    fn sees(&self, points: Points<'_>) -> bool {
-        self.columns().all(|column| column < points.dimensions())
+    /// `None` if the points lack one of its columns.
+    fn locate(&self, distance: &Distance<'_>, sides: [Points<'_>; 2]) -> Option<Located> {
+        let sees =
+            |points: &Points<'_>| self.labels.iter().all(|it| it.column < points.dimensions());
+        distance.locate(sides).filter(|_| sides.iter().all(sees))
+    }
+
+    /// The hyperparameters of its distance.
+    fn of_distance(&self) -> impl Iterator<Item = &Hyperparameter> {
+        self.axes.iter().map(|axis| &axis.length).chain(self.place.iter().flat_map(Place::ratio))
     }
 
     fn columns(&self) -> impl Iterator<Item = usize> {
@@ -314,7 +298,7 @@ impl Kernel for Smooth {
 
     fn hyperparameters(&self) -> Vec<&Hyperparameter> {
         let mut all = vec![&self.variance];
-        all.extend(self.axes.iter().map(|axis| &axis.length));
+        all.extend(self.of_distance());
         all.extend(self.labels.iter().map(|labels| &labels.length));
         all.extend(self.rough.iter().flat_map(|rough| [&rough.variance, &rough.length]));
         all
@@ -323,6 +307,7 @@ impl Kernel for Smooth {
     fn hyperparameters_mut(&mut self) -> Vec<&mut Hyperparameter> {
         let mut all = vec![&mut self.variance];
         all.extend(self.axes.iter_mut().map(|axis| &mut axis.length));
+        all.extend(self.place.iter_mut().flat_map(Place::ratio_mut));
         all.extend(self.labels.iter_mut().map(|labels| &mut labels.length));
         all.extend(
             self.rough.iter_mut().flat_map(|rough| [&mut rough.variance, &mut rough.length]),
@@ -330,8 +315,8 @@ impl Kernel for Smooth {
         all
     }
 
-    /// Whether it is the RBF, whether it is rough, the number of columns of labels, those columns,
-    /// and then each axis's column and warp.
+    /// Whether it is the RBF, whether it is rough, the number of columns of labels, the place,
+    /// the columns of labels, and then each axis's column and warp.
     fn settings(&self) -> Vec<f64> {
         let is_rbf = self.smoothness == Smoothness::Rbf;
         let head = [f64::from(is_rbf), f64::from(self.rough.is_some()), self.labels.len() as f64];
@@ -340,21 +325,21 @@ impl Kernel for Smooth {
             [axis.column as f64, origin, width, stretch]
         };
         let labels = self.labels.iter().map(|labels| labels.column as f64);
-        head.into_iter().chain(labels).chain(self.axes.iter().flat_map(of_axis)).collect()
+        let head = head.into_iter().chain(Place::settings(self.place.as_ref()));
+        head.chain(labels).chain(self.axes.iter().flat_map(of_axis)).collect()
     }
 
     fn validate(&self, columns: usize) -> Result<()> {
         let count = self.columns().count();
         require(count <= columns, "the number of columns of Smooth", count as f64, "that of x")?;
+        self.place.iter().try_for_each(|place| place.validate(columns))?;
         self.columns().try_for_each(|column| require_index("column", column, columns))
     }
 
     fn geometry(&self, typical: &[f64]) -> Geometry {
-        let numbers = self.axes.iter().map(|Axis { column, length, warp }| {
-            (*column, Dimension::Number { length: Some(length.value()), warp: *warp })
-        });
+        let distance = self.distance();
         let labels = self.labels.iter().map(|it| (it.column, Dimension::levels(it.length.value())));
-        Geometry::new(typical.len(), numbers.chain(labels))
+        Geometry::new(typical.len(), distance.dimensions().chain(labels)).with_chart(distance.chart)
     }
 
     fn has_uniform_diagonal(&self) -> bool {
@@ -362,11 +347,9 @@ impl Kernel for Smooth {
     }
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
-        if !(self.sees(a) && self.sees(b)) {
-            return tile.fill(f64::NAN);
-        }
-        let warped = [a, b].map(|points| self.warped(points));
-        fill_squared_distances((&warped[0]).into(), (&warped[1]).into(), &self.scales(), tile);
+        let distance = self.distance();
+        let Some(located) = self.locate(&distance, [a, b]) else { return tile.fill(f64::NAN) };
+        distance.fill(&located, tile);
         match self.smoothness {
             Smoothness::Matern => self.formula().fill::<false>(tile),
             Smoothness::Rbf => self.formula().fill::<true>(tile),
@@ -375,21 +358,13 @@ impl Kernel for Smooth {
     }
 
     fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
-        if !(self.sees(a) && self.sees(b)) {
-            return f64::NAN;
-        }
-        let warped = [a, b].map(|points| self.warped(points));
-        let Weighted { values, slopes, totals } = self.weigh([a, b], &warped, weights);
+        let distance = self.distance();
+        let Some(located) = self.locate(&distance, [a, b]) else { return f64::NAN };
+        let Weighted { values, slopes, totals } = self.weigh([a, b], &distance, &located, weights);
         sums[0] += totals.smooth;
-        let (of_axes, rest) = sums[1..].split_at_mut(self.axes.len());
+        let (of_distance, rest) = sums[1..].split_at_mut(self.of_distance().count());
         let (of_labels, of_rough) = rest.split_at_mut(self.labels.len());
-        contract_lengths(
-            (&warped[0]).into(),
-            (&warped[1]).into(),
-            &self.scales(),
-            &slopes,
-            of_axes,
-        );
+        distance.contract(&located, &slopes, of_distance);
         for (sum, labels) in of_labels.iter_mut().zip(&self.labels) {
             let [a, b] = [a, b].map(|points| points.coordinate(labels.column));
             let of_different = simd::run(
@@ -410,22 +385,15 @@ impl Kernel for Smooth {
     fn contract_diagonal(&self, _: Points<'_>, weights: &[Variance], sums: &mut [f64]) {
         let (Formula { smooth, rough, .. }, weight) = (self.formula(), total(weights).signal);
         sums[0] += weight * smooth;
-        simd::add_scaled(&mut sums[1 + self.columns().count()..], weight, &[rough]);
+        let of_rough = 1 + self.of_distance().count() + self.labels.len();
+        simd::add_scaled(&mut sums[of_rough..], weight, &[rough]);
     }
 
     fn contract_query(&self, a: Points<'_>, query: &[f64], weights: &[f64], sums: &mut [f64]) {
-        let points = [a, Points::single(query)];
-        if !points.into_iter().all(|points| self.sees(points)) {
-            return sums.fill(f64::NAN);
-        }
-        let warped = points.map(|points| self.warped(points));
-        let slopes = self.weigh(points, &warped, weights).slopes;
-        let mut by_warped = vec![0.0; self.axes.len()];
-        let (rows, scales) = ((&warped[0]).into(), self.scales());
-        contract_point(rows, warped[1].as_slice(), &scales, &slopes, &mut by_warped);
-        for (axis, slope) in self.axes.iter().zip(by_warped) {
-            sums[axis.column] += slope * axis.slope_at(query);
-        }
+        let (distance, sides) = (self.distance(), [a, Points::single(query)]);
+        let Some(located) = self.locate(&distance, sides) else { return sums.fill(f64::NAN) };
+        let slopes = self.weigh(sides, &distance, &located, weights).slopes;
+        distance.contract_query(&located, query, &slopes, sums);
     }
 }
 
@@ -446,20 +414,19 @@ mod tests {
                 Axis { column: 3, length: 1.3.into(), warp: None },
             ];
             let labels = vec![Labels { column: 1, length: 1.1.into() }];
-            Smooth { smoothness, variance: 2.0.into(), axes, labels, rough }.named()
+            Smooth { smoothness, variance: 2.0.into(), axes, place: None, labels, rough }.named()
         })
     }
 
     #[test]
     fn it_is_the_expression_of_the_warped_columns_and_has_its_derivatives() {
-        let warped = |mut point: [f64; 4]| {
-            point[0] = 0.7 * ((point[0] + 1.0) / 0.4).asinh();
-            point
+        let warped = |point: [f64; 4]| {
+            [&point[..], &[0.7 * ((point[0] + 1.0) / 0.4).asinh(), point[3]]].concat()
         };
         for kernel in kernels() {
             assert_eq!(check(&kernel, &POINTS), Ok(()));
             for (a, b) in POINTS.into_iter().flat_map(|a| POINTS.map(|b| (a, b))) {
-                let expected = kernel.expanded().value(&warped(a), &warped(b));
+                let expected = kernel.expanded(4).value(&warped(a), &warped(b));
                 assert!((kernel.value(&a, &b) - expected).abs() < 1e-14);
             }
         }

@@ -1,6 +1,5 @@
 //! What "near" means for a kernel: distance in its length scales (Katzfuss, Guinness and Lawrence 2022).
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
@@ -8,7 +7,8 @@ use nalgebra::DMatrix;
 use super::format_2::{self, Usage};
 use super::levels::Levels;
 use crate::data::{column, point};
-use crate::kernel::{Dimension, Kernel, Warp};
+use crate::kernel::coordinate::{Coordinate, Formula};
+use crate::kernel::{Dimension, Kernel};
 use crate::numerics::statistics;
 
 /// Coordinates are held within this, so that sums of their squares are finite.
@@ -42,11 +42,10 @@ pub struct Metric {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct NumberAxis {
-    column: usize,
-    warp: Option<Warp>,
+    coordinate: Coordinate,
     centre: f64,
     scale: f64,
-    /// Of the warped numbers.
+    /// Of the coordinate, before it is scaled.
     deviation: f64,
 }
 
@@ -86,7 +85,9 @@ impl Metric {
             match dimension {
                 Dimension::Unseen => {}
                 Dimension::Number { length, warp } => numbers.extend(
-                    NumberAxis::unscaled(x, j, warp).map(|it| (it, length.unwrap_or(it.deviation))),
+                    Coordinate::of_column(j, warp, geometry.chart)
+                        .filter_map(|it| NumberAxis::unscaled(x, it))
+                        .map(|it| (it, length.unwrap_or(it.deviation))),
                 ),
                 Dimension::Label { distance } => labels
                     .extend(label_axis(geometry.offset_shares[j], &|_| {
@@ -113,8 +114,10 @@ impl Metric {
     fn of_format_2(kernel: &dyn Kernel, x: &DMatrix<f64>) -> Self {
         let usage = Usage::of(kernel, x.ncols());
         let seen = (0..x.ncols()).filter(|&j| usage[j].is_seen);
-        let axes = seen.filter_map(|j| NumberAxis::unscaled(x, j, None));
-        let numbers = axes.map(|axis| (axis, usage[axis.column].length(axis.deviation))).collect();
+        let plain = seen.flat_map(|j| Coordinate::of_column(j, None, None));
+        let axes = plain.filter_map(|it| NumberAxis::unscaled(x, it));
+        let numbers =
+            axes.map(|axis| (axis, usage[axis.coordinate.column].length(axis.deviation))).collect();
         let output_column = usage.iter().position(|usage| usage.names_outputs);
         let is_ranked = output_column.is_some() || !format_2::follows_distance(kernel);
         let ranked_by = is_ranked.then(|| values(kernel));
@@ -159,15 +162,24 @@ impl Metric {
         let mut labels = self.labels.iter().zip(&other.labels);
         let ratios = self.widths().zip(other.widths()).map(|(a, b)| a / b);
         self.ranked_by == other.ranked_by
-            && self.columns().eq(other.columns())
+            && self.labels.iter().map(|it| it.column).eq(other.labels.iter().map(|it| it.column))
+            && self.numbers.len() == other.numbers.len()
+            && self.numbers.iter().zip(&other.numbers).all(|(a, b)| self.is_along(a, b.coordinate))
             && labels.all(|(a, b)| (a.own_share - b.own_share).abs() <= LARGEST_CHANGE_OF_SHARE)
             && ratios.clone().fold(0.0, f64::max)
                 <= WIDEST_RATIO * ratios.fold(f64::INFINITY, f64::min)
     }
 
-    fn columns(&self) -> impl Iterator<Item = (usize, Option<Warp>)> {
-        let of_labels = self.labels.iter().map(|axis| (axis.column, None));
-        self.numbers.iter().map(|axis| (axis.column, axis.warp)).chain(of_labels)
+    /// Whether one of its axes points in nearly the direction of that coordinate.
+    fn is_along(&self, axis: &NumberAxis, other: Coordinate) -> bool {
+        /// In the scaled coordinates. It stretches a circle by about the widest ratio.
+        const LARGEST_SHEAR: f64 = 0.25;
+        let (Formula::Sheared(a), Formula::Sheared(b)) = (axis.coordinate.formula, other.formula)
+        else {
+            return axis.coordinate == other;
+        };
+        let mut along = self.numbers.iter().filter(|it| it.coordinate.column == other.other);
+        along.all(|it| (a - b).abs() * axis.scale <= LARGEST_SHEAR * it.scale)
     }
 
     /// Of each axis, as far as it matters: one that is well within the radius changes no neighbours.
@@ -186,9 +198,9 @@ impl Metric {
     /// than `most`.
     pub fn shifted(&self, point: &[f64], step: f64, most: &[f64]) -> Vec<f64> {
         let mut shifted = point.to_vec();
-        for &NumberAxis { column, scale, warp, .. } in &self.numbers {
-            let slope = warp.map_or(1.0, |warp| warp.slope_at(point[column]));
-            shifted[column] += (step / (scale * slope)).min(most[column]);
+        for &NumberAxis { coordinate, scale, .. } in &self.numbers {
+            let (column, rate) = (coordinate.column, coordinate.rate_at(point));
+            shifted[column] = point[column] + (step / (scale * rate)).min(most[column]);
         }
         shifted
     }
@@ -197,9 +209,7 @@ impl Metric {
     /// of its columns.
     pub fn coordinates(&self, value: impl Fn(usize) -> f64 + Copy) -> impl Iterator<Item = f64> {
         let of_numbers = self.numbers.iter().map(move |axis| {
-            let raw = value(axis.column);
-            let coordinate =
-                (axis.warp.map_or(raw, |warp| warp.at(raw)) - axis.centre) * axis.scale;
+            let coordinate = (axis.coordinate.at(value) - axis.centre) * axis.scale;
             coordinate.clamp(-LARGEST_COORDINATE, LARGEST_COORDINATE)
         });
         of_numbers.chain(self.labels.iter().map(move |axis| axis.levels.code(value(axis.column))))
@@ -207,14 +217,13 @@ impl Metric {
 }
 
 impl NumberAxis {
-    /// `None` if the column does not vary.
-    fn unscaled(x: &DMatrix<f64>, j: usize, warp: Option<Warp>) -> Option<Self> {
-        let mut values = Cow::Borrowed(column(x, j));
-        warp.inspect(|warp| warp.apply(values.to_mut()));
+    /// `None` if the coordinate does not vary.
+    fn unscaled(x: &DMatrix<f64>, coordinate: Coordinate) -> Option<Self> {
+        let mut values = column(x, coordinate.column).to_vec();
+        coordinate.apply(&mut values, column(x, coordinate.other));
         let sample = statistics::spread_indices(values.len(), 15);
         statistics::varies(&values).then(|| Self {
-            column: j,
-            warp,
+            coordinate,
             centre: statistics::median(sample.iter().map(|&i| values[i]).collect()),
             scale: 1.0,
             deviation: statistics::deviation(&values),
