@@ -3,10 +3,11 @@
 use nalgebra::DMatrix;
 
 use super::budget::Settings;
+use super::location::Location;
 use super::refinement::Refinement;
 use crate::data::{ColumnNames, Dataset, point};
 use crate::error::{Error, Result, require, require_index, require_positive};
-use crate::kernel::{Dimension, Group, Kernel, Sum, expression};
+use crate::kernel::{Dimension, Group, Kernel, Sum, expression, places};
 use crate::memory::MemoryLimit;
 use crate::model::{FittedTransform, Likelihood, Map, Mean, Model, Transform};
 use crate::solver::{Backend, Solver};
@@ -39,6 +40,7 @@ pub struct Choices {
     pub likelihood: Option<Likelihood>,
     /// The column that holds the exposure of a count, or the number of trials.
     pub exposure: Option<usize>,
+    pub location: Option<Location>,
 }
 
 /// Who chose the kernel and its first values.
@@ -95,6 +97,17 @@ impl Choices {
                     .to_owned(),
             );
         }
+        if let Some(location) = &self.location {
+            if self.kernel.is_some() {
+                return conflict(
+                    "`coordinates` and `latitude_longitude` shape the default kernel; in one of \
+                     your own, use `kernel::Spatial`"
+                        .to_owned(),
+                );
+            }
+            let taken = Vec::from_iter(self.label_columns(columns).into_iter().chain(self.time));
+            location.validate(columns, &taken)?;
+        }
         if let Some(column) = self.exposure {
             require_index("column of exposures", column, columns)?;
             let is_apart = !self.categorical.contains(&column) && self.outputs != Some(column);
@@ -131,6 +144,22 @@ impl Choices {
             )),
             None => Ok(()),
         }
+    }
+
+    /// Refuses rows that lie nowhere on the map.
+    pub fn require_on_map(&self, x: &DMatrix<f64>) -> Result<()> {
+        self.location.iter().try_for_each(|it| it.place().require_valid(x.into()))?;
+        self.kernel.iter().try_for_each(|kernel| places::require_on_map(&**kernel, x.into()))
+    }
+
+    /// Whether the user has named this column as part of a place.
+    pub fn is_of_place(&self, column: usize) -> bool {
+        self.location.as_ref().is_some_and(|it| it.columns().contains(&column))
+    }
+
+    /// A function of a longitude alone would have a seam, and so would a step along it.
+    pub fn is_longitude(&self, column: usize) -> bool {
+        matches!(self.location, Some(Location::LatitudeLongitude([_, it])) if it == column)
     }
 
     /// Keeps the user's kernel off the column of exposures, unless it is already.

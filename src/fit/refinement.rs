@@ -31,11 +31,13 @@ pub enum Refinement {
     RepeatedValues,
     /// Adding a step in the level along one column.
     Shift,
+    /// Letting the features of two columns run at an angle to both.
+    Rotation,
 }
 
 impl Refinement {
     /// Saved models rely on this order, so new ones go at the end.
-    pub(crate) const ALL: [Self; 12] = [
+    pub(crate) const ALL: [Self; 13] = [
         Self::Outliers,
         Self::Transform,
         Self::VaryingNoise,
@@ -48,6 +50,7 @@ impl Refinement {
         Self::Warps,
         Self::RepeatedValues,
         Self::Shift,
+        Self::Rotation,
     ];
 }
 
@@ -64,6 +67,7 @@ impl Display for Refinement {
             Self::SimilarLevels => "similar levels",
             Self::RepeatedValues => "offsets at repeated values",
             Self::Shift => "a shift in the level",
+            Self::Rotation => "a rotation",
             Self::Warps => "warped inputs",
             Self::RoughTerm => "a rough term",
         })

@@ -46,7 +46,12 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
         rows: posterior.data().len(),
         columns: posterior.data().x.ncols(),
         column_names: choices.column_names.0.clone(),
-        kernel: model.kernel.to_string(),
+        kernel: match choices.source() {
+            KernelSource::User => model.kernel.to_string(),
+            KernelSource::Library => {
+                super::terms::describe(&*model.kernel, &posterior.data().x, &choices.column_names)
+            }
+        },
         mean: model.mean,
         mean_coefficients: posterior.mean_coefficients(),
         route: posterior.factor().route(),

@@ -31,6 +31,8 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
         let time = choices.column_names.describe(trend.column);
         sentences.insert(0, format!("The rows are a series along {time}, whose level wanders."));
     }
+    let (kernel, x) = (&*posterior.model.kernel, &posterior.data().x);
+    sentences.extend(super::maps::sentences(kernel, x, &choices.column_names));
     sentences.splice(0..0, kind_of_outcome(posterior));
     if choices.source() == KernelSource::Library && choices.outputs.is_none() && record.is_some() {
         sentences.extend(super::shares::sentence(posterior, &choices.column_names));
@@ -178,6 +180,7 @@ fn describe(
         Refinement::Smoother => {
             sentence(was_kept, "The function is very smooth, so its kernel is the RBF.")
         }
+        Refinement::Rotation => sentence(was_kept, "The two columns of numbers are rotated."),
         // The sentence on the shares covers these.
         Refinement::RoughTerm | Refinement::RepeatedValues => None,
     }

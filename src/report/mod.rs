@@ -5,9 +5,11 @@ mod diagnosis;
 mod events;
 mod explanation;
 mod finding;
+mod maps;
 mod relevance;
 mod shares;
 mod summary;
+mod terms;
 
 pub use finding::{Bound, Finding};
 pub use summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};

@@ -1,13 +1,14 @@
 //! How much of the variation of y each term of the default model carries.
 
+use super::terms::name;
 use crate::data::ColumnNames;
 use crate::kernel::smooth::Smooth;
-use crate::kernel::{Group, Kernel, Kind, Points, Trend, expression, tiles};
+use crate::kernel::{Group, Kernel, Points, Trend, expression, tiles};
 use crate::numerics::matrix::column;
 use crate::numerics::statistics::{deviation, mean, spread_indices};
 use crate::posterior::{Component, Posterior};
 use crate::solver::Covariance;
-use crate::text::{Number, list};
+use crate::text::list;
 
 /// Enough rows for each share to within a few percent of itself.
 const ROWS: usize = 200;
@@ -22,26 +23,6 @@ fn variation(kernel: &dyn Kernel, points: Points<'_>) -> f64 {
     let (matrix, count) = (tiles::matrix(kernel, points, points), points.len() as f64);
     let of_diagonal: f64 = matrix.diagonal().column_vector().iter().sum();
     ((of_diagonal - matrix.sum() / count) / (count - 1.0)).max(0.0)
-}
-
-fn name(term: &dyn Kernel, names: &ColumnNames, columns: usize, is_before_noise: bool) -> String {
-    let kinds = Vec::from_iter(term.hyperparameters().iter().map(|p| (p.kind(), p.value())));
-    let period = kinds.iter().find(|(kind, _)| matches!(kind, Kind::Period { .. }));
-    let has_length = kinds.iter().any(|(kind, _)| matches!(kind, Kind::Length { .. }));
-    match (term.name(), period, &expression::label_columns(term, columns)[..]) {
-        ("Slopes", ..) => "a linear trend".to_owned(),
-        ("Splines", ..) => "curves of single columns".to_owned(),
-        ("Bumps", ..) if is_before_noise => "columns acting together".to_owned(),
-        ("Bumps", ..) => "a local feature".to_owned(),
-        ("Shift", ..) => "shifts in the level".to_owned(),
-        ("Harmonics", ..) => "sharp detail of the seasons".to_owned(),
-        _ if Trend::is_in(term) => "the wandering level".to_owned(),
-        (_, Some(&(_, period)), _) => format!("the season of {}", Number(period)),
-        (_, _, &[column]) if !has_length => format!("the levels of {}", names.describe(column)),
-        ("Offsets", ..) => "offsets at repeated values".to_owned(),
-        _ if expression::contains(term, "Matern", &[0.5]) => "rough detail".to_owned(),
-        _ => "a smooth function".to_owned(),
-    }
 }
 
 /// `None` if there is no variation to divide.

@@ -22,7 +22,7 @@ pub struct Report {
     pub columns: usize,
     /// The names of the columns of x. It is empty if none were given.
     pub column_names: Vec<String>,
-    /// The kernel's expression.
+    /// The expression of your own kernel, or the terms of the default one in words.
     pub kernel: String,
     /// The kind of mean function.
     pub mean: Mean,

@@ -8,7 +8,7 @@ use super::checksum::Checksum;
 use super::matrix::SavedMatrix;
 use super::number::{Exact, capped, capped_count};
 use crate::error::Result;
-use crate::fit::Settings;
+use crate::fit::{Location, Settings};
 use crate::model::Mean;
 use crate::solver::{Inducing, Solver};
 
@@ -105,6 +105,33 @@ impl SavedMean {
             Self::PerOutput(column) => [-2.0, column as f64],
             other => [other.restore().terms(1) as f64, 0.0],
         });
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum SavedLocation {
+    Coordinates(Vec<usize>),
+    LatitudeLongitude([usize; 2]),
+}
+
+impl SavedLocation {
+    pub fn new(location: &Location) -> Self {
+        match location {
+            Location::Coordinates(columns) => Self::Coordinates(columns.clone()),
+            Location::LatitudeLongitude(columns) => Self::LatitudeLongitude(*columns),
+        }
+    }
+
+    pub fn restore(&self) -> Location {
+        match self {
+            Self::Coordinates(columns) => Location::Coordinates(columns.clone()),
+            Self::LatitudeLongitude(columns) => Location::LatitudeLongitude(*columns),
+        }
+    }
+
+    pub fn add_to(&self, checksum: &mut Checksum) {
+        checksum.add([f64::from(matches!(self, Self::Coordinates(_)))]);
+        checksum.add_integers(self.restore().columns().iter().map(|&column| column as u64));
     }
 }
 

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::context::Context;
 use crate::data::point;
-use crate::kernel::{Categorical, Extent, Kernel, Kind, Product, Rbf, expression};
+use crate::kernel::{Categorical, Extent, Kernel, Kind, Product, Rbf, expression, places};
 use crate::solver::nearest_rows;
 
 /// Enough rows to show where a narrow feature ends.
@@ -28,11 +28,13 @@ impl Metric {
     pub fn of_kernel(context: Context<'_>) -> Self {
         let (kernel, mut metric) = (&*context.model().kernel, Self::of_deviations(context));
         let along = expression::columns(kernel, &Vec::from_iter(0..metric.0.len()));
+        let placed = places::placed(kernel);
+        let unit = |j| placed.first().map_or(1.0, |it| it.place.unit_of(j));
         let mut lengths = vec![f64::MAX; metric.0.len()];
         for (p, column) in kernel.hyperparameters().into_iter().zip(along) {
             match (p.kind(), column.map(|j| (j, metric.0[j]))) {
                 (Kind::Length { .. }, Some((j, Extent::Length(_)))) => {
-                    lengths[j] = lengths[j].min(p.value());
+                    lengths[j] = lengths[j].min(p.value() / unit(j));
                     metric.0[j] = Extent::Length(lengths[j]);
                 }
                 (Kind::Level { .. }, Some((j, _))) => metric.0[j] = Extent::Label,

@@ -4,12 +4,17 @@ use super::context::{Context, FEWEST_ROWS};
 use super::{held_lengths, levels, repeats, season, shifts};
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Starts, Trial};
-use crate::fit::recipe::Recipe;
+use crate::fit::recipe::priors::{diagonal_ratio, starting_at};
+use crate::fit::recipe::{Latent, Recipe};
 use crate::fit::refinement::Refinement;
-use crate::kernel::Prior;
 use crate::kernel::smooth::{Axis, Smoothness};
+use crate::kernel::{Place, Prior};
 
 const PRICE_OF_WARPS: f64 = 1.0;
+/// The best of all directions gains a half by chance, and more than this one time in twenty.
+const PRICE_OF_ROTATION: f64 = 2.0;
+/// A rotation starts from the more likely of these diagonal ratios.
+const DIAGONAL_RATIOS: [f64; 2] = [0.6, 1.0 / 0.6];
 const PRICE_OF_RBF: f64 = 2.5;
 /// More rows show detail that a sample does not, and the RBF model has no term to follow it.
 const PRICE_OF_RBF_ON_SAMPLE: f64 = 12.0;
@@ -59,6 +64,7 @@ pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
         repeats::propose(Context::new(fitter, examination), recipe)
     });
     let trial = choose_smoothness(fitter, trial);
+    let trial = improve(fitter, trial, Refinement::Rotation, |fitter, _, it| rotated(fitter, it));
     improve(fitter, trial, Refinement::HeldLengths, held_lengths::propose)
 }
 
@@ -94,6 +100,25 @@ fn warped(recipe: &Recipe) -> Option<Alternative> {
         axis.warp = recipe.warps[axis.column];
     }
     is_new.then(|| Alternative { starts: vec![warped], price: PRICE_OF_WARPS })
+}
+
+/// Two columns of numbers may be a map whose features run at an angle to both.
+fn rotated(fitter: &Fitter<'_, '_, '_>, recipe: &Recipe) -> Option<Alternative> {
+    let [Latent { smooth, .. }] = &recipe.latents[..] else { return None };
+    let [first, second] = &smooth.axes[..] else { return None };
+    // On many rows, the RBF is exact only along the columns.
+    let keeps_solver = smooth.smoothness == Smoothness::Matern || fitter.sample_of.is_none();
+    let start = |ratio: f64| {
+        let mut recipe = recipe.clone();
+        let (smooth, ratio) = (&mut recipe.latents[0].smooth, starting_at(ratio, diagonal_ratio()));
+        smooth.place = Some(Place::rotated([first.column, second.column], ratio));
+        smooth.axes.iter_mut().for_each(|axis| axis.warp = None);
+        recipe
+    };
+    (smooth.place.is_none() && keeps_solver).then(|| Alternative {
+        starts: DIAGONAL_RATIOS.map(start).into(),
+        price: PRICE_OF_ROTATION,
+    })
 }
 
 /// The RBF kernel, for functions as smooth as a simulator's. It has no use for rough or piecewise terms.

@@ -1,6 +1,7 @@
 //! The default model: its named terms, their priors, and the kernel that they make.
 
 mod outputs;
+mod place;
 pub mod priors;
 mod series;
 mod terms;

@@ -11,6 +11,7 @@ pub const SIGNAL_SCALE: f64 = 1.5;
 pub const LENGTH_SCALE: f64 = 1.2;
 /// Of many columns, one is bound to fit the noise if its length is short, so that takes more evidence.
 const SHORT_LENGTH_SCALE: f64 = 0.5;
+const DIAGONAL_SCALE: f64 = 1.0;
 const MINOR_SCALE: f64 = 2.0;
 const NOISE_SCALE: f64 = 2.5;
 /// The prior's guess at the share of the variance of y that is noise.
@@ -38,6 +39,11 @@ pub fn noise_around(variance: f64) -> Hyperparameter {
 /// The variance of a term that the data may not need.
 pub fn minor_around(variance: f64) -> Hyperparameter {
     around(MINOR_SHARE * variance, MINOR_SCALE)
+}
+
+/// That of a rotated plane. Either diagonal is as likely to be the longer.
+pub fn diagonal_ratio() -> Hyperparameter {
+    around(1.0, DIAGONAL_SCALE).with_bounds(1e-3, 1e3)
 }
 
 /// The length scale of a column. A constant one has none.

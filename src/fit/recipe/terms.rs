@@ -2,13 +2,14 @@
 
 use nalgebra::DMatrix;
 
-use super::outputs;
 use super::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, length, minor_around};
 use super::priors::{scaled, starting_at};
 use super::units::Units;
 use super::warps::warp_of;
+use super::{outputs, place};
 use crate::data::column;
 use crate::fit::choices::Choices;
+use crate::fit::location::Location;
 use crate::fit::scales::InputScales;
 use crate::kernel::smooth::{Axis, Labels, Rough, Smooth, Smoothness};
 use crate::kernel::{BasisFunctions, Group, Slope};
@@ -94,6 +95,9 @@ impl Recipe {
             repeated: Vec::new(),
             units,
         };
+        if let Some(location) = &choices.location {
+            recipe.latents.iter_mut().for_each(|it| place::locate(&mut it.smooth, location, x));
+        }
         if choices.structure != Some(false) && choices.outputs.is_none() {
             recipe.add_terms(choices, x, affordable);
         }
@@ -107,7 +111,7 @@ impl Recipe {
 
     fn add_terms(&mut self, choices: &Choices, x: &DMatrix<f64>, affordable: usize) {
         let (variance, latent) = (minor_around(self.variance_of_y()), &mut self.latents[0]);
-        let columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
+        let mut columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
         let sample = x.select_rows(&spread_indices(x.nrows(), MOST_ROWS));
         let is_curve = columns.len() == 1 && choices.categorical.is_empty();
         if is_curve {
@@ -116,12 +120,20 @@ impl Recipe {
         } else if !columns.is_empty() {
             let rough = Rough { variance: variance.clone(), length: around(1.0, LENGTH_SCALE) };
             latent.smooth = Smooth { rough: Some(rough), ..latent.smooth.clone() }.named();
-            columns.iter().for_each(|&j| self.warps[j] = warp_of(column(&sample, j)));
+            let may_warp = columns.iter().filter(|&&j| !choices.is_of_place(j));
+            may_warp.for_each(|&j| self.warps[j] = warp_of(column(&sample, j)));
         }
+        columns.retain(|&j| !choices.is_longitude(j));
         // A mean that the user names is what the function must revert to.
         if choices.mean.is_none() {
             let pieces = if is_curve { 0 } else { PIECES };
             latent.add_effects(&sample, &columns, &self.warps, pieces, affordable, &variance);
+            // A curve along one coordinate would draw stripes across a map whose axes are arbitrary.
+            if matches!(choices.location, Some(Location::Coordinates(_))) {
+                let others = columns.iter().copied().filter(|&j| !choices.is_of_place(j));
+                let others = Vec::from_iter(others);
+                latent.splines = splines(&sample, &others, pieces, affordable, &variance);
+            }
         }
         latent.offsets =
             offsets_within(affordable.min(MOST_FUNCTIONS), &choices.categorical, x, &variance);
@@ -195,6 +207,24 @@ impl Recipe {
     }
 }
 
+/// `None` if there are no functions.
+fn group(functions: BasisFunctions, variance: &Hyperparameter) -> Option<Box<dyn Kernel>> {
+    (functions.len() > 0).then(|| Group::new(functions, variance.clone()).boxed())
+}
+
+/// Those of these columns, of up to this many pieces.
+fn splines(
+    x: &DMatrix<f64>,
+    columns: &[usize],
+    pieces: usize,
+    affordable: usize,
+    variance: &Hyperparameter,
+) -> Option<Box<dyn Kernel>> {
+    let pieces = Some(pieces.min(affordable.min(MOST_FUNCTIONS) / columns.len().max(1)));
+    let pieces = pieces.filter(|&it| it >= FEWEST_PIECES && !columns.is_empty())?;
+    group(BasisFunctions::splines(x, columns, pieces), variance)
+}
+
 /// The offsets of each of these columns. Those with the fewest levels get the budget of basis
 /// functions, and the others stay in the kernel.
 fn offsets_within(
@@ -246,6 +276,7 @@ impl Latent {
             smoothness: Smoothness::Matern,
             variance: variance.clone(),
             axes: axes.collect(),
+            place: None,
             labels: choices.categorical.iter().map(labels).collect(),
             rough: None,
         };
@@ -277,19 +308,14 @@ impl Latent {
         affordable: usize,
         variance: &Hyperparameter,
     ) {
-        let group = |functions: BasisFunctions| {
-            (functions.len() > 0).then(|| Group::new(functions, variance.clone()).boxed())
-        };
         let raw = columns.iter().map(|&column| Slope { column, warp: None });
         let warped =
             raw.clone().filter_map(|it| Some(Slope { warp: Some(warps[it.column]?), ..it }));
         let (slopes, budget) = (Vec::from_iter(raw.chain(warped)), affordable.min(MOST_FUNCTIONS));
-        self.slopes =
-            (slopes.len() <= budget).then(|| group(BasisFunctions::slopes(x, &slopes))).flatten();
-        let pieces = pieces.min(budget / columns.len().max(1));
-        self.splines = (pieces >= FEWEST_PIECES)
-            .then(|| group(BasisFunctions::splines(x, columns, pieces)))
+        self.slopes = (slopes.len() <= budget)
+            .then(|| group(BasisFunctions::slopes(x, &slopes), variance))
             .flatten();
+        self.splines = splines(x, columns, pieces, affordable, variance);
     }
 
     pub fn has_numeric_offsets(&self) -> bool {
@@ -307,8 +333,8 @@ impl Latent {
 
     /// The smooth term in public kernels where they can say it, as the exact solvers know those.
     fn smooth_factors(&self, columns: usize) -> Vec<Box<dyn Kernel>> {
-        let Smooth { smoothness, variance, axes, labels, rough } = &self.smooth;
-        if rough.is_some() || axes.iter().any(|axis| axis.warp.is_some()) {
+        let Smooth { smoothness, variance, axes, place, labels, rough } = &self.smooth;
+        if rough.is_some() || place.is_some() || axes.iter().any(|axis| axis.warp.is_some()) {
             return vec![self.smooth.boxed()];
         }
         let radial = match smoothness {
