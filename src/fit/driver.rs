@@ -97,6 +97,7 @@ pub fn fitter<'f, 'a, 'w>(
     backend: Backend,
 ) -> Result<Fitter<'f, 'a, 'w>> {
     choices.model(Constant::new(1.0).into()).observation.apply(data, 0)?;
+    choices.require_on_map(&data.x)?;
     if let Some(kernel) =
         choices.kernel.as_ref().filter(|_| policies.varying_noise == Policy::Forced)
         && tiles::diagonal(&**kernel, (&*data.x).into()).iter().all(|v| v.noise == 0.0)

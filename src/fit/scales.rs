@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use crate::data::column;
 use crate::error::{Error, Result};
 use crate::kernel::expression::{Node, node};
-use crate::kernel::{Hyperparameter, Kernel, Kind, Variance, tiles};
+use crate::kernel::{Hyperparameter, Kernel, Kind, Variance, places, tiles};
 use crate::model::{Model, winsorized_targets};
 use crate::numerics::{matrix, statistics};
 use crate::posterior::Problem;
@@ -244,7 +244,11 @@ impl InputScales {
             let along =
                 |column: Option<usize>| column.and_then(|j| columns.get(j..=j)).unwrap_or(columns);
             match p.kind() {
-                Kind::Length { column } => self.length(p.value(), along(column), columns),
+                Kind::Length { column } => {
+                    let place = places::place_of(kernel).zip(column);
+                    let unit = place.map_or(1.0, |(place, j)| place.unit_of(j));
+                    self.length(p.value(), unit, along(column), columns)
+                }
                 Kind::Period { column } => self.period(p.value(), along(column)),
                 Kind::Variance => {
                     let TargetVariance { mean_square, variance } = matching(signal);
@@ -286,9 +290,12 @@ impl InputScales {
         Some([scales.clone().min_by(order)?, scales.max_by(order)?])
     }
 
-    /// From the spacing of the rows in as many dimensions as the kernel `sees`, to their extent.
-    fn length(&self, value: f64, along: &[usize], sees: &[usize]) -> DefaultRanges {
+    /// From the spacing of the rows in as many dimensions as the kernel `sees`, to their extent. One
+    /// unit of the columns is this `unit` of the length.
+    fn length(&self, value: f64, unit: f64, along: &[usize], sees: &[usize]) -> DefaultRanges {
         let Some([narrow, wide]) = self.extremes(along) else { return undetermined(value) };
+        let [narrow, wide] = [narrow, wide]
+            .map(|it| ColumnScale { deviation: unit * it.deviation, gap: unit * it.gap });
         let dimensions = sees.iter().filter(|&&j| self.columns[j].is_some()).count() as f64;
         let spacing = (2.0 * self.rows.powf(-1.0 / dimensions)).min(0.6);
         let range = default_ranges(

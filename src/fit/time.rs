@@ -34,7 +34,7 @@ impl Time {
     pub fn find(x: &DMatrix<f64>, inputs: &InputScales, choices: &Choices) -> Option<Self> {
         let along = |j| Self::along(x, j, inputs, choices);
         if let Some(named) = choices.time {
-            return Some(Self { may_be_series: true, ..along(named)? });
+            return Some(Self { may_be_series: choices.location.is_none(), ..along(named)? });
         }
         let varying = (0..x.ncols()).filter(|&j| inputs.columns[j].is_some());
         let rises = |j: usize| column(x, j).is_sorted_by(|a, b| a < b);
@@ -58,6 +58,10 @@ impl Time {
         let (step, first) = (if is_even { mean(&steps) } else { scale.gap }, times.min());
         let (extent, labels) = (times.max() - first, Vec::new());
         let time = Self { column: j, step, first, extent, labels, is_even, may_be_series: false };
+        // A series has no term for a place.
+        if choices.location.is_some() {
+            return (!choices.is_of_place(j)).then_some(time);
+        }
         let is_long = is_even && gaps.len() + 1 >= FEWEST_TIMES;
         if gaps.len() + 1 == x.nrows() || !(is_long || choices.time.is_some()) {
             return Some(Self { may_be_series: is_long, ..time });

@@ -5,7 +5,7 @@ use super::problem::{Evaluation, Factorization, Problem};
 use super::stored::Stored;
 use crate::data::{Dataset, require_finite};
 use crate::error::{Result, require_size};
-use crate::kernel::Points;
+use crate::kernel::{Points, places};
 use crate::model::{Mean, Model, Response};
 use crate::solver::{Backend, Factor, Summary, System, Workspace};
 
@@ -70,6 +70,7 @@ impl Posterior {
     /// Refuses a point that names an output without any rows, or whose exposure is invalid.
     pub fn require_valid(&self, points: Points<'_>) -> Result<()> {
         self.model.observation.check_exposures(points)?;
+        places::require_on_map(&*self.model.kernel, points)?;
         self.problem.trend.basis.require_known(points)
     }
 

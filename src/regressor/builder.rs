@@ -134,6 +134,22 @@ impl<'a> Builder<'a> {
         self
     }
 
+    /// The two columns of x that say where a row lies on a flat map, in the same units, for the default
+    /// fit. Its features may then run in any direction, and neither column is warped. A third may follow
+    /// for a height. [The manual](crate::guide::maps) has more.
+    pub fn coordinates(mut self, columns: &[usize]) -> Self {
+        self.choices.location = Some(crate::fit::Location::Coordinates(columns.to_vec()));
+        self
+    }
+
+    /// The columns of x that say where a row lies on the Earth, in degrees, for the default fit. Distances
+    /// are then on the sphere, and their length scales in kilometres. This replaces any `coordinates`.
+    pub fn latitude_longitude(mut self, latitude: usize, longitude: usize) -> Self {
+        self.choices.location =
+            Some(crate::fit::Location::LatitudeLongitude([latitude, longitude]));
+        self
+    }
+
     /// The periods of up to four seasons, in the units of the time column. The default fit then has
     /// exactly these, so an empty list means none. Unset, they are found from the data.
     pub fn seasons(mut self, periods: &[f64]) -> Self {

@@ -72,6 +72,7 @@ impl SavedChoices {
             column_names: self.column_names.clone(),
             categorical: self.categorical.clone(),
             outputs: self.outputs,
+            location: None,
             time: None,
             seasons: None,
             likelihood: None,

@@ -19,7 +19,7 @@ use super::outcome::{SavedLikelihood, SavedOutcome};
 use super::registry::Registry;
 use super::route::SavedRoute;
 use super::search_log::{SavedAttempt, SearchLog};
-use super::settings::{SavedMean, SavedSearch, SavedSolver};
+use super::settings::{SavedLocation, SavedMean, SavedSearch, SavedSolver};
 use crate::data::{ColumnNames, Dataset, known_noise, matrix};
 use crate::error::{Error, Result};
 use crate::fit::{Changes, Choices, Fitted};
@@ -53,6 +53,7 @@ pub struct SavedChoices {
     pub column_names: Vec<String>,
     pub categorical: Vec<usize>,
     pub outputs: Option<usize>,
+    pub location: Option<SavedLocation>,
     pub time: Option<usize>,
     pub seasons: Option<Vec<f64>>,
     pub likelihood: Option<SavedLikelihood>,
@@ -96,6 +97,7 @@ impl Contents {
             column_names,
             categorical,
             outputs,
+            location,
             time,
             seasons,
             likelihood,
@@ -111,6 +113,7 @@ impl Contents {
             column_names: column_names.0.clone(),
             categorical: categorical.clone(),
             outputs: *outputs,
+            location: location.as_ref().map(SavedLocation::new),
             time: *time,
             seasons: seasons.clone(),
             likelihood: likelihood.map(SavedLikelihood::new),
@@ -141,6 +144,7 @@ impl Contents {
             column_names,
             categorical,
             outputs,
+            location,
             time,
             seasons,
             likelihood,
@@ -155,6 +159,7 @@ impl Contents {
         column_names.iter().for_each(|name| checksum.add_text(name));
         checksum.add_integers(categorical.iter().map(|&column| column as u64));
         checksum.add_optional(outputs.map(|column| column as u64));
+        location.iter().for_each(|it| it.add_to(checksum));
         checksum.add_integers(time.map(|column| column as u64));
         seasons.iter().for_each(|all| checksum.add(all.iter().copied().chain([all.len() as f64])));
         checksum.add_integers(
@@ -180,6 +185,7 @@ impl Contents {
             column_names: ColumnNames(saved.column_names.clone()),
             categorical: saved.categorical.clone(),
             outputs: saved.outputs,
+            location: saved.location.as_ref().map(SavedLocation::restore),
             time: saved.time,
             likelihood: saved.likelihood.map(SavedLikelihood::restore),
             exposure: saved.exposure,

@@ -104,6 +104,7 @@ pub fn propose(
     let context = Context::new(fitter, examination);
     let (x, rows) = (&context.data().x, context.rows());
     let numbers = (0..x.ncols()).filter(|&j| context.inputs.columns[j].is_some());
+    let numbers = numbers.filter(|&j| !context.choices.is_of_place(j));
     let mut candidates = Vec::from_iter(numbers.filter_map(|j| best_along(context, j)));
     candidates.sort_by(|a, b| b.pull.abs().total_cmp(&a.pull.abs()));
     candidates.truncate(MOST_COLUMNS);

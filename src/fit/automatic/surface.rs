@@ -71,7 +71,8 @@ impl<'a> From<Context<'a>> for Inputs<'a> {
 impl Inputs<'_> {
     /// Broad functions of all the columns, a spline of each, and offsets for each column of levels.
     fn bases(self, pieces: usize) -> Vec<SurfaceBasis> {
-        let (x, scales) = (self.x, &self.scales.columns);
+        let (x, mut scales) = (self.x, self.scales.columns.clone());
+        (0..x.ncols()).filter(|&j| self.choices.is_longitude(j)).for_each(|j| scales[j] = None);
         let numbers = Vec::from_iter((0..x.ncols()).filter(|&j| scales[j].is_some()));
         let pieces = pieces.min(MOST_FUNCTIONS / numbers.len().max(1));
         let splines = (pieces > 0).then(|| BasisFunctions::splines(x, &numbers, pieces));
