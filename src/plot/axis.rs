@@ -14,6 +14,7 @@ pub enum Scale {
 }
 
 /// A labelled coordinate.
+#[derive(Debug, Clone)]
 pub struct Tick {
     pub at: f64,
     pub label: String,

@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::figure::{Axis, Figure, Mark, PALE_BLUE, Panel, Shape, points, series_color};
-use super::slice::chosen_span;
+use super::course::Course;
+use super::figure::{Axis, Figure, Mark, PALE_BLUE, Panel, series_color};
+use super::slice::{Sweep, chosen_span};
 use super::{LEVEL, Slice, Svg, cannot_draw};
 use crate::kernel::Kernel;
 use crate::{JointPrediction, Result};
@@ -20,13 +21,13 @@ const MOST_DRAWS: usize = 1000;
 /// Unless `count` is from 1 to 1,000, or as for [`fit`](super::fit).
 pub fn posterior_draws<'a>(slice: impl Into<Slice<'a>>, count: usize, seed: u64) -> Result<Svg> {
     let slice = slice.into();
-    let sweep = slice.sweep(QUERIES)?;
-    let band = slice.gp.predict(&sweep.queries)?.target(slice.target)?.latent_interval(LEVEL)?;
-    let joint = slice.gp.predict_joint(&sweep.queries)?.target(slice.target)?;
-    let mut marks = vec![Mark::band(PALE_BLUE, &sweep.x, &band).labeled("95% for the function")];
-    marks.extend(curves(&sweep.x, &joint, count, seed)?);
-    marks.extend(slice.data(sweep.span));
-    let panel = Panel::new(slice.x_axis(sweep.span), Axis::new("y"), marks);
+    let Sweep { course, queries } = slice.sweep(QUERIES)?;
+    let band = slice.gp.predict(&queries)?.target(slice.target)?.latent_interval(LEVEL)?;
+    let joint = slice.gp.predict_joint(&queries)?.target(slice.target)?;
+    let mut marks = vec![course.band(PALE_BLUE, &band).labeled("95% for the function")];
+    marks.extend(curves(&course, &joint, count, seed)?);
+    marks.extend(slice.data(&course));
+    let panel = Panel::new(slice.x_axis(&course), Axis::new("y"), marks);
     Svg::new(Figure::new("Draws from the posterior", vec![panel]))
 }
 
@@ -57,9 +58,9 @@ pub fn prior_draws(
     }
     let span = chosen_span(&range)?;
     let columns = kernels.len().isqrt().min(3);
-    let x = span.grid(QUERIES / columns);
+    let course = Course::of_numbers(span, span.grid(QUERIES / columns));
     let panel = |kernel: &dyn Kernel| {
-        let marks = curves(&x, &JointPrediction::prior(kernel, &x)?, count, seed)?;
+        let marks = curves(&course, &JointPrediction::prior(kernel, &course.x)?, count, seed)?;
         let panel = Panel::new(Axis::default().over(span), Axis::default(), marks);
         let height = if kernels.len() == 1 { panel.height } else { 130.0 };
         Ok(Panel { caption: kernel.to_string(), height, ..panel })
@@ -68,12 +69,11 @@ pub fn prior_draws(
     Svg::new(Figure { columns, ..Figure::new("Draws from the prior", panels) })
 }
 
-fn curves(x: &[f64], joint: &JointPrediction, count: usize, seed: u64) -> Result<Vec<Mark>> {
+fn curves(course: &Course, joint: &JointPrediction, count: usize, seed: u64) -> Result<Vec<Mark>> {
     if !(1..=MOST_DRAWS).contains(&count) {
         return Err(cannot_draw(format!("a picture holds 1 to {MOST_DRAWS} draws, not {count}")));
     }
     let draws = joint.draws(count, seed)?;
-    let curve =
-        |j| Mark::new(Shape::Line { width: 1.3 }, series_color(j), points(x, draws.column(j)));
+    let curve = |j| course.line(series_color(j), 1.3, draws.column(j));
     Ok((0..count).map(curve).collect())
 }

@@ -2,7 +2,7 @@
 
 use plotters::style::{Color, RGBAColor, RGBColor};
 
-use super::axis::{Scale, Span};
+use super::axis::{Scale, Span, Tick};
 
 pub const INK: RGBColor = RGBColor(0x24, 0x2b, 0x36);
 pub const BLUE: RGBColor = RGBColor(0x1f, 0x66, 0xb5);
@@ -48,6 +48,10 @@ pub enum Shape {
     },
     /// A separate line for each two points.
     Segments,
+    /// The same with any width.
+    Dashes {
+        width: f64,
+    },
     Dots {
         radius: f64,
     },
@@ -86,6 +90,8 @@ pub struct Axis {
     pub scale: Scale,
     /// Without one, the axis holds every mark with a little room to spare.
     pub span: Option<Span>,
+    /// If it has any, they are its ticks, at 0, 1, 2, ….
+    pub levels: Vec<String>,
 }
 
 impl Axis {
@@ -109,6 +115,14 @@ impl Axis {
     }
 }
 
+/// The bar that says what the shades of a map stand for.
+#[derive(Debug, Clone)]
+pub struct Key {
+    pub shades: Vec<RGBColor>,
+    /// One between each two shades.
+    pub ticks: Vec<Tick>,
+}
+
 /// One pair of axes. Later marks cover earlier ones.
 #[derive(Debug, Clone)]
 pub struct Panel {
@@ -118,11 +132,14 @@ pub struct Panel {
     pub marks: Vec<Mark>,
     /// The height within the axes, in pixels.
     pub height: f64,
+    /// The same for the width. Without one, it takes all the room.
+    pub width: Option<f64>,
+    pub key: Option<Key>,
 }
 
 impl Panel {
     pub fn new(x: Axis, y: Axis, marks: Vec<Mark>) -> Self {
-        Self { caption: String::new(), x, y, marks, height: 360.0 }
+        Self { caption: String::new(), x, y, marks, height: 360.0, width: None, key: None }
     }
 
     pub fn points(&self) -> impl Iterator<Item = &Point> {

@@ -4,7 +4,7 @@ use plotters::style::{Color, RGBColor};
 
 use super::axis::{Span, Tick};
 use super::canvas::{Anchor, Canvas, Font, document};
-use super::figure::{Figure, Mark, Panel, Point, Shape};
+use super::figure::{Figure, Key, Mark, Panel, Point, Shape};
 
 const MARGIN: f64 = 20.0;
 const LINE_HEIGHT: f64 = 20.0;
@@ -27,8 +27,11 @@ pub fn render(figure: &Figure) -> String {
         for row in figure.panels.chunks(figure.columns) {
             let bottoms = row.iter().enumerate().map(|(column, panel)| {
                 let edge = MARGIN + column as f64 * pitch;
-                let across = Span { low: edge + gutter, high: edge + pitch - MARGIN };
-                let top = draw_heading(canvas, panel, across, top);
+                let room = Span { low: edge + gutter, high: edge + pitch - MARGIN };
+                let top = draw_heading(canvas, panel, room, top);
+                let top = panel.key.as_ref().map_or(top, |key| draw_key(canvas, key, room, top));
+                let across =
+                    Span { high: panel.width.map_or(room.high, |it| room.low + it), ..room };
                 let frame = Frame { across, down: Span { low: top, high: top + panel.height } };
                 frame.draw_panel(canvas, panel);
                 frame.draw_labels(canvas, panel, edge)
@@ -55,8 +58,39 @@ fn y_ticks(panel: &Panel) -> Vec<Tick> {
 
 /// Long labels, such as timestamps, get fewer ticks.
 fn x_ticks(panel: &Panel, room: f64) -> Vec<Tick> {
+    if !panel.x.levels.is_empty() {
+        let tick = |(i, level): (usize, &String)| Tick {
+            at: i as f64,
+            label: Font::SMALL.shorten(level, 0.5 * room),
+        };
+        let all = Vec::from_iter(panel.x.levels.iter().enumerate().map(tick));
+        let stride = stride(&all, room / all.len() as f64);
+        return all.into_iter().step_by(stride).collect();
+    }
     let ticks = |most: f64| panel.x_span().ticks(panel.x.scale, most.min(12.0));
     ticks(room / (widest(&ticks(12.0)) + 24.0))
+}
+
+/// Of ticks that are `pitch` apart, one in this many has room for its label.
+fn stride(ticks: &[Tick], pitch: f64) -> usize {
+    (((widest(ticks) + TICK_GAP) / pitch).ceil() as usize).max(1)
+}
+
+/// Returns where it ends.
+fn draw_key(canvas: &mut Canvas<'_>, Key { shades, ticks }: &Key, across: Span, top: f64) -> f64 {
+    let pitch = across.width().min(420.0) / shades.len() as f64;
+    let edge = |i: usize, y| Point { x: across.low + i as f64 * pitch, y };
+    for (i, shade) in shades.iter().enumerate() {
+        canvas.shape(
+            Shape::Line { width: 10.0 },
+            shade.to_rgba(),
+            &[i, i + 1].map(|i| edge(i, top + 5.0)),
+        );
+    }
+    for (i, tick) in ticks.iter().enumerate().step_by(stride(ticks, pitch)) {
+        canvas.text(&tick.label, Font::SMALL, Anchor::Middle, edge(i + 1, top + 20.0));
+    }
+    top + 34.0
 }
 
 /// Draws the caption and the legend, and returns where they end.

@@ -3,6 +3,8 @@
 //! | Function | Shows |
 //! |---|---|
 //! | [`fit`] | the mean with its 95% bands and the data |
+//! | [`effects`] | what each input that matters does, with partial residuals |
+//! | [`map`] | the mean and the deviation over a map, with the stations |
 //! | [`forecast`] | the end of a series, and its forecast with bands |
 //! | [`posterior_draws`], [`prior_draws`] | functions that a model, or a kernel alone, finds plausible |
 //! | [`terms`] | each term of a sum, such as trend and season |
@@ -27,10 +29,13 @@ mod axis;
 mod calibration;
 mod canvas;
 mod contour;
+mod course;
 mod draws;
+mod effects;
 mod figure;
 mod forecast;
 mod layout;
+mod map;
 mod posterior;
 mod slice;
 mod steps;
@@ -39,7 +44,9 @@ mod svg;
 
 pub use calibration::predicted_against_observed;
 pub use draws::{posterior_draws, prior_draws};
+pub use effects::effects;
 pub use forecast::forecast;
+pub use map::map;
 pub use posterior::{fit, terms};
 pub use slice::Slice;
 pub use steps::trajectory;

@@ -1,6 +1,7 @@
 //! The posterior along a slice, whole and term by term.
 
-use super::figure::{Axis, BLUE, Figure, MID_BLUE, Mark, PALE_BLUE, Panel, Shape, points};
+use super::figure::{Axis, Figure, MID_BLUE, PALE_BLUE, Panel};
+use super::slice::Sweep;
 use super::{LEVEL, Slice, Svg};
 use crate::{Likelihood, Mean, Prediction, Result, Term};
 
@@ -15,8 +16,8 @@ const QUERIES: usize = 750;
 /// If the slice does not suit the model, or the model cannot predict along it.
 pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
     let slice = slice.into();
-    let sweep = slice.sweep(QUERIES)?;
-    let prediction = slice.gp.predict(&sweep.queries)?.target(slice.target)?;
+    let Sweep { course, queries } = slice.sweep(QUERIES)?;
+    let prediction = slice.gp.predict(&queries)?.target(slice.target)?;
     let mut marks = Vec::new();
     // Noise that is known only for the rows of the data is not known along the slice.
     // Nor does a band from 0 to 1 say anything of a single trial.
@@ -27,17 +28,14 @@ pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
             Some(_) => "95% with noise, less the known part",
             None => "95% of observations",
         };
-        marks.push(
-            Mark::band(PALE_BLUE, &sweep.x, &prediction.observation_interval(LEVEL)?)
-                .labeled(label),
-        );
+        marks.push(course.band(PALE_BLUE, &prediction.observation_interval(LEVEL)?).labeled(label));
     }
     marks.extend([
-        function_band(&sweep.x, &prediction)?.labeled("95% for the function"),
-        mean_line(&sweep.x, &prediction).labeled("mean"),
+        course.band(MID_BLUE, &prediction.latent_interval(LEVEL)?).labeled("95% for the function"),
+        course.mean(prediction.mean()).labeled("mean"),
     ]);
-    marks.extend(slice.data(sweep.span));
-    let panel = Panel::new(slice.x_axis(sweep.span), Axis::new("y"), marks);
+    marks.extend(slice.data(&course));
+    let panel = Panel::new(slice.x_axis(&course), Axis::new("y"), marks);
     Svg::new(Figure::new("Gaussian process fit", vec![panel]))
 }
 
@@ -50,12 +48,12 @@ pub fn fit<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
 /// As for [`fit`].
 pub fn terms<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
     let slice = slice.into();
-    let sweep = slice.sweep(QUERIES)?;
-    let parts = slice.gp.target(slice.target)?.predict_terms(&sweep.queries)?;
+    let Sweep { course, queries } = slice.sweep(QUERIES)?;
+    let parts = slice.gp.target(slice.target)?.predict_terms(&queries)?;
     let panel = |caption: String, prediction: &Prediction| -> Result<Panel> {
-        let band = Mark::band(PALE_BLUE, &sweep.x, &prediction.observation_interval(LEVEL)?);
-        let marks = vec![band, mean_line(&sweep.x, prediction)];
-        let x = Axis::default().over(sweep.span);
+        let band = course.band(PALE_BLUE, &prediction.observation_interval(LEVEL)?);
+        let marks = vec![band, course.mean(prediction.mean())];
+        let x = course.axis("");
         Ok(Panel { caption, height: 120.0, ..Panel::new(x, Axis::default(), marks) })
     };
     let mut panels = Vec::new();
@@ -66,7 +64,7 @@ pub fn terms<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
         panels.push(panel(caption(term), &term.prediction)?);
     }
     if let Some(lowest) = panels.last_mut() {
-        lowest.x = slice.x_axis(sweep.span);
+        lowest.x = slice.x_axis(&course);
     }
     Svg::new(Figure::new("Terms of the model, with 95% bands", panels))
 }
@@ -74,12 +72,4 @@ pub fn terms<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
 /// A term of a series has a name. Any other is known by its kernel.
 fn caption(term: &Term) -> String {
     if term.name == term.kernel.name() { term.kernel.to_string() } else { term.name.clone() }
-}
-
-fn function_band(x: &[f64], prediction: &Prediction) -> Result<Mark> {
-    Ok(Mark::band(MID_BLUE, x, &prediction.latent_interval(LEVEL)?))
-}
-
-fn mean_line(x: &[f64], prediction: &Prediction) -> Mark {
-    Mark::new(Shape::Line { width: 1.5 }, BLUE, points(x, prediction.mean()))
 }

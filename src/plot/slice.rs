@@ -7,12 +7,13 @@ use plotters::style::{Color, RGBColor};
 
 use super::axis::Span;
 use super::cannot_draw;
+use super::course::Course;
 use super::figure::{Axis, INK, Mark, ORANGE, Point, Shape};
 use super::svg::require_drawable;
 use crate::data::{AsRows, Dataset, column, matrix, point, with_columns};
 use crate::error::{require_index, require_size};
 use crate::kernel::time_column;
-use crate::numerics::statistics::{mean, spread_indices};
+use crate::numerics::statistics::{distinct_in_order, mean, spread_indices};
 use crate::text::Number;
 use crate::{GaussianProcessRegressor, Result};
 
@@ -52,11 +53,10 @@ pub struct Slice<'a> {
     pub(super) held_out: Option<Result<Dataset>>,
 }
 
-/// Evenly spaced queries along a slice.
+/// Evenly spaced queries along a slice, or one for each level.
 pub(super) struct Sweep {
-    pub span: Span,
     /// The column that varies.
-    pub x: Vec<f64>,
+    pub course: Course,
     pub queries: DMatrix<f64>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Slice<'a> {
         Self { gp, target: 0, column, range: None, through: None, held_out: None }
     }
 
-    /// The column of x that varies.
+    /// The column of x that varies. A column of labels is shown level by level.
     pub fn column(self, column: usize) -> Self {
         Self { column, ..self }
     }
@@ -115,7 +115,7 @@ impl<'a> Slice<'a> {
     /// `count` queries, or as few as an eighth of them where they are slow and the kernel is smooth.
     pub(super) fn sweep(&self, count: usize) -> Result<Sweep> {
         let fine = self.even_sweep(count)?;
-        if self.gp.x().nrows() < MANY_ROWS {
+        if self.gp.x().nrows() < MANY_ROWS || self.gp.has_levels(self.column) {
             return Ok(fine);
         }
         let query = |i: usize| point(&fine.queries, i);
@@ -127,13 +127,31 @@ impl<'a> Slice<'a> {
     fn even_sweep(&self, count: usize) -> Result<Sweep> {
         let inputs = self.gp.x();
         require_index("column", self.column, inputs.ncols())?;
-        require_index("target", self.target, self.gp.y().ncols())?;
-        let held_out = self.held_out.clone().transpose()?;
+        let (held, held_out) = (self.held()?, self.held_out.clone().transpose()?);
         let further = held_out.iter().flat_map(|rows| column(&rows.x, self.column));
-        let span = match &self.range {
-            Some(range) => chosen_span(range)?,
-            None => Span::of(column(inputs, self.column).iter().chain(further).copied()),
+        let values = column(inputs, self.column).iter().chain(further).copied();
+        let chosen = self.range.as_ref().map(chosen_span).transpose()?;
+        let course = if self.gp.has_levels(self.column) {
+            let values = values.filter(|&level| chosen.is_none_or(|span| span.contains(level)));
+            let levels = distinct_in_order(&Vec::from_iter(values));
+            if levels.is_empty() {
+                return Err(cannot_draw("no level lies within the range"));
+            }
+            let shown = spread_indices(levels.len(), MOST_DOTS);
+            Course::of_levels(shown.into_iter().map(|i| levels[i]).collect())
+        } else {
+            let span = chosen.unwrap_or_else(|| Span::of(values));
+            Course::of_numbers(span, span.grid(count))
         };
+        let values = course.values();
+        let entry = |i: usize, j: usize| if j == self.column { values[i] } else { held[j] };
+        Ok(Sweep { queries: DMatrix::from_fn(values.len(), held.len(), entry), course })
+    }
+
+    /// The point that it goes through. This checks the target too.
+    pub(super) fn held(&self) -> Result<Vec<f64>> {
+        let inputs = self.gp.x();
+        require_index("target", self.target, self.gp.y().ncols())?;
         // The mean of some labels is no label, so those columns keep their values in the last row.
         let labels = self.gp.first().model.label_columns(inputs.ncols());
         let typical = |j| {
@@ -150,12 +168,10 @@ impl<'a> Slice<'a> {
             inputs.ncols(),
             held.len(),
         )?;
-        let x = span.grid(count);
-        let entry = |i: usize, j: usize| if j == self.column { x[i] } else { held[j] };
-        Ok(Sweep { span, queries: DMatrix::from_fn(count, held.len(), entry), x })
+        Ok(held)
     }
 
-    pub(super) fn x_axis(&self, span: Span) -> Axis {
+    pub(super) fn x_axis(&self, course: &Course) -> Axis {
         let name = self.gp.column_names().get(self.column).cloned();
         let label = match (self.gp.x().ncols(), &self.through) {
             (1, _) => name.unwrap_or("x".to_owned()),
@@ -165,27 +181,34 @@ impl<'a> Slice<'a> {
                 if through.is_some() { "held" } else { "at their means" }
             ),
         };
-        Axis::new(label).over(span)
+        course.axis(label)
     }
 
-    /// The observations within `span`, and any held-out ones.
-    pub(super) fn data(&self, span: Span) -> Vec<Mark> {
+    /// The observations along the course, and any held-out ones.
+    pub(super) fn data(&self, course: &Course) -> Vec<Mark> {
         let held_out = self
             .held_out
             .iter()
             .flatten()
-            .map(|rows| self.dots(span, [&rows.x, &rows.y], ORANGE, "held out"));
-        [self.dots(span, [self.gp.x(), self.gp.y()], INK, "data")]
+            .map(|rows| self.dots(course, [&rows.x, &rows.y], ORANGE, "held out"));
+        [self.dots(course, [self.gp.x(), self.gp.y()], INK, "data")]
             .into_iter()
             .chain(held_out)
             .collect()
     }
 
-    fn dots(&self, span: Span, [x, y]: [&DMatrix<f64>; 2], color: RGBColor, name: &str) -> Mark {
+    fn dots(
+        &self,
+        course: &Course,
+        [x, y]: [&DMatrix<f64>; 2],
+        color: RGBColor,
+        name: &str,
+    ) -> Mark {
         let (x, y) = (column(x, self.column), column(y, self.target));
-        let visible = Vec::from_iter((0..x.len()).filter(|&row| span.contains(x[row])));
+        let dot = |row: usize| Some(Point { x: course.position(x[row], row)?, y: y[row] });
+        let visible = Vec::from_iter((0..x.len()).filter_map(dot));
         let sample = Sample::of(visible.len());
-        let dots = sample.rows.iter().map(|&i| Point { x: x[visible[i]], y: y[visible[i]] });
+        let dots = sample.rows.iter().map(|&i| visible[i]);
         // With other columns the rows lie off the slice, and need not fall within its bands.
         let (opacity, label) = match self.gp.x().ncols() {
             1 => (0.8, sample.label(name)),
