@@ -27,8 +27,10 @@ macro_rules! page {
 
 page!(architecture, "architecture.md");
 page!(default_fit, "default-fit.md", "plain_fit.svg", "default_fit.svg");
+page!(effects, "effects.md", "effects.svg");
 page!(kernels, "kernels.md", "kernels.svg");
 page!(large_data, "large-data.md");
+page!(maps, "maps.md", "map.svg");
 page!(method, "method.md");
 page!(optimizer, "optimizer.md");
 page!(outcomes, "outcomes.md", "outcomes.svg");

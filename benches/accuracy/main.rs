@@ -2,6 +2,7 @@
 //!
 //! A part is one of the names below. Any other is a data set in the folder, to be scored on its splits.
 
+mod maps;
 mod outcomes;
 mod real;
 mod suites;
@@ -18,12 +19,13 @@ use support::{Outcome, Split, timed};
 
 type Part = fn(&Path) -> Outcome;
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
     ("noise-free", |_| synthetic::noise_free()),
     ("clean", |_| synthetic::clean()),
     ("tables", real::tables),
     ("suites", suites::all),
     ("outcomes", outcomes::all),
+    ("maps", maps::all),
     ("forecasts", real::forecasts),
     ("held-out", real::held_out),
     ("wild", real::wild),

@@ -6,6 +6,7 @@ use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 
 use super::distribution::{Distribution, Point};
+use super::marginal::Prediction;
 use super::sampling::{self, Values};
 use super::scores::observed;
 use super::{density, function};
@@ -144,6 +145,11 @@ impl JointPrediction {
             density::joint(&target.response, &target.points, &target.normal, &floors, &y)?;
         require_computed("the log density", &[density])?;
         Ok(density)
+    }
+
+    /// The first target at each point alone.
+    pub(super) fn marginals(&self) -> Result<Prediction> {
+        Prediction::of_points(self.targets[0].response, self.targets[0].points.clone())
     }
 
     fn draw(&self, values: Values, count: usize, seed: u64) -> Result<DMatrix<f64>> {

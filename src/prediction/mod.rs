@@ -1,5 +1,6 @@
 //! The results that users get, in the units of y.
 
+mod average;
 mod density;
 mod discrete;
 mod distribution;
@@ -13,6 +14,8 @@ mod point;
 pub(crate) mod sampling;
 mod scores;
 
+pub use average::Average;
+pub(crate) use average::Batch;
 pub(crate) use distribution::Distribution;
 pub(crate) use gradient::PointSlopes;
 pub use gradient::QueryGradient;
