@@ -43,6 +43,12 @@ pub struct Choices {
     pub location: Option<Location>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Sphere {
+    pub latitude: usize,
+    pub longitude: usize,
+}
+
 /// Who chose the kernel and its first values.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum KernelSource {
@@ -157,9 +163,12 @@ impl Choices {
         self.location.as_ref().is_some_and(|it| it.columns().contains(&column))
     }
 
-    /// A function of a longitude alone would have a seam, and so would a step along it.
-    pub fn is_longitude(&self, column: usize) -> bool {
-        matches!(self.location, Some(Location::LatitudeLongitude([_, it])) if it == column)
+    /// The columns of the latitude and the longitude. A function of the longitude alone would have a seam.
+    pub fn sphere(&self) -> Option<Sphere> {
+        let Some(Location::LatitudeLongitude([latitude, longitude])) = self.location else {
+            return None;
+        };
+        Some(Sphere { latitude, longitude })
     }
 
     /// Keeps the user's kernel off the column of exposures, unless it is already.

@@ -3,7 +3,7 @@
 //! Its logarithm is fitted to the leave-one-out errors of the full model, and is held while θ is searched.
 
 use super::context::{Context, FEWEST_ROWS};
-use super::surface::{Fits, MOST_ROWS, Score};
+use super::surface::{Fits, Inputs, MOST_ROWS, Score};
 use crate::fit::choices::Policy;
 use crate::fit::residuals::{Residual, Residuals};
 use crate::kernel::Variance;
@@ -103,7 +103,9 @@ pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
         ..residual
     };
     let even = Vec::from_iter(rows.iter().map(|&row| blurred(with_noise(row, -old[row]))));
-    let fits = Fits::new(context.into(), &rows, PIECES, |i, value| score(rows[i], even[i], value))?;
+    // By latitude alone, the regions where a field is rough would pass for noise all round the globe.
+    let inputs = Inputs { sees_latitude: must_vary, ..context.into() };
+    let fits = Fits::new(inputs, &rows, PIECES, |i, value| score(rows[i], even[i], value))?;
     let (gain, level) = (fits.gain(), fits.constant.surface.constant);
     let varying = fits.varying.filter(|_| must_vary || gain > 0.0);
     let likelihood = varying.as_ref().map_or(fits.constant.likelihood, |fit| fit.likelihood);

@@ -32,6 +32,10 @@ const LEAST_ERROR: f64 = 3.0;
 /// Without noise, this many errors as large as y varies are no longer a narrow optimum that was hit by luck.
 const MOST_LUCKY: usize = 2;
 
+/// A field on the globe has fronts and eddies, too many for a term each. An accident there must miss by
+/// this many deviations of y.
+const LEAST_MISS_ON_SPHERE: f64 = 2.0;
+
 fn most(rows: usize) -> usize {
     (MOST_SHARE * rows as f64) as usize
 }
@@ -72,7 +76,8 @@ pub fn screen(
     }
     let y = data.y.map(|y| choices.given_scale().forward(y));
     let mut suspects = of_each_output(data, choices, ignored, |rows| {
-        let (y, regions) = (y.as_slice(), Inputs { x: &data.x, scales: inputs, choices });
+        let (y, regions) =
+            (y.as_slice(), Inputs { x: &data.x, scales: inputs, choices, sees_latitude: true });
         let zeros = Vec::from_iter(rows.iter().copied().filter(|&row| *has_zeros && y[row] == 0.0));
         let far = beyond_gaps(y, &without(&rows, &zeros));
         if !zeros.is_empty() {
@@ -225,10 +230,13 @@ fn unexplained(context: Context<'_>, mut suspects: Vec<usize>, trusted: &[usize]
     let Context { residuals, .. } = context;
     let values = without(trusted, &suspects).into_iter().map(|row| residuals.all[row].value);
     let spread = deviation(&Vec::from_iter(values));
+    let is_on_sphere =
+        context.choices.sphere().is_some() && context.policies.outliers != Policy::Forced;
     // Between rows a function may stray far more than its kernel expects, but not more than y varies.
     suspects.retain(|&row| {
         let residual = residuals.all[row];
-        residual.error().abs() > (1.0 - residual.noise_share()) * spread
+        let least = if is_on_sphere { LEAST_MISS_ON_SPHERE } else { 1.0 - residual.noise_share() };
+        residual.error().abs() > least * spread
     });
     // Where y is often tied, a surprise is just one of the rarer values.
     if context.is_tied() || (suspects.len() <= MOST_LUCKY && residuals.are_noise_free(trusted)) {

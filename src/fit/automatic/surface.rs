@@ -60,11 +60,17 @@ pub struct Inputs<'a> {
     pub x: &'a DMatrix<f64>,
     pub scales: &'a InputScales,
     pub choices: &'a Choices,
+    pub sees_latitude: bool,
 }
 
 impl<'a> From<Context<'a>> for Inputs<'a> {
     fn from(context: Context<'a>) -> Self {
-        Self { x: &context.data().x, scales: context.inputs, choices: context.choices }
+        Self {
+            x: &context.data().x,
+            scales: context.inputs,
+            choices: context.choices,
+            sees_latitude: true,
+        }
     }
 }
 
@@ -72,7 +78,10 @@ impl Inputs<'_> {
     /// Broad functions of all the columns, a spline of each, and offsets for each column of levels.
     fn bases(self, pieces: usize) -> Vec<SurfaceBasis> {
         let (x, mut scales) = (self.x, self.scales.columns.clone());
-        (0..x.ncols()).filter(|&j| self.choices.is_longitude(j)).for_each(|j| scales[j] = None);
+        if let Some(sphere) = self.choices.sphere() {
+            scales[sphere.longitude] = None;
+            scales[sphere.latitude].take_if(|_| !self.sees_latitude);
+        }
         let numbers = Vec::from_iter((0..x.ncols()).filter(|&j| scales[j].is_some()));
         let pieces = pieces.min(MOST_FUNCTIONS / numbers.len().max(1));
         let splines = (pieces > 0).then(|| BasisFunctions::splines(x, &numbers, pieces));

@@ -9,7 +9,6 @@ use super::warps::warp_of;
 use super::{outputs, place};
 use crate::data::column;
 use crate::fit::choices::Choices;
-use crate::fit::location::Location;
 use crate::fit::scales::InputScales;
 use crate::kernel::smooth::{Axis, Labels, Rough, Smooth, Smoothness};
 use crate::kernel::{BasisFunctions, Group, Slope};
@@ -123,17 +122,11 @@ impl Recipe {
             let may_warp = columns.iter().filter(|&&j| !choices.is_of_place(j));
             may_warp.for_each(|&j| self.warps[j] = warp_of(column(&sample, j)));
         }
-        columns.retain(|&j| !choices.is_longitude(j));
+        columns.retain(|&j| choices.sphere().is_none_or(|it| it.longitude != j));
         // A mean that the user names is what the function must revert to.
         if choices.mean.is_none() {
             let pieces = if is_curve { 0 } else { PIECES };
             latent.add_effects(&sample, &columns, &self.warps, pieces, affordable, &variance);
-            // A curve along one coordinate would draw stripes across a map whose axes are arbitrary.
-            if matches!(choices.location, Some(Location::Coordinates(_))) {
-                let others = columns.iter().copied().filter(|&j| !choices.is_of_place(j));
-                let others = Vec::from_iter(others);
-                latent.splines = splines(&sample, &others, pieces, affordable, &variance);
-            }
         }
         latent.offsets =
             offsets_within(affordable.min(MOST_FUNCTIONS), &choices.categorical, x, &variance);
@@ -205,24 +198,6 @@ impl Recipe {
         }
         Self { latents, units, ..self.clone() }
     }
-}
-
-/// `None` if there are no functions.
-fn group(functions: BasisFunctions, variance: &Hyperparameter) -> Option<Box<dyn Kernel>> {
-    (functions.len() > 0).then(|| Group::new(functions, variance.clone()).boxed())
-}
-
-/// Those of these columns, of up to this many pieces.
-fn splines(
-    x: &DMatrix<f64>,
-    columns: &[usize],
-    pieces: usize,
-    affordable: usize,
-    variance: &Hyperparameter,
-) -> Option<Box<dyn Kernel>> {
-    let pieces = Some(pieces.min(affordable.min(MOST_FUNCTIONS) / columns.len().max(1)));
-    let pieces = pieces.filter(|&it| it >= FEWEST_PIECES && !columns.is_empty())?;
-    group(BasisFunctions::splines(x, columns, pieces), variance)
 }
 
 /// The offsets of each of these columns. Those with the fewest levels get the budget of basis
@@ -308,14 +283,19 @@ impl Latent {
         affordable: usize,
         variance: &Hyperparameter,
     ) {
+        let group = |functions: BasisFunctions| {
+            (functions.len() > 0).then(|| Group::new(functions, variance.clone()).boxed())
+        };
         let raw = columns.iter().map(|&column| Slope { column, warp: None });
         let warped =
             raw.clone().filter_map(|it| Some(Slope { warp: Some(warps[it.column]?), ..it }));
         let (slopes, budget) = (Vec::from_iter(raw.chain(warped)), affordable.min(MOST_FUNCTIONS));
-        self.slopes = (slopes.len() <= budget)
-            .then(|| group(BasisFunctions::slopes(x, &slopes), variance))
+        self.slopes =
+            (slopes.len() <= budget).then(|| group(BasisFunctions::slopes(x, &slopes))).flatten();
+        let pieces = pieces.min(budget / columns.len().max(1));
+        self.splines = (pieces >= FEWEST_PIECES)
+            .then(|| group(BasisFunctions::splines(x, columns, pieces)))
             .flatten();
-        self.splines = splines(x, columns, pieces, affordable, variance);
     }
 
     pub fn has_numeric_offsets(&self) -> bool {
