@@ -8,6 +8,7 @@ use crate::error::{Result, require_computed};
 use crate::kernel::Points;
 use crate::numerics::matrix::column;
 use crate::posterior::{Component, JointNormal, NormalDraws, Posterior};
+use crate::prediction::Distribution;
 use crate::prediction::{JointPrediction, PointPrediction, Prediction, QueryGradient, sampling};
 use crate::solver::Covariance;
 
@@ -154,7 +155,11 @@ impl GaussianProcessRegressor {
 fn means(posterior: &Posterior, x: &DMatrix<f64>, targets: usize) -> Result<Vec<f64>> {
     if !posterior.response().is_linear() {
         let normals = posterior.predict(Component::Whole, x.into(), Covariance::Diagonal);
-        return Ok(Prediction::new([normals])?.means().as_slice()[..x.nrows() * targets].to_vec());
+        let points = (0..targets).flat_map(|j| (0..x.nrows()).map(move |i| (i, j)));
+        let at = |(i, j)| Distribution { response: &normals.response, point: normals.point(i, j) };
+        let values = Vec::from_iter(points.map(at).map(|it| it.moments().mean));
+        require_computed("the predicted mean", &values)?;
+        return Ok(values);
     }
     let means = posterior.predict(Component::Whole, x.into(), Covariance::None).means;
     let mut values = Vec::with_capacity(x.nrows() * targets);
