@@ -8,7 +8,9 @@ macro_rules! page {
     ($name:ident, $file:literal $(, $picture:literal)*) => {
         #[doc = concat!(
             "[default fit]: crate::guide::default_fit\n",
+            "[effects]: crate::guide::effects\n",
             "[large data]: crate::guide::large_data\n",
+            "[maps]: crate::guide::maps\n",
             "[method]: crate::guide::method\n",
             "[optimizer]: crate::guide::optimizer\n",
             "[outcomes]: crate::guide::outcomes\n",
