@@ -4,7 +4,7 @@
 
 use std::f64::consts::SQRT_2;
 
-use super::coordinate::Chart;
+use super::coordinate::{Chart, Projection};
 use super::{Hyperparameter, Kernel, Kind, Points, Warp, tiles};
 
 /// What one column of x means to a kernel.
@@ -157,8 +157,15 @@ impl Geometry {
     }
 
     fn and(mut self, other: &Self, join: fn(f64, f64) -> f64) -> Self {
-        for (own, &other) in self.dimensions.iter_mut().zip(&other.dimensions) {
-            *own = own.and(other, join);
+        // Lengths in kilometres cannot be compared with those in degrees, and take their place.
+        let on_sphere =
+            [&self, other].map(|it| it.chart.filter(|it| it.projection == Projection::Sphere));
+        for (j, (own, &other)) in self.dimensions.iter_mut().zip(&other.dimensions).enumerate() {
+            *own = match on_sphere.map(|it| it.is_some_and(|it| it.columns.contains(&j))) {
+                [true, false] if matches!(other, Dimension::Number { .. }) => *own,
+                [false, true] if matches!(own, Dimension::Number { .. }) => other,
+                _ => own.and(other, join),
+            };
         }
         for (own, &other) in self.offset_shares.iter_mut().zip(&other.offset_shares) {
             *own = own.max(other);

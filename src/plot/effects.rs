@@ -17,7 +17,7 @@ const MOST_DOTS: usize = 400;
 /// The share of the dots that may lie beyond either end of the y axis, so that they flatten no curve.
 const OFF_AXIS: f64 = 0.01;
 
-/// A row of the data, and how far its y lies from the model's mean.
+/// A row of the data, and how far its y lies from what the other rows predict.
 struct Residual {
     row: usize,
     error: f64,
@@ -28,7 +28,7 @@ struct Residual {
 ///
 /// An input matters if it has a twentieth of the greatest [`importance`](GaussianProcessRegressor::importance),
 /// and up to 12 are shown, on one y axis. A partial residual is the effect at a row's value plus that row's
-/// error. Up to 400 rows get one, but no discounted or censored row, and no single yes or no.
+/// leave-one-out error. Up to 400 rows get one, but no discounted or censored row, and no single yes or no.
 ///
 /// # Errors
 /// As for [`effect`](GaussianProcessRegressor::effect).
@@ -58,9 +58,13 @@ fn residuals(gp: &GaussianProcessRegressor) -> Result<Vec<Residual>> {
     let mut rows = data.rows_except(gp.outliers());
     rows.retain(|&row| !is_one_trial && data.limits(row).is_exact());
     let rows = spread_subset(&rows, MOST_DOTS);
-    let means = gp.predict_mean(&gp.x().select_rows(&rows))?;
-    let residual = |(&row, mean): (&usize, &f64)| Residual { row, error: gp.y()[(row, 0)] - mean };
-    Ok(rows.iter().zip(&means).map(residual).collect())
+    if rows.len() < 2 {
+        return Ok(Vec::new());
+    }
+    // A rough term follows the rows that it has seen, so their own errors would hide the scatter.
+    let held_out = gp.leave_one_out()?;
+    let residual = |row: usize| Residual { row, error: gp.y()[(row, 0)] - held_out.mean()[row] };
+    Ok(rows.into_iter().map(residual).collect())
 }
 
 fn panel(gp: &GaussianProcessRegressor, column: usize, residuals: &[Residual]) -> Result<Panel> {

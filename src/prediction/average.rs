@@ -3,10 +3,13 @@
 //! Its variance is the mean of all the covariances between the points. Where there are too many, random
 //! batches of points give the mean of those off the diagonal without bias.
 
+use nalgebra::DVector;
+
+use super::distribution::{Distribution, Level, Point};
 use super::interval::Interval;
 use super::joint::JointPrediction;
-use super::marginal::Prediction;
 use crate::error::{Result, require_computed};
+use crate::model::{Outcome, Response};
 use crate::numerics::statistics::mean;
 
 /// The average of the function E[y | x] over some points, in the units of y, from
@@ -16,32 +19,50 @@ pub struct Average {
     mean: f64,
     variance: f64,
     /// Some of the points, whose intervals give the shape of its own.
-    sample: Prediction,
+    sample: Batch,
 }
 
 /// What the joint distribution of a batch of points says about all of them.
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Batch {
-    pub marginals: Prediction,
+    response: Response,
+    points: Vec<Point>,
+    pub means: DVector<f64>,
     /// The means over its points, over its pairs of different points, and of the squares of those.
+    deviation: f64,
     variance: f64,
     covariance: f64,
     square_of_covariance: f64,
 }
 
 impl Batch {
-    pub fn new(joint: &JointPrediction) -> Result<Self> {
-        let (all, marginals) = (joint.latent_covariance(), joint.marginals()?);
+    pub fn new(joint: &JointPrediction) -> Self {
+        let (all, (response, points)) = (joint.latent_covariance(), joint.marginals());
         let (count, diagonal) = (all.nrows() as f64, all.diagonal());
         let (pairs, variance) = ((count * (count - 1.0)).max(1.0), diagonal.mean());
         // In units of the variance, the squares cannot overflow.
         let squares = |it: &[f64]| it.iter().map(|it| (it / variance).powi(2)).sum::<f64>();
         let of_pairs = squares(all.as_slice()) - squares(diagonal.as_slice());
-        Ok(Self {
-            marginals,
+        Self {
+            response,
+            points: points.to_vec(),
+            means: joint.mean().clone(),
+            deviation: diagonal.map(f64::sqrt).mean(),
             variance,
             covariance: (all.sum() - diagonal.sum()) / pairs,
             square_of_covariance: of_pairs.max(0.0) / pairs,
-        })
+        }
+    }
+
+    /// The nearest value that an average of the function can have.
+    fn possible(&self, value: f64) -> f64 {
+        let Response { outcome, is_amount, .. } = self.response;
+        let trials = self.points.iter().map(|it| it.exposure).fold(0.0, f64::max);
+        match outcome {
+            Some(Outcome::Bernoulli) if value > trials => trials,
+            _ if value < 0.0 && (outcome.is_some() || is_amount) => 0.0,
+            _ => value,
+        }
     }
 }
 
@@ -49,7 +70,7 @@ impl Average {
     /// Of `count` points with this mean. The batches are of one size, and there is at least one.
     pub(crate) fn new(of_all: f64, count: usize, mut batches: Vec<Batch>) -> Result<Self> {
         let over = |part: fn(&Batch) -> f64| mean(&Vec::from_iter(batches.iter().map(part)));
-        let (count, size) = (count as f64, batches[0].marginals.mean().len() as f64);
+        let (count, size) = (count as f64, batches[0].points.len() as f64);
         let (alone, together) = (over(|it| it.variance), over(|it| it.covariance));
         // The covariances nearly cancel where the data are dense, so claim no less than their error.
         let pairs = 0.5 * batches.len() as f64 * size * size;
@@ -57,7 +78,7 @@ impl Average {
         let error = alone * (unseen * over(|it| it.square_of_covariance) / pairs).sqrt();
         let variance = (together + (alone - together) / count).max(error);
         require_computed("the average", &[of_all, variance])?;
-        Ok(Self { mean: of_all, variance, sample: batches.swap_remove(0).marginals })
+        Ok(Self { mean: of_all, variance, sample: batches.swap_remove(0) })
     }
 
     /// With a further error that is independent of the model's.
@@ -86,17 +107,24 @@ impl Average {
 
     /// Where the average lies with probability `level`.
     ///
-    /// This is the average of the points' own intervals, narrowed by as much as averaging narrows the
-    /// deviation. So it has their skew, and that of a rate or a probability stays within its range.
+    /// It has the skew of the points' own intervals, less as much as averaging narrows them. That of a
+    /// rate or a probability stays within their range.
     ///
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn latent_interval(&self, level: f64) -> Result<Interval<f64>> {
-        let (ends, centre) = (self.sample.latent_interval(level)?, self.sample.mean().mean());
-        let alone = self.sample.latent_std().mean();
-        let share = if alone > 0.0 { self.latent_std() / alone } else { 0.0 };
-        let [lower, upper] =
-            [ends.lower, ends.upper].map(|end| self.mean + share * (end.mean() - centre));
+        let Batch { response, points, means, deviation, .. } = &self.sample;
+        let share = if *deviation > 0.0 { self.latent_std() / deviation } else { 0.0 };
+        let [lower, upper] = Level::ends(response.tails, level)?.map(|end| {
+            let ends =
+                points.iter().map(|&point| Distribution { response, point }.latent_quantile(end));
+            let alone = mean(&Vec::from_iter(ends)) - means.mean();
+            let symmetric = end.error * deviation / response.tails.variance().sqrt();
+            let reach = symmetric + share.min(1.0) * (alone - symmetric);
+            // No average is less certain than its points are, but for an error of sampling.
+            let most = share.max(1.0) * alone.abs();
+            self.sample.possible(self.mean + (share * reach).max(-most).min(most))
+        });
         require_computed("the interval", &[upper - lower])?;
         Ok(Interval { lower, upper })
     }

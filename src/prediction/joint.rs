@@ -6,7 +6,6 @@ use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 
 use super::distribution::{Distribution, Point};
-use super::marginal::Prediction;
 use super::sampling::{self, Values};
 use super::scores::observed;
 use super::{density, function};
@@ -148,8 +147,8 @@ impl JointPrediction {
     }
 
     /// The first target at each point alone.
-    pub(super) fn marginals(&self) -> Result<Prediction> {
-        Prediction::of_points(self.targets[0].response, self.targets[0].points.clone())
+    pub(super) fn marginals(&self) -> (Response, &[Point]) {
+        (self.targets[0].response, &self.targets[0].points)
     }
 
     fn draw(&self, values: Values, count: usize, seed: u64) -> Result<DMatrix<f64>> {

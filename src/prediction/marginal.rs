@@ -41,10 +41,6 @@ impl Prediction {
         Ok(Self { targets })
     }
 
-    pub(super) fn of_points(response: Response, points: Vec<Point>) -> Result<Self> {
-        Ok(Self { targets: vec![Marginals::new(response, points)?] })
-    }
-
     /// The mean of a new observation. It is that of the function too, which is the expected y at x.
     #[must_use]
     pub fn mean(&self) -> &DVector<f64> {

@@ -34,7 +34,7 @@ impl GaussianProcessRegressor {
         let batch = |rows: &[usize]| {
             let mut rows = rows.to_vec();
             rows.sort_unstable();
-            Batch::new(&self.predict_joint(&x.select_rows(&rows))?)
+            Ok(Batch::new(&self.predict_joint(&x.select_rows(&rows))?))
         };
         let order = shuffled(count);
         let batches = order.chunks_exact(count / count.div_ceil(BATCH));

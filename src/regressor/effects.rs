@@ -16,7 +16,7 @@ use crate::text::{Number, write_table};
 const VALUES: usize = 25;
 /// The rows at each value. Many levels share the predictions that a column of numbers would take.
 const MOST_ROWS: usize = 128;
-const FEWEST_ROWS: usize = 8;
+const FEWEST_ROWS: usize = 12;
 /// The rows whose mean prediction stands for that of all.
 const ROWS_OF_MEAN: usize = 4000;
 /// The pairs of rows that measure an importance, to within a few percent.
@@ -56,12 +56,14 @@ impl GaussianProcessRegressor {
         let (own, is_categorical) = (x.column(column), self.has_levels(column));
         let values =
             if is_categorical { distinct_in_order(own.as_slice()) } else { self.grid(column) };
-        let count = (VALUES * MOST_ROWS / values.len()).clamp(FEWEST_ROWS, MOST_ROWS);
+        // On few rows, the quadrature of a function that is not linear would take longer than the fit.
+        let most = if self.first().response().is_linear() { MOST_ROWS } else { x.nrows() / 3 };
+        let count = (VALUES * MOST_ROWS / values.len()).min(most).clamp(FEWEST_ROWS, MOST_ROWS);
         let sample = Sample::new(self, column, count)?;
         let average = |&value: &f64| {
             let mut rows = sample.x.clone();
             rows.column_mut(column).fill(value);
-            sample.extended(Batch::new(&self.predict_joint(&rows)?)?)
+            sample.extended(Batch::new(&self.predict_joint(&rows)?))
         };
         Ok(Effect {
             name: self.choices.column_names.describe(column),
@@ -177,7 +179,7 @@ impl Sample {
     /// The average over all the rows, by the regression estimator of survey sampling. Its sampling error
     /// is 0 where the column acts additively, and otherwise joins the model's.
     fn extended(&self, batch: Batch) -> Result<Average> {
-        let (means, count) = (batch.marginals.mean().clone(), self.x.nrows());
+        let (means, count) = (batch.means.clone(), self.x.nrows());
         let Some(control) = &self.control else {
             return Average::new(means.mean(), count, vec![batch]);
         };
