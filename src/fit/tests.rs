@@ -75,7 +75,7 @@ fn no_refinement_is_begun_after_a_request_to_stop() {
             stopped_at.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         };
         let search = &mut Search::new(choices.search, &budget, Some(&mut stop));
-        driver::fit(search, &choices, data, &backend, None).unwrap();
+        driver::fit(search, &choices, data, false, &backend, None).unwrap();
         assert_eq!(
             (stopped_at, budget.ended_by()),
             (Some(budget.used()), Some(StopReason::Callback))
