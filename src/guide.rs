@@ -8,7 +8,9 @@ macro_rules! page {
     ($name:ident, $file:literal $(, $picture:literal)*) => {
         #[doc = concat!(
             "[default fit]: crate::guide::default_fit\n",
+            "[effects]: crate::guide::effects\n",
             "[large data]: crate::guide::large_data\n",
+            "[maps]: crate::guide::maps\n",
             "[method]: crate::guide::method\n",
             "[optimizer]: crate::guide::optimizer\n",
             "[outcomes]: crate::guide::outcomes\n",
@@ -27,8 +29,10 @@ macro_rules! page {
 
 page!(architecture, "architecture.md");
 page!(default_fit, "default-fit.md", "plain_fit.svg", "default_fit.svg");
+page!(effects, "effects.md", "effects.svg");
 page!(kernels, "kernels.md", "kernels.svg");
 page!(large_data, "large-data.md");
+page!(maps, "maps.md", "map.svg");
 page!(method, "method.md");
 page!(optimizer, "optimizer.md");
 page!(outcomes, "outcomes.md", "outcomes.svg");

@@ -3,10 +3,11 @@
 use nalgebra::DMatrix;
 
 use super::budget::Settings;
+use super::location::Location;
 use super::refinement::Refinement;
 use crate::data::{ColumnNames, Dataset, point};
 use crate::error::{Error, Result, require, require_index, require_positive};
-use crate::kernel::{Dimension, Group, Kernel, Sum, expression};
+use crate::kernel::{Dimension, Group, Kernel, Sum, expression, places};
 use crate::memory::MemoryLimit;
 use crate::model::{FittedTransform, Likelihood, Map, Mean, Model, Transform};
 use crate::solver::{Backend, Solver};
@@ -41,6 +42,13 @@ pub struct Choices {
     pub exposure: Option<usize>,
     /// What the priors take for it, in a search on sites. No user sets it.
     pub variance_of_y: Option<f64>,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sphere {
+    pub latitude: usize,
+    pub longitude: usize,
 }
 
 /// Who chose the kernel and its first values.
@@ -97,6 +105,17 @@ impl Choices {
                     .to_owned(),
             );
         }
+        if let Some(location) = &self.location {
+            if self.kernel.is_some() {
+                return conflict(
+                    "`coordinates` and `latitude_longitude` shape the default kernel; in one of \
+                     your own, use `kernel::Spatial`"
+                        .to_owned(),
+                );
+            }
+            let taken = Vec::from_iter(self.label_columns(columns).into_iter().chain(self.time));
+            location.validate(columns, &taken)?;
+        }
         if let Some(column) = self.exposure {
             require_index("column of exposures", column, columns)?;
             let is_apart = !self.categorical.contains(&column) && self.outputs != Some(column);
@@ -138,6 +157,25 @@ impl Choices {
             )),
             None => Ok(()),
         }
+    }
+
+    /// Refuses rows that lie nowhere on the map.
+    pub fn require_on_map(&self, x: &DMatrix<f64>) -> Result<()> {
+        self.location.iter().try_for_each(|it| it.place().require_valid(x.into()))?;
+        self.kernel.iter().try_for_each(|kernel| places::require_on_map(&**kernel, x.into()))
+    }
+
+    /// Whether the user has named this column as part of a place.
+    pub fn is_of_place(&self, column: usize) -> bool {
+        self.location.as_ref().is_some_and(|it| it.columns().contains(&column))
+    }
+
+    /// The columns of the latitude and the longitude. A function of the longitude alone would have a seam.
+    pub fn sphere(&self) -> Option<Sphere> {
+        let Some(Location::LatitudeLongitude([latitude, longitude])) = self.location else {
+            return None;
+        };
+        Some(Sphere { latitude, longitude })
     }
 
     /// Keeps the user's kernel off the column of exposures, unless it is already.

@@ -146,6 +146,11 @@ impl JointPrediction {
         Ok(density)
     }
 
+    /// The first target at each point alone.
+    pub(super) fn marginals(&self) -> (Response, &[Point]) {
+        (self.targets[0].response, &self.targets[0].points)
+    }
+
     fn draw(&self, values: Values, count: usize, seed: u64) -> Result<DMatrix<f64>> {
         let OfTarget { points, normal, prior, response, .. } = &self.targets[0];
         self.limit.allow("this many draws", 2.0 * points.len().max(1) as f64 * count as f64)?;

@@ -2,11 +2,11 @@
 
 use nalgebra::DMatrix;
 
-use super::outputs;
 use super::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, length, minor_around};
 use super::priors::{scaled, starting_at};
 use super::units::Units;
 use super::warps::warp_of;
+use super::{outputs, place};
 use crate::data::column;
 use crate::fit::choices::Choices;
 use crate::fit::scales::InputScales;
@@ -94,6 +94,9 @@ impl Recipe {
             repeated: Vec::new(),
             units,
         };
+        if let Some(location) = &choices.location {
+            recipe.latents.iter_mut().for_each(|it| place::locate(&mut it.smooth, location, x));
+        }
         if choices.structure != Some(false) && choices.outputs.is_none() {
             recipe.add_terms(choices, x, affordable);
         }
@@ -107,7 +110,7 @@ impl Recipe {
 
     fn add_terms(&mut self, choices: &Choices, x: &DMatrix<f64>, affordable: usize) {
         let (variance, latent) = (minor_around(self.variance_of_y()), &mut self.latents[0]);
-        let columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
+        let mut columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
         let sample = x.select_rows(&spread_indices(x.nrows(), MOST_ROWS));
         let is_curve = columns.len() == 1 && choices.categorical.is_empty();
         if is_curve {
@@ -116,8 +119,10 @@ impl Recipe {
         } else if !columns.is_empty() {
             let rough = Rough { variance: variance.clone(), length: around(1.0, LENGTH_SCALE) };
             latent.smooth = Smooth { rough: Some(rough), ..latent.smooth.clone() }.named();
-            columns.iter().for_each(|&j| self.warps[j] = warp_of(column(&sample, j)));
+            let may_warp = columns.iter().filter(|&&j| !choices.is_of_place(j));
+            may_warp.for_each(|&j| self.warps[j] = warp_of(column(&sample, j)));
         }
+        columns.retain(|&j| choices.sphere().is_none_or(|it| it.longitude != j));
         // A mean that the user names is what the function must revert to.
         if choices.mean.is_none() {
             let pieces = if is_curve { 0 } else { PIECES };
@@ -246,6 +251,7 @@ impl Latent {
             smoothness: Smoothness::Matern,
             variance: variance.clone(),
             axes: axes.collect(),
+            place: None,
             labels: choices.categorical.iter().map(labels).collect(),
             rough: None,
         };
@@ -307,8 +313,8 @@ impl Latent {
 
     /// The smooth term in public kernels where they can say it, as the exact solvers know those.
     fn smooth_factors(&self, columns: usize) -> Vec<Box<dyn Kernel>> {
-        let Smooth { smoothness, variance, axes, labels, rough } = &self.smooth;
-        if rough.is_some() || axes.iter().any(|axis| axis.warp.is_some()) {
+        let Smooth { smoothness, variance, axes, place, labels, rough } = &self.smooth;
+        if rough.is_some() || place.is_some() || axes.iter().any(|axis| axis.warp.is_some()) {
             return vec![self.smooth.boxed()];
         }
         let radial = match smoothness {
