@@ -26,6 +26,12 @@ pub enum Error {
     #[error("every point within the bounds has been tried")]
     NoPointLeft,
 
+    /// No point was found that meets a domain's known constraints.
+    #[error(
+        "the domain seems to be empty: none of {draws} points within its bounds meets its known constraints"
+    )]
+    EmptyDomain { draws: usize },
+
     /// Two settings of a builder cannot both hold.
     #[error("the settings conflict: {reason}")]
     ConflictingSettings { reason: String },

@@ -175,7 +175,8 @@ impl GaussianProcessRegressor {
     }
 
     /// The columns of x whose numbers are labels, in order.
-    pub(crate) fn categorical_columns(&self) -> Vec<usize> {
+    #[must_use]
+    pub fn categorical_columns(&self) -> Vec<usize> {
         let labels = expression::label_columns(self.kernel(), self.x().ncols());
         (0..self.x().ncols()).filter(|j| labels.contains(j)).collect()
     }
