@@ -4,6 +4,7 @@ mod builder;
 mod fitted;
 mod function;
 mod predict;
+mod process;
 mod terms;
 mod update;
 mod validation;
