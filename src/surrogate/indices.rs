@@ -5,8 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 
-use super::design::low_discrepancy;
 use super::domain::Domain;
+use super::sequences::low_discrepancy;
+use super::space::Space;
 use crate::error::{Result, require_computed};
 use crate::numerics::statistics::{deviation, mean, varies};
 use crate::regressor::GaussianProcessRegressor;
@@ -87,16 +88,16 @@ pub fn sensitivity(
     bounds: &[(f64, f64)],
     seed: u64,
 ) -> Result<Sensitivity> {
-    let (domain, mut random, columns) =
-        (Domain::of(gp, bounds)?, Random::seed_from_u64(seed), bounds.len());
-    let means = |shares: &[Vec<f64>]| gp.predict_mean(&domain.points(shares));
+    let (space, mut random, columns) =
+        (Space::of(gp, &Domain::new(bounds))?, Random::seed_from_u64(seed), bounds.len());
+    let means = |shares: &[Vec<f64>]| gp.predict_mean(&space.points(shares));
     let needed = if gp.transform().is_identity() { Covariance::None } else { Covariance::Diagonal };
     let count = if gp.first().predicts_quickly(needed) { PAIRS } else { FEW_PAIRS };
     let mut replicates = vec![Vec::new(); columns];
     for _ in 0..REPLICATES {
         let pairs = Pairs::new(count, columns, &mut random);
         let (a, b) = (means(&pairs.a)?, means(&pairs.b)?);
-        for j in (0..columns).filter(|&j| !domain.0[j].is_held()) {
+        for j in (0..columns).filter(|&j| !space.ranges[j].is_held()) {
             replicates[j].push(estimate(
                 a.as_slice(),
                 b.as_slice(),
@@ -108,9 +109,8 @@ pub fn sensitivity(
         (Sensitivity::default(), Pairs::new(PAIRS_FOR_DRAWS, columns, &mut random));
     for (j, replicates) in replicates.iter().enumerate() {
         let mut drawn = Vec::new();
-        if !domain.0[j].is_held() {
-            let points =
-                domain.points(&[pairs.a.clone(), pairs.b.clone(), pairs.mixed(j)].concat());
+        if !space.ranges[j].is_held() {
+            let points = space.points(&[pairs.a.clone(), pairs.b.clone(), pairs.mixed(j)].concat());
             let draws = gp.draws(&points, DRAWS, random.random())?;
             let sets = draws.as_slice().as_chunks::<PAIRS_FOR_DRAWS>().0.as_chunks::<3>().0;
             drawn.extend(sets.iter().map(|[a, b, mixed]| estimate(a, b, mixed)));

@@ -1,255 +1,182 @@
-//! The search for the next point.
+//! The next points to try.
 
-use std::borrow::Cow;
-
-use nalgebra::DMatrix;
+use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus as Random;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
 
-use super::acquisition::{Acquisition, Goal};
-use super::design::latin_hypercube;
-use super::domain::{Domain, Range};
-use crate::data::Dataset;
-use crate::error::{Error, Result, require, require_computed};
-use crate::kernel::Variance;
-use crate::optimize::Lbfgsb;
-use crate::posterior::{Component, Posterior};
-use crate::regressor::GaussianProcessRegressor;
-use crate::solver::Covariance;
+use super::acquisition::{Acquisition, best_first};
+use super::belief::{Belief, Factor, Threshold};
+use super::constraint::Constraint;
+use super::discounted::Runs;
+use super::domain::Domain;
+use super::goal::Goal;
+use super::range::Range;
+use super::search::{self, SearchSize};
+use super::space::Space;
+use crate::GaussianProcessRegressor;
+use crate::data::point;
+use crate::error::{Error, Result, require};
 
-/// The acquisition has many peaks. It is evaluated at some points all over and at as many near the
-/// best rows, and the optimiser runs from the best few of each kind.
-struct SearchSize {
-    candidates: usize,
-    runs: usize,
-}
+/// A run has left no doubt to speak of if the variance there is below this share of the prior one.
+const NEGLIGIBLE_VARIANCE: f64 = 1e-6;
 
-impl SearchSize {
-    /// Where predictions are slow there are many rows, and the best of them are near the peak already.
-    fn for_model(posterior: &Posterior) -> Self {
-        match posterior.predicts_quickly(Covariance::Diagonal) {
-            true => Self { candidates: 512, runs: 5 },
-            false => Self { candidates: 64, runs: 1 },
-        }
-    }
-}
-
-const BEST_ROWS: usize = 4;
-
-/// Points are the same if they differ by less than this share of each range.
-const SAME: f64 = 1e-6;
-
-/// A follow-up lies this share of the way to the nearest trusted row.
-const FOLLOW_UP_STEP: f64 = 0.1;
-
-/// A model has no noise to speak of if it is below this share of the signal.
-const NEGLIGIBLE_NOISE: f64 = 1e-6;
-
-/// A batch takes a search for each point, and an update of the model.
+/// A batch takes a search for each point, and an update of the models.
 const MOST_IN_BATCH: usize = 1000;
 
-/// The point within the bounds that is most worth trying next.
+/// The point of the domain that is most worth trying next. The domain may be plain bounds.
 ///
-/// It maximises the logarithm of the expected improvement on the best posterior mean at a row of the
-/// data, on the transformed scale. A point is proposed a second time only if the model has noise
-/// and every column is held or categorical.
+/// It maximises the expected improvement on the best posterior mean at a feasible row of the data, on
+/// the transformed scale, times the probability of being feasible. While no row is feasible, it
+/// maximises that probability alone. Rows that the model discounts, such as those with a penalty for
+/// a failed run, count as infeasible. A point is proposed a second time only if the model has noise,
+/// and either every column is held or categorical, or no other point is left.
 ///
 /// # Errors
-/// If the bounds do not suit the model, or hold no point that is left to try, which is
-/// [`Error::NoPointLeft`].
-pub fn suggest(
+/// If the domain does not suit the model, is empty, which is [`Error::EmptyDomain`], or holds no
+/// point that is left to try, which is [`Error::NoPointLeft`].
+pub fn suggest<'a>(
     gp: &GaussianProcessRegressor,
-    bounds: &[(f64, f64)],
+    domain: impl Into<Domain<'a>>,
     goal: Goal,
     seed: u64,
 ) -> Result<Vec<f64>> {
-    Ok(suggest_batch(gp, bounds, goal, 1, seed)?.remove(0))
+    Ok(suggest_batch(gp, domain, goal, 1, seed)?.remove(0))
 }
 
 /// `count` points to try side by side. Each is chosen as if the earlier ones had come out as predicted.
 ///
 /// # Errors
 /// As for [`suggest`], or if `count` is above 1,000.
-pub fn suggest_batch(
+pub fn suggest_batch<'a>(
     gp: &GaussianProcessRegressor,
-    bounds: &[(f64, f64)],
+    domain: impl Into<Domain<'a>>,
     goal: Goal,
     count: usize,
     seed: u64,
 ) -> Result<Vec<Vec<f64>>> {
-    require(count <= MOST_IN_BATCH, "the size of a batch", count as f64, "at most 1,000")?;
-    let (domain, mut random) = (Domain::of(gp, bounds)?, Random::seed_from_u64(seed));
-    let mut posterior = Cow::Borrowed(gp.first());
-    let mut points = Vec::from_iter(
-        follow_up(posterior.data(), &domain, goal, &mut random).filter(|_| count > 0),
-    );
-    while points.len() < count {
-        if let Some(last) = points.last() {
-            let x = DMatrix::from_row_slice(1, last.len(), last);
-            let means = posterior.predict(Component::Whole, (&x).into(), Covariance::None).means;
-            let y =
-                DMatrix::from_fn(1, means.ncols(), |_, j| gp.transform().inverse(means[(0, j)]));
-            require_computed("the prediction at a point of the batch", y.as_slice())?;
-            posterior.to_mut().append(&Dataset::new(x, y, None)?)?;
-        }
-        points.push(best_point(&posterior, &domain, goal, &points, &mut random)?);
-    }
-    Ok(points)
+    batch(gp, domain.into(), goal, count, &mut Random::seed_from_u64(seed))
 }
 
-/// A discounted row that beats all the trusted ones may be a narrow optimum that was hit once, which
-/// the model cannot see. This is a point beside it, unless one was tried and came out as usual.
-fn follow_up(data: &Dataset, domain: &Domain, goal: Goal, random: &mut Random) -> Option<Vec<f64>> {
-    let (mut promising, trusted) =
-        (data.discounted_rows(), data.rows_except(data.discounted_rows()));
-    let gain = |row: usize| goal.gain(data.y[row]);
-    let best = trusted.iter().map(|&row| gain(row)).fold(f64::NEG_INFINITY, f64::max);
-    promising
-        .retain(|&row| goal != Goal::Explore && gain(row) > best && domain.allows(&data.x, row));
-    promising.sort_by(|&a, &b| gain(b).total_cmp(&gain(a)));
-    promising.into_iter().find_map(|row| {
-        let own = domain.shares_of(&data.x, row);
-        let mut distances =
-            Vec::from_iter(trusted.iter().map(|&other| domain.distance(&own, &data.x, other)));
-        distances.sort_by(f64::total_cmp);
-        let step = FOLLOW_UP_STEP
-            * distances.first().filter(|&&nearest| {
-                distances.get(1).is_some_and(|next| nearest > 1.5 * FOLLOW_UP_STEP * next)
-            })?;
-        let free = domain.0.iter().filter(|range| range.is_interval()).count() as f64;
-        let moved = domain.0.iter().zip(own).map(|(range, share)| {
-            let step = if range.is_interval() { (step / free.sqrt()).min(0.5) } else { 0.0 };
-            if share + step > 1.0 || share >= step && random.random() {
-                share - step
-            } else {
-                share + step
-            }
-        });
-        Some(domain.point(&Vec::from_iter(moved)))
-    })
-}
-
-/// The allowed rows, best first, and the best gain. If none is allowed, the nearest allowed points serve.
-fn incumbents(posterior: &Posterior, domain: &Domain, goal: Goal) -> (Vec<Vec<f64>>, f64) {
-    let x = &posterior.data().x;
-    let mut rows = Vec::from_iter((0..x.nrows()).filter(|&row| domain.allows(x, row)));
-    if rows.is_empty() {
-        rows.extend(0..x.nrows());
-    }
-    // The best mean is among the best values, and a prediction of every row could take minutes.
-    let y = &posterior.data().y;
-    let by_gain =
-        |&a: &usize, &b: &usize| goal.gain(y[b]).total_cmp(&goal.gain(y[a])).then(a.cmp(&b));
-    let count = SearchSize::for_model(posterior).candidates.min(rows.len());
-    rows.select_nth_unstable_by(count - 1, by_gain);
-    rows.truncate(count);
-    rows.sort_unstable_by(by_gain);
-    let shares = Vec::from_iter(rows.into_iter().map(|row| domain.shares_of(x, row)));
-    let means = posterior
-        .predict(Component::Whole, (&domain.points(&shares)).into(), Covariance::None)
-        .means;
-    let gains = Vec::from_iter(means.col(0).iter().map(|&mean| goal.gain(mean)));
-    let best = gains.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    (best_first(shares, &gains), best)
-}
-
-fn best_first(points: Vec<Vec<f64>>, values: &[f64]) -> Vec<Vec<f64>> {
-    let mut valued = Vec::from_iter(values.iter().zip(points));
-    valued.sort_by(|a, b| b.0.total_cmp(a.0));
-    valued.into_iter().map(|(_, point)| point).collect()
-}
-
-fn best_point(
-    posterior: &Posterior,
-    domain: &Domain,
+fn batch(
+    gp: &GaussianProcessRegressor,
+    domain: Domain<'_>,
     goal: Goal,
-    batch: &[Vec<f64>],
+    count: usize,
     random: &mut Random,
-) -> Result<Vec<f64>> {
-    let (rows, best) = incumbents(posterior, domain, goal);
-    let SearchSize { candidates, runs } = SearchSize::for_model(posterior);
-    let acquisition = Acquisition { posterior, goal, best };
-    let ranked = |shares: Vec<Vec<f64>>| {
-        let values = acquisition.values(&domain.points(&shares));
-        best_first(shares, &values)
-    };
-    let all_over = ranked(latin_hypercube(candidates, domain.0.len(), random));
-    let near = |i: usize| {
-        // From a thousandth of each range to a third of it.
-        let reach = 10f64.powf(random.random_range(-3.0..-0.5));
-        let moved =
-            |share: &f64| (share + reach * random.sample::<f64, _>(StandardNormal)).clamp(0.0, 1.0);
-        rows[i % BEST_ROWS.min(rows.len())].iter().map(moved).collect()
-    };
-    let nearby = ranked((0..candidates).map(near).collect());
-
-    let peaks = all_over[..runs].iter().chain(&nearby[..runs]).map(|start| {
-        let peak = optimized(&acquisition, domain, start);
-        let best = ranked(with_other_levels(domain, peak.clone())).swap_remove(0);
-        if domain.point(&best) == domain.point(&peak) {
-            peak
-        } else {
-            optimized(&acquisition, domain, &best)
-        }
-    });
-    let peaks = ranked(peaks.collect());
-    // If every peak has been tried, the best other point serves.
-    let others = ranked([all_over[..2 * runs].to_vec(), nearby[..2 * runs].to_vec()].concat());
-    let candidates = [peaks, others, all_over, nearby].concat();
-
-    let mut points = candidates.iter().map(|shares| domain.point(shares));
-    points.find(|point| !is_tried(posterior, domain, batch.len(), point)).ok_or(Error::NoPointLeft)
-}
-
-/// Whether trying the point again would be wasted. The last `pending` rows belong to this batch.
-///
-/// A noisy point is worth repeating only if no continuous column is free: a few rows cannot show that
-/// there is no noise, and a point nearby tells as much as a repeat.
-fn is_tried(posterior: &Posterior, domain: &Domain, pending: usize, point: &[f64]) -> bool {
-    let (x, variances) = (&posterior.data().x, posterior.system().diagonal);
-    let can_move = domain.0.iter().any(Range::is_interval);
-    let is_at = |row: usize| {
-        let is_same =
-            |(j, range): (usize, &Range)| (point[j] - x[(row, j)]).abs() <= SAME * range.width();
-        domain.0.iter().enumerate().all(is_same)
-    };
-    (0..x.nrows()).filter(|&row| is_at(row)).any(|row| {
-        let Variance { signal, noise } = variances[row];
-        let signal = signal + posterior.factorization().diagonal.of_basis;
-        can_move || row >= x.nrows() - pending || noise <= NEGLIGIBLE_NOISE * signal
-    })
-}
-
-/// The point, and all that differ from it in the level of one column.
-fn with_other_levels(domain: &Domain, shares: Vec<f64>) -> Vec<Vec<f64>> {
-    let mut all = vec![shares.clone()];
-    for (j, range) in domain.0.iter().enumerate() {
-        let Range::Levels(levels) = range else { continue };
-        all.extend(
-            levels
-                .iter()
-                .map(|&level| [&shares[..j], &[range.share_of(level)], &shares[j + 1..]].concat()),
-        );
+) -> Result<Vec<Vec<f64>>> {
+    require(count <= MOST_IN_BATCH, "the size of a batch", count as f64, "at most 1,000")?;
+    let space = &Space::of(gp, &domain)?;
+    let runs = Runs::new(gp, space, goal);
+    let classifier = runs.classifier()?;
+    let domain = classifier.iter().fold(domain, Domain::succeeding);
+    let constraints = domain.measured.iter().map(|&it| Constraint::new(it, space.ranges.len()));
+    let constraints = constraints.filter_map(Result::transpose).collect::<Result<_>>()?;
+    let mut follow_up = runs.follow_up(space, random);
+    let (objective, trusted) = (Belief(gp.process()?), runs.trusted);
+    let mut plan = Plan { space, goal, objective, constraints, trusted, batch: Vec::new() };
+    while plan.batch.len() < count {
+        plan.expect_latest()?;
+        let next = follow_up.take().map_or_else(|| plan.best_point(random), Ok)?;
+        plan.batch.push(next);
     }
-    all
+    Ok(plan.batch)
 }
 
-/// The peak of the acquisition that the optimiser reaches from these shares, with the levels held.
-fn optimized(acquisition: &Acquisition<'_>, domain: &Domain, start: &[f64]) -> Vec<f64> {
-    let free_to = |(range, &share): (&Range, _)| {
-        if range.is_interval() { (0.0, 1.0) } else { (share, share) }
-    };
-    let bounds = Vec::from_iter(domain.0.iter().zip(start).map(free_to));
-    let mut optimizer = Lbfgsb::new()
-        .bounds(&bounds)
-        .max_first_step(0.05)
-        .value_tolerance(1e-4)
-        .max_evaluations(60);
-    let peak = optimizer.minimize(start, |shares, gradient| {
-        let value = acquisition.value_and_gradient(&domain.point(shares), gradient);
-        gradient.iter_mut().zip(&domain.0).for_each(|(entry, range)| *entry *= -range.width());
-        -value
-    });
-    peak.map_or_else(|_| start.to_vec(), |peak| peak.x().to_vec())
+/// A batch so far, with the models as they would be after it.
+struct Plan<'a> {
+    space: &'a Space<'a>,
+    goal: Goal,
+    objective: Belief,
+    constraints: Vec<Constraint>,
+    /// The rows of the objective that are not discounted.
+    trusted: Vec<usize>,
+    batch: Vec<Vec<f64>>,
+}
+
+/// The best feasible rows, or else the best that the space allows.
+struct Incumbents {
+    /// The best first.
+    shares: Vec<Vec<f64>>,
+    /// The posterior mean to improve on. `None` if no row is feasible.
+    best: Option<f64>,
+}
+
+impl Plan<'_> {
+    fn expect_latest(&mut self) -> Result<()> {
+        let Some(latest) = self.batch.last() else { return Ok(()) };
+        self.trusted.push(self.objective.0.x().nrows());
+        self.objective.expect(latest)?;
+        self.constraints.iter_mut().try_for_each(|it| it.belief.expect(latest))
+    }
+
+    /// If no row is within the ranges, the nearest points that are serve.
+    fn incumbents(&self, most: usize) -> Result<Incumbents> {
+        let Self { space, goal, objective: Belief(process), .. } = self;
+        let gains = Vec::from_iter(self.trusted.iter().map(|&row| goal.gain(process.y()[row])));
+        let rows = best_first(self.trusted.clone(), &gains);
+        let all = rows.iter().map(|&row| point(process.x(), row));
+        let mut points = Vec::from_iter(all.clone().filter(|it| space.is_within_ranges(it)));
+        if points.is_empty() {
+            points.extend(all.map(|it| space.point(&space.shares_of(&it))));
+        }
+        points.retain(|point| space.allows(point));
+        // The best mean is among the best values, and a prediction of every row could take minutes.
+        for some in points.chunks(most) {
+            let mut feasible = some.to_vec();
+            for constraint in &self.constraints {
+                let mut are_met = constraint.are_met(&feasible)?.into_iter();
+                feasible.retain(|_| are_met.next() == Some(true));
+            }
+            let gains = process.predict_mean(&feasible)?.map(|mean| goal.gain(mean));
+            if !feasible.is_empty() {
+                let shares = feasible.iter().map(|point| space.shares_of(point)).collect();
+                let best = Some(goal.gain(gains.max()));
+                return Ok(Incumbents { shares: best_first(shares, gains.as_slice()), best });
+            }
+        }
+        let shares = points.iter().take(most).map(|point| space.shares_of(point)).collect();
+        Ok(Incumbents { shares, best: None })
+    }
+
+    fn best_point(&self, random: &mut Random) -> Result<Vec<f64>> {
+        let (space, size) = (self.space, SearchSize::for_model(&self.objective.0));
+        let Incumbents { shares, best } = self.incumbents(size.candidates)?;
+        let improvement =
+            |value| Factor::Improvement(Threshold { value, side: self.goal.gain(1.0) });
+        let worth = match best {
+            Some(best) if self.goal != Goal::Explore => Some(improvement(best)),
+            None if self.goal != Goal::Explore && !self.constraints.is_empty() => None,
+            _ => Some(Factor::Doubt),
+        };
+        let of_constraints =
+            self.constraints.iter().map(|it| (&it.belief, Factor::Probability(it.threshold)));
+        let factors = worth.map(|it| (&self.objective, it)).into_iter().chain(of_constraints);
+        let acquisition = Acquisition { space, factors: factors.collect() };
+        let candidates = search::candidates(&acquisition, &shares, size, random)?;
+        self.worth_running(candidates.iter().map(|shares| space.point(shares)), random)
+    }
+
+    /// The first of these points that would not be wasted, or else any other.
+    ///
+    /// A few rows cannot show that there is no noise, and a point nearby tells as much as a repeat. So
+    /// a repeat comes last, unless no two points are near each other.
+    fn worth_running(
+        &self,
+        mut candidates: impl Iterator<Item = Vec<f64>> + Clone,
+        random: &mut Random,
+    ) -> Result<Vec<f64>> {
+        let Self { space, objective: Belief(process), .. } = self;
+        let is_new = |point: &[f64]| space.is_new(point, process.x());
+        let may_repeat = |point: &Vec<f64>| {
+            let least = NEGLIGIBLE_VARIANCE * process.kernel().value(point, point);
+            !self.batch.contains(point)
+                && process.predict_one(point).is_ok_and(|it| it.latent_variance() > least)
+        };
+        let has_neighbors = space.ranges.iter().any(Range::is_ordered);
+        let is_useful = |point: &Vec<f64>| is_new(point) || (!has_neighbors && may_repeat(point));
+        if let Some(point) = candidates.clone().find(is_useful) {
+            return Ok(point);
+        }
+        let other = space.sample(1, random, is_new)?.pop().map(|shares| space.point(&shares));
+        other.or_else(|| candidates.find(may_repeat)).ok_or(Error::NoPointLeft)
+    }
 }

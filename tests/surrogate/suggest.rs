@@ -8,7 +8,7 @@ use gaussian_process::surrogate::{Goal, space_filling, suggest, suggest_batch};
 use crate::common::assert_mentions;
 use crate::data::{Random, grid, map, plain_kernel, zero_mean};
 
-fn search(
+pub fn search(
     mut gp: GaussianProcessRegressor,
     bounds: &[(f64, f64)],
     goal: Goal,

@@ -1,0 +1,65 @@
+//! A measured constraint, as a threshold on the scale of its model's process.
+
+use std::collections::HashMap;
+
+use super::belief::{Belief, Threshold};
+use super::domain::{Limit, Measured};
+use super::space::Key;
+use crate::data::point;
+use crate::error::{Result, require, require_size};
+use crate::model::normal_score;
+use crate::{GaussianProcessRegressor, Likelihood};
+
+pub struct Constraint {
+    pub belief: Belief,
+    pub threshold: Threshold,
+    /// Whether it is met, at the points where a run has settled that.
+    settled: HashMap<Key, bool>,
+}
+
+/// A value of the function on the scale of the process. It is infinite if the function never gets there.
+fn linked(model: &GaussianProcessRegressor, value: f64) -> f64 {
+    match model.likelihood() {
+        Likelihood::Normal => model.transform().forward(value),
+        Likelihood::Bernoulli if 0.0 < value && value < 1.0 => -normal_score(value),
+        Likelihood::Bernoulli => f64::INFINITY.copysign(value - 0.5),
+        Likelihood::Poisson | Likelihood::NegativeBinomial => value.max(0.0).ln(),
+    }
+}
+
+impl Constraint {
+    /// On points with this many columns. `None` if the function cannot break it.
+    pub fn new(Measured { model, limit }: Measured<'_>, columns: usize) -> Result<Option<Self>> {
+        require_size("columns of the model of a constraint", columns, model.x().ncols())?;
+        let given = match limit {
+            Limit::AtMost(value) => Threshold { value, side: -1.0 },
+            Limit::AtLeast(value) => Threshold { value, side: 1.0 },
+            Limit::Success => Threshold { value: 0.5, side: 1.0 },
+        };
+        let threshold = Threshold { value: linked(model, given.value), ..given };
+        let is_possible = !given.value.is_nan() && threshold.margin(0.0) > f64::NEG_INFINITY;
+        let requirement = "a number that the function of its model can pass";
+        require(is_possible, "the limit of a constraint", given.value, requirement)?;
+        if threshold.value.is_infinite() {
+            return Ok(None);
+        }
+        let mut settled = HashMap::new();
+        for (row, &y) in model.y().column(0).iter().enumerate() {
+            // A value within its limit may be luck, so the model must agree. A success is a success.
+            let is_met = given.margin(y) >= 0.0;
+            if limit == Limit::Success || (!is_met && model.likelihood() == Likelihood::Normal) {
+                settled.insert(Key::of(&point(model.x(), row)), is_met);
+            }
+        }
+        Ok(Some(Self { belief: Belief(model.process()?), threshold, settled }))
+    }
+
+    /// Whether each of these points is taken to meet it.
+    pub fn are_met(&self, points: &[Vec<f64>]) -> Result<Vec<bool>> {
+        let means = self.belief.0.predict_mean(points)?;
+        let is_met = |(point, &mean): (&Vec<f64>, &f64)| {
+            self.settled.get(&Key::of(point)).copied().unwrap_or(self.threshold.margin(mean) >= 0.0)
+        };
+        Ok(points.iter().zip(&means).map(is_met).collect())
+    }
+}
