@@ -6,7 +6,7 @@ use super::context::{Context, FEWEST_ROWS};
 use super::rows::{has, without};
 use super::surface::{Fits, Inputs, MOST_ROWS, Score};
 use crate::data::{Cause, groups};
-use crate::model::{GROSS, Part, Rare, RareValues, Shape, Surface, is_sentinel};
+use crate::model::{GROSS, Part, Rare, RareValues, Shape, Surface, is_far_outside, is_sentinel};
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
 
 /// Fewer rows with one value may be chance, and fewer than this on one side always may.
@@ -33,6 +33,20 @@ pub fn repeated(y: &[f64], rows: &[usize]) -> Vec<usize> {
 /// The rows among these that hold neither a code nor a repeated value.
 pub fn varied(y: &[f64], rows: &[usize]) -> Vec<usize> {
     without(rows, &repeated(y, rows)).into_iter().filter(|&row| !is_sentinel(y[row])).collect()
+}
+
+/// The rows among these that have the only tied value, if it is grossly outside the others. No chance
+/// gives that, so it holds for any share of the rows, as the penalty of a few first runs may have.
+pub fn gross_tie(y: &[f64], rows: &[usize]) -> Vec<usize> {
+    let values = Vec::from_iter(rows.iter().map(|&row| y[row]));
+    let (ties, single): (Vec<_>, Vec<_>) = groups(&values).into_iter().partition(|it| it.len() > 1);
+    let others = Vec::from_iter(single.iter().map(|it| values[it[0]]));
+    match (&ties[..], &others[..]) {
+        ([tie], &[least, .., greatest]) if is_far_outside(values[tie[0]], &(least..greatest)) => {
+            rows.iter().copied().filter(|&row| y[row] == values[tie[0]]).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// The rows at either end of these values, if they are tied, stand apart, and x predicts them.
@@ -89,9 +103,7 @@ struct Found {
 }
 
 pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
-    // Outputs would each need rare values of their own.
-    let find = || of_mass(context, outliers).or_else(|| of_tail(context, outliers));
-    let found = context.choices.outputs.is_none().then(find).flatten();
+    let found = of_mass(context, outliers).or_else(|| of_tail(context, outliers));
     let varied = varied(context.data().y.as_slice(), outliers);
     let cause = |&row: &usize| match &found {
         Some(found) if has(&found.rows, row) => Cause::Rare,
@@ -115,7 +127,8 @@ fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
 }
 
 fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
-    let rows = tail(context, outliers);
+    // A tail is in the units of one output, where a point mass is the same value in any.
+    let rows = context.choices.outputs.is_none().then(|| tail(context, outliers))?;
     let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
     Some(Found { rare: shape_of_tail(context, &rows), rows, odds })
 }
