@@ -236,8 +236,7 @@ impl Policies {
         Self {
             outliers: policy(choices.robust, true),
             transform: policy(choices.transform.map(|it| it == Transform::Fitted), may_transform),
-            // Several outputs each have a noise of their own already.
-            varying_noise: policy(choices.varying_noise, choices.outputs.is_none()),
+            varying_noise: policy(choices.varying_noise, true),
             structure: policy(None, choices.structure != Some(false)),
         }
     }

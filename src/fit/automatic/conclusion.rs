@@ -40,7 +40,7 @@ pub fn conclude(
     }
     let mut posterior = final_posterior(fitter, trial, doubts)?;
     posterior.problem.data.set_causes(&rows, &verdict.causes);
-    if outliers::are_sought(fitter.choices, fitter.policies) {
+    if outliers::are_sought(fitter.policies) {
         posterior.model.observation.trusted_range = trusted_range(&posterior);
     }
     if is_default || fitter.policies.outliers != Policy::Off {
@@ -87,5 +87,5 @@ fn final_posterior(
 fn trusted_range(posterior: &Posterior) -> Option<Range<f64>> {
     let rows = posterior.data().rows_except(posterior.data().discounted_rows());
     let z = posterior.transformed_data().y.select_rows(&rows);
-    (z.len() >= FEWEST_ROWS && varies(z.as_slice())).then(|| z.min()..z.max())
+    (posterior.data().len() >= FEWEST_ROWS && varies(z.as_slice())).then(|| z.min()..z.max())
 }

@@ -14,7 +14,7 @@ use crate::fit::innovations::Innovations;
 use crate::fit::residuals::Residuals;
 use crate::fit::time::Time;
 use crate::kernel::{Trend, time_column};
-use crate::model::{is_far_outside, is_sentinel};
+use crate::model::{GROSS, is_far_outside, is_sentinel};
 use crate::numerics::statistics::{deviation, distinct_in_order, median};
 
 /// The log prior penalty for each outlier, besides ln C(n, k) for choosing the rows.
@@ -36,11 +36,8 @@ fn most(rows: usize) -> usize {
     (MOST_SHARE * rows as f64) as usize
 }
 
-/// With several outputs, only if the user asked for `robust(true)`: a costly output often has too
-/// few rows to tell an outlier from a peak.
-pub fn are_sought(choices: &Choices, policies: Policies) -> bool {
-    policies.outliers == Policy::Forced
-        || (policies.outliers == Policy::ByEvidence && choices.outputs.is_none())
+pub fn are_sought(policies: Policies) -> bool {
+    policies.outliers != Policy::Off
 }
 
 /// A row with known noise is discounted only if the user asked for `robust(true)`.
@@ -67,19 +64,22 @@ fn of_each_output(
 pub fn screen(
     Fitter { data, choices, policies, inputs, time, ignored, has_zeros, .. }: &Fitter<'_, '_, '_>,
 ) -> Vec<usize> {
-    if !are_sought(choices, *policies) {
+    if !are_sought(*policies) {
         return Vec::new();
     }
     let y = data.y.map(|y| choices.given_scale().forward(y));
+    // Another output may vouch for a far value, which only a fit with that row can show.
+    let gap = if choices.outputs.is_some() { GROSS } else { SCREENING_GAP };
     let mut suspects = of_each_output(data, choices, ignored, |rows| {
         let (y, regions) = (y.as_slice(), Inputs { x: &data.x, scales: inputs, choices });
         let zeros = Vec::from_iter(rows.iter().copied().filter(|&row| *has_zeros && y[row] == 0.0));
-        let far = beyond_gaps(y, &without(&rows, &zeros));
+        let far = beyond_gaps(y, &without(&rows, &zeros), gap);
         if !zeros.is_empty() {
             return union(&far, &zeros);
         }
+        let far = union(&far, &rare::gross_tie(y, &rows));
         let far = without(&far, &patterned(regions, time.as_ref(), y, &rows, &far));
-        let may_have_mass = choices.outputs.is_none() && rare::repeated(y, &far).is_empty();
+        let may_have_mass = rare::repeated(y, &far).is_empty();
         let mass = may_have_mass.then(|| rare::point_mass(regions, y, &without(&rows, &far)));
         union(&far, &mass.flatten().unwrap_or_default())
     });
@@ -124,15 +124,14 @@ fn patterned(
         .unwrap_or_default()
 }
 
-/// Those of these rows that lie beyond a wide gap at either end of their values.
-fn beyond_gaps(y: &[f64], rows: &[usize]) -> Vec<usize> {
+/// Those of these rows that lie beyond a gap of this many ranges at either end of their values.
+fn beyond_gaps(y: &[f64], rows: &[usize], gap: f64) -> Vec<usize> {
     // A repeated value counts once, so that it is found however many rows have it.
     let values = distinct_in_order(&Vec::from_iter(rows.iter().map(|&row| y[row])));
     // From the middle outwards, the bulk takes in every value that is near enough.
     let (mut low, mut high) = (most(values.len()), values.len() - 1 - most(values.len()));
     loop {
-        let reach =
-            if high > low { SCREENING_GAP * (values[high] - values[low]) } else { f64::INFINITY };
+        let reach = if high > low { gap * (values[high] - values[low]) } else { f64::INFINITY };
         if low > 0 && values[low] - values[low - 1] <= reach {
             low -= 1;
         } else if high + 1 < values.len() && values[high + 1] - values[high] <= reach {
@@ -173,7 +172,7 @@ pub fn revised(
     may_add: impl Fn(&usize) -> bool,
 ) -> Vec<usize> {
     let (Context { choices, policies, ignored, .. }, data) = (context, context.data());
-    if !are_sought(choices, policies) {
+    if !are_sought(policies) {
         return Vec::new();
     }
     let mut suspects = of_each_output(data, choices, ignored, |rows| {
@@ -217,6 +216,7 @@ fn exact_and_outside(y: &[f64], rows: &[usize], trusted: &[usize]) -> Vec<usize>
     let values = trusted.iter().map(|&row| y[row]);
     let range = values.clone().fold(f64::INFINITY, f64::min)..=values.fold(f64::MIN, f64::max);
     let mut exact = without(rows, &rare::varied(y, rows));
+    exact = union(&exact, &without(&rare::gross_tie(y, &union(rows, trusted)), trusted));
     exact.retain(|&row| !range.contains(&y[row]));
     exact
 }
