@@ -97,8 +97,9 @@ impl Recipe {
             units,
             left_by_shifts: 1.0,
         };
-        if choices.structure != Some(false) && choices.outputs.is_none() {
-            recipe.add_terms(choices, x, affordable);
+        if choices.structure != Some(false) {
+            let count = recipe.latents.len();
+            (0..count).for_each(|j| recipe.add_terms(j, choices, x, affordable / count));
         }
         recipe
     }
@@ -108,8 +109,8 @@ impl Recipe {
         self.units.outputs[0].size.mean_square
     }
 
-    fn add_terms(&mut self, choices: &Choices, x: &DMatrix<f64>, affordable: usize) {
-        let (variance, latent) = (minor_around(self.variance_of_y()), &mut self.latents[0]);
+    fn add_terms(&mut self, j: usize, choices: &Choices, x: &DMatrix<f64>, affordable: usize) {
+        let (variance, latent) = (outputs::minor_variance(&self.units, j), &mut self.latents[j]);
         let columns = Vec::from_iter(latent.smooth.axes.iter().map(|axis| axis.column));
         let sample = x.select_rows(&spread_indices(x.nrows(), MOST_ROWS));
         let is_curve = columns.len() == 1 && choices.categorical.is_empty();
@@ -128,6 +129,10 @@ impl Recipe {
         }
         latent.offsets =
             offsets_within(affordable.min(MOST_FUNCTIONS), &choices.categorical, x, &variance);
+        // Outputs that are measured at the same points repeat every value.
+        if choices.outputs.is_some() {
+            return;
+        }
         let most = (x.nrows() / FEWEST_REPEATS).min(2 * MOST_FUNCTIONS).min(affordable);
         let repeats = |&&j: &&usize| distinct_in_order(column(&sample, j)).len() <= most;
         let repeated =

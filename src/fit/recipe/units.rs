@@ -30,6 +30,7 @@ pub struct Units {
 pub struct Output {
     pub number: f64,
     pub size: TargetVariance,
+    pub rows: usize,
 }
 
 impl Units {
@@ -38,7 +39,7 @@ impl Units {
         let problem = Problem::new(data, &model.with_kernel(Constant::new(1.0).into()), limit)?;
         let TargetScale { size, gap_between_ties } = TargetScale::new(&problem)?;
         let column @ Some(j) = model.mean.output_column() else {
-            let outputs = vec![Output { number: 0.0, size }];
+            let outputs = vec![Output { number: 0.0, size, rows: problem.data.len() }];
             return Ok(Self { column: None, outputs, gap_between_ties });
         };
         let Dataset { x, y, .. } = problem.transformed_data();
@@ -52,7 +53,7 @@ impl Units {
             let own = variance(y.select_rows(rows).as_slice());
             let variance = own.or_else(|| variance(y.as_slice())).unwrap_or(1.0);
             let size = TargetVariance { mean_square: variance, variance };
-            Output { number: x[(rows[0], j)], size }
+            Output { number: x[(rows[0], j)], size, rows: rows.len() }
         };
         Ok(Self { column, outputs: groups.iter().map(of_output).collect(), gap_between_ties: None })
     }
