@@ -7,6 +7,8 @@ mod common;
 #[path = "../fitting/data.rs"]
 #[allow(dead_code, reason = "shared with other tests")]
 mod data;
+mod domains;
+mod failures;
 mod functions;
 mod outputs;
 mod sensitivity;

@@ -96,7 +96,7 @@ fn outliers_are_judged_within_each_output() {
     // This is within the range of y as a whole.
     small[40] = 500.0;
     let (x, y) = ([tagged(&many, 0.0), tagged(&few, 1.0)].concat(), [small, large].concat());
-    let gp = GaussianProcessRegressor::automatic().outputs(1).robust(true).fit(&x, &y).unwrap();
+    let gp = GaussianProcessRegressor::automatic().outputs(1).fit(&x, &y).unwrap();
     assert_eq!(gp.outliers(), [40]);
     let found = gp.predict_one(&[4.5, 1.0]).unwrap().mean();
     assert!((found - (1000.0 + 50.0 * 4.5f64.sin())).abs() < 3.0, "{}", gp.report());
@@ -109,4 +109,101 @@ fn a_peak_among_few_costly_runs_is_kept() {
     let cheap = map(&many, |x| 0.5 * costly(x) + 10.0 * x);
     let gp = fit((&many, &cheap), (&few, &map(&few, costly)));
     assert!(gp.outliers().is_empty(), "{}", gp.report());
+}
+
+/// The share of the function's values that lie within their 95% intervals.
+fn coverage(gp: &GaussianProcessRegressor, queries: &[Vec<f64>], f: impl Fn(&[f64]) -> f64) -> f64 {
+    let band = gp.predict(queries).unwrap().latent_interval(0.95).unwrap();
+    let is_covered = |&i: &usize| (band.lower[i]..=band.upper[i]).contains(&f(&queries[i]));
+    (0..queries.len()).filter(is_covered).count() as f64 / queries.len() as f64
+}
+
+fn coverage_with_costly_runs(count: usize, seed: u64) -> f64 {
+    let f = |x: &[f64]| (1.0 + x[2]) * ((6.0 * x[0]).sin() + x[1]) + x[2] * x[0] * x[0];
+    let mut random = Random::new(seed);
+    let [cheap, costly, queries] = [(60, 0.0), (count, 1.0), (200, 1.0)]
+        .map(|(count, output)| map(&random.points(count, 2), |x| vec![x[0], x[1], output]));
+    let x = [cheap, costly].concat();
+    let gp = GaussianProcessRegressor::automatic().outputs(2).fit(&x, &map(&x, |x| f(x))).unwrap();
+    coverage(&gp, &queries, f)
+}
+
+#[test]
+fn few_costly_runs_get_honest_intervals() {
+    for count in 3..=5 {
+        let mean = (0..8).map(|seed| coverage_with_costly_runs(count, seed)).sum::<f64>() / 8.0;
+        assert!(mean > 0.88, "{count} runs: {mean}");
+    }
+}
+
+fn coverage_beside_a_third_output(seed: u64) -> f64 {
+    let f = |x: &[f64]| {
+        [(5.0 * x[0]).cos(), (5.0 * x[0] + 0.8).cos(), (2.5 * x[0]).sin()][x[1] as usize]
+    };
+    let mut random = Random::new(seed);
+    let x = [(80, 1.0, 0.0), (40, 0.5, 1.0), (40, 1.5, 2.0)]
+        .map(|(count, end, output)| tagged(&random.uniform(count, end), output))
+        .concat();
+    let y = random.observe(&x, 0.05, |x| f(x));
+    let gp = GaussianProcessRegressor::automatic().outputs(1).fit(&x, &y).unwrap();
+    coverage(&gp, &map(&grid(50, 0.01), |x| vec![0.5 + x, 1.0]), f)
+}
+
+#[test]
+fn a_third_output_that_agrees_by_chance_does_not_mislead_the_second() {
+    let mean = (0..8).map(coverage_beside_a_third_output).sum::<f64>() / 8.0;
+    assert!(mean > 0.88, "{mean}");
+}
+
+#[test]
+fn noise_that_varies_is_found_among_outputs() {
+    let mut random = Random::new(0);
+    let [first, second] = [150, 100].map(|count| random.uniform(count, 1.0));
+    let mut observe = |x: &[f64], height: f64| {
+        let errors = random.observe(x, height, |_| 0.0);
+        let y =
+            x.iter().zip(errors).map(|(x, e)| height * (6.0 * x).sin() + 0.03 * 10f64.powf(*x) * e);
+        Vec::from_iter(y)
+    };
+    let gp = fit((&first, &observe(&first, 1.0)), (&second, &observe(&second, 50.0)));
+    for x in [0.15, 0.85] {
+        let found = gp.predict_one(&[x, 1.0]).unwrap().observation_std();
+        assert!((0.7..1.5).contains(&(found / (1.5 * 10f64.powf(x)))), "{found} at {x}");
+    }
+}
+
+#[test]
+fn a_slope_of_an_output_continues_beyond_its_rows() {
+    let mut random = Random::new(0);
+    let [first, second] = [60, 60].map(|count| random.uniform(count, 10.0));
+    let waves = random.observe(&first, 0.1, |x| (3.0 * x).sin());
+    let rising = random.observe(&second, 0.1, |x| (4.0 * x).cos() + x);
+    let found = fit((&first, &waves), (&second, &rising)).predict_one(&[20.0, 1.0]).unwrap().mean();
+    assert!((found - 20.0).abs() < 3.0, "{found}");
+}
+
+/// The third has this many rows, from 0 to `end`.
+fn error_of_a_third_fidelity(count: usize, end: f64, seed: u64) -> f64 {
+    let f = |&[x, output]: &[f64; 2]| {
+        let second = (6.0 * x).sin() + 0.5 * (17.0 * x).sin();
+        [(6.0 * x).sin(), second, 1.5 * second + x][output as usize]
+    };
+    let mut random = Random::new(seed);
+    let x = [(40, 1.0, 0.0), (30, 1.0, 1.0), (count, end, 2.0)]
+        .map(|(count, end, output)| tagged(&random.uniform(count, end), output))
+        .concat();
+    let y = random.observe(&x, 0.01, f);
+    let gp = GaussianProcessRegressor::automatic().outputs(1).fit(&x, &y).unwrap();
+    let queries = tagged(&grid(100, 0.01), 2.0);
+    rmse(&gp.predict_mean(&queries).unwrap(), &map(&queries, f))
+}
+
+#[test]
+fn a_third_fidelity_learns_what_the_second_adds() {
+    // Without that, the error would be about 0.5.
+    for (count, end) in [(8, 1.0), (30, 0.6)] {
+        let errors = (0..4).map(|seed| error_of_a_third_fidelity(count, end, seed));
+        let mean = errors.sum::<f64>() / 4.0;
+        assert!(mean < 0.1, "{count} rows: {mean}");
+    }
 }

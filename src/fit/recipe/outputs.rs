@@ -3,7 +3,7 @@
 //! Output j is a weighted sum of latent functions 1 to j, and has a noise of its own. With the cheapest
 //! fidelity first, that is Kennedy and O'Hagan's model (2000).
 
-use super::priors::{SIGNAL_SCALE, around, central_length, starting_at};
+use super::priors::{SIGNAL_SCALE, around, central_length, minor_around, starting_at};
 use super::units::Units;
 use crate::fit::scales::InputScales;
 use crate::kernel::{Constant, Coregion, Kernel, Prior, Rbf};
@@ -11,6 +11,8 @@ use crate::parameter::{Hyperparameter, fixed};
 
 /// The scale of the prior on each coupling, which is centred on no correlation.
 const COUPLING_SCALE: f64 = 1.0;
+/// The factor on that scale between outputs with as many rows. A weight then costs about 8 in log evidence.
+const AMONG_EQUALS: f64 = 0.05;
 /// A coupling starts off 1, where the weight is 0 and no gradient says which sign it should take.
 const FIRST_COUPLING: f64 = 1.5;
 /// The bounds of a latent function's variance, over that of its output.
@@ -27,6 +29,15 @@ pub fn variance(units: &Units, j: usize) -> Hyperparameter {
     relative(units, j, 1.0, SIGNAL_BOUNDS)
 }
 
+/// That of each of its other terms.
+pub fn minor_variance(units: &Units, j: usize) -> Hyperparameter {
+    let (unit, [lower, upper]) = (units.outputs[j].size.mean_square, SIGNAL_BOUNDS);
+    match units.column {
+        Some(_) => minor_around(unit).with_bounds(lower * unit, upper * unit),
+        None => minor_around(unit),
+    }
+}
+
 fn relative(units: &Units, j: usize, median: f64, [lower, upper]: [f64; 2]) -> Hyperparameter {
     let unit = units.outputs[j].size.variance;
     around(median * unit, SIGNAL_SCALE).with_bounds(lower * unit, upper * unit)
@@ -37,11 +48,21 @@ pub fn loadings(units: &Units, j: usize) -> Option<Coregion> {
     let own = units.outputs[j].size.variance;
     let later = units.outputs[j..].iter().map(|it| (it.number, (it.size.variance / own).sqrt()));
     let mut loadings = Coregion::new(units.column?, &Vec::from_iter(later));
-    for coupling in loadings.hyperparameters_mut() {
-        let prior = Prior::log_student(1.0, COUPLING_SCALE);
+    for (coupling, k) in loadings.hyperparameters_mut().into_iter().zip(j + 1..) {
+        let prior = Prior::log_student(1.0, coupling_scale(units, j, k));
         *coupling = starting_at(FIRST_COUPLING, coupling.clone().with_prior(prior));
     }
     Some(loadings)
+}
+
+/// The scale of the prior on the weight of latent function j in output k.
+///
+/// With weights on several functions, an output can match another by chance where both have rows, and
+/// would then overrule it everywhere else. Its power to do so grows with its rows, as its need to
+/// borrow falls. So the more rows it has, the more evidence each weight after its first must show.
+fn coupling_scale(units: &Units, j: usize, k: usize) -> f64 {
+    let share = (units.outputs[k].rows as f64 / units.outputs[j].rows as f64).min(1.0);
+    if j == 0 { COUPLING_SCALE } else { COUPLING_SCALE * AMONG_EQUALS.powf(share) }
 }
 
 /// A term that later outputs share at the same x, for the part of a deterministic simulator that a
