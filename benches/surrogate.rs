@@ -4,14 +4,16 @@ use std::error::Error;
 use std::time::Instant;
 
 use gaussian_process::GaussianProcessRegressor;
-use gaussian_process::surrogate::{self, Goal};
+use gaussian_process::surrogate::{self, Domain, Goal};
 use serde_json::{Value, from_value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn answer(model: &mut Option<GaussianProcessRegressor>, request: &Value) -> Result<Value> {
     let x: Vec<Vec<f64>> = from_value(request["x"].clone()).unwrap_or_default();
-    let y: Vec<f64> = from_value(request["y"].clone()).unwrap_or_default();
+    // A row of y is a number, or the objective followed by the constraints.
+    let row = |row: &Value| from_value(row.clone()).unwrap_or(Vec::from_iter(row.as_f64()));
+    let y: Vec<Vec<f64>> = request["y"].as_array().into_iter().flatten().map(row).collect();
     let bounds: Vec<(f64, f64)> = from_value(request["bounds"].clone()).unwrap_or_default();
     if request["work"] == "fit" {
         let categorical: Vec<usize> =
@@ -35,7 +37,12 @@ fn answer(model: &mut Option<GaussianProcessRegressor>, request: &Value) -> Resu
             json!([score.rmse, score.coverage(0.95)?, score.log_predictive_density])
         }
         Some("suggest") => {
-            json!(surrogate::suggest(gp, &bounds, Goal::Minimize, gp.y().len() as u64)?)
+            let integers: Vec<usize> = from_value(request["integers"].clone())?;
+            let constraints = (1..gp.y().ncols()).map(|j| Ok(gp.target(j)?));
+            let constraints = constraints.collect::<Result<Vec<_>>>()?;
+            let domain = Domain::new(&bounds).integers(&integers);
+            let domain = constraints.iter().fold(domain, |domain, it| domain.at_most(it, 0.0));
+            json!(surrogate::suggest(gp, domain, Goal::Minimize, gp.y().nrows() as u64)?)
         }
         Some("sensitivity") => {
             let indices = surrogate::sensitivity(gp, &bounds, 0)?;

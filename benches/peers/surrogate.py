@@ -21,10 +21,15 @@ from typing import Any
 import numpy as np
 import torch
 from botorch.acquisition import LogExpectedImprovement
+from botorch.acquisition.analytic import (
+    LogConstrainedExpectedImprovement,
+    LogProbabilityOfFeasibility,
+)
 from botorch.fit import fit_gpytorch_mll
 from botorch.models import SingleTaskGP
 from botorch.models.transforms import Normalize
 from botorch.optim import optimize_acqf
+from botorch.optim.optimize_mixed import optimize_acqf_mixed_alternating
 from botorch.sampling.pathwise import draw_matheron_paths
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from hetgpy import hetGP
@@ -125,14 +130,35 @@ def with_hetgpy(problem: Regression) -> Score:
 
 def botorch_model(objective: Objective, x: Any, y: Any) -> Any:
     scaling = Normalize(x.shape[1], bounds=torch.tensor(objective.bounds.T))
-    model = SingleTaskGP(torch.tensor(x), -torch.tensor(y)[:, None], input_transform=scaling)
+    model = SingleTaskGP(torch.tensor(x), -torch.tensor(y), input_transform=scaling)
     fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
     return model
 
 
+def least_feasible(y: Any) -> float:
+    return float(y[(y[:, 1:] <= 0).all(axis=1), 0].min(initial=math.inf))
+
+
+def botorch_acquisition(model: Any, y: Any) -> Any:
+    """The model is of -y, as BoTorch maximises."""
+    best, limits = least_feasible(y), dict.fromkeys(range(1, y.shape[1]), (0.0, None))
+    if not limits:
+        return LogExpectedImprovement(model, -best)
+    if best == math.inf:
+        return LogProbabilityOfFeasibility(model, limits)
+    return LogConstrainedExpectedImprovement(model, -best, 0, limits)
+
+
 def botorch_step(objective: Objective, x: Any, y: Any) -> Any:
-    worth = LogExpectedImprovement(botorch_model(objective, x, y), -y.min())
-    point, _ = optimize_acqf(worth, torch.tensor(objective.bounds.T), 1, 10, 512)
+    worth = botorch_acquisition(botorch_model(objective, x, y), y)
+    bounds, (lower, upper) = torch.tensor(objective.bounds.T), objective.bounds.T
+    if objective.integers:
+        values = {j: np.arange(lower[j], upper[j] + 1).tolist() for j in objective.integers}
+        point, _ = optimize_acqf_mixed_alternating(
+            worth, bounds, values, num_restarts=10, raw_samples=512
+        )
+    else:
+        point, _ = optimize_acqf(worth, bounds, 1, 10, 512)
     return point[0].numpy()
 
 
@@ -141,17 +167,18 @@ def our_step(ours: Ours, objective: Objective, x: Any, y: Any) -> Any:
         ours.ask("fit", x=x, y=y)
     else:
         ours.ask("add", x=x[-1:], y=y[-1:])
-    return np.array(ours.ask("suggest", bounds=objective.bounds))
+    return np.array(ours.ask("suggest", bounds=objective.bounds, integers=objective.integers))
 
 
 def regret(step: Callable[[Objective, Any, Any], Any], objective: Objective, seed: int) -> float:
     torch.manual_seed(seed)
     x = problems.design(objective.bounds, objective.first_runs, seed)
-    y = np.array([objective.function(point) for point in x])
+    x[:, objective.integers] = x[:, objective.integers].round()
+    y = np.array([objective.run(point) for point in x])
     while len(y) < objective.runs:
         point = step(objective, x, y)
-        x, y = np.vstack([x, point]), np.r_[y, objective.function(point)]
-    return float(y.min() - objective.minimum)
+        x, y = np.vstack([x, point]), np.vstack([y, objective.run(point)])
+    return least_feasible(y) - objective.minimum
 
 
 def compare_loops(ours: Ours, name: str, seeds: int, only: str) -> None:
@@ -168,7 +195,7 @@ def compare_loops(ours: Ours, name: str, seeds: int, only: str) -> None:
 def compare_draws(ours: Ours) -> None:
     objective = OBJECTIVES["hartmann"]
     x, queries = (problems.design(objective.bounds, count, count) for count in (200, 1000))
-    y = np.array([objective.function(point) for point in x])
+    y = np.array([objective.run(point) for point in x])
     ours.ask("fit", x=x, y=y)
     print(f"one value of a draw, ours: {1e6 * ours.ask('draw', x=queries):.3g} µs")
     path = draw_matheron_paths(botorch_model(objective, x, y), torch.Size([]))

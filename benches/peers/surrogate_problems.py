@@ -28,6 +28,12 @@ class Objective:
     minimum: float
     first_runs: int
     runs: int
+    constraints: Callable[[Any], list[float]] | None = None
+    integers: list[int] = field(default_factory=list)
+
+    def run(self, x: Any) -> list[float]:
+        """The value to minimise, and then those that must be at most 0."""
+        return [self.function(x), *(self.constraints(x) if self.constraints else [])]
 
 
 def design(bounds: Any, count: int, seed: int) -> Any:
@@ -107,7 +113,33 @@ def hartmann(x: Any) -> float:
     return -float(np.dot([1, 1.2, 3, 3.2], np.exp(-(steepness * (x - centres) ** 2).sum(axis=1))))
 
 
+def gramacy(x: Any) -> float:
+    """The toy problem of Gramacy et al. (2016)."""
+    return float(x[0] + x[1])
+
+
+def gramacy_constraints(x: Any) -> list[float]:
+    wave = 1.5 - x[0] - 2 * x[1] - 0.5 * math.sin(math.tau * (x[0] ** 2 - 2 * x[1]))
+    return [wave, x[0] ** 2 + x[1] ** 2 - 1.5]
+
+
+def vessel(x: Any) -> float:
+    """The cost of a pressure vessel, whose plates come in sixteenths of an inch."""
+    shell, head, radius, length = x / [16, 16, 1, 1]
+    material = 0.6224 * shell * radius * length + 1.7781 * head * radius**2
+    return float(material + shell**2 * (3.1661 * length + 19.84 * radius))
+
+
+def vessel_constraints(x: Any) -> list[float]:
+    shell, head, radius, length = x / [16, 16, 1, 1]
+    volume = math.pi * radius**2 * (length + 4 / 3 * radius)
+    return [0.0193 * radius - shell, 0.00954 * radius - head, 1_296_000 - volume]
+
+
+VESSEL_BOUNDS = np.array([[1.0, 99], [1, 99], [10, 200], [10, 200]])
 OBJECTIVES = {
     "branin": Objective(branin, np.array([[-5.0, 10], [0, 15]]), 5 / (4 * math.pi), 6, 30),
     "hartmann": Objective(hartmann, np.array([[0.0, 1]] * 6), -3.32236801, 14, 80),
+    "gramacy": Objective(gramacy, np.array([[0.0, 1]] * 2), 0.59978805, 6, 40, gramacy_constraints),
+    "vessel": Objective(vessel, VESSEL_BOUNDS, 6059.714335, 10, 80, vessel_constraints, [0, 1]),
 }
