@@ -6,6 +6,7 @@ mod effects;
 mod fitted;
 mod function;
 mod predict;
+mod process;
 mod terms;
 mod update;
 mod validation;

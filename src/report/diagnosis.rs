@@ -24,7 +24,8 @@ impl GaussianProcessRegressor {
             Vec::from_iter(self.parts.iter().map(|part| describe(part, &self.choices)));
         let mut report = reports.remove(0);
         if !report.findings.contains(&Finding::OnlyNoise) {
-            let irrelevant = inputs_without_effect(&Vec::from_iter(self.posteriors()));
+            let mut irrelevant = inputs_without_effect(&Vec::from_iter(self.posteriors()));
+            irrelevant.retain(|&column| self.choices.exposure != Some(column));
             report
                 .findings
                 .extend(irrelevant.into_iter().map(|column| Finding::NoEffect { column }));
