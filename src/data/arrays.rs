@@ -3,6 +3,7 @@
 use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
 
 use super::censored::{Censored, Limits};
+use super::table::Table;
 use crate::error::{Error, Result, require_size};
 
 /// Anything that holds numbers in rows, one row for each observation or query.
@@ -12,6 +13,7 @@ use crate::error::{Error, Result, require_size};
 /// | any nalgebra matrix, vector or view | itself |
 /// | a slice, array or `Vec` of `f64` | one column |
 /// | a slice, array or `Vec` of arrays, `Vec`s or slices | rows |
+/// | a [`Table`] | its columns, which a fitted model finds by name |
 /// | an ndarray 0.16 or 0.17 array, view or `ArrayRef` (feature `ndarray`) | one column if 1-D, itself if 2-D |
 pub trait AsRows {
     /// The number of rows.
@@ -26,6 +28,12 @@ pub trait AsRows {
     /// Itself, if its values are only limits.
     #[doc(hidden)]
     fn as_censored(&self) -> Option<&Censored> {
+        None
+    }
+
+    /// Itself, if its columns have names and kinds.
+    #[doc(hidden)]
+    fn as_table(&self) -> Option<&Table> {
         None
     }
 }
@@ -88,6 +96,10 @@ impl<T: AsRows + ?Sized> AsRows for &T {
     fn as_censored(&self) -> Option<&Censored> {
         (**self).as_censored()
     }
+
+    fn as_table(&self) -> Option<&Table> {
+        (**self).as_table()
+    }
 }
 
 impl<R: Dim, C: Dim, S: RawStorage<f64, R, C>> AsRows for Matrix<f64, R, C, S> {
@@ -135,14 +147,22 @@ arrays! {
 
 /// `source` as a matrix of finite numbers. `array` names it in errors.
 pub(crate) fn matrix(array: &'static str, source: &(impl AsRows + ?Sized)) -> Result<DMatrix<f64>> {
+    let matrix = unchecked_matrix(array, source)?;
+    require_finite(array, matrix.nrows(), matrix.as_slice())?;
+    Ok(matrix)
+}
+
+/// The same with any values.
+pub(super) fn unchecked_matrix(
+    array: &'static str,
+    source: &(impl AsRows + ?Sized),
+) -> Result<DMatrix<f64>> {
     let rows = source.row_count();
     let expected = if rows == 0 { 0 } else { source.row_length(0) };
     if let Some(row) = (0..rows).find(|&row| source.row_length(row) != expected) {
         return Err(Error::Ragged { array, row, expected, found: source.row_length(row) });
     }
-    let matrix = DMatrix::from_fn(rows, expected, |row, column| source.entry(row, column));
-    require_finite(array, rows, matrix.as_slice())?;
-    Ok(matrix)
+    Ok(DMatrix::from_fn(rows, expected, |row, column| source.entry(row, column)))
 }
 
 /// Observed values, checked.
@@ -154,6 +174,9 @@ pub(crate) struct Targets {
 
 impl Targets {
     pub fn new(source: &(impl AsRows + ?Sized)) -> Result<Self> {
+        if let Some(table) = source.as_table() {
+            table.names().iter().try_for_each(|name| table.numbers(name).map(drop))?;
+        }
         let mut limits = Vec::new();
         if let Some(Censored { lower, upper }) = source.as_censored() {
             require_size("upper limits, one for each lower limit", lower.len(), upper.len())?;

@@ -8,6 +8,10 @@ use crate::text::plain;
 pub struct ColumnNames(pub Vec<String>);
 
 impl ColumnNames {
+    pub fn new(names: &[impl AsRef<str>]) -> Self {
+        Self(names.iter().map(|name| name.as_ref().to_owned()).collect())
+    }
+
     pub fn validate(&self, columns: usize) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());

@@ -8,7 +8,8 @@ use std::time::Duration;
 use nalgebra::DMatrix;
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::{AsRows, ColumnNames, Dataset, Targets, matrix};
+use super::inputs;
+use crate::data::{AsRows, ColumnNames, Dataset, Encoding, Targets, matrix};
 use crate::error::Result;
 use crate::fit::{Callback, Choices, Fitted, Step, Task, condition_all, fit_all};
 use crate::kernel::Kernel;
@@ -39,11 +40,18 @@ use crate::solver::Solver;
 #[must_use]
 pub struct Builder<'a> {
     choices: Choices,
+    /// The levels and the gaps that an earlier model knew.
+    encoding: Encoding,
+    /// `None` allows them in a table.
+    missing_values: Option<bool>,
     /// For each target that is fitted alone, a model to start from.
     earlier: Vec<Model>,
     known_noise: Option<Result<DMatrix<f64>>>,
     callback: Option<Box<Callback<'a>>>,
 }
+
+/// What turns tasks into models: a search, or none.
+type Complete = fn(Vec<Task<'_>>, Option<&mut Callback<'_>>) -> Result<Vec<Fitted>>;
 
 impl GaussianProcessRegressor {
     /// Fits a good general model to raw data: `x` has a row for each observation, and `y` a value.
@@ -73,7 +81,12 @@ impl GaussianProcessRegressor {
     /// A builder with this model's settings, whose search starts from the present hyperparameters.
     /// Known noise belongs to the data, and is not carried over.
     pub fn to_builder<'a>(&self) -> Builder<'a> {
-        let mut builder = Builder { choices: self.choices.clone(), ..Builder::new(None) };
+        let mut builder = Builder {
+            choices: inputs::without_indicators(&self.choices, &self.encoding),
+            encoding: self.encoding.clone(),
+            missing_values: self.encoding.takes_gaps.then_some(true),
+            ..Builder::new(None)
+        };
         if let Some(kernel) = &mut builder.choices.kernel {
             *kernel = self.kernel().boxed();
         }
@@ -87,14 +100,31 @@ impl GaussianProcessRegressor {
 impl<'a> Builder<'a> {
     fn new(kernel: Option<Box<dyn Kernel>>) -> Self {
         let choices = Choices { kernel, ..Choices::default() };
-        Self { choices, earlier: Vec::new(), known_noise: None, callback: None }
+        Self {
+            choices,
+            encoding: Encoding::default(),
+            missing_values: None,
+            earlier: Vec::new(),
+            known_noise: None,
+            callback: None,
+        }
     }
 
     /// A name for each column of x, to be used in reports, errors and plots. An error about a named
-    /// column then comes wrapped in [`Error::InColumn`](crate::Error::InColumn).
+    /// column then comes wrapped in [`Error::InColumn`](crate::Error::InColumn). Of a
+    /// [`Table`](crate::Table), the model uses the columns with these names.
     pub fn column_names(mut self, names: &[impl AsRef<str>]) -> Self {
-        self.choices.column_names =
-            ColumnNames(names.iter().map(|name| name.as_ref().to_owned()).collect());
+        self.choices.column_names = ColumnNames::new(names);
+        self
+    }
+
+    /// Whether NaN in x is a missing cell, in the default fit and in its queries. Unset, it is one
+    /// if the model is fitted to a [`Table`](crate::Table), and otherwise an error.
+    ///
+    /// The model learns how rows with a gap differ, and a query with a gap gets a wider interval.
+    /// [The manual](crate::guide::tables) has more.
+    pub fn missing_values(mut self, allowed: bool) -> Self {
+        self.missing_values = Some(allowed);
         self
     }
 
@@ -259,7 +289,7 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        self.build(matrix("x", x), Targets::new(y), fit_all)
+        self.build(x, Targets::new(y), fit_all)
     }
 
     /// Builds the model with the hyperparameters as they are, whatever their bounds.
@@ -274,17 +304,33 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        self.build(matrix("x", x), Targets::new(y), |tasks, _| condition_all(tasks))
+        self.build(x, Targets::new(y), |tasks, _| condition_all(tasks))
     }
 
     fn build(
         mut self,
-        x: Result<DMatrix<f64>>,
+        x: &(impl AsRows + ?Sized),
         y: Result<Targets>,
-        complete: fn(Vec<Task<'_>>, Option<&mut Callback<'_>>) -> Result<Vec<Fitted>>,
+        complete: Complete,
+    ) -> Result<GaussianProcessRegressor> {
+        let is_default_table = x.as_table().is_some() && self.choices.kernel.is_none();
+        self.encoding.takes_gaps = self.missing_values.unwrap_or(is_default_table);
+        let cells = inputs::read(&mut self.choices, &mut self.encoding, x)?;
+        self.build_from_cells(cells, y?, complete)
+    }
+
+    fn build_from_cells(
+        mut self,
+        cells: DMatrix<f64>,
+        Targets { y, limits }: Targets,
+        complete: Complete,
     ) -> Result<GaussianProcessRegressor> {
         let parts = || {
-            let (x, Targets { y, limits }) = (x?, y?);
+            let indicators = self.encoding.indicated.len();
+            let x = inputs::encode(&mut self.choices, &mut self.encoding, cells)?;
+            if self.encoding.indicated.len() != indicators {
+                self.earlier.clear();
+            }
             let data = Dataset {
                 limits,
                 ..Dataset::new(x, y, self.known_noise.take().transpose()?.as_ref())?
@@ -299,7 +345,7 @@ impl<'a> Builder<'a> {
             complete(tasks.collect(), self.callback.as_deref_mut())
         };
         let parts = parts().map_err(|error| self.choices.column_names.in_error(error))?;
-        Ok(GaussianProcessRegressor::new(self.choices, parts))
+        Ok(GaussianProcessRegressor::new(self.choices, self.encoding, parts))
     }
 }
 

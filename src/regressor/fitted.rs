@@ -1,11 +1,11 @@
 //! The regressor and its plain facts.
 
 use std::fmt;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use nalgebra::DMatrix;
 
-use crate::data::Cause;
+use crate::data::{Cause, ColumnKind, Encoding, Imputer};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
@@ -34,6 +34,9 @@ use crate::solver::{Route, Workspace};
 #[derive(Clone)]
 pub struct GaussianProcessRegressor {
     pub(crate) choices: Choices,
+    pub(crate) encoding: Encoding,
+    /// Built for the first query with a gap, and dropped when the rows change.
+    pub(super) imputer: OnceLock<Imputer>,
     /// One for all targets, or one for each.
     pub(crate) parts: Vec<Fitted>,
     /// The targets side by side, if they are in several parts.
@@ -52,15 +55,16 @@ impl Clone for CachedWorkspace {
 }
 
 impl GaussianProcessRegressor {
-    pub(crate) fn new(choices: Choices, parts: Vec<Fitted>) -> Self {
-        let mut model =
-            Self { choices, parts, joined: None, workspace: CachedWorkspace::default() };
+    pub(crate) fn new(choices: Choices, encoding: Encoding, parts: Vec<Fitted>) -> Self {
+        let (imputer, workspace) = Default::default();
+        let mut model = Self { choices, encoding, imputer, parts, joined: None, workspace };
         model.join_targets();
         model
     }
 
     /// To be called whenever the rows change.
     pub(super) fn join_targets(&mut self) {
+        self.imputer.take();
         let entry = |row, target: usize| self.parts[target].posterior.data().y[row];
         self.joined = (self.parts.len() > 1)
             .then(|| DMatrix::from_fn(self.x().nrows(), self.parts.len(), entry));
@@ -92,7 +96,7 @@ impl GaussianProcessRegressor {
             _ => self.parts[target].clone(),
         };
         part.posterior.backend.limit = self.choices.memory_limit;
-        Ok(Self::new(self.choices.clone(), vec![part]))
+        Ok(Self::new(self.choices.clone(), self.encoding.clone(), vec![part]))
     }
 
     /// The kernel, with its fitted values.
@@ -162,7 +166,8 @@ impl GaussianProcessRegressor {
         self.first().mean_coefficients()
     }
 
-    /// The training inputs, n × d.
+    /// The training inputs, n × d. Any [missing cells](crate::Builder::missing_values) are filled, and
+    /// for each column of numbers that had some, a further column at the end is 1 in those rows.
     #[must_use]
     pub fn x(&self) -> &DMatrix<f64> {
         &self.first().data().x
@@ -184,6 +189,13 @@ impl GaussianProcessRegressor {
     #[must_use]
     pub fn column_names(&self) -> &[String] {
         &self.choices.column_names.0
+    }
+
+    /// The names of the levels in a column of labels from a [`Table`](crate::Table). Level i is the
+    /// number i in [`x`](Self::x) and in a point. It is empty for any other column.
+    #[must_use]
+    pub fn level_names(&self, column: usize) -> &[String] {
+        self.encoding.kinds.get(column).map_or(&[], ColumnKind::levels)
     }
 
     /// The log marginal likelihood in the data's own units, summed over the targets. On

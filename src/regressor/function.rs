@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::point;
+use crate::data::{Encoding, point};
 use crate::error::{Result, require_computed};
 use crate::kernel::PriorFunction;
 use crate::model::{Model, Response};
@@ -30,6 +30,7 @@ pub struct DrawnFunction {
     drawn: Drawn,
     update: Posterior,
     response: Response,
+    encoding: Encoding,
 }
 
 impl GaussianProcessRegressor {
@@ -56,7 +57,8 @@ impl GaussianProcessRegressor {
             Model { mean: posterior.model.transformed_mean(), ..posterior.model.clone() };
         model.observation.response = Response::default();
         let update = posterior.with_targets(model, data)?;
-        Ok(DrawnFunction { prior, drawn, update, response: posterior.response() })
+        let (response, encoding) = (posterior.response(), self.encoding.clone());
+        Ok(DrawnFunction { prior, drawn, update, response, encoding })
     }
 }
 
@@ -79,7 +81,7 @@ impl DrawnFunction {
     /// # Errors
     /// If the point is not finite, has another number of columns than x, or names an unknown output.
     pub fn value(&self, point: &[f64]) -> Result<f64> {
-        let value = self.drawn.function(self.given_f(point)?, 0.0);
+        let value = self.drawn.function(self.given_f(&self.encoding.completed(point))?, 0.0);
         require_computed("the drawn function", &[value])?;
         Ok(value)
     }
@@ -89,6 +91,7 @@ impl DrawnFunction {
     /// # Errors
     /// As for [`value`](Self::value).
     pub fn gradient(&self, point: &[f64]) -> Result<Vec<f64>> {
+        let (columns, point) = (point.len(), &self.encoding.completed(point));
         let at = self.given_f(point)?;
         let mut gradient = vec![0.0; point.len()];
         self.prior.add_gradient(point, &mut gradient);
@@ -101,6 +104,7 @@ impl DrawnFunction {
             let slopes = PointSlopes::new(&self.update, point);
             gradient = slopes.chain(at, &gradient, &[], |at| self.drawn.function(at, 0.0));
         }
+        gradient.truncate(columns);
         require_computed("the gradient of the drawn function", &gradient)?;
         Ok(gradient)
     }

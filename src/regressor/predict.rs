@@ -3,7 +3,8 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::{AsRows, matrix, with_columns};
+use super::queries::Queries;
+use crate::data::AsRows;
 use crate::error::{Result, require_computed};
 use crate::kernel::Points;
 use crate::numerics::matrix::column;
@@ -17,9 +18,10 @@ impl GaussianProcessRegressor {
     /// Queries go through in blocks, so memory does not grow with their number times n.
     ///
     /// # Errors
-    /// If `x` is not finite, or has another number of columns than the training inputs.
+    /// If `x` is not finite, but for [missing cells](crate::Builder::missing_values) that the model
+    /// takes, or if its columns are not those of the training inputs.
     pub fn predict(&self, x: &(impl AsRows + ?Sized)) -> Result<Prediction> {
-        self.predict_component(Component::Whole, &self.queries(matrix("the query", x))?)
+        self.predict_component(Component::Whole, &self.queries(x)?)
     }
 
     /// The mean alone of the first target. On the dense route it takes time n for each query, where
@@ -28,7 +30,7 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict`](Self::predict).
     pub fn predict_mean(&self, x: &(impl AsRows + ?Sized)) -> Result<DVector<f64>> {
-        means(self.first(), &self.queries(matrix("the query", x))?, 1).map(DVector::from_vec)
+        means(self.first(), &self.queries(x)?, 1).map(DVector::from_vec)
     }
 
     /// The means alone of all targets, a column for each.
@@ -36,10 +38,10 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict`](Self::predict).
     pub fn predict_means(&self, x: &(impl AsRows + ?Sized)) -> Result<DMatrix<f64>> {
-        let x = self.queries(matrix("the query", x))?;
+        let x = self.queries(x)?;
         let parts: Result<Vec<_>> =
             self.posteriors().map(|part| means(part, &x, part.targets())).collect();
-        Ok(DMatrix::from_vec(x.nrows(), self.y().ncols(), parts?.concat()))
+        Ok(DMatrix::from_vec(x.x.nrows(), self.y().ncols(), parts?.concat()))
     }
 
     /// The mean and the variances of the first target at one point.
@@ -47,11 +49,11 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict`](Self::predict).
     pub fn predict_one(&self, point: &[f64]) -> Result<PointPrediction> {
-        PointPrediction::new(&self.first().predict(
-            Component::Whole,
-            self.query(point)?,
-            Covariance::Diagonal,
-        ))
+        let (part, whole, wanted) = (self.first(), Component::Whole, Covariance::Diagonal);
+        PointPrediction::new(&match self.encoding.takes_gaps {
+            true => self.queries(&[point])?.predict(part, whole, wanted),
+            false => part.predict(whole, self.query(point)?, wanted),
+        })
     }
 
     /// The joint posterior at the rows of `x`.
@@ -59,8 +61,8 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict`](Self::predict), or if the covariance would exceed the memory limit.
     pub fn predict_joint(&self, x: &(impl AsRows + ?Sized)) -> Result<JointPrediction> {
-        let x = self.queries(matrix("the query", x))?;
-        let parts: Result<_> = self.posteriors().map(|part| part.predict_joint(&x)).collect();
+        let x = self.queries(x)?;
+        let parts: Result<_> = self.posteriors().map(|part| x.predict_joint(part)).collect();
         JointPrediction::new(parts?, self.choices.memory_limit)
     }
 
@@ -80,17 +82,19 @@ impl GaussianProcessRegressor {
         count: usize,
         seed: u64,
     ) -> Result<DMatrix<f64>> {
-        let (x, posterior) = (self.queries(matrix("the query", x))?, self.first());
+        let (queries, posterior) = (self.queries(x)?, self.first());
+        let x = &queries.x;
+        let direct = || posterior.draws(x, count, sampling::normal_sequences(seed));
         let NormalDraws { normals, errors } =
-            match posterior.draws(&x, count, sampling::normal_sequences(seed))? {
+            match queries.are_points().then(direct).transpose()?.flatten() {
                 Some(draws) => draws,
                 None => {
                     let JointNormal { means, covariance, prior, .. } =
-                        posterior.predict_joint(&x)?;
+                        queries.predict_joint(posterior)?;
                     require_computed("the predicted covariance", covariance.as_slice())?;
                     NormalDraws::new(
                         posterior,
-                        &x,
+                        x,
                         means,
                         sampling::draw(&covariance, &covariance.diagonal(), &prior, count, seed),
                     )
@@ -111,8 +115,8 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict_joint`](Self::predict_joint).
     pub fn prior(&self, x: &(impl AsRows + ?Sized)) -> Result<JointPrediction> {
-        let x = self.queries(matrix("the query", x))?;
-        let parts: Result<_> = self.posteriors().map(|part| part.prior(&x)).collect();
+        let x = self.queries(x)?;
+        let parts: Result<_> = self.posteriors().map(|part| part.prior(&x.x)).collect();
         JointPrediction::new(parts?, self.choices.memory_limit)
     }
 
@@ -122,8 +126,9 @@ impl GaussianProcessRegressor {
     /// [`Kernel::contract_query`](crate::kernel::Kernel::contract_query).
     ///
     /// # Errors
-    /// As for [`predict`](Self::predict).
+    /// As for [`predict`](Self::predict), or if the point has a missing cell.
     pub fn predict_gradient(&self, point: &[f64]) -> Result<QueryGradient> {
+        let point = &self.encoding.completed(point);
         self.query(point)?;
         QueryGradient::new(self.posteriors(), point)
     }
@@ -131,18 +136,11 @@ impl GaussianProcessRegressor {
     pub(super) fn predict_component(
         &self,
         component: Component,
-        x: &DMatrix<f64>,
+        x: &Queries<'_>,
     ) -> Result<Prediction> {
         Prediction::new(
-            self.posteriors().map(|part| part.predict(component, x.into(), Covariance::Diagonal)),
+            self.posteriors().map(|part| x.predict(part, component, Covariance::Diagonal)),
         )
-    }
-
-    pub(super) fn queries(&self, x: Result<DMatrix<f64>>) -> Result<DMatrix<f64>> {
-        let x = x.map_err(|error| self.choices.column_names.in_error(error))?;
-        let x = with_columns("columns of the query", self.x().ncols(), x)?;
-        self.first().require_valid((&x).into())?;
-        Ok(x)
     }
 
     fn query<'a>(&self, point: &'a [f64]) -> Result<Points<'a>> {
@@ -151,13 +149,14 @@ impl GaussianProcessRegressor {
 }
 
 /// The means of the first few targets, one after another.
-fn means(posterior: &Posterior, x: &DMatrix<f64>, targets: usize) -> Result<Vec<f64>> {
+fn means(posterior: &Posterior, x: &Queries<'_>, targets: usize) -> Result<Vec<f64>> {
+    let count = x.x.nrows() * targets;
     if !posterior.response().is_linear() {
-        let normals = posterior.predict(Component::Whole, x.into(), Covariance::Diagonal);
-        return Ok(Prediction::new([normals])?.means().as_slice()[..x.nrows() * targets].to_vec());
+        let normals = x.predict(posterior, Component::Whole, Covariance::Diagonal);
+        return Ok(Prediction::new([normals])?.means().as_slice()[..count].to_vec());
     }
-    let means = posterior.predict(Component::Whole, x.into(), Covariance::None).means;
-    let mut values = Vec::with_capacity(x.nrows() * targets);
+    let means = x.predict(posterior, Component::Whole, Covariance::None).means;
+    let mut values = Vec::with_capacity(count);
     (0..targets).for_each(|j| values.extend_from_slice(column(means.as_ref(), j)));
     require_computed("the predicted mean", &values)?;
     Ok(values)

@@ -1,7 +1,7 @@
 //! The posterior of each term of a sum.
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::{AsRows, matrix};
+use crate::data::AsRows;
 use crate::error::Result;
 use crate::kernel::{Group, Kernel, Season, Sum, Trend, expression, time_column};
 use crate::posterior::{Component, Posterior};
@@ -43,7 +43,7 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict`](Self::predict).
     pub fn predict_terms(&self, x: &(impl AsRows + ?Sized)) -> Result<Terms> {
-        let x = self.queries(matrix("the query", x))?;
+        let x = self.queries(x)?;
         let labels = self.first().model.labels();
         let alike =
             Vec::from_iter(self.posteriors().take_while(|part| part.model.labels() == labels));
@@ -56,7 +56,7 @@ impl GaussianProcessRegressor {
         let term = |places: &[usize]| {
             let (first, last) = (places[0], places[places.len() - 1]);
             let predict = |part: &&Posterior| {
-                part.predict(Component::Terms { first, last }, (&x).into(), Covariance::Diagonal)
+                x.predict(part, Component::Terms { first, last }, Covariance::Diagonal)
             };
             Ok(Term {
                 name: names[first].clone().unwrap_or_else(|| kernels[first].name().to_owned()),

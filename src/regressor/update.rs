@@ -1,8 +1,12 @@
 //! Adding and removing observations, and fitting again.
 
+use std::mem;
+use std::sync::Arc;
+
 use nalgebra::DMatrix;
 
 use super::fitted::GaussianProcessRegressor;
+use super::inputs;
 use crate::data::{AsRows, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Fitted, KernelSource, Task, fit_all, sweeps};
@@ -14,7 +18,7 @@ impl GaussianProcessRegressor {
     ///
     /// If the new rows call for jitter or for another route, the model is factorised anew. So it is, a few
     /// times, for whole numbers and censored values. If y is no longer of the kind that the default fit
-    /// recognised, the model is fitted anew.
+    /// recognised, or a column has its first missing cell, the model is fitted anew.
     ///
     /// # Errors
     /// If the new rows are invalid, contradict the model or take it past the memory limit, or if the
@@ -24,7 +28,7 @@ impl GaussianProcessRegressor {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<()> {
-        self.add(matrix("x", x), Targets::new(y)?, None)
+        self.add(x, Targets::new(y)?, None)
     }
 
     /// The same, for observations that each have a known noise variance. From then on the model has
@@ -38,17 +42,32 @@ impl GaussianProcessRegressor {
         y: &(impl AsRows + ?Sized),
         variances: &(impl AsRows + ?Sized),
     ) -> Result<()> {
-        self.add(matrix("x", x), Targets::new(y)?, Some(matrix("the known noise", variances)?))
+        self.add(x, Targets::new(y)?, Some(matrix("the known noise", variances)?))
     }
 
     fn add(
         &mut self,
-        x: Result<DMatrix<f64>>,
+        x: &(impl AsRows + ?Sized),
+        y: Targets,
+        noise: Option<DMatrix<f64>>,
+    ) -> Result<()> {
+        let mut encoding = self.encoding.clone();
+        if let Some(table) = x.as_table() {
+            encoding.learn_levels(&self.choices.column_names, table)?;
+        }
+        let cells = self.cells(&encoding, "x", "columns of the new x", x)?;
+        let before = mem::replace(&mut self.encoding, encoding);
+        self.add_cells(cells, y, noise).inspect_err(|_| self.encoding = before)?;
+        self.imputer.take();
+        Ok(())
+    }
+
+    fn add_cells(
+        &mut self,
+        x: DMatrix<f64>,
         Targets { y, limits }: Targets,
         noise: Option<DMatrix<f64>>,
     ) -> Result<()> {
-        let x = x.map_err(|error| self.choices.column_names.in_error(error))?;
-        let x = with_columns("columns of the new x", self.x().ncols(), x)?;
         let y = with_columns("columns of the new y", self.y().ncols(), y)?;
         if x.is_empty() && y.is_empty() {
             return noise.map_or(Ok(()), |noise| known_noise(0, &noise).map(drop));
@@ -56,9 +75,14 @@ impl GaussianProcessRegressor {
         if noise.is_none() && self.first().data().noise.is_some() {
             return Err(Error::MissingNoise);
         }
-        self.first().require_valid((&x).into())?;
         let first_new = self.x().nrows();
-        let more = Dataset { limits, ..Dataset::new(x, y, noise.as_ref())? };
+        let mut more = Dataset { limits, ..Dataset::new(x.clone(), y, noise.as_ref())? };
+        if !self.encoding.newly_missing(&x).is_empty() {
+            more.x = Arc::new(self.encoding.marked(x));
+            return self.fit_with(&more);
+        }
+        more.x = Arc::new(self.filled(x).x);
+        self.first().require_valid((&*more.x).into())?;
         let check = |(target, posterior): (usize, &Posterior)| {
             posterior.check_more(&more.targets(target, 1))
         };
@@ -85,7 +109,14 @@ impl GaussianProcessRegressor {
             ..self.first().data().clone()
         };
         data.append(more);
-        self.replace_parts(data.len(), |model| fit_all(Task::all(&model.choices, data)?, None))
+        let mut encoding = self.encoding.clone();
+        let mut choices = inputs::without_indicators(&self.choices, &encoding);
+        let cells = encoding.with_gaps(&data.x);
+        let x = inputs::encode(&mut choices, &mut encoding, cells);
+        data.x = Arc::new(x.map_err(|error| choices.column_names.in_error(error))?);
+        self.replace_parts(data.len(), |_| fit_all(Task::all(&choices, data)?, None))?;
+        (self.choices, self.encoding) = (choices, encoding);
+        Ok(())
     }
 
     fn append_with_sites(&mut self, more: &Dataset) -> Result<()> {

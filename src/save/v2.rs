@@ -70,6 +70,7 @@ impl SavedChoices {
             memory_limit: self.memory_limit,
             search: self.search.migrate(),
             column_names: self.column_names.clone(),
+            encoding: Default::default(),
             categorical: self.categorical.clone(),
             outputs: self.outputs,
             time: None,

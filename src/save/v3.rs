@@ -9,6 +9,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
+use super::encoding::SavedEncoding;
 use super::errors::SavedErrors;
 use super::format::ensure;
 use super::kernel::Postfix;
@@ -51,6 +52,7 @@ pub struct SavedChoices {
     pub memory_limit: u64,
     pub search: SavedSearch<i64>,
     pub column_names: Vec<String>,
+    pub encoding: SavedEncoding,
     pub categorical: Vec<usize>,
     pub outputs: Option<usize>,
     pub time: Option<usize>,
@@ -109,6 +111,7 @@ impl Contents {
             memory_limit: capped(memory_limit.0),
             search: SavedSearch::new(*search),
             column_names: column_names.0.clone(),
+            encoding: SavedEncoding::new(&model.encoding),
             categorical: categorical.clone(),
             outputs: *outputs,
             time: *time,
@@ -139,6 +142,7 @@ impl Contents {
             memory_limit,
             search,
             column_names,
+            encoding,
             categorical,
             outputs,
             time,
@@ -153,6 +157,7 @@ impl Contents {
         checksum.add_integers([*memory_limit]);
         search.add_to(checksum);
         column_names.iter().for_each(|name| checksum.add_text(name));
+        encoding.add_to(checksum);
         checksum.add_integers(categorical.iter().map(|&column| column as u64));
         checksum.add_optional(outputs.map(|column| column as u64));
         checksum.add_integers(time.map(|column| column as u64));
@@ -192,6 +197,7 @@ impl Contents {
             "the categorical columns are not in order",
         )?;
         choices.validate(data.x.ncols())?;
+        let encoding = saved.encoding.restore(&choices, data.x.ncols())?;
         let count = self.parts.len();
         let expected = if choices.fits_targets_apart() { data.y.ncols() } else { 1 };
         ensure(count == expected, "the models do not match the targets")?;
@@ -203,7 +209,7 @@ impl Contents {
         // Faults that can be named come first, as the checksum says only that something changed.
         Checksum::of(|sum| self.add_to(sum)).verify(&self.checksum)?;
         let parts = parts.into_iter().map(|factorize| factorize()).collect::<Result<_>>()?;
-        Ok(GaussianProcessRegressor::new(choices, parts))
+        Ok(GaussianProcessRegressor::new(choices, encoding, parts))
     }
 }
 

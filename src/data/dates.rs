@@ -1,0 +1,18 @@
+//! ISO 8601 dates as numbers.
+
+use jiff::civil::date;
+use jiff::fmt::temporal::Pieces;
+
+const SECONDS_PER_DAY: f64 = 86_400.0;
+
+/// The days since the start of 1970. A time without an offset is in UTC, and a month is its first day.
+pub fn days(text: &str) -> Option<f64> {
+    // Without its hyphens, a date cannot be told from a serial number.
+    text.get(4..5).filter(|&separator| separator == "-")?;
+    let text = if text.len() == "2024-03".len() { &format!("{text}-01") } else { text };
+    let pieces = Pieces::parse(text).ok()?;
+    let moment = pieces.date().to_datetime(pieces.time().unwrap_or_default());
+    let offset = pieces.to_numeric_offset().map_or(0, |offset| offset.seconds());
+    let seconds = moment.duration_since(date(1970, 1, 1).at(0, 0, 0, 0)).as_secs_f64();
+    Some((seconds - f64::from(offset)) / SECONDS_PER_DAY)
+}

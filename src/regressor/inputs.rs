@@ -1,0 +1,115 @@
+//! From the user's x to the one that a model is fitted to.
+
+use nalgebra::DMatrix;
+
+use crate::data::{AsRows, ColumnKind, ColumnNames, Encoding, Imputer, column};
+use crate::error::{Error, Result, require_size};
+use crate::fit::Choices;
+
+/// The user's columns as numbers, with NaN at the gaps. A table adds its names, its labels and its time
+/// to the choices, which must not have their indicators yet.
+pub(super) fn read(
+    choices: &mut Choices,
+    encoding: &mut Encoding,
+    x: &(impl AsRows + ?Sized),
+) -> Result<DMatrix<f64>> {
+    if encoding.takes_gaps && choices.kernel.is_some() {
+        let reason = "`missing_values` needs the default fit, not a kernel of your own".to_owned();
+        return Err(Error::ConflictingSettings { reason });
+    }
+    if let Some(table) = x.as_table() {
+        if choices.column_names.0.is_empty() {
+            choices.column_names = ColumnNames::new(&table.names());
+        }
+        encoding.learn_kinds(&choices.column_names, table)?;
+        encoding.learn_levels(&choices.column_names, table)?;
+    }
+    let mut cells = encoding.read(&choices.column_names, "x", x)?;
+    if !encoding.indicated.is_empty() && cells.ncols() == encoding.width() {
+        cells = encoding.with_gaps(&cells);
+    }
+    // What an earlier fit learnt belongs to its columns.
+    if !encoding.is_plain() {
+        require_size("columns of x", encoding.inputs, cells.ncols())?;
+    }
+    encoding.inputs = cells.ncols();
+    follow_kinds(choices, &encoding.kinds, &cells);
+    Ok(cells)
+}
+
+/// Labels are categorical, and the only complete column of dates is time, unless the user says otherwise.
+fn follow_kinds(choices: &mut Choices, kinds: &[ColumnKind], cells: &DMatrix<f64>) {
+    let is_label =
+        |&j: &usize| matches!(kinds[j], ColumnKind::Labels(_)) && choices.outputs != Some(j);
+    choices.categorical.extend((0..kinds.len()).filter(is_label));
+    choices.categorical.sort_unstable();
+    choices.categorical.dedup();
+    let dates = Vec::from_iter((0..kinds.len()).filter(|&j| kinds[j] == ColumnKind::Dates));
+    if let [j] = dates[..]
+        && choices.kernel.is_none()
+        && choices.structure != Some(false)
+        && !choices.label_columns(kinds.len()).contains(&j)
+        && !column(cells, j).iter().any(|day| day.is_nan())
+    {
+        choices.time.get_or_insert(j);
+    }
+}
+
+/// The x of a model: `cells` with their gaps filled, and an indicator for each column of numbers that
+/// has any. As a categorical column, it lets those rows have an offset, a shape and a noise of their own.
+pub(super) fn encode(
+    choices: &mut Choices,
+    encoding: &mut Encoding,
+    cells: DMatrix<f64>,
+) -> Result<DMatrix<f64>> {
+    if cells.is_empty() || !encoding.takes_gaps {
+        encoding.indicated.clear();
+        encoding.gap_levels.clear();
+        return Ok(cells);
+    }
+    choices.validate(encoding.inputs)?;
+    require_known("x", &cells, [choices.outputs, choices.exposure, choices.time])?;
+    let is_empty = |&j: &usize| column(&cells, j).iter().all(|cell| cell.is_nan());
+    if let Some(j) = (0..cells.ncols()).find(is_empty) {
+        let reason = format!("every cell of {} is missing", choices.column_names.describe(j));
+        return Err(Error::InvalidTable { reason });
+    }
+    encoding.learn_gaps(&cells, &choices.categorical);
+    let mut x = encoding.marked(cells);
+    if !encoding.indicated.is_empty() {
+        imputer(choices, encoding, &x).fill(&mut x);
+    }
+    choices.categorical.extend(encoding.inputs..encoding.width());
+    let names = &mut choices.column_names.0;
+    let of_indicators = encoding.indicated.iter().filter_map(|&j| names.get(j));
+    names.extend(Vec::from_iter(of_indicators.map(|name| format!("{name} is missing"))));
+    Ok(x)
+}
+
+/// The choices as they were before [`encode`].
+pub(super) fn without_indicators(choices: &Choices, encoding: &Encoding) -> Choices {
+    let mut choices = choices.clone();
+    choices.categorical.retain(|&j| j < encoding.inputs);
+    choices.column_names.0.truncate(encoding.inputs);
+    choices
+}
+
+/// It follows from a model's x alone, so it is never saved.
+pub(super) fn imputer(choices: &Choices, encoding: &Encoding, x: &DMatrix<f64>) -> Imputer {
+    let labels = Vec::from_iter(choices.categorical.iter().copied().chain(choices.outputs));
+    Imputer::new(&encoding.with_gaps(x), &labels)
+}
+
+/// Refuses a gap in these columns, which say what a row measures.
+pub(super) fn require_known(
+    array: &'static str,
+    cells: &DMatrix<f64>,
+    columns: impl IntoIterator<Item = Option<usize>>,
+) -> Result<()> {
+    columns.into_iter().flatten().try_for_each(|j| {
+        match column(cells, j).iter().position(|cell| cell.is_nan()) {
+            Some(row) => Err(Error::NotFinite { array, row, column: j, value: f64::NAN }),
+            None => Ok(()),
+        }
+    })
+}
