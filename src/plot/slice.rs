@@ -92,11 +92,7 @@ impl<'a> Slice<'a> {
     /// columns as the model's. Unless you choose a range, it grows to hold them.
     pub fn held_out(self, x: &(impl AsRows + ?Sized), y: &(impl AsRows + ?Sized)) -> Self {
         let rows = || {
-            let x = with_columns(
-                "columns of the held-out x",
-                self.gp.x().ncols(),
-                matrix("the held-out x", x)?,
-            )?;
+            let x = self.gp.as_inputs("the held-out x", "columns of the held-out x", x)?;
             let y = with_columns(
                 "columns of the held-out y",
                 self.gp.y().ncols(),
