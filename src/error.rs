@@ -186,6 +186,14 @@ pub enum Error {
     #[error("there is no hyperparameter {name:?}; the model has {}", known.join(", "))]
     UnknownHyperparameter { name: String, known: Vec<String> },
 
+    /// A table lacks a column that was asked for, or that the model was fitted to.
+    #[error("there is no column {name:?}; the table has {known:?}")]
+    UnknownColumn { name: String, known: Vec<String> },
+
+    /// A table cannot be built, read or used as it is. Lines of a file count from 1.
+    #[error("{reason}")]
+    InvalidTable { reason: String },
+
     /// Another error, about a column of x that has a name.
     ///
     /// That error is also the `source()`, which downcasts to `Box<Error>`.

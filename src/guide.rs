@@ -15,6 +15,7 @@ macro_rules! page {
             "[performance]: crate::guide::performance\n",
             "[report]: crate::guide::report\n",
             "[surrogates]: crate::guide::surrogates\n",
+            "[tables]: crate::guide::tables\n",
             "[time series]: crate::guide::time_series\n",
             "[using]: crate::guide::using\n\n",
             include_str!(concat!("../docs/", $file)),
@@ -36,5 +37,6 @@ page!(performance, "performance.md");
 page!(report, "report.md");
 page!(scikit_learn, "scikit-learn.md");
 page!(surrogates, "surrogates.md");
+page!(tables, "tables.md", "tables.svg");
 page!(time_series, "time-series.md", "forecast.svg", "time_series.svg");
 page!(using, "using.md");

@@ -20,6 +20,7 @@
 //! |---|---|
 //! | [`GaussianProcessRegressor`] | fit a model, and then predict, validate or update |
 //! | [`GaussianProcessClassifier`] | give each of some classes a probability |
+//! | [`Table`] | work with named columns, labels, dates and missing cells |
 //! | [`Builder`] | choose the kernel, mean, solver or limits, or watch the search |
 //! | [`kernel`] | combine the built-in kernels, or write a custom one |
 //! | [`Prediction`] | read means, variances and intervals, or score them |
@@ -29,6 +30,7 @@
 //!
 //! | Feature | What it adds |
 //! |---|---|
+//! | `csv` | `Table::from_csv`, which reads a table from a file |
 //! | `plot` | the module `plot`, which draws models as SVG |
 //! | `serde` | the module `save`, which saves models and kernels in any serde format |
 //! | `ndarray` | support for ndarray arrays as x and y |
@@ -69,7 +71,7 @@ pub mod surrogate;
 mod text;
 
 pub use classifier::GaussianProcessClassifier;
-pub use data::{AsRows, Censored, Row};
+pub use data::{AsRows, Censored, Row, Table};
 pub use error::{Error, Result};
 pub use fit::{Refinement, Run, Step, Trajectory};
 pub use model::{FittedTransform, Likelihood, Mean, Transform};

@@ -3,7 +3,9 @@
 mod builder;
 mod fitted;
 mod function;
+mod inputs;
 mod predict;
+mod queries;
 mod terms;
 mod update;
 mod validation;

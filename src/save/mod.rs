@@ -34,6 +34,7 @@
 
 mod built_in;
 mod checksum;
+mod encoding;
 mod errors;
 mod format;
 mod kernel;
