@@ -12,10 +12,18 @@ use super::table::{Column, ColumnKind, invalid};
 use crate::error::Result;
 
 const MISSING: [&str; 2] = ["", "NA"];
-/// Among labels these may be levels, as Na is among elements.
-const MISSING_MEASUREMENTS: [&str; 6] = ["", "na", "n/a", "#n/a", "nan", "null"];
+/// In any letter case. Among labels these may be levels.
+const MISSING_MEASUREMENTS: [&str; 4] = ["n/a", "#n/a", "nan", "null"];
 /// More different numbers than this, beside a few words, are measurements.
 const MOST_NUMBERED_LEVELS: usize = 12;
+/// More different texts than this, which start with a digit and rarely repeat, are measurements too.
+const MOST_RANKS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
 
 /// One column of a file.
 pub struct Cells<'a> {
@@ -23,7 +31,6 @@ pub struct Cells<'a> {
     pub texts: &'a StringRecord,
     /// The line of each cell.
     pub lines: &'a [usize],
-    pub delimiter: u8,
 }
 
 fn number(text: &str) -> Option<f64> {
@@ -35,7 +42,8 @@ fn number_with_comma(text: &str) -> Option<f64> {
 }
 
 fn is_missing_measurement(text: &str) -> bool {
-    MISSING_MEASUREMENTS.iter().any(|word| word.eq_ignore_ascii_case(text))
+    MISSING.contains(&text)
+        || MISSING_MEASUREMENTS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// Whether it is a class of numbers, such as `<25`, `25-29`, `65+` or `(0,5]`.
@@ -58,11 +66,11 @@ impl Cells<'_> {
         Column::of_labels(self.name, &Vec::from_iter(cells))
     }
 
-    pub fn column(&self) -> Result<Column> {
+    pub fn column(&self, mark: DecimalMark) -> Result<Column> {
         let (kind, read, example): (_, fn(&str) -> Option<f64>, _) =
             if self.known().any(|text| days(text).is_some()) {
                 (ColumnKind::Dates, days, "a date like 2024-03-09")
-            } else if self.has_decimal_commas() {
+            } else if mark == DecimalMark::Comma {
                 (ColumnKind::Numbers, number_with_comma, "a number like -1234,5")
             } else {
                 (ColumnKind::Numbers, number, "a number like -1234.5 or a date like 2024-03-09")
@@ -87,12 +95,11 @@ impl Cells<'_> {
     }
 
     /// A comma before three digits may part thousands, so it takes another to tell.
-    fn has_decimal_commas(&self) -> bool {
+    pub fn has_decimal_commas(&self) -> bool {
         let tells = |text: &str| {
             text.split_once(',').is_some_and(|(whole, rest)| rest.len() != 3 || whole == "0")
-                && number_with_comma(text).is_some()
         };
-        self.delimiter != b',' && self.known().any(tells)
+        self.known().any(tells) && self.known().all(|text| number_with_comma(text).is_some())
     }
 
     /// Whether a column with other cells than plain numbers was meant to measure something.
@@ -106,7 +113,8 @@ impl Cells<'_> {
         let are_most = measured.len() > words.len()
             && (words.is_empty() || is_slip || are_odd || 2 * values > measured.len() + 1);
         // Such as `12 kg` or `9 March 2024`.
-        let have_units = levels > MOST_NUMBERED_LEVELS.max(words.len() / 2)
+        let have_units = levels > MOST_RANKS.max(words.len() / 2)
+            && !words.iter().any(|text| is_range(text))
             && words.iter().all(|text| text.trim_start_matches('-').starts_with(char::is_numeric));
         are_most || have_units || values > MOST_NUMBERED_LEVELS.max(levels)
     }

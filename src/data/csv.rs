@@ -6,8 +6,9 @@ use std::io::Read;
 use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
+use unicode_normalization::UnicodeNormalization;
 
-use super::cells::Cells;
+use super::cells::{Cells, DecimalMark};
 use super::table::{Table, invalid};
 use crate::error::{Error, Result};
 
@@ -66,7 +67,8 @@ fn read(path: &Path) -> Result<String> {
     }
     let text = String::from_utf8(bytes)
         .map_err(|cause| invalid(format!("the file must be saved as UTF-8 ({cause})")))?;
-    // The reader counts only line feeds.
+    // An accent may be written in two ways, and the reader counts only line feeds.
+    let text = String::from_iter(text.nfc());
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
@@ -128,9 +130,18 @@ fn parse(text: &str, labels: &[&str]) -> Result<Table> {
         texts.iter_mut().zip(&places).for_each(|(column, &j)| column.push_field(&line.cells[j]));
         numbers.push(line.number);
     }
-    places.iter().zip(&texts).try_fold(Table::new(), |table, (&j, texts)| {
-        let name = &header.cells[j];
-        let cells = Cells { name, texts, lines: &numbers, delimiter };
-        table.with(if labels.contains(&name) { cells.labels() } else { cells.column()? })
+    let columns = places.iter().zip(&texts);
+    let mut columns =
+        columns.map(|(&j, texts)| Cells { name: &header.cells[j], texts, lines: &numbers });
+    // One mark holds for the whole file, so that 1.500 beside 2,5 is never read as one and a half.
+    let has_commas = |cells: Cells<'_>| !labels.contains(&cells.name) && cells.has_decimal_commas();
+    let is_comma = delimiter != b',' && columns.clone().any(has_commas);
+    let mark = if is_comma { DecimalMark::Comma } else { DecimalMark::Point };
+    columns.try_fold(Table::new(), |table, cells| {
+        table.with(if labels.contains(&cells.name) {
+            cells.labels()
+        } else {
+            cells.column(mark)?
+        })
     })
 }

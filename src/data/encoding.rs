@@ -131,22 +131,25 @@ impl Encoding {
         }
     }
 
-    /// The user's columns with the levels of gaps, followed by the indicators. Other gaps stay NaN.
-    pub fn marked(&self, cells: DMatrix<f64>) -> DMatrix<f64> {
-        let mut x = cells.resize_horizontally(self.width(), 0.0);
+    /// The `filled` columns, with the levels and the indicators of the gaps that `cells` has.
+    pub fn marked(&self, filled: DMatrix<f64>, cells: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut x = filled.resize_horizontally(self.width(), 0.0);
+        let gaps = |j: usize| (0..cells.nrows()).filter(move |&row| cells[(row, j)].is_nan());
         for (&j, &level) in &self.gap_levels {
-            x.column_mut(j).iter_mut().filter(|it| it.is_nan()).for_each(|it| *it = level);
+            gaps(j).for_each(|row| x[(row, j)] = level);
         }
         for (indicator, &j) in (self.inputs..).zip(&self.indicated) {
-            let is_missing = x.column(j).map(|value| f64::from(value.is_nan()));
-            x.set_column(indicator, &is_missing);
+            gaps(j).for_each(|row| x[(row, indicator)] = 1.0);
         }
         x
     }
 
-    /// The user's columns of x, with NaN again where an indicator says so.
+    /// The user's columns of x, with NaN again at the gaps.
     pub fn with_gaps(&self, x: &DMatrix<f64>) -> DMatrix<f64> {
         let mut cells = x.columns(0, self.inputs).into_owned();
+        for (&j, level) in &self.gap_levels {
+            cells.column_mut(j).iter_mut().filter(|it| *it == level).for_each(|it| *it = f64::NAN);
+        }
         for (indicator, &j) in (self.inputs..).zip(&self.indicated) {
             let gaps = (0..x.nrows()).filter(|&row| x[(row, indicator)] == 1.0);
             gaps.for_each(|row| cells[(row, j)] = f64::NAN);

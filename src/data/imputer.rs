@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::arrays::column;
+use super::arrays::{column, point};
 use super::dataset::groups;
 use crate::numerics::statistics::{deviation, mean, spread_indices};
 
@@ -106,7 +106,7 @@ impl Imputer {
             // The ridge is worth a row for each feature, so that few rows show no false relations.
             let mut squares = &identity * size as f64;
             for row in 0..count {
-                let cells = Vec::from_iter(imputer.donors.row(row).iter().copied());
+                let cells = point(&imputer.donors, row);
                 let mut scores = imputer.scores_of(&cells);
                 let Conditional { unknown, mean, covariance } = imputer.conditional(&cells);
                 for (a, &i) in unknown.iter().enumerate() {
@@ -134,16 +134,17 @@ impl Imputer {
         Conditional { mean: -(&covariance * (rows * self.scores_of(cells))), unknown, covariance }
     }
 
-    /// Fills the gaps in the first columns of x with the expected numbers and the commonest labels.
-    pub fn fill(&self, x: &mut DMatrix<f64>) {
+    /// These rows with the expected numbers and the commonest labels in their gaps.
+    pub fn filled(&self, cells: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut x = cells.map(|cell| if cell.is_nan() { 0.0 } else { cell });
         for row in 0..x.nrows() {
-            let cells = Vec::from_iter(x.row(row).iter().copied());
-            let Conditional { unknown, mean, .. } = self.conditional(&cells);
+            let Conditional { unknown, mean, .. } = self.conditional(&point(cells, row));
             for (&i, &score) in unknown.iter().zip(&mean).rev() {
                 let feature = &self.features[i];
                 x[(row, feature.column)] = feature.level.unwrap_or_else(|| feature.number(score));
             }
         }
+        x
     }
 
     /// Copies of a `filled` row with plausible values in these columns, which are gaps of `cells`.

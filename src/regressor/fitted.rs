@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use nalgebra::DMatrix;
 
+use super::gaps::Missingness;
 use crate::data::{Cause, ColumnKind, Encoding, Imputer};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
@@ -35,13 +36,19 @@ use crate::solver::{Route, Workspace};
 pub struct GaussianProcessRegressor {
     pub(crate) choices: Choices,
     pub(crate) encoding: Encoding,
-    /// Built for the first query with a gap, and dropped when the rows change.
-    pub(super) imputer: OnceLock<Imputer>,
+    pub(super) gaps: CachedGaps,
     /// One for all targets, or one for each.
     pub(crate) parts: Vec<Fitted>,
     /// The targets side by side, if they are in several parts.
     joined: Option<DMatrix<f64>>,
     workspace: CachedWorkspace,
+}
+
+/// What the first query with a gap works out. It follows from the rows and θ, so it is never saved.
+#[derive(Clone, Default)]
+pub(super) struct CachedGaps {
+    pub imputer: OnceLock<Imputer>,
+    pub missingness: OnceLock<Vec<Missingness>>,
 }
 
 /// Working memory kept between evaluations at other θ: fresh pages would cost a seventh of each.
@@ -56,15 +63,15 @@ impl Clone for CachedWorkspace {
 
 impl GaussianProcessRegressor {
     pub(crate) fn new(choices: Choices, encoding: Encoding, parts: Vec<Fitted>) -> Self {
-        let (imputer, workspace) = Default::default();
-        let mut model = Self { choices, encoding, imputer, parts, joined: None, workspace };
+        let (gaps, workspace) = Default::default();
+        let mut model = Self { choices, encoding, gaps, parts, joined: None, workspace };
         model.join_targets();
         model
     }
 
     /// To be called whenever the rows change.
     pub(super) fn join_targets(&mut self) {
-        self.imputer.take();
+        self.gaps = CachedGaps::default();
         let entry = |row, target: usize| self.parts[target].posterior.data().y[row];
         self.joined = (self.parts.len() > 1)
             .then(|| DMatrix::from_fn(self.x().nrows(), self.parts.len(), entry));

@@ -25,7 +25,8 @@ pub(super) fn read(
         encoding.learn_levels(&choices.column_names, table)?;
     }
     let mut cells = encoding.read(&choices.column_names, "x", x)?;
-    if !encoding.indicated.is_empty() && cells.ncols() == encoding.width() {
+    // An earlier model's own x may come back.
+    if encoding.takes_gaps && !encoding.is_plain() && cells.ncols() == encoding.width() {
         cells = encoding.with_gaps(&cells);
     }
     // What an earlier fit learnt belongs to its columns.
@@ -75,15 +76,15 @@ pub(super) fn encode(
         return Err(Error::InvalidTable { reason });
     }
     encoding.learn_gaps(&cells, &choices.categorical);
-    let mut x = encoding.marked(cells);
-    if !encoding.indicated.is_empty() {
-        imputer(choices, encoding, &x).fill(&mut x);
-    }
+    let filled = match encoding.indicated.is_empty() {
+        true => cells.clone(),
+        false => imputer(choices, &cells).filled(&cells),
+    };
     choices.categorical.extend(encoding.inputs..encoding.width());
     let names = &mut choices.column_names.0;
     let of_indicators = encoding.indicated.iter().filter_map(|&j| names.get(j));
     names.extend(Vec::from_iter(of_indicators.map(|name| format!("{name} is missing"))));
-    Ok(x)
+    Ok(encoding.marked(filled, &cells))
 }
 
 /// The choices as they were before [`encode`].
@@ -94,10 +95,9 @@ pub(super) fn without_indicators(choices: &Choices, encoding: &Encoding) -> Choi
     choices
 }
 
-/// It follows from a model's x alone, so it is never saved.
-pub(super) fn imputer(choices: &Choices, encoding: &Encoding, x: &DMatrix<f64>) -> Imputer {
+pub(super) fn imputer(choices: &Choices, cells: &DMatrix<f64>) -> Imputer {
     let labels = Vec::from_iter(choices.categorical.iter().copied().chain(choices.outputs));
-    Imputer::new(&encoding.with_gaps(x), &labels)
+    Imputer::new(cells, &labels)
 }
 
 /// Refuses a gap in these columns, which say what a row measures.

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::fitted::GaussianProcessRegressor;
-use super::queries::Queries;
+use super::gaps::Queries;
 use crate::data::AsRows;
 use crate::error::{Result, require_computed};
 use crate::kernel::Points;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::fitted::GaussianProcessRegressor;
+use super::fitted::{CachedGaps, GaussianProcessRegressor};
 use super::inputs;
 use crate::data::{AsRows, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
@@ -58,7 +58,7 @@ impl GaussianProcessRegressor {
         let cells = self.cells(&encoding, "x", "columns of the new x", x)?;
         let before = mem::replace(&mut self.encoding, encoding);
         self.add_cells(cells, y, noise).inspect_err(|_| self.encoding = before)?;
-        self.imputer.take();
+        self.gaps = CachedGaps::default();
         Ok(())
     }
 
@@ -78,10 +78,10 @@ impl GaussianProcessRegressor {
         let first_new = self.x().nrows();
         let mut more = Dataset { limits, ..Dataset::new(x.clone(), y, noise.as_ref())? };
         if !self.encoding.newly_missing(&x).is_empty() {
-            more.x = Arc::new(self.encoding.marked(x));
+            more.x = Arc::new(self.encoding.marked(x.clone(), &x));
             return self.fit_with(&more);
         }
-        more.x = Arc::new(self.filled(x).x);
+        more.x = Arc::new(self.encoded(x));
         self.first().require_valid((&*more.x).into())?;
         let check = |(target, posterior): (usize, &Posterior)| {
             posterior.check_more(&more.targets(target, 1))

@@ -1,0 +1,150 @@
+//! Missing cells, against what the known function and noise imply.
+
+use gaussian_process::kernel::Rbf;
+use gaussian_process::{Builder, GaussianProcessRegressor, Likelihood};
+
+use crate::data::Table as Rows;
+use crate::{Planks, Random, assert_fails, plank, planks};
+
+const NAN: f64 = f64::NAN;
+
+fn with_gaps<'a>() -> Builder<'a> {
+    GaussianProcessRegressor::automatic().missing_values(true)
+}
+
+/// Without x₀, the deviation of y is that of 4x₀ and the noise together: 1.16.
+fn rows(count: usize, random: &mut Random) -> Rows {
+    random.table(count, 2, |x, random| 4.0 * x[0] + (5.0 * x[1]).sin() + 0.1 * random.normal())
+}
+
+fn hidden(mut rows: Rows, every: usize) -> Rows {
+    rows.x.iter_mut().step_by(every).for_each(|x| x[0] = NAN);
+    rows
+}
+
+#[track_caller]
+fn assert_honest(gp: &GaussianProcessRegressor, test: &Rows, deviation: f64) {
+    let prediction = gp.predict(&test.x).unwrap();
+    let (scores, predicted) = (prediction.score(&test.y).unwrap(), prediction.observation_std());
+    let figures = format!("{scores}deviation {}\n{}", predicted.mean(), gp.report());
+    assert!(scores.rmse < 1.2 * deviation, "{figures}");
+    assert!((0.75..1.35).contains(&(predicted.mean() / deviation)), "{figures}");
+    assert!(scores.coverage(0.95).unwrap() > 0.9, "{figures}");
+}
+
+#[test]
+fn a_gap_is_as_wide_as_it_should_be_however_many_the_training_had() {
+    for every in [None, Some(40), Some(4)] {
+        let mut random = Random::new(4);
+        let train = rows(160, &mut random);
+        let train = if let Some(every) = every { hidden(train, every) } else { train };
+        let gp = with_gaps().fit(&train.x, &train.y).unwrap();
+        assert_honest(&gp, &hidden(rows(300, &mut random), 1), 1.16);
+        assert_honest(&gp, &rows(300, &mut random), 0.1);
+    }
+}
+
+#[test]
+fn a_correlated_column_stands_in_for_the_missing_one() {
+    let mut random = Random::new(5);
+    let mut rows = |count| {
+        let pair = |_| {
+            let first = random.normal();
+            vec![0.95 * first + 0.3 * random.normal(), first]
+        };
+        let x = (0..count).map(pair).collect();
+        random.observe(x, |x, random| 2.0 * x[0] + 0.1 * random.normal())
+    };
+    let train = rows(150);
+    let gp = with_gaps().fit(&train.x, &train.y).unwrap();
+    assert_honest(&gp, &hidden(rows(300), 1), 0.6f64.hypot(0.1));
+}
+
+#[test]
+fn a_gap_may_carry_information() {
+    let mut random = Random::new(6);
+    let mut rows = |count, every| {
+        let mut rows = hidden(rows(count, &mut random), every);
+        rows.y.iter_mut().step_by(every).for_each(|y| *y += 5.0);
+        rows
+    };
+    let train = rows(160, 4);
+    assert_honest(&with_gaps().fit(&train.x, &train.y).unwrap(), &rows(300, 1), 1.16);
+}
+
+#[test]
+fn a_gap_may_stand_for_one_value() {
+    let mut random = Random::new(7);
+    let mut rows = |count, every| {
+        let mut rows = rows(count, &mut random);
+        rows.y.iter_mut().zip(&rows.x).step_by(every).for_each(|(y, x)| *y -= 4.0 * x[0]);
+        hidden(rows, every)
+    };
+    let train = rows(160, 4);
+    assert_honest(&with_gaps().fit(&train.x, &train.y).unwrap(), &rows(300, 1), 0.1);
+}
+
+#[test]
+fn a_missing_label_is_any_of_the_levels() {
+    for gaps in [0, 6] {
+        let Planks { table, prices } = planks(60, gaps);
+        let gp = GaussianProcessRegressor::fit(&table, &prices).unwrap();
+        let prediction = gp.predict(&plank(Some(0.5), None)).unwrap();
+        assert!((prediction.mean()[0] - 3.5).abs() < 0.1);
+        assert!((prediction.observation_std()[0] - (8f64 / 3.0).sqrt()).abs() < 0.1);
+    }
+}
+
+#[test]
+fn every_call_agrees_at_a_gap() {
+    let Planks { table, prices } = planks(60, 6);
+    let gp = GaussianProcessRegressor::fit(&table, &prices).unwrap();
+    assert_eq!(gp.column_names(), ["length", "wood", "length is missing"]);
+    assert_eq!(gp.level_names(1), ["ash", "elm", "oak", "(missing)"]);
+    let query = plank(None, Some("ash"));
+    let whole = gp.predict(&query).unwrap();
+    let (mean, deviation) = (whole.mean()[0], whole.latent_std()[0]);
+    assert_eq!(gp.predict_one(&[NAN, 0.0]).unwrap().mean(), mean);
+    assert!((gp.predict_mean(&query).unwrap()[0] - mean).abs() < 1e-9);
+    assert!((gp.predict_joint(&query).unwrap().mean()[0] - mean).abs() < 1e-9);
+    let draws = gp.draws(&query, 4000, 0).unwrap();
+    assert!((draws.variance().sqrt() / deviation - 1.0).abs() < 0.1);
+
+    assert_eq!(gp.predict(&[[0.5, 0.0]]).unwrap(), gp.predict(&[[0.5, 0.0, 0.0]]).unwrap());
+    assert_eq!(gp.draw_function(0).unwrap().gradient(&[0.5, 0.0]).unwrap().len(), 2);
+    assert!(gp.predict_gradient(&[0.5, 0.0]).is_ok());
+    assert_fails(gp.predict_gradient(&[NAN, 0.0]), "\"length\"");
+    for again in [gp.to_builder().fit(&table, &prices), gp.to_builder().fit(gp.x(), &prices)] {
+        assert_eq!(again.unwrap().x(), gp.x());
+    }
+}
+
+#[test]
+fn added_rows_may_have_gaps() {
+    let Planks { table, prices } = planks(45, 0);
+    let mut gp = GaussianProcessRegressor::fit(&table, &prices).unwrap();
+    for length in [None, None, Some(0.5)] {
+        gp.add_observations(&plank(length, Some("ash")), &[3.5]).unwrap();
+    }
+    gp.add_observations(&plank(Some(0.5), None), &[3.5]).unwrap();
+    gp.refit().unwrap();
+    assert_eq!(gp.x().column(2).as_slice()[44..], [0.0, 1.0, 1.0, 0.0, 0.0]);
+    assert_eq!((gp.x()[(48, 1)], gp.level_names(1)[3].as_str()), (3.0, "(missing)"));
+    assert!((gp.predict_mean(&plank(Some(0.5), Some("elm"))).unwrap()[0] - 5.5).abs() < 0.1);
+}
+
+#[test]
+fn gaps_are_refused_where_they_have_no_meaning() {
+    let (x, y) = ([[1.0, 1.0], [2.0, NAN], [3.0, 2.0]], [1.0, 2.0, 3.0]);
+    let place = "NaN at row 1, column 1";
+    assert_fails(GaussianProcessRegressor::fit(&x, &y), place);
+    assert_fails(with_gaps().outputs(1).fit(&x, &y), place);
+    assert_fails(with_gaps().time(1).fit(&x, &y), place);
+    assert_fails(with_gaps().likelihood(Likelihood::Poisson).exposure(1).fit(&x, &y), place);
+    assert_fails(with_gaps().time(7).fit(&x, &y), "no column of time 7");
+    assert_fails(with_gaps().fit(&y, &[1.0, NAN, 2.0]), "y holds NaN");
+    let own = GaussianProcessRegressor::builder(Rbf::new(1.0)).missing_values(true);
+    assert_fails(own.fit(&x, &y), "needs the default fit");
+    let Planks { table, prices } = planks(9, 2);
+    assert_fails(with_gaps().missing_values(false).fit(&table, &prices), "\"length\"");
+}
