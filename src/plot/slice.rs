@@ -92,7 +92,8 @@ impl<'a> Slice<'a> {
     /// columns as the model's. Unless you choose a range, it grows to hold them.
     pub fn held_out(self, x: &(impl AsRows + ?Sized), y: &(impl AsRows + ?Sized)) -> Self {
         let rows = || {
-            let x = self.gp.as_inputs("the held-out x", "columns of the held-out x", x)?;
+            let (gp, columns) = (self.gp, "columns of the held-out x");
+            let x = gp.encoded(gp.cells(&gp.encoding, "the held-out x", columns, x)?);
             let y = with_columns(
                 "columns of the held-out y",
                 self.gp.y().ncols(),
