@@ -3,7 +3,9 @@
 mod builder;
 mod fitted;
 mod function;
+mod gaps;
 mod inputs;
+mod missingness;
 mod predict;
 mod queries;
 mod terms;
