@@ -8,10 +8,10 @@ use std::time::Duration;
 use nalgebra::DMatrix;
 
 use super::fitted::GaussianProcessRegressor;
-use super::inputs;
+use super::{complete_rows, inputs};
 use crate::data::{AsRows, ColumnNames, Dataset, Encoding, Targets, matrix};
 use crate::error::Result;
-use crate::fit::{Callback, Choices, Fitted, Step, Task, condition_all, fit_all};
+use crate::fit::{Callback, Choices, Fitted, Step, Task, condition_all};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
 use crate::model::{Likelihood, Mean, Model, Transform};
@@ -51,7 +51,8 @@ pub struct Builder<'a> {
 }
 
 /// What turns tasks into models: a search, or none.
-type Complete = fn(Vec<Task<'_>>, Option<&mut Callback<'_>>) -> Result<Vec<Fitted>>;
+type Complete =
+    fn(&Choices, &Encoding, Vec<Task<'_>>, Option<&mut Callback<'_>>) -> Result<Vec<Fitted>>;
 
 impl GaussianProcessRegressor {
     /// Fits a good general model to raw data: `x` has a row for each observation, and `y` a value.
@@ -289,7 +290,7 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        self.build(x, Targets::new(y), fit_all)
+        self.build(x, Targets::new(y), complete_rows::fit)
     }
 
     /// Builds the model with the hyperparameters as they are, whatever their bounds.
@@ -304,7 +305,7 @@ impl<'a> Builder<'a> {
         x: &(impl AsRows + ?Sized),
         y: &(impl AsRows + ?Sized),
     ) -> Result<GaussianProcessRegressor> {
-        self.build(x, Targets::new(y), |tasks, _| condition_all(tasks))
+        self.build(x, Targets::new(y), |_, _, tasks, _| condition_all(tasks))
     }
 
     fn build(
@@ -342,7 +343,7 @@ impl<'a> Builder<'a> {
             }
             let tasks = Task::all(&self.choices, data)?.into_iter().enumerate();
             let tasks = tasks.map(|(target, task)| task.starting_from(self.earlier.get(target)));
-            complete(tasks.collect(), self.callback.as_deref_mut())
+            complete(&self.choices, &self.encoding, tasks.collect(), self.callback.as_deref_mut())
         };
         let parts = parts().map_err(|error| self.choices.column_names.in_error(error))?;
         Ok(GaussianProcessRegressor::new(self.choices, self.encoding, parts))

@@ -5,7 +5,6 @@
 //! clearly better.
 
 use faer::Mat;
-use nalgebra::DVector;
 
 use super::gaps::{Missingness, Queries};
 use crate::data::{Censored, Dataset, Encoding, Imputer};
@@ -61,22 +60,28 @@ fn gain(
     queries: &Queries<'_>,
 ) -> Result<f64> {
     let data = part.data().select(rows);
-    let learnt = Prediction::new([Normals {
-        means: Mat::from_fn(rows.len(), 1, |i, _| left_out.means[(rows[i], 0)]),
-        variances: rows.iter().map(|&row| left_out.variances[row]).collect(),
-        circumstances: part.model.observation.circumstances_at((&*data.x).into()),
-        response: left_out.response,
-    }])?;
     let mut random =
         Prediction::new([queries.predict(part, Component::Whole, Covariance::Diagonal)])?;
     if let Some(noise) = &data.noise {
         random = random.with_known_noise(noise)?;
     }
-    Ok((log_densities(&learnt, &data)? - log_densities(&random, &data)?).sum())
+    Ok(left_out_density(part, rows, left_out)? - log_density(&random, &data)?)
 }
 
-fn log_densities(prediction: &Prediction, data: &Dataset) -> Result<DVector<f64>> {
+/// The log density of these rows, given the leave-one-out predictions of all.
+pub(super) fn left_out_density(part: &Posterior, rows: &[usize], all: &Normals) -> Result<f64> {
+    let data = part.data().select(rows);
+    let normals = Normals {
+        means: Mat::from_fn(rows.len(), 1, |i, _| all.means[(rows[i], 0)]),
+        variances: rows.iter().map(|&row| all.variances[row]).collect(),
+        circumstances: part.model.observation.circumstances_at((&*data.x).into()),
+        response: all.response,
+    };
+    log_density(&Prediction::new([normals])?, &data)
+}
+
+fn log_density(prediction: &Prediction, data: &Dataset) -> Result<f64> {
     let limits = (0..data.len()).map(|row| data.limits(row));
     let (lower, upper): (Vec<_>, Vec<_>) = limits.map(|it| (it.lower, it.upper)).unzip();
-    Ok(prediction.score(&Censored::between(&lower, &upper))?.log_densities)
+    Ok(prediction.score(&Censored::between(&lower, &upper))?.log_densities.sum())
 }

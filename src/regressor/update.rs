@@ -6,10 +6,10 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::fitted::{CachedGaps, GaussianProcessRegressor};
-use super::inputs;
+use super::{complete_rows, inputs};
 use crate::data::{AsRows, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
-use crate::fit::{Fitted, KernelSource, Task, fit_all, sweeps};
+use crate::fit::{Fitted, KernelSource, Task, sweeps};
 use crate::posterior::Posterior;
 use crate::solver::Stage;
 
@@ -114,7 +114,9 @@ impl GaussianProcessRegressor {
         let cells = encoding.with_gaps(&data.x);
         let x = inputs::encode(&mut choices, &mut encoding, cells);
         data.x = Arc::new(x.map_err(|error| choices.column_names.in_error(error))?);
-        self.replace_parts(data.len(), |_| fit_all(Task::all(&choices, data)?, None))?;
+        self.replace_parts(data.len(), |_| {
+            complete_rows::fit(&choices, &encoding, Task::all(&choices, data)?, None)
+        })?;
         (self.choices, self.encoding) = (choices, encoding);
         Ok(())
     }
@@ -215,11 +217,11 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`Builder::fit`](crate::Builder::fit). The model is then as it was.
     pub fn refit(&mut self) -> Result<()> {
-        self.replace_parts(self.x().nrows(), |Self { parts, choices, .. }| {
+        self.replace_parts(self.x().nrows(), |Self { parts, choices, encoding, .. }| {
             let tasks = parts.iter().map(|part| {
                 Ok(Task::new(choices, part.posterior.data().clone(), parts.len())?.refitting(part))
             });
-            let parts = fit_all(tasks.collect::<Result<_>>()?, None);
+            let parts = complete_rows::fit(choices, encoding, tasks.collect::<Result<_>>()?, None);
             parts.map_err(|error| choices.column_names.in_error(error))
         })
     }

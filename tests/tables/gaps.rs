@@ -45,6 +45,20 @@ fn a_gap_is_as_wide_as_it_should_be_however_many_the_training_had() {
 }
 
 #[test]
+fn complete_rows_lose_no_accuracy() {
+    let steep = |x: &[f64], random: &mut Random| (5.0 * x[0] + x[1] + 0.01 * random.normal()).exp();
+    for seed in 0..3 {
+        let mut random = Random::new(seed);
+        let (train, test) = (hidden(random.table(120, 2, steep), 12), random.table(200, 2, steep));
+        let complete = train.x.iter().zip(&train.y).filter(|(x, _)| !x[0].is_nan());
+        let (x, y): (Vec<_>, Vec<f64>) = complete.map(|(x, y)| (x.clone(), y)).unzip();
+        let [alone, all] = [with_gaps().fit(&x, &y), with_gaps().fit(&train.x, &train.y)]
+            .map(|gp| gp.unwrap().predict(&test.x).unwrap().score(&test.y).unwrap().rmse);
+        assert!(all < 1.1 * alone, "{all} against {alone}");
+    }
+}
+
+#[test]
 fn a_correlated_column_stands_in_for_the_missing_one() {
     let mut random = Random::new(5);
     let mut rows = |count| {
