@@ -1,6 +1,7 @@
 //! The builder and the fitted model: all that users call.
 
 mod builder;
+mod complete_rows;
 mod fitted;
 mod function;
 mod gaps;
