@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{}", prediction.score(observed)?);
 
     plot::predicted_against_observed(&prediction, observed)?
-        .title("CO₂ at Mauna Loa (ppm), with the month missing from 1994 on")
+        .title("CO₂ in ppm, with no month from 1994 on")
         .save("tables.svg")?;
     println!("Wrote tables.svg");
     Ok(())

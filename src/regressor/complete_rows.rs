@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::fit::{Callback, Choices, Fitted, Task, fit_all};
 use crate::kernel::BasisFunctions;
 use crate::model::{Surface, SurfaceBasis, SurfaceTerm};
+use crate::numerics::statistics::mean;
 use crate::posterior::{Component, Normals, Posterior};
 use crate::solver::Covariance;
 
@@ -21,6 +22,13 @@ use crate::solver::Covariance;
 const FEWEST_ROWS: usize = 20;
 /// Beyond this many rows, a second search and a second factor cost too much.
 const MOST_ROWS: usize = 5000;
+
+/// The level of a column of x that marks a gap, and the rows that have it.
+struct Mark {
+    column: usize,
+    level: f64,
+    rows: Vec<usize>,
+}
 
 /// Fits each task. A search that the user watches or limits stays the only one.
 pub(super) fn fit(
@@ -84,23 +92,31 @@ fn rival(
 
 /// For each column with gaps, the logarithm of the factor on the noise that its rows still need.
 fn noise_of_gaps(encoding: &Encoding, gappy: &Dataset, expected: &Normals) -> Vec<SurfaceTerm> {
-    let mut noise = Vec::from_iter(expected.variances.iter().map(|it| it.noise));
-    let indicators = (encoding.inputs..encoding.width()).map(|j| (j, 1.0));
-    let term = |(j, level): (usize, f64)| {
-        let has_gap = |&i: &usize| gappy.x[(i, j)] == level && gappy.discount(i).is_none();
-        let rows = Vec::from_iter((0..gappy.len()).filter(has_gap));
-        let sum = |of: &dyn Fn(usize) -> f64| rows.iter().map(|&i| of(i)).sum::<f64>();
+    let factor = |Mark { rows, .. }: &Mark, noise: &[f64]| {
+        let over_noise = |of: &dyn Fn(usize) -> f64| {
+            mean(&Vec::from_iter(rows.iter().map(|&i| of(i) / noise[i])))
+        };
         let error = |i| expected.response.transform.forward(gappy.y[i]) - expected.means[(i, 0)];
-        let variance = sum(&|i| expected.variances[i].signal + expected.variances[i].noise);
-        let factor = variance.max(sum(&|i| error(i).powi(2))) / sum(&|i| noise[i]);
-        (factor > 1.0 && factor.is_finite()).then(|| {
-            rows.iter().for_each(|&i| noise[i] *= factor);
-            let marked = DMatrix::from_element(1, gappy.x.ncols(), level);
-            let basis = SurfaceBasis::Functions(BasisFunctions::offsets(&marked, j));
-            SurfaceTerm { basis, coefficients: vec![factor.ln()] }
-        })
+        let variance = |i: usize| expected.variances[i].signal + expected.variances[i].noise;
+        over_noise(&variance).max(over_noise(&|i| error(i).powi(2)))
     };
-    indicators.chain(encoding.gap_levels.clone()).filter_map(term).collect()
+    let mark = |(column, level): (usize, f64)| {
+        let has_gap = |&i: &usize| gappy.x[(i, column)] == level && gappy.discount(i).is_none();
+        Mark { column, level, rows: (0..gappy.len()).filter(has_gap).collect() }
+    };
+    let indicators = (encoding.inputs..encoding.width()).map(|j| (j, 1.0));
+    let mut marks = Vec::from_iter(indicators.chain(encoding.gap_levels.clone()).map(mark));
+    let mut noise = Vec::from_iter(expected.variances.iter().map(|it| it.noise));
+    // The error of a row with several gaps belongs to the one that matters most.
+    marks.sort_by(|a, b| factor(b, &noise).total_cmp(&factor(a, &noise)));
+    let term = |mark: &Mark| {
+        let factor = Some(factor(mark, &noise)).filter(|it| *it > 1.0 && it.is_finite())?;
+        mark.rows.iter().for_each(|&i| noise[i] *= factor);
+        let marked = DMatrix::from_element(1, gappy.x.ncols(), mark.level);
+        let basis = SurfaceBasis::Functions(BasisFunctions::offsets(&marked, mark.column));
+        Some(SurfaceTerm { basis, coefficients: vec![factor.ln()] })
+    };
+    marks.iter().filter_map(term).collect()
 }
 
 /// In the log density of held-out rows that both trust.
