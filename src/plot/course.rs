@@ -16,17 +16,19 @@ pub struct Course {
     pub x: Vec<f64>,
     /// In increasing order. It is empty for numbers.
     levels: Vec<f64>,
+    names: Vec<String>,
 }
 
 impl Course {
     pub fn of_numbers(span: Span, x: Vec<f64>) -> Self {
-        Self { span, x, levels: Vec::new() }
+        Self { span, x, levels: Vec::new(), names: Vec::new() }
     }
 
     /// Levels are evenly spaced, whatever their numbers.
-    pub fn of_levels(levels: Vec<f64>) -> Self {
+    pub fn of_levels(levels: Vec<f64>, name: impl Fn(f64) -> String) -> Self {
+        let names = levels.iter().map(|&level| name(level)).collect();
         let span = Span { low: -0.5, high: levels.len() as f64 - 0.5 };
-        Self { span, x: (0..levels.len()).map(|i| i as f64).collect(), levels }
+        Self { span, x: (0..levels.len()).map(|i| i as f64).collect(), levels, names }
     }
 
     pub fn values(&self) -> &[f64] {
@@ -34,8 +36,7 @@ impl Course {
     }
 
     pub fn axis(&self, label: impl Into<String>) -> Axis {
-        let levels = self.levels.iter().map(f64::to_string).collect();
-        Axis { levels, ..Axis::new(label).over(self.span) }
+        Axis { levels: self.names.clone(), ..Axis::new(label).over(self.span) }
     }
 
     /// Where a row with this value is drawn, if it is. Those of one level are spread across its bar.

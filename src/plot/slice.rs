@@ -92,11 +92,8 @@ impl<'a> Slice<'a> {
     /// columns as the model's. Unless you choose a range, it grows to hold them.
     pub fn held_out(self, x: &(impl AsRows + ?Sized), y: &(impl AsRows + ?Sized)) -> Self {
         let rows = || {
-            let x = with_columns(
-                "columns of the held-out x",
-                self.gp.x().ncols(),
-                matrix("the held-out x", x)?,
-            )?;
+            let (gp, columns) = (self.gp, "columns of the held-out x");
+            let x = gp.encoded(gp.cells(&gp.encoding, "the held-out x", columns, x)?);
             let y = with_columns(
                 "columns of the held-out y",
                 self.gp.y().ncols(),
@@ -138,7 +135,7 @@ impl<'a> Slice<'a> {
                 return Err(cannot_draw("no level lies within the range"));
             }
             let shown = spread_indices(levels.len(), MOST_DOTS);
-            Course::of_levels(shown.into_iter().map(|i| levels[i]).collect())
+            Course::of_levels(shown.into_iter().map(|i| levels[i]).collect(), |it| self.gp.level_name(self.column, it))
         } else {
             let span = chosen.unwrap_or_else(|| Span::of(values));
             Course::of_numbers(span, span.grid(count))

@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use super::fitted::GaussianProcessRegressor;
-use crate::data::{AsRows, matrix, require_filled};
+use crate::data::{AsRows, require_filled};
 use crate::error::Result;
 use crate::prediction::{Average, Batch};
 use crate::solver::{Covariance, Route};
@@ -26,7 +26,7 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict_joint`](Self::predict_joint), or if there are no points.
     pub fn predict_average(&self, x: &(impl AsRows + ?Sized)) -> Result<Average> {
-        let x = self.queries(matrix("the query", x))?;
+        let (given, x) = (x, self.queries(x)?.x);
         require_filled("the query", &x)?;
         let count = x.nrows();
         let is_quick = self.first().predicts_quickly(Covariance::Diagonal)
@@ -39,7 +39,7 @@ impl GaussianProcessRegressor {
         let order = shuffled(count);
         let batches = order.chunks_exact(count / count.div_ceil(BATCH));
         let batches = batches.take(if is_quick { MOST_BATCHES } else { SLOW_BATCHES }).map(batch);
-        Average::new(self.predict_mean(&x)?.mean(), count, batches.collect::<Result<_>>()?)
+        Average::new(self.predict_mean(given)?.mean(), count, batches.collect::<Result<_>>()?)
     }
 }
 

@@ -29,6 +29,8 @@ const PAIRS_PER_ROW: usize = 8;
 pub struct Effect {
     name: String,
     values: Vec<f64>,
+    /// What to print for each.
+    labels: Vec<String>,
     is_categorical: bool,
     averages: Vec<Average>,
 }
@@ -65,7 +67,12 @@ impl GaussianProcessRegressor {
             rows.column_mut(column).fill(value);
             sample.extended(Batch::new(&self.predict_joint(&rows)?))
         };
+        let label = |&value: &f64| match is_categorical {
+            true => self.level_name(column, value),
+            false => Number(value).to_string(),
+        };
         Ok(Effect {
+            labels: values.iter().map(label).collect(),
             name: self.choices.column_names.describe(column),
             averages: values.iter().map(average).collect::<Result<_>>()?,
             values,
@@ -235,14 +242,11 @@ impl Effect {
 impl Display for Effect {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let header = [&*self.name, "mean", "2.5%", "97.5%"].map(str::to_owned).to_vec();
-        let rows = self.values.iter().zip(&self.averages).map(|(&value, average)| {
+        let rows = self.labels.iter().zip(&self.averages).map(|(label, average)| {
             let ends =
                 average.latent_interval(0.95).into_iter().flat_map(|it| [it.lower, it.upper]);
             let numbers = [average.mean()].into_iter().chain(ends).map(|it| Number(it).to_string());
-            // Levels may differ only in their last digits.
-            let value =
-                if self.is_categorical { value.to_string() } else { Number(value).to_string() };
-            [value].into_iter().chain(numbers).collect()
+            [label.clone()].into_iter().chain(numbers).collect()
         });
         write_table(f, &Vec::from_iter([header].into_iter().chain(rows)))
     }

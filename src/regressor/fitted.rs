@@ -1,11 +1,12 @@
 //! The regressor and its plain facts.
 
 use std::fmt;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use nalgebra::DMatrix;
 
-use crate::data::Cause;
+use super::gaps::Missingness;
+use crate::data::{Cause, ColumnKind, Encoding, Imputer};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
@@ -34,11 +35,20 @@ use crate::solver::{Route, Workspace};
 #[derive(Clone)]
 pub struct GaussianProcessRegressor {
     pub(crate) choices: Choices,
+    pub(crate) encoding: Encoding,
+    pub(super) gaps: CachedGaps,
     /// One for all targets, or one for each.
     pub(crate) parts: Vec<Fitted>,
     /// The targets side by side, if they are in several parts.
     joined: Option<DMatrix<f64>>,
     workspace: CachedWorkspace,
+}
+
+/// What the first query with a gap works out. It follows from the rows and θ, so it is never saved.
+#[derive(Clone, Default)]
+pub(super) struct CachedGaps {
+    pub imputer: OnceLock<Imputer>,
+    pub missingness: OnceLock<Vec<Missingness>>,
 }
 
 /// Working memory kept between evaluations at other θ: fresh pages would cost a seventh of each.
@@ -52,15 +62,16 @@ impl Clone for CachedWorkspace {
 }
 
 impl GaussianProcessRegressor {
-    pub(crate) fn new(choices: Choices, parts: Vec<Fitted>) -> Self {
-        let mut model =
-            Self { choices, parts, joined: None, workspace: CachedWorkspace::default() };
+    pub(crate) fn new(choices: Choices, encoding: Encoding, parts: Vec<Fitted>) -> Self {
+        let (gaps, workspace) = Default::default();
+        let mut model = Self { choices, encoding, gaps, parts, joined: None, workspace };
         model.join_targets();
         model
     }
 
     /// To be called whenever the rows change.
     pub(super) fn join_targets(&mut self) {
+        self.gaps = CachedGaps::default();
         let entry = |row, target: usize| self.parts[target].posterior.data().y[row];
         self.joined = (self.parts.len() > 1)
             .then(|| DMatrix::from_fn(self.x().nrows(), self.parts.len(), entry));
@@ -92,7 +103,7 @@ impl GaussianProcessRegressor {
             _ => self.parts[target].clone(),
         };
         part.posterior.backend.limit = self.choices.memory_limit;
-        Ok(Self::new(self.choices.clone(), vec![part]))
+        Ok(Self::new(self.choices.clone(), self.encoding.clone(), vec![part]))
     }
 
     /// The kernel, with its fitted values.
@@ -162,7 +173,8 @@ impl GaussianProcessRegressor {
         self.first().mean_coefficients()
     }
 
-    /// The training inputs, n × d.
+    /// The training inputs, n × d. Any [missing cells](crate::Builder::missing_values) are filled, and
+    /// for each column of numbers that had some, a further column at the end is 1 in those rows.
     #[must_use]
     pub fn x(&self) -> &DMatrix<f64> {
         &self.first().data().x
@@ -185,6 +197,22 @@ impl GaussianProcessRegressor {
     #[must_use]
     pub fn column_names(&self) -> &[String] {
         &self.choices.column_names.0
+    }
+
+    /// The names of the levels in a column of labels from a [`Table`](crate::Table). Level i is the
+    /// number i in [`x`](Self::x) and in a point. It is empty for any other column.
+    #[must_use]
+    pub fn level_names(&self, column: usize) -> &[String] {
+        self.encoding.kinds.get(column).map_or(&[], ColumnKind::levels)
+    }
+
+    /// What to call one level of a column.
+    pub(crate) fn level_name(&self, column: usize, level: f64) -> String {
+        let name = self.level_names(column).get(level as usize).filter(|_| level >= 0.0);
+        match self.encoding.gap_levels.get(&column) {
+            Some(&gap) if gap == level => "missing".to_owned(),
+            _ => name.cloned().unwrap_or_else(|| level.to_string()),
+        }
     }
 
     /// The log marginal likelihood in the data's own units, summed over the targets. On

@@ -3,10 +3,15 @@
 mod average;
 mod builder;
 mod effects;
+mod complete_rows;
 mod fitted;
 mod function;
+mod gaps;
+mod inputs;
+mod missingness;
 mod predict;
 mod process;
+mod queries;
 mod terms;
 mod update;
 mod validation;

@@ -35,7 +35,7 @@ impl GaussianProcessRegressor {
             ..Choices::default()
         };
         let process = posterior.with_targets(model, posterior.transformed_data().targets(0, 1))?;
-        Ok(Self::new(choices, vec![Fitted::without_search(process)]))
+        Ok(Self::new(choices, self.encoding.clone(), vec![Fitted::without_search(process)]))
     }
 
     /// The rows that belong to a point mass or a tail, such as failed runs, in order. They do not

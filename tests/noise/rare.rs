@@ -95,3 +95,15 @@ fn every_kind_of_event_survives_saving() {
         assert_eq!(loaded.report(), gp.report());
     }
 }
+
+#[test]
+fn claims_that_are_capped_at_a_limit_count_in_the_mean() {
+    let table = Random::new(0).table(400, 1, |_, random| {
+        let claim = f64::from(random.uniform() < 0.1) * 1000.0 * random.normal().exp();
+        (50.0 + 5.0 * random.normal() + claim).min(1550.0)
+    });
+    let capped = table.y.iter().filter(|&&y| y == 1550.0).count();
+    let gp = table.fit();
+    let ratio = gp.predict_mean(&table.x).unwrap().sum() / table.y.iter().sum::<f64>();
+    assert!(capped >= 5 && (ratio - 1.0).abs() < 0.15, "{capped}, {ratio}: {}", chosen(&gp));
+}

@@ -72,6 +72,9 @@ pub fn tail(context: Context<'_>, rows: &[usize]) -> Vec<usize> {
     // The more rows there are, the more a false tail would add to the mean, so the surer it must be.
     let chance: f64 =
         (0..=fewer).map(|k| 2.0 * (log_choices(count, k) - count as f64 * LN_2).exp()).sum();
+    // A value that repeats on the same side is the limit at which the tail is capped.
+    let side = tail.first().map_or(0.0, |&row| error(row));
+    tail.extend(repeated(context.data().y.as_slice(), rows).into_iter().filter(|&row| side * error(row) > 0.0));
     tail.sort_by(|&a, &b| error(a).abs().total_cmp(&error(b).abs()));
     // One value that dwarfs all the others would be the whole mean, and is an accident among them.
     let is_gap = |&i: &usize| error(tail[i]).abs() > GROSS * GROSS * error(tail[i - 1]).abs();
