@@ -107,8 +107,9 @@ impl Cells<'_> {
         let (measured, words): (Vec<_>, Vec<_>) = self.known().partition(|it| is_measurement(it));
         let distinct = |texts: &[&str]| BTreeSet::from_iter(texts).len();
         let (values, levels) = (distinct(&measured), distinct(&words));
-        // Levels repeat, and a slip does not.
-        let is_slip = words.len() == 1 && !is_range(words[0]);
+        // Levels repeat, and a slip does not, unless it is a mark such as `?`.
+        let is_mark = levels == 1 && !words[0].contains(char::is_alphanumeric);
+        let is_slip = is_mark || (words.len() == 1 && !is_range(words[0]));
         let are_odd = measured.iter().any(|text| text.parse::<i64>().is_err());
         let are_most = measured.len() > words.len()
             && (words.is_empty() || is_slip || are_odd || 2 * values > measured.len() + 1);

@@ -157,6 +157,13 @@ impl Encoding {
         cells
     }
 
+    /// Whether these rows have the indicators already, as a model's own x has.
+    pub fn is_marked(&self, x: &DMatrix<f64>) -> bool {
+        let is_indicator = |cell: &f64| [0.0, 1.0].contains(cell);
+        x.ncols() == self.width()
+            && x.as_slice()[self.inputs * x.nrows()..].iter().all(is_indicator)
+    }
+
     /// A point of the user's columns, with indicators that say that it has no gap.
     pub fn completed(&self, point: &[f64]) -> Vec<f64> {
         let indicators = if point.len() == self.inputs { self.indicated.len() } else { 0 };

@@ -11,7 +11,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::arrays::{column, point};
 use super::dataset::groups;
-use crate::numerics::statistics::{deviation, mean, spread_indices};
+use crate::numerics::statistics::{deviation, mean, spread_indices, spread_subset};
 
 /// More rows would hardly change a regression among the columns.
 const MOST_ROWS: usize = 2000;
@@ -20,6 +20,8 @@ const ROUNDS: usize = 8;
 const MOST_LEVELS: usize = 8;
 /// Their mean is then off by an eighth of their spread, which adds under 1% to the error.
 const MOST_DONORS: usize = 64;
+/// Predictions that differ by this many deviations differ by rounding alone.
+const TIE: f64 = 1e-9;
 
 #[derive(Debug, Clone)]
 pub struct Imputer {
@@ -160,7 +162,7 @@ impl Imputer {
             nearest.retain(|&(_, row)| !lacks(row));
         }
         nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let draw = |&(_, row): &(f64, usize)| {
+        let draw = |row: usize| {
             // A donor took part in the regression, which shrank its error by its leverage.
             let of_known = self.scores.column(row).dot(&self.weighted.column(row))
                 - errors.column(row).dot(&weighted.column(row));
@@ -177,6 +179,12 @@ impl Imputer {
             }
             point
         };
-        nearest.iter().take(MOST_DONORS).map(draw).collect()
+        // Donors that tie are taken from all over the table.
+        let reach = nearest[MOST_DONORS.min(nearest.len()) - 1].0 + TIE;
+        let mut rows = Vec::from_iter(
+            nearest.iter().take_while(|it| it.0.total_cmp(&reach).is_le()).map(|it| it.1),
+        );
+        rows.sort_unstable();
+        spread_subset(&rows, MOST_DONORS).into_iter().map(draw).collect()
     }
 }

@@ -126,6 +126,11 @@ impl Choices {
                 );
             }
         }
+        if self.sphere().is_some() && matches!(self.mean, Some(Mean::Linear | Mean::Quadratic)) {
+            return conflict(
+                "a linear or quadratic mean in longitude would break at the date line".to_owned(),
+            );
+        }
         if self.exposure.is_some() && matches!(self.mean, Some(Mean::Linear | Mean::Quadratic)) {
             return conflict(
                 "a linear or quadratic mean would also act on the `exposure`".to_owned(),

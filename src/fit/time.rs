@@ -51,7 +51,7 @@ impl Time {
                 series.retain(|it| rises(it.column));
             }
         }
-        let other = || varying.clone().find(|&j| inputs.varying == 1 || rises(j)).and_then(along);
+        let other = || varying.clone().filter(|&j| inputs.varying == 1 || rises(j)).find_map(along);
         series.into_iter().next().or_else(other)
     }
 

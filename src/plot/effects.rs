@@ -33,7 +33,7 @@ struct Residual {
 /// # Errors
 /// As for [`effect`](GaussianProcessRegressor::effect).
 pub fn effects(gp: &GaussianProcessRegressor) -> Result<Svg> {
-    let (ranked, residuals) = (gp.importance()?, residuals(gp)?);
+    let (ranked, residuals) = (gp.importance()?, residuals(gp));
     let shown =
         ranked.iter().take(MOST_PANELS).enumerate().take_while(|(rank, it)| {
             *rank == 0 || it.deviation > LEAST_SHARE * ranked[0].deviation
@@ -52,26 +52,26 @@ pub fn effects(gp: &GaussianProcessRegressor) -> Result<Svg> {
     Svg::new(Figure { columns, ..Figure::new(&title, panels) })
 }
 
-fn residuals(gp: &GaussianProcessRegressor) -> Result<Vec<Residual>> {
+fn residuals(gp: &GaussianProcessRegressor) -> Vec<Residual> {
     let data = gp.first().data();
     let is_one_trial = gp.likelihood() == Likelihood::Bernoulli && gp.choices.exposure.is_none();
     let mut rows = data.rows_except(gp.outliers());
     rows.retain(|&row| !is_one_trial && data.limits(row).is_exact());
     let rows = spread_subset(&rows, MOST_DOTS);
     if rows.len() < 2 {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     // A rough term follows the rows that it has seen, so their own errors would hide the scatter.
-    let held_out = gp.leave_one_out()?;
+    let Ok(held_out) = gp.leave_one_out() else { return Vec::new() };
     let residual = |row: usize| Residual { row, error: gp.y()[(row, 0)] - held_out.mean()[row] };
-    Ok(rows.into_iter().map(residual).collect())
+    rows.into_iter().map(residual).collect()
 }
 
 fn panel(gp: &GaussianProcessRegressor, column: usize, residuals: &[Residual]) -> Result<Panel> {
     let effect = gp.effect(column)?;
     let (values, means) = (effect.values().to_vec(), effect.mean());
     let course = match effect.is_categorical() || values.len() == 1 {
-        true => Course::of_levels(values),
+        true => Course::of_levels(values, |level| gp.level_name(column, level)),
         false => {
             let span = Span::of(values.iter().copied());
             Course::of_numbers(span.widened(0.02 * span.width()), values)

@@ -36,7 +36,9 @@ pub fn forecast<'a>(slice: impl Into<Slice<'a>>, horizon: f64) -> Result<Svg> {
             "the horizon is {horizon}, but must be positive and finite"
         )));
     }
-    let held = slice.through.clone().unwrap_or_else(|| point(gp.x(), gp.x().column(time).imax()));
+    let mut latest = point(gp.x(), gp.x().column(time).imax());
+    latest.truncate(latest.len() - gp.encoding.indicated.len());
+    let held = gp.encoding.completed(slice.through.as_ref().unwrap_or(&latest));
     // Other labels, such as a holiday's, change within one series.
     let trends = expression::terms(gp.kernel()).into_iter().filter(|&term| Trend::is_in(term));
     let mut series =

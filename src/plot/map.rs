@@ -57,9 +57,12 @@ pub fn map<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
         x: view.spans[0].at(node.x / (across - 1) as f64),
         y: view.spans[1].at(node.y / (up - 1) as f64),
     };
+    // Local features know only the range of longitudes that the data have.
+    let middle = Span::of(column(gp.x(), view.columns[0]).iter().copied()).at(0.5);
     let queries = DMatrix::from_fn(across * up, held.len(), |i, j| {
         let Point { x, y } = place(Point { x: (i % across) as f64, y: (i / across) as f64 });
         match view.columns.iter().position(|&it| it == j) {
+            Some(0) if view.is_on_sphere => middle + (x - middle + 180.0).rem_euclid(360.0) - 180.0,
             Some(0) => x,
             Some(_) if view.is_on_sphere => y.clamp(-90.0, 90.0),
             Some(_) => y,

@@ -135,7 +135,9 @@ impl<'a> Slice<'a> {
                 return Err(cannot_draw("no level lies within the range"));
             }
             let shown = spread_indices(levels.len(), MOST_DOTS);
-            Course::of_levels(shown.into_iter().map(|i| levels[i]).collect(), |it| self.gp.level_name(self.column, it))
+            Course::of_levels(shown.into_iter().map(|i| levels[i]).collect(), |it| {
+                self.gp.level_name(self.column, it)
+            })
         } else {
             let span = chosen.unwrap_or_else(|| Span::of(values));
             Course::of_numbers(span, span.grid(count))
@@ -152,14 +154,16 @@ impl<'a> Slice<'a> {
         // The mean of some labels is no label, so those columns keep their values in the last row.
         let labels = self.gp.first().model.label_columns(inputs.ncols());
         let typical = |j| {
-            if labels.contains(&j) {
+            if j >= self.gp.encoding.inputs && !self.gp.encoding.indicated.is_empty() {
+                0.0
+            } else if labels.contains(&j) {
                 inputs[(inputs.nrows() - 1, j)]
             } else {
                 mean(column(inputs, j))
             }
         };
         let means = || (0..inputs.ncols()).map(typical).collect();
-        let held = self.through.clone().unwrap_or_else(means);
+        let held = self.gp.encoding.completed(&self.through.clone().unwrap_or_else(means));
         require_size(
             "columns of the point that the slice goes through",
             inputs.ncols(),

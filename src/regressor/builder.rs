@@ -85,7 +85,8 @@ impl GaussianProcessRegressor {
         let mut builder = Builder {
             choices: inputs::without_indicators(&self.choices, &self.encoding),
             encoding: self.encoding.clone(),
-            missing_values: self.encoding.takes_gaps.then_some(true),
+            missing_values: (self.encoding.takes_gaps || !self.encoding.kinds.is_empty())
+                .then_some(self.encoding.takes_gaps),
             ..Builder::new(None)
         };
         if let Some(kernel) = &mut builder.choices.kernel {

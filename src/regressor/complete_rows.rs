@@ -39,7 +39,10 @@ pub(super) fn fit(
 ) -> Result<Vec<Fitted>> {
     let is_limited =
         choices.search.time_limit.is_some() || choices.search.max_evaluations.is_some();
-    let has_rival = encoding.takes_gaps && callback.is_none() && !is_limited;
+    let has_rival = encoding.takes_gaps
+        && callback.is_none()
+        && !is_limited
+        && choices.varying_noise != Some(false);
     let mut parts = fit_all(tasks, callback)?;
     let count = parts.len();
     for part in parts.iter_mut().filter(|_| has_rival) {

@@ -21,6 +21,8 @@ const FEWEST_ROWS: usize = 12;
 const ROWS_OF_MEAN: usize = 4000;
 /// The pairs of rows that measure an importance, to within a few percent.
 const MOST_PAIRS: usize = 1000;
+/// More columns than this share the pairs that so many would get.
+const WIDE: usize = 50;
 const PAIRS_PER_ROW: usize = 8;
 
 /// The average of E[y | x] over the rows of the data, if one input were set to each of some values in all
@@ -67,8 +69,13 @@ impl GaussianProcessRegressor {
             rows.column_mut(column).fill(value);
             sample.extended(Batch::new(&self.predict_joint(&rows)?))
         };
+        // Times may differ only in their last digits.
+        let is_fine = values
+            .windows(2)
+            .any(|pair| Number(pair[0]).to_string() == Number(pair[1]).to_string());
         let label = |&value: &f64| match is_categorical {
             true => self.level_name(column, value),
+            false if is_fine => value.to_string(),
             false => Number(value).to_string(),
         };
         Ok(Effect {
@@ -87,7 +94,8 @@ impl GaussianProcessRegressor {
     /// If the model cannot predict where one row has another's value of an input.
     pub fn importance(&self) -> Result<Vec<Importance>> {
         let (x, rows) = (self.x(), self.x().nrows());
-        let (order, pairs) = (shuffled(rows), MOST_PAIRS.min(rows * PAIRS_PER_ROW.min(rows - 1)));
+        let most = (MOST_PAIRS * WIDE / x.ncols()).clamp(MOST_PAIRS / 32, MOST_PAIRS);
+        let (order, pairs) = (shuffled(rows), most.min(rows * PAIRS_PER_ROW.min(rows - 1)));
         let sample = x.select_rows(&Vec::from_iter((0..pairs.max(1)).map(|k| order[k % rows])));
         let usual = self.predict_mean(&sample)?;
         let importance = |column: usize| {
@@ -195,7 +203,9 @@ impl Sample {
         let slope = if slope.is_finite() { slope } else { 0.0 };
         let mean = (means.mean() + slope * control.shortfall).max(means.min()).min(means.max());
         let scatter = 0.5 * (&own - slope * &control.steps).norm_squared() / own.len() as f64;
-        let error = control.share_left_out * scatter / count as f64;
+        // The sample may lack a few rows that move the mean of all.
+        let unexplained = means.mean() + control.shortfall - mean;
+        let error = control.share_left_out * scatter / count as f64 + unexplained * unexplained;
         Average::new(mean, count, vec![batch])?.with_error(error)
     }
 }

@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use crate::data::{AsRows, ColumnKind, ColumnNames, Encoding, Imputer, column};
-use crate::error::{Error, Result, require_size};
+use crate::error::{Error, Result, require, require_size};
 use crate::fit::Choices;
 
 /// The user's columns as numbers, with NaN at the gaps. A table adds its names, its labels and its time
@@ -26,7 +26,7 @@ pub(super) fn read(
     }
     let mut cells = encoding.read(&choices.column_names, "x", x)?;
     // An earlier model's own x may come back.
-    if encoding.takes_gaps && !encoding.is_plain() && cells.ncols() == encoding.width() {
+    if encoding.takes_gaps && !encoding.is_plain() && encoding.is_marked(&cells) {
         cells = encoding.with_gaps(&cells);
     }
     // What an earlier fit learnt belongs to its columns.
@@ -39,7 +39,7 @@ pub(super) fn read(
 }
 
 /// Labels are categorical, and the only complete column of dates is time, unless the user says otherwise.
-fn follow_kinds(choices: &mut Choices, kinds: &[ColumnKind], cells: &DMatrix<f64>) {
+pub(super) fn follow_kinds(choices: &mut Choices, kinds: &[ColumnKind], cells: &DMatrix<f64>) {
     let is_label =
         |&j: &usize| matches!(kinds[j], ColumnKind::Labels(_)) && choices.outputs != Some(j);
     choices.categorical.extend((0..kinds.len()).filter(is_label));
@@ -92,6 +92,9 @@ pub(super) fn without_indicators(choices: &Choices, encoding: &Encoding) -> Choi
     let mut choices = choices.clone();
     choices.categorical.retain(|&j| j < encoding.inputs);
     choices.column_names.0.truncate(encoding.inputs);
+    // The only column of dates becomes time again wherever it can.
+    let dates = (0..encoding.kinds.len()).filter(|&j| encoding.kinds[j] == ColumnKind::Dates);
+    choices.time.take_if(|&mut time| dates.eq([time]));
     choices
 }
 
@@ -100,12 +103,21 @@ pub(super) fn imputer(choices: &Choices, cells: &DMatrix<f64>) -> Imputer {
     Imputer::new(cells, &labels)
 }
 
-/// Refuses a gap in these columns, which say what a row measures.
+/// Refuses a gap in these columns, which say what a row measures, and any gap among too many columns.
 pub(super) fn require_known(
     array: &'static str,
     cells: &DMatrix<f64>,
     columns: impl IntoIterator<Item = Option<usize>>,
 ) -> Result<()> {
+    /// Filling gaps takes the cube of their number.
+    const MOST_COLUMNS: usize = 1000;
+    let is_within = cells.ncols() <= MOST_COLUMNS || !cells.iter().any(|cell| cell.is_nan());
+    require(
+        is_within,
+        "the number of columns",
+        cells.ncols() as f64,
+        "at most 1,000 if a cell is missing",
+    )?;
     columns.into_iter().flatten().try_for_each(|j| {
         match column(cells, j).iter().position(|cell| cell.is_nan()) {
             Some(row) => Err(Error::NotFinite { array, row, column: j, value: f64::NAN }),

@@ -2,8 +2,8 @@
 
 mod average;
 mod builder;
-mod effects;
 mod complete_rows;
+mod effects;
 mod fitted;
 mod function;
 mod gaps;

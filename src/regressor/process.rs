@@ -38,6 +38,12 @@ impl GaussianProcessRegressor {
         Ok(Self::new(choices, self.encoding.clone(), vec![Fitted::without_search(process)]))
     }
 
+    /// The column that holds the [exposure](crate::Builder::exposure), if there is one.
+    #[must_use]
+    pub fn exposure_column(&self) -> Option<usize> {
+        self.choices.exposure
+    }
+
     /// The rows that belong to a point mass or a tail, such as failed runs, in order. They do not
     /// bend the function of the other rows, and predictions include them with their probability.
     #[must_use]

@@ -37,7 +37,7 @@ impl GaussianProcessRegressor {
         let (choices, cells) =
             (&self.choices, encoding.read(&self.choices.column_names, array, x)?);
         let named = |error| choices.column_names.in_error(error);
-        if cells.ncols() == encoding.width() && !encoding.indicated.is_empty() {
+        if !encoding.indicated.is_empty() && encoding.is_marked(&cells) {
             require_finite(array, cells.nrows(), cells.as_slice()).map_err(named)?;
             return Ok(cells);
         }

@@ -134,6 +134,7 @@ impl GaussianProcessRegressor {
         let mut encoding = self.encoding.clone();
         let mut choices = inputs::without_indicators(&self.choices, &encoding);
         let cells = encoding.with_gaps(&data.x);
+        inputs::follow_kinds(&mut choices, &encoding.kinds, &cells);
         let x = inputs::encode(&mut choices, &mut encoding, cells);
         data.x = Arc::new(x.map_err(|error| choices.column_names.in_error(error))?);
         self.replace_parts(data.len(), |_| {
@@ -252,6 +253,7 @@ impl GaussianProcessRegressor {
     ///
     /// It first runs from the present values. If few rows have changed and that optimum holds up, it
     /// stops there, at a fraction of the cost. Otherwise it tries all the starts of a fresh fit too.
+    /// With missing cells, it also fits the complete rows anew.
     ///
     /// # Errors
     /// As for [`Builder::fit`](crate::Builder::fit). The model is then as it was.

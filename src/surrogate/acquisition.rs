@@ -17,7 +17,7 @@ impl Acquisition<'_> {
     /// the search sees the function just beside it.
     fn beside_offsets(&self, mut points: DMatrix<f64>) -> DMatrix<f64> {
         for (mut column, range) in points.column_iter_mut().zip(&self.space.ranges) {
-            if range.is_ordered() {
+            if range.is_interval() {
                 column.apply(|x| *x = x.next_up());
             }
         }

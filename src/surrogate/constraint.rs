@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::belief::{Belief, Threshold};
 use super::domain::{Limit, Measured};
-use super::space::Key;
+use super::space::{Key, Space};
 use crate::data::point;
 use crate::error::{Result, require, require_size};
 use crate::model::normal_score;
@@ -28,30 +28,41 @@ fn linked(model: &GaussianProcessRegressor, value: f64) -> f64 {
 }
 
 impl Constraint {
-    /// On points with this many columns. `None` if the function cannot break it.
-    pub fn new(Measured { model, limit }: Measured<'_>, columns: usize) -> Result<Option<Self>> {
-        require_size("columns of the model of a constraint", columns, model.x().ncols())?;
+    /// `None` if the function cannot break it.
+    pub fn new(Measured { model, limit }: Measured<'_>, space: &Space<'_>) -> Result<Option<Self>> {
+        require_size(
+            "columns of the model of a constraint",
+            space.ranges.len(),
+            model.x().ncols(),
+        )?;
         let given = match limit {
             Limit::AtMost(value) => Threshold { value, side: -1.0 },
             Limit::AtLeast(value) => Threshold { value, side: 1.0 },
             Limit::Success => Threshold { value: 0.5, side: 1.0 },
         };
-        let threshold = Threshold { value: linked(model, given.value), ..given };
+        let exposure = model.exposure_column().map_or(1.0, |j| space.ranges[j].at(0.0));
+        let threshold = Threshold { value: linked(model, given.value / exposure), ..given };
         let is_possible = !given.value.is_nan() && threshold.margin(0.0) > f64::NEG_INFINITY;
         let requirement = "a number that the function of its model can pass";
         require(is_possible, "the limit of a constraint", given.value, requirement)?;
         if threshold.value.is_infinite() {
             return Ok(None);
         }
-        let mut settled = HashMap::new();
+        let (mut settled, rare) = (HashMap::new(), model.rare_rows());
         for (row, &y) in model.y().column(0).iter().enumerate() {
-            // A value within its limit may be luck, so the model must agree. A success is a success.
+            // A value within its limit may be luck, so the model must agree. A success or a rare value is none.
             let is_met = given.margin(y) >= 0.0;
-            if limit == Limit::Success || (!is_met && model.likelihood() == Likelihood::Normal) {
+            let is_certain = limit == Limit::Success || rare.binary_search(&row).is_ok();
+            if is_certain || (!is_met && model.likelihood() == Likelihood::Normal) {
                 settled.insert(Key::of(&point(model.x(), row)), is_met);
             }
         }
         Ok(Some(Self { belief: Belief(model.process()?), threshold, settled }))
+    }
+
+    /// Whether a run at this point has broken it.
+    pub fn is_broken_at(&self, point: &[f64]) -> bool {
+        self.settled.get(&Key::of(point)) == Some(&false)
     }
 
     /// Whether each of these points is taken to meet it.

@@ -15,8 +15,8 @@ use crate::{GaussianProcessClassifier, GaussianProcessRegressor, Mean, Result};
 /// A follow-up lies this share of the way to the nearest trusted row.
 const FOLLOW_UP_STEP: f64 = 0.1;
 
-/// The classifier of success is fitted for each suggestion, so it gets at most this many rows of each class.
-const MOST_IN_CLASS: usize = 200;
+/// The classifier of success is fitted for each suggestion, so it gets about this many rows at most.
+const MOST_CLASSIFIED: usize = 400;
 
 /// The rows of the output that is sought, by what they say.
 pub struct Runs<'a> {
@@ -53,8 +53,9 @@ impl<'a> Runs<'a> {
         if self.failed.is_empty() || self.succeeded.is_empty() {
             return Ok(None);
         }
-        let [succeeded, failed] =
-            [&self.succeeded, &self.failed].map(|rows| spread_subset(rows, MOST_IN_CLASS));
+        let total = self.succeeded.len() + self.failed.len();
+        let [succeeded, failed] = [&self.succeeded, &self.failed]
+            .map(|rows| spread_subset(rows, (MOST_CLASSIFIED * rows.len()).div_ceil(total)));
         let x = self.gp.x().select_rows(&[&succeeded[..], &failed].concat());
         let labels = Vec::from_iter((0..x.nrows()).map(|i| i < succeeded.len()));
         let builder = GaussianProcessRegressor::automatic();

@@ -86,6 +86,17 @@ impl<'a> Space<'a> {
         {
             return Err(invalid(domain, names, j, ", which must be held at one output,"));
         }
+        let models = domain.measured.iter().map(|it| it.model).chain([gp]);
+        for j in models.filter_map(GaussianProcessRegressor::exposure_column) {
+            if space.ranges.get(j).is_some_and(|range| !range.is_held() || range.at(0.0) <= 0.0) {
+                return Err(invalid(
+                    domain,
+                    names,
+                    j,
+                    ", which must be held at one positive exposure,",
+                ));
+            }
+        }
         Ok(space)
     }
 

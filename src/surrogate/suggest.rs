@@ -68,7 +68,7 @@ fn batch(
     let runs = Runs::new(gp, space, goal);
     let classifier = runs.classifier()?;
     let domain = classifier.iter().fold(domain, Domain::succeeding);
-    let constraints = domain.measured.iter().map(|&it| Constraint::new(it, space.ranges.len()));
+    let constraints = domain.measured.iter().map(|&it| Constraint::new(it, space));
     let constraints = constraints.filter_map(Result::transpose).collect::<Result<_>>()?;
     let mut follow_up = runs.follow_up(space, random);
     let (objective, trusted) = (Belief(gp.process()?), runs.trusted);
@@ -165,10 +165,12 @@ impl Plan<'_> {
         random: &mut Random,
     ) -> Result<Vec<f64>> {
         let Self { space, objective: Belief(process), .. } = self;
-        let is_new = |point: &[f64]| space.is_new(point, process.x());
+        let is_broken = |point: &[f64]| self.constraints.iter().any(|it| it.is_broken_at(point));
+        let is_new = |point: &[f64]| space.is_new(point, process.x()) && !is_broken(point);
         let may_repeat = |point: &Vec<f64>| {
             let least = NEGLIGIBLE_VARIANCE * process.kernel().value(point, point);
             !self.batch.contains(point)
+                && !is_broken(point)
                 && process.predict_one(point).is_ok_and(|it| it.latent_variance() > least)
         };
         let has_neighbors = space.ranges.iter().any(Range::is_ordered);

@@ -162,3 +162,15 @@ fn gaps_are_refused_where_they_have_no_meaning() {
     let Planks { table, prices } = planks(9, 2);
     assert_fails(with_gaps().missing_values(false).fit(&table, &prices), "\"length\"");
 }
+
+#[test]
+fn a_gap_stands_for_any_value_of_a_sorted_column_and_no_further_column_is_taken() {
+    let mut x = Vec::from_iter((0..300).map(f64::from));
+    let y = Vec::from_iter(x.iter().map(|x| x + 5.0 * (x * x).sin()));
+    let builder = || gaussian_process::GaussianProcessRegressor::automatic().missing_values(true);
+    let at_gap = builder().fit(&x, &y).unwrap().predict_one(&[f64::NAN]).unwrap();
+    // A uniform distribution over 300 has a deviation of 87.
+    assert!((at_gap.mean() - 150.0).abs() < 15.0 && at_gap.observation_std() > 70.0, "{at_gap:?}");
+    x[7] = f64::NAN;
+    assert!(builder().fit(&x[..40], &y[..40]).unwrap().predict(&[[3.0, 37.0]]).is_err());
+}

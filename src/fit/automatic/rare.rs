@@ -36,13 +36,18 @@ pub fn varied(y: &[f64], rows: &[usize]) -> Vec<usize> {
 }
 
 /// The rows among these that have the only tied value, if it is grossly outside the others. No chance
-/// gives that, so it holds for any share of the rows, as the penalty of a few first runs may have.
+/// gives that, so it holds for most of the rows, as the penalty of a few first runs may have.
 pub fn gross_tie(y: &[f64], rows: &[usize]) -> Vec<usize> {
+    /// With more, the few others are the exception.
+    const MOST_TIES_PER_OTHER: usize = 4;
     let values = Vec::from_iter(rows.iter().map(|&row| y[row]));
     let (ties, single): (Vec<_>, Vec<_>) = groups(&values).into_iter().partition(|it| it.len() > 1);
     let others = Vec::from_iter(single.iter().map(|it| values[it[0]]));
     match (&ties[..], &others[..]) {
-        ([tie], &[least, .., greatest]) if is_far_outside(values[tie[0]], &(least..greatest)) => {
+        ([tie], &[least, .., greatest])
+            if tie.len() <= MOST_TIES_PER_OTHER * others.len()
+                && is_far_outside(values[tie[0]], &(least..greatest)) =>
+        {
             rows.iter().copied().filter(|&row| y[row] == values[tie[0]]).collect()
         }
         _ => Vec::new(),
@@ -74,7 +79,11 @@ pub fn tail(context: Context<'_>, rows: &[usize]) -> Vec<usize> {
         (0..=fewer).map(|k| 2.0 * (log_choices(count, k) - count as f64 * LN_2).exp()).sum();
     // A value that repeats on the same side is the limit at which the tail is capped.
     let side = tail.first().map_or(0.0, |&row| error(row));
-    tail.extend(repeated(context.data().y.as_slice(), rows).into_iter().filter(|&row| side * error(row) > 0.0));
+    tail.extend(
+        repeated(context.data().y.as_slice(), rows)
+            .into_iter()
+            .filter(|&row| side * error(row) > 0.0),
+    );
     tail.sort_by(|&a, &b| error(a).abs().total_cmp(&error(b).abs()));
     // One value that dwarfs all the others would be the whole mean, and is an accident among them.
     let is_gap = |&i: &usize| error(tail[i]).abs() > GROSS * GROSS * error(tail[i - 1]).abs();

@@ -116,9 +116,8 @@ fn rotated(fitter: &Fitter<'_, '_, '_>, recipe: &Recipe) -> Option<Alternative> 
         smooth.axes.iter_mut().for_each(|axis| axis.warp = None);
         recipe
     };
-    (smooth.place.is_none() && keeps_solver).then(|| Alternative {
-        starts: DIAGONAL_RATIOS.map(start).into(),
-        price: PRICE_OF_ROTATION,
+    (smooth.place.is_none() && fitter.choices.location.is_none() && keeps_solver).then(|| {
+        Alternative { starts: DIAGONAL_RATIOS.map(start).into(), price: PRICE_OF_ROTATION }
     })
 }
 
