@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from benches import build_bench
 from statsforecast.models import AutoETS
+
+from benches import build_bench
 
 
 def scaled_error(line: str) -> float:

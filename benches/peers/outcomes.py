@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import optimize, stats
+
 from tables import ROOT, THREADS, split
 
 Array = NDArray[np.float64]

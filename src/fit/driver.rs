@@ -14,7 +14,7 @@ use super::scales::InputScales;
 use super::schedule::Search;
 use super::time::Time;
 use crate::data::Dataset;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::kernel::{Constant, Kind, Trend, expression, tiles};
 use crate::model::Model;
 use crate::solver::{Backend, Solver, Stage};
@@ -113,6 +113,12 @@ pub fn fitter<'f, 'a, 'w>(
     if time.is_none() && choices.seasons.as_ref().is_some_and(|periods| !periods.is_empty()) {
         let reason = "`seasons` needs a column of time that varies; name it with `time`".to_owned();
         return Err(Error::ConflictingSettings { reason });
+    }
+    for (time, &period) in
+        time.iter().flat_map(|time| choices.seasons.iter().flatten().map(move |it| (time, it)))
+    {
+        let is_usable = (1e-3..=1e9).contains(&(period / time.step));
+        require(is_usable, "the period of a season", period, "from 0.001 to 1e9 steps of time")?;
     }
     Ok(Fitter {
         search,

@@ -118,7 +118,10 @@ pub fn largest_ordinary(data: &Dataset) -> f64 {
     let mut y = Vec::from_iter(data.y.iter().copied().filter(|&y| !is_sentinel(y)));
     y.sort_unstable_by(f64::total_cmp);
     let top = &y[y.len().saturating_sub(2 + y.len() / 100)..];
-    let gap = top.windows(2).find(|pair| pair[0] > 0.0 && pair[1] > WILD * pair[0]);
+    // Among mostly zeros, they must be few of the others too.
+    let above = |least: f64| y.len() - y.partition_point(|&it| it <= least);
+    let is_gap = |pair: &&[f64]| pair[1] > WILD * pair[0] && 5 * above(pair[0]) <= above(0.0);
+    let gap = top.windows(2).find(is_gap);
     gap.filter(|_| y.len() >= FEWEST_ROWS)
         .map_or(y.last(), <[f64]>::first)
         .map_or(0.0, |y| y.max(0.0))

@@ -282,9 +282,9 @@ impl Posterior {
     }
 
     /// Gives further rows the sites that its predictions of them call for.
-    pub fn add_sites(&self, more: &mut Dataset) {
+    pub fn add_sites(&self, more: &mut Dataset) -> Result<()> {
         if self.data().sites.is_empty() {
-            return;
+            return Ok(());
         }
         let normals = self.predict(Component::Whole, (&*more.x).into(), Covariance::Diagonal);
         let rows = Rows { observation: &self.model.observation, data: more };
@@ -293,5 +293,9 @@ impl Posterior {
             rows.site(row, cavity, rows.tilted(row, cavity))
         };
         more.sites = (0..more.len()).map(site).collect();
+        require_computed(
+            "a site",
+            &Vec::from_iter(more.sites.iter().map(|it| it.value + it.variance)),
+        )
     }
 }

@@ -172,7 +172,9 @@ impl Marginals {
                 (summary.mean, summary.latent, summary.observation);
         }
         require_computed("the predicted mean", mean.as_slice())?;
-        require_computed("the predicted variance", observation.as_slice())?;
+        [&latent, &observation]
+            .iter()
+            .try_for_each(|it| require_computed("the predicted variance", it.as_slice()))?;
         Ok(Self { response, points, mean, latent, observation })
     }
 

@@ -26,7 +26,7 @@ impl GaussianProcessRegressor {
     /// # Errors
     /// As for [`predict_joint`](Self::predict_joint), or if there are no points.
     pub fn predict_average(&self, x: &(impl AsRows + ?Sized)) -> Result<Average> {
-        let (given, x) = (x, self.queries(x)?.x);
+        let x = self.cells(&self.encoding, "the query", "columns of the query", x)?;
         require_filled("the query", &x)?;
         let count = x.nrows();
         let is_quick = self.first().predicts_quickly(Covariance::Diagonal)
@@ -39,7 +39,7 @@ impl GaussianProcessRegressor {
         let order = shuffled(count);
         let batches = order.chunks_exact(count / count.div_ceil(BATCH));
         let batches = batches.take(if is_quick { MOST_BATCHES } else { SLOW_BATCHES }).map(batch);
-        Average::new(self.predict_mean(given)?.mean(), count, batches.collect::<Result<_>>()?)
+        Average::new(self.predict_mean(&x)?.mean(), count, batches.collect::<Result<_>>()?)
     }
 }
 

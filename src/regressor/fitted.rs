@@ -210,7 +210,7 @@ impl GaussianProcessRegressor {
     pub(crate) fn level_name(&self, column: usize, level: f64) -> String {
         let name = self.level_names(column).get(level as usize).filter(|_| level >= 0.0);
         match self.encoding.gap_levels.get(&column) {
-            Some(&gap) if gap == level => "missing".to_owned(),
+            Some(&gap) if gap == level => "(missing)".to_owned(),
             _ => name.cloned().unwrap_or_else(|| level.to_string()),
         }
     }

@@ -69,7 +69,9 @@ pub(super) fn encode(
         return Ok(cells);
     }
     choices.validate(encoding.inputs)?;
-    require_known("x", &cells, [choices.outputs, choices.exposure, choices.time])?;
+    // A regression on degrees would put a place on the wrong side of the date line.
+    let longitude = choices.sphere().map(|it| it.longitude);
+    require_known("x", &cells, [choices.outputs, choices.exposure, choices.time, longitude])?;
     let is_empty = |&j: &usize| column(&cells, j).iter().all(|cell| cell.is_nan());
     if let Some(j) = (0..cells.ncols()).find(is_empty) {
         let reason = format!("every cell of {} is missing", choices.column_names.describe(j));

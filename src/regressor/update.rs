@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 
 use super::fitted::{CachedGaps, GaussianProcessRegressor};
 use super::{complete_rows, inputs};
-use crate::data::{AsRows, Dataset, Targets, known_noise, matrix, with_columns};
+use crate::data::{AsRows, Cause, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Fitted, KernelSource, Task, condition_all, sweeps};
 use crate::fit::{discount_wild, largest_ordinary};
@@ -151,7 +151,7 @@ impl GaussianProcessRegressor {
                 discount_wild(&self.choices, &mut more, largest_ordinary(posterior.data()));
             }
             posterior.check_more(&more)?;
-            posterior.add_sites(&mut more);
+            posterior.add_sites(&mut more)?;
             Ok(more)
         };
         let prepared: Result<Vec<_>> = self.posteriors().enumerate().map(prepare).collect();
@@ -159,6 +159,19 @@ impl GaussianProcessRegressor {
             Ok(prepared) => prepared,
             Err(error) => return self.choose_again(error, self.joined(more)),
         };
+        // Accidents are independent, so three in a row are a new level.
+        let is_accident =
+            |rows: &Dataset, row| rows.discount(row).is_some_and(|it| it.cause == Cause::Accident);
+        let has_new_level = |(posterior, more): (&Posterior, &Dataset)| {
+            let latest = (posterior.data().len().saturating_sub(2)..posterior.data().len())
+                .map(|row| is_accident(posterior.data(), row));
+            let all =
+                Vec::from_iter(latest.chain((0..more.len()).map(|row| is_accident(more, row))));
+            all.windows(3).any(|rows| rows == [true; 3])
+        };
+        if self.posteriors().zip(&prepared).any(has_new_level) {
+            return self.fit_anew(self.joined(more));
+        }
         self.replace_parts(self.x().nrows() + more.len(), |model| {
             let add = |(part, more): (&Fitted, &Dataset)| {
                 Ok(changed(

@@ -57,6 +57,13 @@ impl Constraint {
                 settled.insert(Key::of(&point(model.x(), row)), is_met);
             }
         }
+        // Where runs at one point disagree, the model decides.
+        for row in (0..model.x().nrows()).filter(|&row| given.margin(model.y()[row]) >= 0.0) {
+            let key = Key::of(&point(model.x(), row));
+            if settled.get(&key) == Some(&false) {
+                settled.remove(&key);
+            }
+        }
         Ok(Some(Self { belief: Belief(model.process()?), threshold, settled }))
     }
 

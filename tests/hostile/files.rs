@@ -126,7 +126,11 @@ pub fn check_model(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     let intact = if dice.chance(0.3) {
         serde_json::from_slice(&serde_json::to_vec(gp).unwrap()).unwrap()
     } else {
-        postcard::from_bytes(&postcard::to_allocvec(gp).unwrap()).unwrap()
+        postcard::from_bytes(
+            &postcard::to_allocvec(gp)
+                .unwrap_or_else(|_| panic!("{:?}", serde_json::to_vec(gp).err())),
+        )
+        .unwrap()
     };
     match Loader::new().load(&intact) {
         Ok(loaded) => assert_eq!(loaded.kernel().theta(), gp.kernel().theta()),

@@ -170,7 +170,7 @@ fn outcomes_from_building_to_saving() {
     use Likelihood::{Bernoulli, NegativeBinomial, Poisson};
     let outcomes = run(|dice| {
         let (rows, columns) = (1 + dice.below(12), 1 + dice.below(3));
-        let x = dice.matrix(rows, columns);
+        let x = Some(dice.matrix(rows, columns)).filter(|x| !x.is_empty())?;
         let mut builder = with_model_choices(dice, &x).max_evaluations(dice.below(20));
         let gp = if dice.chance(0.3) {
             let (values, width) = (dice.matrix(rows, 1), dice.number().abs());
@@ -193,7 +193,7 @@ fn outcomes_from_building_to_saving() {
             }
             builder.likelihood(likelihood).fit(&x, &y)
         };
-        accepted(gp).map(|gp| check_model(dice, gp)).is_some()
+        accepted(gp).map(|gp| check_model(dice, gp))
     });
-    outcomes.assert_share(0.2, |&was_fitted| was_fitted);
+    outcomes.assert_share(0.2, Option::is_some);
 }

@@ -212,3 +212,17 @@ fn a_surplus_of_zeros_gets_its_own_probability() {
     assert_near(&chosen(&gp), at.probability_below(0.5).unwrap(), 0.4, 0.08);
     assert!(at.observation_interval(0.95).unwrap().upper < 55.0, "{}", chosen(&gp));
 }
+
+#[test]
+fn large_values_are_not_wild_if_they_are_most_claims_or_a_new_level() {
+    let mut table = Random::new(0).table(400, 1, |_, _| 0.0);
+    table.y[..5].copy_from_slice(&[1.0, 40.0, 70.0, 120.0, 300.0]);
+    assert_ne!(table.fit().likelihood(), Likelihood::Bernoulli);
+
+    let mut gp = Random::new(0).table(60, 1, |_, random| poisson(1.0, random)).fit();
+    for step in 0..10 {
+        gp.add_observations(&[1.0 + 0.02 * f64::from(step)], &[f64::from(300 + 7 * step % 20)])
+            .unwrap();
+    }
+    assert!(gp.predict_one(&[1.15]).unwrap().median() > 200.0, "{}", gp.report());
+}

@@ -171,6 +171,8 @@ fn a_gap_stands_for_any_value_of_a_sorted_column_and_no_further_column_is_taken(
     let at_gap = builder().fit(&x, &y).unwrap().predict_one(&[f64::NAN]).unwrap();
     // A uniform distribution over 300 has a deviation of 87.
     assert!((at_gap.mean() - 150.0).abs() < 15.0 && at_gap.observation_std() > 70.0, "{at_gap:?}");
+    let average = builder().fit(&x, &y).unwrap().predict_average(&[f64::NAN]).unwrap();
+    assert!(average.latent_std() > 70.0, "{average:?}");
     x[7] = f64::NAN;
     assert!(builder().fit(&x[..40], &y[..40]).unwrap().predict(&[[3.0, 37.0]]).is_err());
 }

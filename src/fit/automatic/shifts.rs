@@ -146,7 +146,7 @@ pub fn propose(
     let squares: f64 = context.residuals.of_trusted().map(|it| it.standardized().powi(2)).sum();
     let share = square / squares;
     // The other terms have adapted to the step, so a fit gains far more than this test does.
-    (share > (1.5 * price / rows).min(0.5).max(LEAST_SHARE) && (height * height).is_normal())
+    (share > (1.5 * price / rows).clamp(LEAST_SHARE, 0.5) && (height * height).is_normal())
         .then_some(())?;
     let recipes = [recipe].into_iter().chain(stiff.as_ref().map(|(stiff, _)| stiff));
     let starts = recipes.map(|it| it.with_shift(*shift, height, (1.0 - share).max(0.01)));

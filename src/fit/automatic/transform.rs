@@ -6,6 +6,8 @@
 use faer::Mat;
 
 use super::context::{Context, FEWEST_ROWS};
+use super::rows::{union, without};
+use crate::data::column;
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
 use crate::fit::refinement::Refinement;
@@ -105,9 +107,9 @@ impl Values {
     }
 
     /// With the origin at either end of the values, or at 0 if they are positive.
-    fn family(&self, form: Form) -> Vec<FittedTransform> {
+    fn family(&self, form: Form, is_growing: bool) -> Vec<FittedTransform> {
         let (least, greatest) = (self.sorted[0], self.sorted[self.sorted.len() - 1]);
-        let grown = if form == Form::Function {
+        let grown = if form == Form::Function || !is_growing {
             greatest
         } else {
             greatest * (greatest / least).min(MOST_GROWTH)
@@ -144,6 +146,18 @@ impl Values {
     }
 }
 
+/// Whether the latest rows in time hold most of the largest values, so that later ones may be far larger.
+fn is_growing(context: Context<'_>) -> bool {
+    let (data, Some(time)) = (context.trusted(), context.time) else { return false };
+    let latest = |values: &[f64]| {
+        let mut rows = Vec::from_iter(0..values.len());
+        rows.sort_unstable_by(|&a, &b| values[b].total_cmp(&values[a]));
+        union(&rows[..rows.len().div_ceil(5)], &[])
+    };
+    let [late, large] = [column(&data.x, time.column), data.y.as_slice()].map(latest);
+    2 * without(&late, &large).len() < late.len()
+}
+
 /// The most likely transform of a model that has none.
 pub struct Suggestion {
     transform: FittedTransform,
@@ -157,7 +171,7 @@ pub fn suggest(context: Context<'_>) -> Option<Suggestion> {
     let (trusted, outputs) = (context.trusted(), context.choices.outputs);
     let all = Values::new(trusted.y.as_slice());
     let form = Form::of(context);
-    let family = [vec![FittedTransform::default()], all.family(form)].concat();
+    let family = [vec![FittedTransform::default()], all.family(form, is_growing(context))].concat();
     // A transform changes the couplings between outputs, so the test looks at the largest alone.
     let largest =
         trusted.groups(outputs).into_iter().max_by_key(Vec::len).filter(|_| outputs.is_some());
