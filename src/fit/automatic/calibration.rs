@@ -120,7 +120,10 @@ fn held_out_groups(
     (data.len() <= groups::MOST_ROWS && fitter.choices.outputs.is_none() && !is_stepped)
         .then_some(())?;
     let rows = data.rows_except(data.discounted_rows().into_iter().chain(fitter.ignored.clone()));
-    let mut points = data.x.select_rows(&rows).insert_column(0, 0.0);
+    // The numbers of levels are no distances.
+    let numbers = (0..data.x.ncols()).filter(|&j| fitter.inputs.columns[j].is_some());
+    let mut points =
+        data.x.select_rows(&rows).select_columns(&Vec::from_iter(numbers)).insert_column(0, 0.0);
     points.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
     let mut groups = groups::find(points)?;
     groups.iter_mut().flatten().for_each(|i| *i = rows[*i]);
