@@ -22,6 +22,7 @@ const ROWS_PER_FREEDOM: f64 = 6.0;
 /// Expectation maximisation has all but converged after these steps, for a scale and for a shape.
 const SCALE_STEPS: usize = 6;
 const SHAPE_STEPS: usize = 40;
+const LARGEST_VARIANCE: f64 = 10.0;
 
 /// The factor on every deviation for the uncertainty of this many fitted parameters.
 pub fn inflation(parameters: f64, rows: f64) -> f64 {
@@ -90,7 +91,11 @@ pub fn shape(residuals: &[Residual], of_tails: f64) -> Option<Shape> {
         is_preferred |= fit.likelihood - price > of_tails;
         best = Some(fit);
     }
-    best.filter(|_| is_preferred).map(|fit| fit.distribution)
+    // The noise has a variance of about 1. Far more comes from errors of the function where it has next to none.
+    let variance = |shape: &Shape| -> f64 {
+        shape.parts().iter().map(|it| it.probability * (it.mean * it.mean + it.variance)).sum()
+    };
+    best.map(|fit| fit.distribution).filter(|it| is_preferred && variance(it) < LARGEST_VARIANCE)
 }
 
 /// A part for each stretch of the sorted errors. The stretches are shorter at the ends.

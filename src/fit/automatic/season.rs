@@ -148,6 +148,7 @@ pub fn free_periods(
     recipe: &Recipe,
 ) -> Option<Alternative> {
     let time = fitter.time.as_ref().filter(|_| fitter.choices.seasons.is_none())?;
+    fitter.sample_of.is_none().then_some(())?;
     let is_doubtful = |period: f64| {
         let steps = period / time.step;
         steps > LONG_PERIOD && time.steps() < FEW_CYCLES * steps

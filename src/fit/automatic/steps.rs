@@ -92,7 +92,10 @@ fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let before = trial.hypothesis.model.transform();
     let mut trial = transform::choose(fitter, trial);
     // Series or function, and what passed for shifts, were judged on another scale.
-    let depends_on_scale = |it: &Recipe| it.is_series() || !it.latents[0].shifts.is_empty();
+    // A series so long that it is sampled leaves no doubt about the first.
+    let is_short = fitter.sample_of.is_none();
+    let depends_on_scale =
+        |it: &Recipe| (it.is_series() && is_short) || !it.latents[0].shifts.is_empty();
     if trial.hypothesis.model.transform() != before
         && trial.hypothesis.recipe.as_ref().is_some_and(depends_on_scale)
         && fitter.may_search()
