@@ -23,7 +23,6 @@ pub(crate) use groups::{Groups, Member};
 pub use likelihood::Likelihood;
 pub(crate) use likelihood::{Cavity, Outcome, Tilted, censored};
 pub use mean::Mean;
-#[cfg(feature = "serde")]
 pub(crate) use observation::Observation;
 pub(crate) use observation::{Feature, GROSS, Place, Transformed, is_far_outside, is_sentinel};
 pub(crate) use polynomials::Polynomials;
