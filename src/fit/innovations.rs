@@ -57,8 +57,9 @@ impl Innovations {
         Some(Self { times, errors })
     }
 
+    /// It is at least that of rounding, since priors are multiples of it.
     pub fn variance(&self) -> f64 {
-        spread_about(0.0, &self.errors).powi(2)
+        spread_about(0.0, &self.errors).max(f64::EPSILON).powi(2)
     }
 }
 

@@ -148,7 +148,8 @@ impl GaussianProcessRegressor {
         let prepare = |(target, posterior): (usize, &Posterior)| {
             let mut more = posterior.screened(&more.targets(target, 1)).into_owned();
             if posterior.response().outcome.is_some() {
-                discount_wild(&self.choices, &mut more, largest_ordinary(posterior.data()));
+                let trusted = posterior.data().without(&posterior.data().discounted_rows());
+                discount_wild(&self.choices, &mut more, largest_ordinary(&trusted));
             }
             posterior.check_more(&more)?;
             posterior.add_sites(&mut more)?;

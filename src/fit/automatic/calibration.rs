@@ -1,6 +1,6 @@
 //! Which held-out errors stand for those of new observations, and the response that suits them.
 
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
 use super::rows::union;
 use super::steps::fitted;
@@ -120,11 +120,9 @@ fn held_out_groups(
     (data.len() <= groups::MOST_ROWS && fitter.choices.outputs.is_none() && !is_stepped)
         .then_some(())?;
     let rows = data.rows_except(data.discounted_rows().into_iter().chain(fitter.ignored.clone()));
-    // The numbers of levels are no distances.
-    let numbers = (0..data.x.ncols()).filter(|&j| fitter.inputs.columns[j].is_some());
-    let mut points =
-        data.x.select_rows(&rows).select_columns(&Vec::from_iter(numbers)).insert_column(0, 0.0);
+    let mut points = data.x.select_rows(&rows).insert_column(0, 0.0);
     points.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
+    fitter.choices.categorical.iter().for_each(|&j| rank_levels(&mut points, j + 1));
     let mut groups = groups::find(points)?;
     groups.iter_mut().flatten().for_each(|i| *i = rows[*i]);
     let mut residuals = Residual::of_groups(posterior, &groups).ok()?;
@@ -139,6 +137,17 @@ fn held_out_groups(
     let noise = Some(between / within).filter(|it| it.is_finite()).unwrap_or(1.0).max(1.0);
     residuals.iter_mut().for_each(|it| it.variance.noise *= noise);
     Some(HeldOutGroups { residuals, count, noise })
+}
+
+/// The numbers of levels are no distances, so each gets the rank of its mean in the first column.
+fn rank_levels(points: &mut DMatrix<f64>, j: usize) {
+    let mut levels = crate::data::groups(points.column(j).as_slice());
+    let level_mean =
+        |rows: &[usize]| rows.iter().map(|&row| points[row]).sum::<f64>() / rows.len() as f64;
+    levels.sort_by(|a, b| level_mean(a).total_cmp(&level_mean(b)));
+    for (rank, rows) in levels.iter().enumerate() {
+        rows.iter().for_each(|&row| points[(row, j)] = rank as f64);
+    }
 }
 
 /// The noise of the first model on one row of each group. On all the rows, a kernel takes the error
