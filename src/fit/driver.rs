@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::automatic::rows::union;
+use super::automatic::rows::{union, without};
 use super::automatic::{self, outliers};
 use super::choices::{Choices, KernelSource, Policies, Policy};
 use super::fitter::{Fitter, Hypothesis, Starts, Trial, ignored_rows};
@@ -147,7 +147,7 @@ fn confirm(
     if all.choices.source() == KernelSource::Library && misses_a_column(&model, &all.inputs) {
         return None;
     }
-    let mut hypothesis = Hypothesis { model, recipe: None, outliers };
+    let mut hypothesis = Hypothesis::new(model, outliers);
     if proposals == 0 && all.policies.allow_any() {
         // On so many rows, a new outlier must not cost the whole search.
         hypothesis = automatic::reviewed(all, hypothesis);
@@ -180,11 +180,11 @@ fn choose_on_sample(
     let Ok(chosen) = all.on_rows(&sample.rows, sample.backend.clone(), choose) else {
         return automatic::extend(all, first, &[]);
     };
-    let Trial { hypothesis: Hypothesis { model, outliers, recipe }, record, .. } = chosen;
-    let found = Vec::from_iter(outliers.iter().map(|&row| sample.rows[row]));
-    let unseen =
-        first.outliers.iter().copied().filter(|row| sample.rows.binary_search(row).is_err());
-    let hypothesis = Hypothesis { model, recipe, outliers: union(&found, &Vec::from_iter(unseen)) };
+    let Trial { mut hypothesis, record, .. } = chosen;
+    for row in hypothesis.outliers.iter_mut().chain(&mut hypothesis.of_features) {
+        *row = sample.rows[*row];
+    }
+    hypothesis.outliers = union(&hypothesis.outliers, &without(&first.outliers, &sample.rows));
     if hypothesis.is_series() {
         return Ok(Trial { record, ..automatic::extend_series(all, hypothesis) });
     }

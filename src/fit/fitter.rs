@@ -28,22 +28,43 @@ pub struct Hypothesis {
     pub recipe: Option<Recipe>,
     /// In order.
     pub outliers: Vec<usize>,
+    /// The rows that lie far from the rest and are kept all the same, in order.
+    pub of_features: Vec<usize>,
 }
 
 impl Hypothesis {
+    pub fn new(model: Model, outliers: Vec<usize>) -> Self {
+        Self { model, recipe: None, outliers, of_features: Vec::new() }
+    }
+
+    /// The rows that say nothing about the size of the rest.
+    pub fn far_rows(&self) -> Vec<usize> {
+        [&self.outliers[..], &self.of_features].concat()
+    }
+
     pub fn is_series(&self) -> bool {
         Trend::is_in(&*self.model.kernel)
     }
 
     /// The same model on these rows alone, which must be in order.
     pub fn on_rows(&self, rows: &[usize]) -> Self {
-        let outliers = self.outliers.iter().filter_map(|row| rows.binary_search(row).ok());
-        Self { outliers: outliers.collect(), ..self.clone() }
+        let places =
+            |own: &[usize]| own.iter().filter_map(|row| rows.binary_search(row).ok()).collect();
+        Self {
+            outliers: places(&self.outliers),
+            of_features: places(&self.of_features),
+            ..self.clone()
+        }
     }
 
     pub fn with_recipe(&self, recipe: Recipe) -> Self {
-        let (model, outliers) = (self.model.with_kernel(recipe.kernel()), self.outliers.clone());
-        Self { model, recipe: Some(recipe), outliers }
+        let (outliers, of_features) = (self.outliers.clone(), self.of_features.clone());
+        Self {
+            model: self.model.with_kernel(recipe.kernel()),
+            recipe: Some(recipe),
+            outliers,
+            of_features,
+        }
     }
 }
 
@@ -126,12 +147,12 @@ impl Fitter<'_, '_, '_> {
     pub fn first_hypothesis(&self, outliers: Vec<usize>) -> Result<Hypothesis> {
         let Self { choices, inputs, .. } = self;
         if let Some(kernel) = &choices.kernel {
-            return Ok(Hypothesis { model: choices.model(kernel.clone()), recipe: None, outliers });
+            return Ok(Hypothesis::new(choices.model(kernel.clone()), outliers));
         }
         let model = choices.model(Constant::new(1.0).into());
         let (x, units) = (self.trusted(&[]).x, self.units(&model, &outliers)?);
         let recipe = Recipe::new(choices, &x, inputs, units, self.affordable_functions());
-        Ok(Hypothesis { model, recipe: None, outliers }.with_recipe(recipe))
+        Ok(Hypothesis::new(model, outliers).with_recipe(recipe))
     }
 
     /// How many basis functions a model of all the rows may have.
@@ -288,6 +309,11 @@ impl Fitter<'_, '_, '_> {
     pub fn note_anew(&mut self, refinement: Refinement, evidence: f64) {
         self.search.iter_mut().for_each(|it| it.gains.retain(|gain| gain.refinement != refinement));
         self.note(refinement, evidence);
+    }
+
+    /// Returns what was noted until now.
+    pub fn replace_gains(&mut self, gains: Vec<Gain>) -> Vec<Gain> {
+        self.search.as_deref_mut().map_or_else(Vec::new, |it| mem::replace(&mut it.gains, gains))
     }
 
     /// The posterior of all the rows, in which these are discounted.

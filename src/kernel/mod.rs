@@ -59,7 +59,7 @@ mod trend;
 mod warp;
 mod white;
 
-pub(crate) use basis::{BasisFunctions, Extent, Group, Label, Shift, Slope, Table};
+pub(crate) use basis::{BasisFunctions, Bump, Extent, Group, Label, Shift, Slope, Table};
 pub(crate) use categorical::AXES;
 pub use categorical::Categorical;
 pub use check::check;

@@ -26,7 +26,6 @@ fn random_problems_are_fitted_without_bias_and_better_than_by_a_plain_model() {
 }
 
 #[test]
-#[ignore = "a known fault: two of these problems are covered too little"]
 fn random_problems_are_hardly_ever_fitted_badly() {
     let all = first_small_problems();
     let bad = all.iter().filter(|it| it.is_inaccurate() || it.default.is_overconfident());

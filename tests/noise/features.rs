@@ -39,18 +39,7 @@ const PEAKS: [(usize, usize, f64, f64); 4] =
 
 #[test]
 fn a_narrow_peak_is_kept_and_covered() {
-    assert_peaks_are_kept_and_covered(&[0]);
-}
-
-#[test]
-#[ignore = "a known fault: the top of a peak that few rows show is misjudged"]
-fn a_peak_that_few_rows_show_is_kept_and_covered() {
-    assert_peaks_are_kept_and_covered(&[1, 2, 3]);
-}
-
-fn assert_peaks_are_kept_and_covered(seeds: &[u64]) {
-    for &seed in seeds {
-        let (rows, columns, width, height) = PEAKS[seed as usize];
+    for (seed, (rows, columns, width, height)) in (0..).zip(PEAKS) {
         let centre = &[0.3, 0.7, 0.5][..columns];
         let truth = |x: &[f64]| {
             let squares: f64 = x.iter().zip(centre).map(|(x, at)| (x - at).powi(2)).sum();

@@ -37,7 +37,6 @@ fn new_groups_are_covered() {
 }
 
 #[test]
-#[ignore = "a known fault: groups that overlap along one column are not told apart"]
 fn new_groups_along_one_column_are_covered() {
     assert_new_groups_are_covered(1);
 }

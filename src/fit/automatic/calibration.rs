@@ -1,10 +1,11 @@
 //! Which held-out errors stand for those of new observations, and the response that suits them.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 
+use super::errors;
+use super::groups::{self, Cloud};
 use super::rows::union;
 use super::steps::fitted;
-use super::{errors, groups};
 use crate::data::Cause;
 use crate::fit::choices::{KernelSource, Policy};
 use crate::fit::fitter::{Fitter, Hypothesis, Starts};
@@ -33,7 +34,9 @@ pub fn response(
         (&posterior.model.observation, (fitter.data.len() - fitter.ignored.len()) as f64);
     let of_noise = observation.noise.as_ref().map_or(0, |surface| 2 * surface.terms.len());
     let of_transform = usize::from(parameters > 0 && !observation.response.transform.is_identity());
-    let parameters = (parameters + of_transform + of_noise) as f64;
+    // Each choice that was made for its gain counts as much as two values.
+    let of_choices = fitter.search.as_ref().map_or(0, |it| 2 * it.gains.len());
+    let parameters = (parameters + of_transform + of_noise + of_choices) as f64;
     let with = |tails: Tails, errors: Shape, count: f64| {
         let scale = tails.scale * errors::inflation(parameters, count);
         Response { tails: Tails { scale, ..tails }, errors, ..observation.response }
@@ -120,10 +123,12 @@ fn held_out_groups(
     (data.len() <= groups::MOST_ROWS && fitter.choices.outputs.is_none() && !is_stepped)
         .then_some(())?;
     let rows = data.rows_except(data.discounted_rows().into_iter().chain(fitter.ignored.clone()));
-    let mut points = data.x.select_rows(&rows).insert_column(0, 0.0);
-    points.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
-    fitter.choices.categorical.iter().for_each(|&j| rank_levels(&mut points, j + 1));
-    let mut groups = groups::find(points)?;
+    let (x, labels) = (data.x.select_rows(&rows), &fitter.choices.categorical);
+    let mut values = x.clone().remove_columns_at(labels).insert_column(0, 0.0);
+    values.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
+    let cloud = Cloud::new(&values, x.select_columns(labels))?;
+    let probes = Vec::from_iter(cloud.probes().into_iter().map(|i| rows[i]));
+    let mut groups = cloud.groups(&Residual::of_rows(posterior, &probes).ok()?)?;
     groups.iter_mut().flatten().for_each(|i| *i = rows[*i]);
     let mut residuals = Residual::of_groups(posterior, &groups).ok()?;
     let mut errors = residuals.iter().map(Residual::standardized);
@@ -134,20 +139,11 @@ fn held_out_groups(
     (shared > LEAST_SHARING).then_some(())?;
     let within = mean(&Vec::from_iter(residuals.iter().map(|it| it.variance.noise)));
     let between = noise_between_groups(fitter, posterior, &groups).unwrap_or(within);
+    // On few groups, that fit may take the function for noise too.
+    let between = between.min(mean(&Vec::from_iter(residuals.iter().map(|it| it.error().powi(2)))));
     let noise = Some(between / within).filter(|it| it.is_finite()).unwrap_or(1.0).max(1.0);
     residuals.iter_mut().for_each(|it| it.variance.noise *= noise);
     Some(HeldOutGroups { residuals, count, noise })
-}
-
-/// The numbers of levels are no distances, so each gets the rank of its mean in the first column.
-fn rank_levels(points: &mut DMatrix<f64>, j: usize) {
-    let mut levels = crate::data::groups(points.column(j).as_slice());
-    let level_mean =
-        |rows: &[usize]| rows.iter().map(|&row| points[row]).sum::<f64>() / rows.len() as f64;
-    levels.sort_by(|a, b| level_mean(a).total_cmp(&level_mean(b)));
-    for (rank, rows) in levels.iter().enumerate() {
-        rows.iter().for_each(|&row| points[(row, j)] = rank as f64);
-    }
 }
 
 /// The noise of the first model on one row of each group. On all the rows, a kernel takes the error
@@ -170,7 +166,7 @@ fn noise_between_groups(
         model.observation.response.transform = posterior.model.transform();
         let recipe =
             Recipe::new(some.choices, &some.data.x, &some.inputs, some.units(&model, &[])?, 0);
-        let first = Hypothesis { model, recipe: None, outliers: Vec::new() }.with_recipe(recipe);
+        let first = Hypothesis::new(model, Vec::new()).with_recipe(recipe);
         let trial = fitted(some.fit(first, Starts::Given(&[])))?;
         let latent = trial.hypothesis.recipe.map(|mut it| it.latents.swap_remove(0));
         Ok(latent.map(|it| it.noise.value()))

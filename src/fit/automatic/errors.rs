@@ -15,7 +15,7 @@ const LEAST_SCALE: f64 = 0.9;
 /// rows larger by as much. Choosing the model among several adds a little.
 const OPTIMISM: f64 = 2.5;
 /// Any more are set by their priors, and not by the rows.
-const MOST_PARAMETERS_PER_ROW: f64 = 0.3;
+const MOST_PARAMETERS_PER_ROW: f64 = 0.5;
 /// The errors on the fitted rows hide the rare large ones, so their tails are taken as no lighter
 /// than those of one degree of freedom for this many rows.
 const ROWS_PER_FREEDOM: f64 = 6.0;

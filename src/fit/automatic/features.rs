@@ -16,9 +16,8 @@ use crate::numerics::statistics::log_choices;
 const CHANCE: f64 = 0.05;
 /// A row beside a suspect supports it if its standardised error is beyond this, on the same side.
 const SURPRISING: f64 = 3.0;
-
-/// A thin feature may have ordinary rows beside it among this many. Beyond, it must hold half the rows.
-const NEAREST: usize = SURROUNDING / 4;
+/// Their errors must also be within this factor of each other. Beside a wild value, a small one is noise.
+const ALIKE: f64 = 10.0;
 
 pub struct Found {
     pub feature: Feature,
@@ -35,10 +34,12 @@ pub fn find(context: Context<'_>, suspects: &[usize]) -> Vec<Found> {
         let rows =
             found.iter().fold(suspects.to_vec(), |left, it: &Found| without(&left, &it.rows));
         if !rows.is_empty() {
-            found.extend(among(&Suspects { context, rows }));
+            found.extend(among(&Suspects::new(context, rows)));
         }
     };
-    (0..context.data().x.ncols()).for_each(|j| look(&|suspects| suspects.levels(j)));
+    look(&|suspects| {
+        (0..context.data().x.ncols()).find_map(|j| suspects.levels(j)).unwrap_or_default()
+    });
     // A column that the function ignores elsewhere may matter here, and one that it ignores here may not.
     for metric in [Metric::of_deviations, Metric::of_kernel] {
         look(&|suspects| suspects.clusters(&metric(context)));
@@ -49,49 +50,66 @@ pub fn find(context: Context<'_>, suspects: &[usize]) -> Vec<Found> {
 struct Suspects<'a> {
     context: Context<'a>,
     rows: Vec<usize>,
+    /// These and the trusted rows. The others are codes, point masses and copies.
+    informative: Vec<usize>,
+    /// The sizes of their surprising errors, in increasing order.
+    surprises: Vec<f64>,
 }
 
-impl Suspects<'_> {
-    fn score(&self, row: usize) -> f64 {
-        self.context.residuals.all[row].standardized()
+impl<'a> Suspects<'a> {
+    fn new(context: Context<'a>, rows: Vec<usize>) -> Self {
+        let informative = union(&context.residuals.trusted, &rows);
+        let residuals = informative.iter().map(|&row| context.residuals.all[row]);
+        let surprising = residuals.filter(|it| it.standardized().abs() > SURPRISING);
+        let mut surprises = Vec::from_iter(surprising.map(|it| it.error().abs()));
+        surprises.sort_unstable_by(f64::total_cmp);
+        Self { context, rows, informative, surprises }
     }
 
-    /// Whether it is neither a code, a point mass nor a copy.
-    fn is_informative(&self, row: usize) -> bool {
-        has(&self.rows, row) || has(&self.context.residuals.trusted, row)
+    /// Its error over that of the suspect if it is surprising, and otherwise 0.
+    fn ratio(&self, row: usize, suspect: usize) -> f64 {
+        let [own, other] = [row, suspect].map(|row| self.context.residuals.all[row]);
+        if own.standardized().abs() > SURPRISING { own.error() / other.error() } else { 0.0 }
     }
 
-    /// `side` is 1 or −1.
-    fn side(&self, side: f64) -> Side {
-        let is_far = |&row: &usize| side * self.score(row) > SURPRISING && self.is_informative(row);
-        let total = self.context.data().len();
-        Side { rows: (0..total).filter(is_far).collect(), total, tries: self.rows.len() }
+    fn agrees(&self, row: usize, suspect: usize) -> bool {
+        (ALIKE.recip()..ALIKE).contains(&self.ratio(row, suspect))
     }
 
-    /// The values of a column at which most rows are suspects on one side.
-    fn levels(&self, j: usize) -> Vec<Found> {
-        let (x, mut found) = (&self.context.data().x, Vec::new());
-        let mut levels = groups(column(x, j));
-        if 2 * levels.len() > x.nrows() {
-            return found;
-        }
-        levels.iter_mut().for_each(|level| level.retain(|&row| self.is_informative(row)));
-        for side in [1.0, -1.0].map(|side| self.side(side)) {
-            for level in &levels {
-                let rows =
-                    Vec::from_iter(level.iter().copied().filter(|&row| has(&side.rows, row)));
-                if 2 * rows.len() <= level.len() || !rows.iter().any(|&row| has(&self.rows, row)) {
-                    continue;
-                }
-                let tries = x.ncols() * levels.iter().filter(|it| it.len() <= level.len()).count();
-                if tries as f64 * chance(level.len(), rows.len(), side.rate(rows.len())) < CHANCE {
-                    let place = Place::Level { column: j, value: x[(rows[0], j)] };
-                    let term = local_terms::of_level(self.context, &rows, j);
-                    found.push(Found { feature: Feature { rows: rows.len(), place }, rows, term });
-                }
-            }
-        }
-        found
+    /// How many rows have an error of about the suspect's size, on either side.
+    fn alike(&self, suspect: usize) -> usize {
+        let below = |size: f64| self.surprises.partition_point(|it| *it < size);
+        let size = local_terms::size(self.context, suspect);
+        below(ALIKE * size) - below(size / ALIKE)
+    }
+
+    /// How likely a row is to be among those by accident, if all but this many are accidents.
+    fn rate(&self, suspect: usize, others: usize) -> f64 {
+        (self.alike(suspect).saturating_sub(others) as f64 + 0.5) / self.informative.len() as f64
+    }
+
+    /// The values of a column at which most rows agree with a suspect. `None` if there are none.
+    fn levels(&self, j: usize) -> Option<Vec<Found>> {
+        let x = &self.context.data().x;
+        let mut levels = Some(groups(column(x, j))).filter(|it| 2 * it.len() <= x.nrows())?;
+        levels.iter_mut().for_each(|level| level.retain(|&row| has(&self.informative, row)));
+        let of_level = |level: &Vec<usize>| {
+            let mut own = Vec::from_iter(level.iter().copied().filter(|&row| has(&self.rows, row)));
+            let error = |row: &usize| self.context.residuals.all[*row].error();
+            own.sort_by(|a, b| error(a).total_cmp(&error(b)));
+            let suspect = *own.get(own.len() / 2)?;
+            let rows =
+                Vec::from_iter(level.iter().copied().filter(|&row| self.agrees(row, suspect)));
+            let tries = x.ncols() * levels.iter().filter(|it| it.len() <= level.len()).count();
+            let by_chance =
+                tries as f64 * chance(level.len(), rows.len(), self.rate(suspect, rows.len()));
+            (2 * rows.len() > level.len() && by_chance < CHANCE).then(|| {
+                let place = Place::Level { column: j, value: x[(suspect, j)] };
+                let term = local_terms::of_level(self.context, &rows, j);
+                Found { feature: Feature { rows: rows.len(), place }, rows, term }
+            })
+        };
+        Some(Vec::from_iter(levels.iter().filter_map(of_level))).filter(|it| !it.is_empty())
     }
 
     /// The suspects that lie together, with the surprising rows among them.
@@ -99,64 +117,42 @@ impl Suspects<'_> {
         if metric.columns().is_empty() {
             return Vec::new();
         }
-        let mut surroundings = metric.surroundings(&self.context.data().x, &self.rows);
-        surroundings.iter_mut().for_each(|rows| rows.retain(|&row| self.is_informative(row)));
-        let ([above, below], mut clusters) = ([1.0, -1.0].map(|side| self.side(side)), Vec::new());
-        for (&row, surroundings) in self.rows.iter().zip(&surroundings) {
-            let side = if self.score(row) > 0.0 { &above } else { &below };
-            let Some(support) = side.support(surroundings) else { continue };
-            let mut rows = union(&support, &[row]);
-            let overlaps =
-                |other: &mut Vec<usize>| support.iter().chain([&row]).any(|&it| has(other, it));
-            clusters.extract_if(.., overlaps).for_each(|other| rows = union(&rows, &other));
+        let mut clusters: Vec<Vec<usize>> = Vec::new();
+        let all = metric.surroundings(&self.context.data().x, &self.rows);
+        for (&suspect, mut surroundings) in self.rows.iter().zip(all) {
+            surroundings.retain(|&row| has(&self.informative, row));
+            let Some(reach) = self.reach(suspect, &surroundings) else { continue };
+            surroundings.truncate(reach);
+            surroundings.retain(|&row| self.ratio(row, suspect) > 0.0);
+            let own = union(&surroundings, &[suspect]);
+            let joined = clusters.extract_if(.., |other| own.iter().any(|&row| has(other, row)));
+            let rows = joined.fold(own.clone(), |rows, other| union(&rows, &other));
             clusters.push(rows);
         }
+        let ordinary = without(&self.informative, &self.rows);
         let describe = |rows: Vec<usize>| {
-            let own = rows.iter().filter_map(|row| self.rows.binary_search(row).ok());
-            let around = Vec::from_iter(own.flat_map(|i| surroundings[i].iter().copied()));
-            let others = without(&without(&union(&around, &[]), &rows), &self.rows);
-            self.cluster(metric, rows, &others)
+            let ordinary = &without(&ordinary, &rows);
+            let cluster = Cluster { context: self.context, metric, rows: &rows, ordinary };
+            let feature = Feature { rows: rows.len(), place: Place::Near(cluster.centre()) };
+            Found { feature, term: cluster.term(), rows }
         };
         clusters.into_iter().map(describe).collect()
     }
 
-    fn cluster(&self, metric: &Metric, rows: Vec<usize>, others: &[usize]) -> Found {
-        let size = |row: &usize| local_terms::size(self.context, *row);
-        let mut by_size = rows.clone();
-        by_size.sort_by(|a, b| size(b).total_cmp(&size(a)));
-        let cluster = Cluster { context: self.context, metric, rows: &by_size, others };
-        let feature = Feature { rows: rows.len(), place: Place::Near(cluster.centre()) };
-        Found { feature, rows, term: cluster.term() }
-    }
-}
-
-/// The surprising rows on one side of the function.
-struct Side {
-    rows: Vec<usize>,
-    total: usize,
-    /// The suspects around which a cluster is sought.
-    tries: usize,
-}
-
-impl Side {
-    /// How likely a row is to be among them by accident, if all but this many are accidents.
-    fn rate(&self, others: usize) -> f64 {
-        (self.rows.len().saturating_sub(others) as f64 + 0.5) / self.total as f64
-    }
-
-    /// Those among a suspect's nearest rows, if chance does not explain them.
-    fn support(&self, surroundings: &[usize]) -> Option<Vec<usize>> {
-        let ranks = (1..).zip(surroundings).filter(|(_, row)| has(&self.rows, **row));
+    /// The most of a suspect's nearest rows among which more agree with it than chance explains.
+    fn reach(&self, suspect: usize, surroundings: &[usize]) -> Option<usize> {
+        let ranks = (1..).zip(surroundings).filter(|&(_, &row)| self.agrees(row, suspect));
         let ranks = Vec::from_iter(ranks.map(|(rank, _)| rank));
         let is_significant = |&(count, &rank): &(usize, &usize)| {
             // Accidents may be more common here than elsewhere, as the rows further out would show.
             let further = (ranks.len() - count) as f64 / SURROUNDING as f64;
-            let rate = self.rate(ranks.len() + 1).max(further);
-            let tries = 2.0 * self.tries.saturating_sub(count).max(1) as f64;
-            rank <= NEAREST.max(2 * count) && tries * chance(rank, count, rate) < CHANCE
+            let rate = self.rate(suspect, ranks.len() + 1).max(further);
+            let tries =
+                2.0 * self.rows.len().min(self.alike(suspect)).saturating_sub(count).max(1) as f64;
+            // A thin feature may have ordinary rows beside it. A large one must hold half the rows.
+            rank <= (SURROUNDING / 4).max(2 * count) && tries * chance(rank, count, rate) < CHANCE
         };
-        let (count, _) = (1..).zip(&ranks).filter(is_significant).last()?;
-        Some(ranks[..count].iter().map(|rank| surroundings[rank - 1]).collect())
+        (1..).zip(&ranks).filter(is_significant).last().map(|(_, &rank)| rank)
     }
 }
 

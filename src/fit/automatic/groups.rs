@@ -1,101 +1,157 @@
 //! Rows that come in tight groups, as repeated readings of one specimen do.
 //!
 //! A row that is left out is then predicted by its own group, which says nothing about new groups.
-//! Groups may overlap in x, so they are found in x and y together, by single linkage.
+//! Groups may overlap in x, so they are found in x and y together. A row is either a near copy of
+//! another, or a fresh draw from the model. Expectation maximisation finds the share of near copies,
+//! and how near they are.
+
+use std::f64::consts::TAU;
 
 use nalgebra::DMatrix;
 
 use super::context::FEWEST_ROWS;
-use crate::data::groups;
-use crate::numerics::statistics::{
-    ROUNDING_ERROR, deviation, distinct_in_order, mean, spread_about,
-};
+use crate::data::{column, groups};
+use crate::fit::residuals::Residual;
+use crate::numerics::simd;
+use crate::numerics::statistics::{ROUNDING_ERROR, deviation, median_gap, spread_indices};
 
-/// The search takes n² steps.
+/// Linking the rows takes n² steps.
 pub const MOST_ROWS: usize = 3000;
-/// On average. Chance alone makes smaller groups.
-const LEAST_SIZE: usize = 3;
-/// This share of the groups must stay apart if links may be this many times as long. Along a curve
-/// 0.58 of them do by chance, and fewer in more dimensions.
-const LEAST_PERSISTENCE: f64 = 0.6;
-const WIDENING: f64 = 1.5;
+/// The rows whose density is fitted, and the steps of that fit.
+const PROBES: usize = 100;
+const STEPS: usize = 10;
 /// A group's deviation along any column, over that of all the rows. The rows of one level have more.
-const MOST_EXTENT: f64 = 0.25;
+const MOST_EXTENT: f64 = 0.15;
 
-/// An edge of the minimum spanning tree, from a row to one that joined the tree before it.
-#[derive(Clone, Copy)]
-struct Link {
-    row: usize,
-    to: usize,
-    length: f64,
+/// Rows in x and y together.
+pub struct Cloud {
+    /// Of y and of each column of numbers that varies, over their deviations.
+    values: DMatrix<f64>,
+    /// Rows with different levels are never in one group.
+    levels: DMatrix<f64>,
+    unit_of_y: f64,
 }
 
-/// The rows of each group. `None` if these points, which hold y and then x, are not in groups.
-pub fn find(mut points: DMatrix<f64>) -> Option<Vec<Vec<usize>>> {
-    for mut column in points.column_iter_mut() {
-        let (centre, unit) = (mean(column.as_slice()), deviation(column.as_slice()));
-        column.apply(|value| *value = if unit > 0.0 { (*value - centre) / unit } else { 0.0 });
+impl Cloud {
+    /// `values` hold y and then the columns of numbers. `None` if y is constant.
+    pub fn new(values: &DMatrix<f64>, levels: DMatrix<f64>) -> Option<Self> {
+        let unit = |j: usize| Some(deviation(column(values, j))).filter(|it| it.is_normal());
+        let unit_of_y = unit(0)?;
+        let scaled = (0..values.ncols()).filter_map(|j| Some(values.column(j) / unit(j)?));
+        Some(Self { values: DMatrix::from_columns(&Vec::from_iter(scaled)), levels, unit_of_y })
     }
-    let links = spanning_tree(&points.transpose());
-    let reach = most_persistent(links.iter().map(|link| link.length).collect())?;
-    let mut labels = vec![0.0; points.nrows()];
-    for Link { row, to, length } in links {
-        labels[row] = if length <= reach { labels[to] } else { row as f64 };
-    }
-    let found = groups(&labels);
-    // Rounded values make groups by themselves.
-    (distinct_in_order(crate::data::column(&points, 0)).len() >= found.len()).then_some(())?;
-    let within = found.iter().map(|rows| {
-        let mut own = points.select_rows(rows);
-        own.column_iter_mut().for_each(|mut column| column.add_scalar_mut(-column.mean()));
-        own
-    });
-    let within = Vec::from_iter(within);
-    let extent = |j: usize| {
-        let offsets = within.iter().flat_map(|own| crate::data::column(own, j).iter().copied());
-        spread_about(0.0, &Vec::from_iter(offsets))
-    };
-    // Replicates at exactly one x have no offset apart from the function's value there.
-    let are_apart = (1..points.ncols()).any(|j| extent(j) > ROUNDING_ERROR);
-    (are_apart && (0..points.ncols()).all(|j| extent(j) < MOST_EXTENT)).then_some(found)
-}
 
-/// By Prim's algorithm, from the first point. Each point is a column.
-fn spanning_tree(points: &DMatrix<f64>) -> Vec<Link> {
-    let open = (1..points.ncols()).map(|row| Link { row, to: 0, length: f64::INFINITY });
-    let (mut open, mut links, mut last) = (Vec::from_iter(open), Vec::new(), 0);
-    let point = |row: usize| crate::data::column(points, row);
-    while !open.is_empty() {
-        let (mut nearest, mut least) = (0, f64::INFINITY);
-        for (i, link) in open.iter_mut().enumerate() {
-            let gaps = point(link.row).iter().zip(point(last)).map(|(a, b)| (a - b) * (a - b));
-            let square: f64 = gaps.sum();
-            if square < link.length * link.length {
-                (link.to, link.length) = (last, square.sqrt());
+    /// The rows whose leave-one-out residuals [`groups`](Self::groups) needs.
+    pub fn probes(&self) -> Vec<usize> {
+        spread_indices(self.values.nrows(), PROBES)
+    }
+
+    /// The rows of each group. `None` if they are not in groups.
+    pub fn groups(&self, residuals: &[Residual]) -> Option<Vec<Vec<usize>>> {
+        let found = self.linked(&self.bandwidths(residuals)?);
+        let extent = |j: usize| {
+            let squares = |rows: &Vec<usize>| {
+                rows.len() as f64 * self.values.column(j).select_rows(rows).variance()
+            };
+            (found.iter().map(squares).sum::<f64>() / self.values.nrows() as f64).sqrt()
+        };
+        let extents = Vec::from_iter((1..self.values.ncols()).map(extent));
+        // Replicates at exactly one x have no offset apart from the function's value there.
+        let are_apart = extents.iter().any(|it| *it > ROUNDING_ERROR);
+        let are_tight = extents.iter().all(|it| *it < MOST_EXTENT);
+        (are_apart && are_tight && (FEWEST_ROWS..=self.values.nrows() / 2).contains(&found.len()))
+            .then_some(found)
+    }
+
+    /// The squared distance of every row from this one, in units of these widths.
+    fn squares(&self, row: usize, widths: &[f64]) -> Vec<f64> {
+        let mut squares = vec![0.0; self.values.nrows()];
+        for (j, scale) in widths.iter().map(|it| it.recip()).enumerate() {
+            let values = column(&self.values, j);
+            (squares.iter_mut().zip(values))
+                .for_each(|(sum, it)| *sum += ((it - values[row]) * scale).powi(2));
+        }
+        for levels in (0..self.levels.ncols()).map(|j| column(&self.levels, j)) {
+            let others = squares.iter_mut().zip(levels).filter(|(_, it)| **it != levels[row]);
+            others.for_each(|(square, _)| *square = f64::INFINITY);
+        }
+        squares[row] = f64::INFINITY;
+        squares
+    }
+
+    /// What each other row adds to a kernel density estimate at this one, without the normaliser.
+    fn weights(&self, row: usize, widths: &[f64]) -> Vec<f64> {
+        let mut weights = self.squares(row, widths);
+        simd::update(
+            &mut weights,
+            #[inline(always)]
+            |square, math| if square < 1e3 { math.exp(-0.5 * square) } else { 0.0 },
+        );
+        weights
+    }
+
+    /// How far a near copy lies from its original along each column. `None` unless most rows are such copies.
+    fn bandwidths(&self, residuals: &[Residual]) -> Option<Vec<f64>> {
+        let ((rows, columns), probes) = (self.values.shape(), self.probes());
+        // Rounding must not pass for nearness.
+        let gap = |j| median_gap(column(&self.values, j)).unwrap_or(1.0) / TAU.sqrt();
+        let least = Vec::from_iter((0..columns).map(gap));
+        // A fresh row has a smooth density in x, by Scott's rule, and the model's density in y.
+        let scott = (rows as f64).powf(-1.0 / (columns + 3) as f64);
+        let mut wide = Vec::from_iter(least.iter().map(|least| least.max(scott)));
+        let mut widths = Vec::from_iter(least.iter().map(|least| least.max(MOST_EXTENT)));
+        let log_volume = |widths: &[f64]| widths.iter().map(|it| it.ln()).sum::<f64>();
+        wide[0] = f64::INFINITY;
+        let of_fresh = Vec::from_iter(probes.iter().zip(residuals).map(|(&row, residual)| {
+            let of_x = self.weights(row, &wide).iter().sum::<f64>().ln() - log_volume(&wide[1..]);
+            let deviation = residual.total_variance().sqrt() / self.unit_of_y;
+            of_x - deviation.ln() - 0.5 * residual.standardized().powi(2)
+        }));
+        let mut share = 0.0;
+        for _ in 0..STEPS {
+            let (mut copies, mut squares) = (0.0, vec![0.0; columns]);
+            for (&row, of_fresh) in probes.iter().zip(&of_fresh) {
+                let weights = self.weights(row, &widths);
+                let total: f64 = weights.iter().sum();
+                if total == 0.0 {
+                    continue;
+                }
+                let log_odds = total.ln() - log_volume(&widths) - of_fresh;
+                let probability = 1.0 / (1.0 + (-log_odds).exp());
+                copies += probability;
+                for (j, square) in squares.iter_mut().enumerate() {
+                    let values = column(&self.values, j);
+                    let own =
+                        weights.iter().zip(values).map(|(w, it)| w * (it - values[row]).powi(2));
+                    *square += probability / total * own.sum::<f64>();
+                }
             }
-            if link.length < least {
-                (nearest, least) = (i, link.length);
+            share = copies / probes.len() as f64;
+            widths = Vec::from_iter(
+                squares.iter().zip(&least).map(|(it, least)| least.max((it / copies).sqrt())),
+            );
+            (share > 0.0 && widths[1..].iter().any(|it| *it < 2.0 * MOST_EXTENT)).then_some(())?;
+        }
+        (share > 0.5).then_some(widths)
+    }
+
+    /// The sets of rows that chains of near copies join.
+    fn linked(&self, widths: &[f64]) -> Vec<Vec<usize>> {
+        // About the 99th percentile of χ².
+        let reach = 2.0 * widths.len() as f64 + 5.0;
+        let mut labels = vec![None; self.values.nrows()];
+        for first in 0..labels.len() {
+            let mut open = Vec::from_iter(labels[first].is_none().then_some(first));
+            labels[first].get_or_insert(first as f64);
+            while let Some(row) = open.pop() {
+                for (other, square) in self.squares(row, widths).into_iter().enumerate() {
+                    if square < reach && labels[other].is_none() {
+                        labels[other] = Some(first as f64);
+                        open.push(other);
+                    }
+                }
             }
         }
-        last = open[nearest].row;
-        links.push(open.swap_remove(nearest));
+        groups(&Vec::from_iter(labels.into_iter().flatten()))
     }
-    links
-}
-
-/// The longest link within a group, for the groups of which most stay apart under longer links.
-fn most_persistent(mut lengths: Vec<f64>) -> Option<f64> {
-    lengths.sort_unstable_by(f64::total_cmp);
-    let count = |reach: f64| 1 + lengths.len() - lengths.partition_point(|it| *it <= reach);
-    // The number of groups that persist, less the share of them that must.
-    let margin =
-        |reach: f64| count(WIDENING * reach) as f64 - LEAST_PERSISTENCE * count(reach) as f64;
-    let is_possible =
-        |reach: &f64| (FEWEST_ROWS..=(lengths.len() + 1) / LEAST_SIZE).contains(&count(*reach));
-    let best = lengths
-        .iter()
-        .copied()
-        .filter(is_possible)
-        .max_by(|a, b| margin(*a).total_cmp(&margin(*b)));
-    best.filter(|reach| margin(*reach) > 0.0)
 }

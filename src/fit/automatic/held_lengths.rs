@@ -7,10 +7,9 @@ use super::structure::Alternative;
 use crate::fit::baseline::gain_over_noise;
 use crate::fit::fitter::{Fitter, Trial};
 use crate::fit::recipe::Recipe;
+use crate::fit::recipe::priors::SHORT_SHARE;
 use crate::kernel::smooth::Axis;
 
-/// A length is short below this share of its prior's centre.
-const SHORT: f64 = 0.5;
 /// What a length gains by chance. A short one gains the choice of its column too.
 const CHANCE_GAIN: f64 = 0.5;
 /// Among more lengths than this, each has too little effect to gain anything.
@@ -31,7 +30,7 @@ pub fn propose(
     let mut by_chance = CHANCE_GAIN * count.min(MOST_COUNTED) as f64;
     for Axis { length, .. } in &mut latent.smooth.axes {
         let centre = length.prior()?.median()?;
-        by_chance += f64::from(length.value() < SHORT * centre) * (count as f64).ln();
+        by_chance += f64::from(length.value() < SHORT_SHARE * centre) * (count as f64).ln();
         length.set_value(centre);
         *length = length.clone().fix();
     }

@@ -1,22 +1,21 @@
 //! Terms that follow one feature, so that the rest of the kernel need not.
 
 use nalgebra::DMatrix;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
 use super::context::Context;
 use super::metric::Metric;
-use super::rows::has;
+use super::rows::{has, union};
 use crate::data::{column, groups, point};
-use crate::fit::recipe::priors::{SIGNAL_SCALE, around};
-use crate::kernel::{BasisFunctions, Extent, Group, Kernel, Shift, fixed, time_column};
+use crate::fit::recipe::priors::{LENGTH_SCALE, SIGNAL_SCALE, around};
+use crate::kernel::{BasisFunctions, Bump, Extent, Group, Kernel, Shift, fixed, time_column};
+use crate::numerics::statistics::spread_subset;
 
-/// The bumps that make a feature's shape. Each makes every evaluation slower.
-const MOST_BUMPS: usize = 12;
-/// Their lengths, over those of the best single bump.
-const DETAIL_WIDTH: f64 = 0.6;
-/// Their least deviation, over the largest error.
-const DETAIL_SHARE: f64 = 0.15;
-/// The steps of the compass search for that bump, in lengths and in the logarithm of a length.
-const STEPS: [f64; 8] = [0.5, 0.5, 0.5, 0.25, 0.25, 0.25, 0.1, 0.1];
+/// The bumps that are drawn for a feature. Each makes every evaluation slower.
+const DRAWS: usize = 16;
+/// The rows around a feature that confine its bumps.
+const NEAREST: usize = 200;
 /// A feature is only roughly a bump, so one may miss a row by this share of its error. An exact fit to
 /// a few rows could peak far above them all.
 const MISFIT: f64 = 0.2;
@@ -48,20 +47,13 @@ pub fn of_level(context: Context<'_>, rows: &[usize], j: usize) -> Option<Box<dy
     f64::is_normal(variance).then(|| Group::new(functions, around(variance, SIGNAL_SCALE)).boxed())
 }
 
-struct Bump {
-    centre: Vec<f64>,
-    lengths: Metric,
-    evidence: f64,
-}
-
 /// Adjacent rows that lie far from the function, on one side.
 pub struct Cluster<'a> {
     pub context: Context<'a>,
     pub metric: &'a Metric,
-    /// The largest error first.
     pub rows: &'a [usize],
-    /// The rows that lie around them.
-    pub others: &'a [usize],
+    /// All the rows that are no suspects.
+    pub ordinary: &'a [usize],
 }
 
 impl Cluster<'_> {
@@ -87,77 +79,115 @@ impl Cluster<'_> {
         let after = self.rows.iter().map(|&row| times[row]).reduce(f64::min)?;
         let before = times.iter().copied().filter(|&time| time < after).reduce(f64::max)?;
         let are_last = times.iter().filter(|&&time| time >= after).count() == self.rows.len();
-        let variance = size(self.context, self.rows[0]).powi(2);
+        let variance = self.height().powi(2);
         let shift = BasisFunctions::shift(Shift { column: j, before, after, label: None });
         (are_last && variance.is_normal())
             .then(|| Group::new(shift, around(variance, SIGNAL_SCALE)).boxed())
     }
 
-    /// The best single bump, and a narrower one at each of its rows for what that leaves.
+    /// Its largest error.
+    fn height(&self) -> f64 {
+        self.rows.iter().map(|&row| size(self.context, row)).fold(0.0, f64::max)
+    }
+
+    /// A few rows leave the place, the width and the height of a peak open. So the term is a group of
+    /// bumps that are drawn from their posterior, which spans every shape that the rows allow.
     fn bumps(&self) -> Option<Box<dyn Kernel>> {
-        let (x, Bump { centre, lengths, .. }) = (&*self.context.data().x, self.best_bump()?);
-        let strongest = &self.rows[..self.rows.len().min(MOST_BUMPS - 1)];
-        let mut centres = x.select_rows(strongest).insert_row(0, 0.0);
-        centres.row_mut(0).copy_from_slice(&centre);
-        let variance =
-            Some(size(self.context, self.rows[0]).powi(2)).filter(|it| it.is_normal())?;
-        let narrower = lengths.scaled(&lengths.columns(), DETAIL_WIDTH)?;
-        let main = BasisFunctions::bumps(&centres.rows(0, 1).into(), &lengths.0);
-        let detail = BasisFunctions::bumps(&centres, &narrower.0);
-        // A few rows leave the shape open, so the detail keeps some variance.
-        let least = DETAIL_SHARE.powi(2) * variance;
-        let detail = Group::new(detail, around(least, SIGNAL_SCALE).with_bounds(least, variance));
-        Some((Group::new(main, around(variance, SIGNAL_SCALE)) + detail).into())
-    }
-
-    /// A single bump must explain all the rows, so it cannot shrink to a spike as several could.
-    fn best_bump(&self) -> Option<Bump> {
-        let (centre, columns) = (self.centre(), self.metric.columns());
-        let lengths = self.metric.scaled(&columns, self.radius(&centre))?;
-        let mut best = self.bump(centre, lengths)?;
-        for (step, &j) in STEPS.into_iter().flat_map(|step| columns.iter().map(move |j| (step, j)))
-        {
-            let Extent::Length(length) = best.lengths.0[j] else { continue };
-            let tried = [-step, step].map(|step| {
-                let mut moved = best.centre.clone();
-                moved[j] += step * length;
-                let scaled = best.lengths.scaled(&[j], step.exp());
-                let scaled = scaled.and_then(|lengths| self.bump(best.centre.clone(), lengths));
-                [self.bump(moved, best.lengths.clone()), scaled]
-            });
-            let tried = tried.into_iter().flatten().flatten();
-            best = tried.fold(best, |best, it| if it.evidence > best.evidence { it } else { best });
-        }
-        Some(best)
-    }
-
-    fn bump(&self, centre: Vec<f64>, lengths: Metric) -> Option<Bump> {
-        Some(Bump { evidence: self.evidence(&centre, &lengths)?, centre, lengths })
-    }
-
-    /// It reaches at least halfway to the nearest row that is not part of it.
-    fn radius(&self, centre: &[f64]) -> f64 {
-        let distance = |row: &usize| self.metric.distance(&self.context.data().x, *row, centre);
-        let gap = self.others.iter().map(distance).reduce(f64::min).unwrap_or(0.0);
+        let (x, centre) = (&*self.context.data().x, self.centre());
+        let distance = |row: &usize| self.metric.distance(x, *row, &centre);
+        let mut around_it = Vec::from_iter(self.ordinary.iter().map(|row| (distance(row), *row)));
+        around_it.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let nearest = Vec::from_iter(around_it.iter().take(NEAREST).map(|it| it.1));
+        // It reaches at least halfway to the nearest row that is not part of it.
         let squares: f64 = self.rows.iter().map(|row| distance(row).powi(2)).sum();
-        (squares / self.rows.len() as f64).sqrt().max(0.5 * gap)
+        let radius = (squares / self.rows.len() as f64).sqrt().max(0.5 * around_it.first()?.0);
+        let usual = Bump::new(centre, &self.metric.scaled(radius)?.0);
+        let rows = union(&spread_subset(self.rows, NEAREST), &nearest);
+        let mut bumps = BumpPosterior::new(self, &rows, usual).draws();
+        // Narrower bumps at the rows take up the misfit.
+        let narrow = self.metric.scaled(0.5 * radius)?;
+        bumps.extend(spread_subset(self.rows, DRAWS).into_iter().map(|row| Bump {
+            height: MISFIT * size(self.context, row) / self.height(),
+            ..Bump::new(point(x, row), &narrow.0)
+        }));
+        let variance = Some(self.height().powi(2) / DRAWS as f64).filter(|it| it.is_normal())?;
+        // With far more, they would follow the rows by cancelling each other, and overshoot between them.
+        let prior = around(variance, SIGNAL_SCALE).with_bounds(1e-6 * variance, 4.0 * variance);
+        Some(Group::new(BasisFunctions::of_bumps(bumps), prior).boxed())
+    }
+}
+
+/// Of one bump, given errors that are independent but for it. Heights are relative to the largest error.
+struct BumpPosterior {
+    x: DMatrix<f64>,
+    errors: Vec<f64>,
+    precisions: Vec<f64>,
+    /// The centre of the prior.
+    usual: Bump,
+}
+
+impl BumpPosterior {
+    fn new(cluster: &Cluster<'_>, rows: &[usize], usual: Bump) -> Self {
+        let (residuals, unit) = (&cluster.context.residuals.all, cluster.height());
+        let precision = |&row: &usize| {
+            let own = residuals[row];
+            (unit / own.total_variance().sqrt().hypot(MISFIT * own.error())).powi(2)
+        };
+        Self {
+            x: cluster.context.data().x.select_rows(rows),
+            errors: rows.iter().map(|&row| residuals[row].error() / unit).collect(),
+            precisions: rows.iter().map(precision).collect(),
+            usual,
+        }
     }
 
-    /// The log density of the errors, up to a constant, if they are independent but for this bump.
-    fn evidence(&self, centre: &[f64], lengths: &Metric) -> Option<f64> {
-        let rows = [self.rows, self.others].concat();
-        let bump =
-            BasisFunctions::bumps(&DMatrix::from_row_slice(1, centre.len(), centre), &lengths.0);
-        let heights = bump.at((&self.context.data().x.select_rows(&rows)).into());
-        let (unit, mut precision, mut pull) = (size(self.context, self.rows[0]), 1.0, 0.0);
-        for (&row, height) in rows.iter().zip(heights.col(0).iter()) {
-            let residual = self.context.residuals.all[row];
-            let deviation = residual.total_variance().sqrt().hypot(MISFIT * residual.error());
-            let weight = height * unit / deviation;
-            precision += weight * weight;
-            pull += weight * residual.error() / deviation;
+    /// Gives the bump its best height, and returns its log density with the height integrated out.
+    fn fit_height(&self, bump: &mut Bump) -> f64 {
+        let (mut values, mut precision, mut pull) = (vec![0.0; self.errors.len()], 1.0, 0.0);
+        bump.height = 1.0;
+        bump.fill((&self.x).into(), &mut values);
+        for ((value, error), weight) in values.iter().zip(&self.errors).zip(&self.precisions) {
+            precision += weight * value * value;
+            pull += weight * value * error;
         }
-        Some(0.5 * (pull * pull / precision - precision.ln())).filter(|it| it.is_finite())
+        bump.height = pull / precision;
+        0.5 * (pull * bump.height - precision.ln()) + self.log_prior(bump)
+    }
+
+    /// Student's t, on the distance of the centre in lengths and on the logarithm of each length.
+    fn log_prior(&self, bump: &Bump) -> f64 {
+        let student = |score: f64| -2.5 * (0.25 * score * score).ln_1p();
+        let of_column = |j: usize| match (bump.extents[j], self.usual.extents[j]) {
+            (Extent::Length(length), Extent::Length(usual)) => {
+                student((bump.centre[j] - self.usual.centre[j]) / usual)
+                    + student((length / usual).ln() / LENGTH_SCALE)
+            }
+            _ => 0.0,
+        };
+        (0..bump.centre.len()).map(of_column).sum()
+    }
+
+    /// By the Metropolis algorithm, one column at a time. The first draws still depend on the start.
+    fn draws(&self) -> Vec<Bump> {
+        let (mut bump, mut random) = (self.usual.clone(), Xoshiro256PlusPlus::seed_from_u64(0));
+        let (mut density, columns) = (self.fit_height(&mut bump), bump.centre.len());
+        let next = || {
+            for j in (0..2 * DRAWS).flat_map(|_| 0..columns) {
+                let Extent::Length(length) = bump.extents[j] else { continue };
+                let (mut other, step) = (bump.clone(), random.random_range(-1.0..1.0f64).powi(3));
+                if random.random() {
+                    other.centre[j] += step * length;
+                } else {
+                    other.extents[j] = Extent::Length(length * step.exp());
+                }
+                let of_other = self.fit_height(&mut other);
+                if of_other - density > random.random::<f64>().ln() {
+                    (bump, density) = (other, of_other);
+                }
+            }
+            bump.clone()
+        };
+        std::iter::repeat_with(next).skip(DRAWS / 4).take(DRAWS).collect()
     }
 }
 
@@ -177,7 +207,7 @@ pub fn of_doubt(context: Context<'_>, row: usize) -> Option<Group> {
         let mut others = metric.surroundings(x, &[row]).remove(0).into_iter();
         let nearest = others.find(|&other| !has(context.ignored, other));
         let distance = nearest.map_or(1.0, |other| metric.distance(x, other, &point(x, row)));
-        metric.scaled(&metric.columns(), REACH * distance).filter(|_| distance > 0.0)?
+        metric.scaled(REACH * distance).filter(|_| distance > 0.0)?
     };
     let variance =
         Some(SHARE_OF_SQUARE * size(context, row).powi(2)).filter(|it| it.is_normal())?;

@@ -49,15 +49,15 @@ impl Metric {
         (0..self.0.len()).filter(|&j| matches!(self.0[j], Extent::Length(_))).collect()
     }
 
-    /// With the units of these columns multiplied by a factor. `None` if that leaves one no length.
-    pub fn scaled(&self, columns: &[usize], factor: f64) -> Option<Self> {
-        let mut scaled = self.clone();
-        for &j in columns {
-            if let Extent::Length(unit) = &mut scaled.0[j] {
-                *unit = Some(*unit * factor).filter(|it| it.is_normal())?;
+    /// With its lengths multiplied by a factor. `None` if one of them vanishes or overflows.
+    pub fn scaled(&self, factor: f64) -> Option<Self> {
+        let scaled = |&extent: &Extent| match extent {
+            Extent::Length(unit) => {
+                (unit * factor).is_normal().then_some(Extent::Length(unit * factor))
             }
-        }
-        Some(scaled)
+            other => Some(other),
+        };
+        self.0.iter().map(scaled).collect::<Option<_>>().map(Self)
     }
 
     pub fn distance(&self, x: &DMatrix<f64>, row: usize, point: &[f64]) -> f64 {

@@ -15,7 +15,7 @@ use crate::fit::residuals::Residuals;
 use crate::fit::time::Time;
 use crate::kernel::{Trend, time_column};
 use crate::model::{GROSS, is_far_outside, is_sentinel};
-use crate::numerics::statistics::{deviation, distinct_in_order, median};
+use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, median};
 
 /// The log prior penalty for each outlier, besides ln C(n, k) for choosing the rows.
 const PENALTY: f64 = 4.0;
@@ -152,6 +152,11 @@ fn beyond_gaps(y: &[f64], rows: &[usize], gap: f64) -> Vec<usize> {
 fn gain(error: f64, rank: usize, rows: usize) -> f64 {
     let error = error.abs().clamp(1.0, 1e100);
     0.5 * (error * error - 1.0) - error.ln() - (rows as f64 / rank as f64).ln() - PENALTY
+}
+
+/// The log prior of this many events among this many rows.
+pub fn log_prior(events: usize, rows: usize) -> f64 {
+    -log_choices(rows, events.min(rows)) - PENALTY * events as f64
 }
 
 /// Of these rows, from an output with `total`, those worth discounting if errors have this measure.

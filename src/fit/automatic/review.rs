@@ -7,9 +7,10 @@ use super::{noise, outliers, rare};
 use crate::fit::choices::{KernelSource, Policy};
 use crate::fit::fitter::Hypothesis;
 use crate::kernel::Sum;
+use crate::model::Place;
 
 /// Outliers that inflate the variance of the errors this many times would shape the whole fit.
-pub const DOMINANT_INFLATION: f64 = 2.0;
+const DOMINANT_INFLATION: f64 = 2.0;
 /// Each makes every evaluation slower. Further features are kept without a term of their own.
 const MOST_LOCAL_TERMS: usize = 6;
 
@@ -32,18 +33,17 @@ pub struct Review {
 }
 
 impl Review {
-    /// Of the hypothesis that was examined. The rows `of_features` are never discounted, and gain
-    /// those of any new feature.
-    pub fn new(
-        context: Context<'_>,
-        mut hypothesis: Hypothesis,
-        of_features: &mut Vec<usize>,
-        suspects: Suspects,
-    ) -> Self {
+    /// Of the hypothesis that was examined.
+    pub fn new(context: Context<'_>, mut hypothesis: Hypothesis, suspects: Suspects) -> Self {
         let present = hypothesis.outliers.clone();
-        let may_add = |row: &usize| suspects == Suspects::Any && !has(of_features, *row);
-        let noise =
-            noise::revised(context).filter(|_| few_dominant(context, &present, may_add).is_none());
+        let may_add = |&row: &usize| {
+            suspects == Suspects::Any
+                && (!has(&hypothesis.of_features, row) || has_offset(context, row))
+        };
+        let noise = noise::revised(context).filter(|_| {
+            // A surface would take a few dominant outliers for a noisy region.
+            dominant(context, &present, may_add).is_none_or(|it| it.len() >= FEWEST_ROWS)
+        });
         let residuals = noise.as_ref().map_or(context.residuals, |it| &it.residuals);
         let context = Context { residuals, ..context };
         let mut rows = outliers::revised(context, &present, may_add);
@@ -53,8 +53,8 @@ impl Review {
             // The rows of a feature mask each other, so its shape shows only once they are discounted.
             let new = without(&found.rows, &present).into_iter().filter(|&row| has(&rows, row));
             if 2 * new.count() <= found.rows.len() {
-                (rows, *of_features) =
-                    (without(&rows, &found.rows), union(of_features, &found.rows));
+                rows = without(&rows, &found.rows);
+                hypothesis.of_features = union(&hypothesis.of_features, &found.rows);
                 add_feature(context, &mut hypothesis, found);
             }
         }
@@ -71,28 +71,36 @@ impl Review {
     }
 }
 
-/// The `present` outliers with a few new suspects, if those dominate the errors. A surface would take
-/// them for a noisy region.
-pub fn few_dominant(
+/// The suspects besides the `present` outliers, if they dominate the errors.
+pub fn dominant(
     context: Context<'_>,
     present: &[usize],
     may_add: impl Fn(&usize) -> bool,
 ) -> Option<Vec<usize>> {
-    let all = union(present, &outliers::revised(context, present, may_add));
-    let are_few = all.len() - present.len() < FEWEST_ROWS;
-    (are_few && outliers::inflation(context.residuals, present, &all) > DOMINANT_INFLATION)
-        .then_some(all)
+    let new = without(&outliers::revised(context, present, may_add), present);
+    let inflation = outliers::inflation(context.residuals, present, &union(present, &new));
+    (inflation > DOMINANT_INFLATION).then_some(new)
+}
+
+/// Whether a term follows the row's whole level, so that the other rows there can contradict it.
+fn has_offset(context: Context<'_>, row: usize) -> bool {
+    let mut features = context.model().observation.features.iter().take(MOST_LOCAL_TERMS);
+    may_add_terms(context)
+        && features.any(|it| matches!(it.place, Place::Level { column, value } if context.data().x[(row, column)] == value))
+}
+
+fn may_add_terms(context: Context<'_>) -> bool {
+    context.choices.source() == KernelSource::Library && context.policies.structure != Policy::Off
 }
 
 fn add_feature(context: Context<'_>, hypothesis: &mut Hypothesis, found: Found) {
     let (Hypothesis { model, recipe, .. }, Found { feature, term, .. }) = (hypothesis, found);
     let features = &mut model.observation.features;
     let known = features.iter().position(|known| known.place == feature.place);
-    let may_add = context.choices.source() == KernelSource::Library
-        && context.policies.structure != Policy::Off
-        && features.len() < MOST_LOCAL_TERMS;
+    let may_add = may_add_terms(context) && features.len() < MOST_LOCAL_TERMS;
     if let Some(term) = term.filter(|_| may_add && known.is_none()) {
-        (model.kernel, *recipe) = (Sum::new([model.kernel.clone(), term]).into(), None);
+        recipe.iter_mut().for_each(|it| it.features.push(term.clone()));
+        model.kernel = Sum::new([model.kernel.clone(), term]).into();
     }
     match known {
         Some(i) => features[i] = feature,

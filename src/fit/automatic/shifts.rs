@@ -10,9 +10,7 @@ use super::structure::Alternative;
 use crate::data::{column, groups};
 use crate::fit::fitter::{Fitter, Trial};
 use crate::fit::recipe::Recipe;
-use crate::fit::recipe::priors::NOISE_SHARE;
-use crate::kernel::smooth::Axis;
-use crate::kernel::{Label, Prior, Shift};
+use crate::kernel::{Label, Shift};
 
 /// Besides the logarithm of the number of places.
 const PRICE: f64 = 3.0;
@@ -27,8 +25,6 @@ const FEWEST_BEYOND: usize = 2;
 
 /// A bump is narrow up to this many rows.
 const WIDEST_BUMP: usize = 16;
-/// A shorter length than this share of the usual one may be following a step.
-const STIFF_LENGTH: f64 = 0.5;
 
 struct Candidate {
     shift: Shift,
@@ -81,26 +77,6 @@ fn best_along(
     })
 }
 
-/// The recipe without the short lengths by which it may be following a step. `None` if it has none.
-fn stiffened(recipe: &Recipe) -> Option<Recipe> {
-    let (mut stiff, mut is_changed) = (recipe.clone(), false);
-    let latent = &mut stiff.latents[0];
-    for Axis { length, .. } in &mut latent.smooth.axes {
-        let usual = length.prior().and_then(Prior::median)?;
-        if length.value() < STIFF_LENGTH * usual {
-            length.set_value(usual);
-            is_changed = true;
-        }
-    }
-    let rough = latent.smooth.rough.iter_mut().map(|rough| &mut rough.variance);
-    let others = latent.rough.iter_mut().chain(&mut latent.splines);
-    let others = others.flat_map(|term| term.hyperparameters_mut()).filter(|p| p.is_variance());
-    rough.chain(others).for_each(|p| {
-        p.set_value(p.value().min(latent.noise.value().max(1e-8 * recipe.variance_of_y())))
-    });
-    is_changed.then_some(stiff)
-}
-
 pub fn propose(
     fitter: &mut Fitter<'_, '_, '_>,
     trial: &Trial,
@@ -108,13 +84,9 @@ pub fn propose(
 ) -> Option<Alternative> {
     (fitter.choices.outputs.is_none() && recipe.latents[0].shifts.len() < MOST_SHIFTS)
         .then_some(())?;
-    let stiff = stiffened(recipe).map(|stiff| {
-        let mut noisier = stiff.clone();
-        let noise = &mut noisier.latents[0].noise;
-        noise.set_value(noise.value().max(NOISE_SHARE * recipe.variance_of_y()));
-        (stiff, fitter.hold(trial.hypothesis.with_recipe(noisier)))
-    });
-    let examination = fitter.examine(stiff.as_ref().map_or(trial, |(_, held)| held))?;
+    let stiff = recipe.stiffened();
+    let held = stiff.as_ref().map(|it| fitter.hold(trial.hypothesis.with_recipe(it.noisier())));
+    let examination = fitter.examine(held.as_ref().unwrap_or(trial))?;
     let context = Context::new(fitter, examination);
     let (x, rows) = (&context.data().x, context.rows());
     let numbers = (0..x.ncols()).filter(|&j| context.inputs.columns[j].is_some());
@@ -148,7 +120,7 @@ pub fn propose(
     // The other terms have adapted to the step, so a fit gains far more than this test does.
     (share > (1.5 * price / rows).clamp(LEAST_SHARE, 0.5) && (height * height).is_normal())
         .then_some(())?;
-    let recipes = [recipe].into_iter().chain(stiff.as_ref().map(|(stiff, _)| stiff));
+    let recipes = [recipe].into_iter().chain(&stiff);
     let starts = recipes.map(|it| it.with_shift(*shift, height, (1.0 - share).max(0.01)));
     Some(Alternative { starts: starts.collect(), price })
 }

@@ -1,11 +1,11 @@
 //! The order of the choices.
 
 use std::cell::OnceCell;
-use std::mem;
+use std::f64::consts::TAU;
 
 use super::context::Context;
-use super::review::{DOMINANT_INFLATION, Review, Suspects, few_dominant};
-use super::rows::{union, without};
+use super::review::{Review, Suspects, dominant};
+use super::rows::{has, union};
 use super::{outliers, series, structure, transform};
 use crate::error::{Error, Result};
 use crate::fit::choices::Policy;
@@ -16,6 +16,8 @@ use crate::model::Model;
 
 /// Each discounting can unmask further outliers.
 const MOST_NOISE_ROUNDS: usize = 5;
+/// The first rival of a model finds what is gross, and the second what that had masked.
+const MOST_RIVALS: usize = 2;
 /// A change that gains less log likelihood for each row would barely move θ, and gets no run.
 const LEAST_CHANGE: f64 = 0.05;
 
@@ -27,54 +29,82 @@ pub fn fitted(trial: Result<Option<Trial>>) -> Result<Trial> {
 /// The best model that starts from this one.
 pub fn choose(
     fitter: &mut Fitter<'_, '_, '_>,
-    mut first: Hypothesis,
+    first: Hypothesis,
     earlier: Option<&Model>,
 ) -> Result<Trial> {
-    let mut trial = first_fit(fitter, first.clone(), earlier)?;
+    let trial = first_fit(fitter, first, earlier)?;
     if !fitter.policies.allow_any() {
         return Ok(trial);
     }
-    // A transform would be chosen for the sake of a few such rows. A review may still take them back.
-    if fitter.may_search()
-        && let Some(examination) = fitter.examine(&trial)
-        && let Some(rows) =
-            few_dominant(Context::new(fitter, examination), &first.outliers, |_| true)
-        && let Ok(without) = start_again(fitter, rows)
-    {
-        (first.outliers, trial) = (without.hypothesis.outliers.clone(), without);
+    // Short lengths or a transform can follow a few far rows, at a cost to all the others. So the model
+    // that has had its search with those rows competes with one that takes them for events.
+    let trial = structure::add_events(fitter, trial);
+    let mut suspects = with_suspects(fitter, &trial);
+    let mut trial = choose_transform(fitter, trial);
+    for _ in 0..MOST_RIVALS {
+        let Some(rows) = suspects.take() else { break };
+        let gains = fitter.replace_gains(Vec::new());
+        let other = without_suspects(fitter, rows).map(|other| {
+            suspects = with_suspects(fitter, &other);
+            choose_transform(fitter, other)
+        });
+        // A limit may have ended its runs near their start.
+        match other.filter(|_| fitter.may_search()) {
+            Some(other) if evidence(fitter, &other) > evidence(fitter, &trial) => trial = other,
+            _ => drop(fitter.replace_gains(gains)),
+        }
     }
-    let trial = choose_signal(fitter, trial);
-    let mut of_features = Vec::new();
-    let trial = refine(fitter, trial, &mut of_features);
-    // Choices that were made for the sake of a feature or of dominant outliers are made again without.
-    let outliers = &trial.hypothesis.outliers;
-    let have_shaped_it = fitter.may_search()
-        && (!without(&of_features, &first.outliers).is_empty()
-            || *outliers != first.outliers
-                && fitter.examine(&trial).is_some_and(|it| {
-                    outliers::inflation(&it.residuals, &first.outliers, outliers)
-                        > DOMINANT_INFLATION
-                }));
-    if !have_shaped_it {
-        return Ok(trial);
-    }
-    let Ok(again) = start_again(fitter, union(outliers, &of_features)) else { return Ok(trial) };
-    // A limit may have ended that run near its start.
-    if !fitter.may_search() {
-        return Ok(trial);
-    }
-    let again = choose_signal(fitter, again);
-    Ok(refine_noise(fitter, again))
+    let trial = structure::choose(fitter, trial);
+    Ok(refine_noise(fitter, trial))
 }
 
-/// The first model, fitted without these rows.
-fn start_again(fitter: &mut Fitter<'_, '_, '_>, outliers: Vec<usize>) -> Result<Trial> {
-    let first = fitter.first_hypothesis(outliers)?;
-    let gains = fitter.search.as_deref_mut().map(|search| mem::take(&mut search.gains));
+/// Its far rows, with those that dominate its errors or those of its stiffer form. `None` if none do.
+fn with_suspects(fitter: &mut Fitter<'_, '_, '_>, trial: &Trial) -> Option<Vec<usize>> {
+    let Hypothesis { recipe, outliers, of_features, .. } = &trial.hypothesis;
+    (fitter.may_search() && outliers::are_sought(fitter.policies)).then_some(())?;
+    let stiff = recipe.as_ref().and_then(Recipe::stiffened);
+    let stiff = stiff.map(|it| fitter.hold(trial.hypothesis.with_recipe(it.noisier())));
+    let new = [trial].into_iter().chain(&stiff).filter_map(|trial| {
+        let examination = fitter.examine(trial)?;
+        dominant(Context::new(fitter, examination), outliers, |&row| !has(of_features, row))
+    });
+    Some(union(&trial.hypothesis.far_rows(), &new.reduce(|a, b| union(&a, &b))?))
+}
+
+/// The first model without these rows, which then takes back those that it predicts or that are features.
+fn without_suspects(fitter: &mut Fitter<'_, '_, '_>, suspects: Vec<usize>) -> Option<Trial> {
+    let first = fitter.first_hypothesis(suspects).ok()?;
     let first = series::in_time(fitter, first);
-    first_fit(fitter, first, None).inspect_err(|_| {
-        fitter.search.iter_mut().zip(gains).for_each(|(search, gains)| search.gains = gains);
-    })
+    let mut trial = first_fit(fitter, first, None).ok()?;
+    for _ in 0..MOST_NOISE_ROUNDS {
+        trial = structure::add_events(fitter, trial);
+        let examination = fitter.examine(&trial)?;
+        let mut context = Context::new(fitter, examination);
+        context.policies.varying_noise = Policy::Off;
+        let review = Review::new(context, trial.hypothesis.clone(), Suspects::Any);
+        if review.hypothesis.outliers == trial.hypothesis.outliers && !review.has_features {
+            break;
+        }
+        trial = fitter.replace(trial, Refinement::Outliers, review.hypothesis);
+    }
+    Some(trial)
+}
+
+/// The log evidence of all the rows. An outlier has a normal density as wide as its error.
+fn evidence(fitter: &mut Fitter<'_, '_, '_>, trial: &Trial) -> f64 {
+    let Hypothesis { model, recipe, outliers, .. } = &trial.hypothesis;
+    let Some(examination) = fitter.examine(trial) else { return f64::NEG_INFINITY };
+    let of_outlier = |&row: &usize| {
+        let residual = examination.residuals.all[row];
+        let [centre, above] = [0.0, residual.total_variance().sqrt()]
+            .map(|offset| model.transform().inverse(residual.mean + offset));
+        -(fitter.data.y[row] - centre).hypot(above - centre).ln() - 0.5 * (TAU.ln() + 1.0)
+    };
+    let shifts = recipe.as_ref().map_or(0, |it| it.latents[0].shifts.len());
+    let events = outliers.len() + shifts + model.observation.features.len();
+    trial.evidence
+        + outliers.iter().map(of_outlier).sum::<f64>()
+        + outliers::log_prior(events, fitter.data.len())
 }
 
 /// A series has only variances to fit, so one start finds its optimum.
@@ -87,8 +117,7 @@ fn first_fit(
     fitted(fitter.fit(first, starts))
 }
 
-fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
-    let trial = structure::add_events(fitter, trial);
+fn choose_transform(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let before = trial.hypothesis.model.transform();
     let mut trial = transform::choose(fitter, trial);
     // Series or function, and what passed for shifts, were judged on another scale.
@@ -103,17 +132,18 @@ fn choose_signal(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     {
         trial = again;
     }
-    structure::choose(fitter, trial)
+    trial
 }
 
 /// The first model with its events, under the transform of this one.
 fn on_its_scale(fitter: &mut Fitter<'_, '_, '_>, hypothesis: &Hypothesis) -> Option<Trial> {
-    let units = fitter.units(&hypothesis.model, &hypothesis.outliers).ok()?;
-    let recipe = fitter.first_hypothesis(hypothesis.outliers.clone()).ok()?.recipe?;
+    let units = fitter.units(&hypothesis.model, &hypothesis.far_rows()).ok()?;
+    let mut recipe = fitter.first_hypothesis(hypothesis.far_rows()).ok()?.recipe?.in_units(units);
+    recipe.features.clone_from(&hypothesis.recipe.as_ref()?.features);
     for refinement in [Refinement::Season, Refinement::Shift] {
         fitter.note_anew(refinement, 0.0);
     }
-    let first = series::in_time(fitter, hypothesis.with_recipe(recipe.in_units(units)));
+    let first = series::in_time(fitter, hypothesis.with_recipe(recipe));
     let trial = fitter.fit(first, Starts::Given(&[])).ok()??;
     Some(structure::add_events(fitter, trial))
 }
@@ -145,21 +175,11 @@ pub fn extend_series(fitter: &mut Fitter<'_, '_, '_>, chosen: Hypothesis) -> Tri
 pub fn reviewed(fitter: &mut Fitter<'_, '_, '_>, hypothesis: Hypothesis) -> Hypothesis {
     let held = fitter.hold(hypothesis.clone());
     let Some(examination) = fitter.examine(&held) else { return hypothesis };
-    Review::new(Context::new(fitter, examination), hypothesis, &mut Vec::new(), Suspects::Any)
-        .hypothesis
+    Review::new(Context::new(fitter, examination), hypothesis, Suspects::Any).hypothesis
 }
 
 /// Lets the noise vary and discounts outliers, as far as the residuals call for either.
-pub fn refine_noise(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
-    refine(fitter, trial, &mut Vec::new())
-}
-
-/// It also lists the rows that it finds to be features.
-fn refine(
-    fitter: &mut Fitter<'_, '_, '_>,
-    mut trial: Trial,
-    of_features: &mut Vec<usize>,
-) -> Trial {
+pub fn refine_noise(fitter: &mut Fitter<'_, '_, '_>, mut trial: Trial) -> Trial {
     if [fitter.policies.outliers, fitter.policies.varying_noise] == [Policy::Off; 2] {
         return trial;
     }
@@ -167,7 +187,7 @@ fn refine(
         let Some(examination) = fitter.examine(&trial) else { break };
         let suspects = if round < MOST_NOISE_ROUNDS { Suspects::Any } else { Suspects::Present };
         let context = Context::new(fitter, examination);
-        let review = Review::new(context, trial.hypothesis.clone(), of_features, suspects);
+        let review = Review::new(context, trial.hypothesis.clone(), suspects);
         review.noise_gain.inspect(|&gain| fitter.note_anew(Refinement::VaryingNoise, gain));
         let Review { hypothesis, of_noise, of_outliers, has_features, noise_gain } = review;
         if of_outliers + of_noise >= LEAST_CHANGE {

@@ -19,7 +19,7 @@ use crate::numerics::statistics::mean;
 use crate::posterior::Posterior;
 
 /// The penalty of a logarithm, and what fitting a width adds to it.
-const PENALTY: f64 = 2.5;
+const PENALTY: f64 = 5.5;
 const PENALTY_FOR_WIDTH: f64 = 1.0;
 
 /// With this share of the least y as its width, the transform is a logarithm over all the data.
@@ -239,7 +239,7 @@ fn transformed(
         }
         return Some(next);
     };
-    let mut recipe = recipe.in_units(fitter.units(&next.model, &next.outliers).ok()?);
+    let mut recipe = recipe.in_units(fitter.units(&next.model, &next.far_rows()).ok()?);
     recipe.raise_tiny_variances();
     Some(next.with_recipe(recipe))
 }

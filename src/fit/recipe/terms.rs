@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 
 use super::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, length, minor_around};
-use super::priors::{scaled, starting_at};
+use super::priors::{NOISE_SHARE, SHORT_SHARE, scaled, starting_at};
 use super::units::Units;
 use super::warps::warp_of;
 use super::{outputs, place};
@@ -46,6 +46,8 @@ pub struct Recipe {
     pub warps: Vec<Option<Warp>>,
     /// Offsets for the columns of numbers whose values each repeat often.
     pub repeated: Vec<BasisFunctions>,
+    /// Terms that each follow a few rows that lie far from the rest.
+    pub features: Vec<Box<dyn Kernel>>,
     pub(super) units: Units,
 }
 
@@ -92,6 +94,7 @@ impl Recipe {
             latents: latents.collect(),
             warps: vec![None; x.ncols()],
             repeated: Vec::new(),
+            features: Vec::new(),
             units,
         };
         if let Some(location) = &choices.location {
@@ -165,13 +168,14 @@ impl Recipe {
             };
             terms.into_iter().take(1 + usize::from(latent.has_noise))
         });
-        Sum::new(terms).into()
+        Sum::new(terms.chain(self.features.clone())).into()
     }
 
     /// Takes the values of its own kernel, after a search.
     pub fn take_values(&mut self, kernel: &dyn Kernel) {
         let fitted = kernel.hyperparameters().into_iter().filter(|p| p.is_free());
         let own = self.latents.iter_mut().flat_map(Latent::free_mut);
+        let own = own.chain(self.features.iter_mut().flat_map(|term| term.hyperparameters_mut()));
         own.zip(fitted).for_each(|(own, fitted)| own.set_value(fitted.value()));
     }
 
@@ -184,6 +188,36 @@ impl Recipe {
             let median = p.prior().and_then(Prior::median).unwrap_or(0.0);
             p.set_value(p.value().max(LEAST_SHARE_OF_MEDIAN * median));
         }
+    }
+
+    /// Without the short lengths and the detail by which it may be following a step, a peak or an
+    /// accident, so that those show in its errors. `None` if it has no short length.
+    pub fn stiffened(&self) -> Option<Self> {
+        let (mut stiff, mut is_changed) = (self.clone(), false);
+        let latent = &mut stiff.latents[0];
+        let of_rough = latent.rough.iter_mut().flat_map(|term| term.hyperparameters_mut());
+        let of_rough = of_rough.filter(|p| p.is_free() && !p.is_variance());
+        for length in latent.smooth.axes.iter_mut().map(|axis| &mut axis.length).chain(of_rough) {
+            let usual = length.prior().and_then(Prior::median)?;
+            if length.value() < SHORT_SHARE * usual {
+                length.set_value(usual);
+                is_changed = true;
+            }
+        }
+        let most = latent.noise.value().max(1e-8 * self.variance_of_y());
+        let rough = latent.smooth.rough.iter_mut().map(|rough| &mut rough.variance);
+        let others = latent.rough.iter_mut().chain(&mut latent.splines);
+        let others = others.flat_map(|term| term.hyperparameters_mut()).filter(|p| p.is_variance());
+        rough.chain(others).for_each(|p| p.set_value(p.value().min(most)));
+        is_changed.then_some(stiff)
+    }
+
+    /// With at least the noise that its prior expects.
+    pub fn noisier(&self) -> Self {
+        let mut noisier = self.clone();
+        let noise = &mut noisier.latents[0].noise;
+        noise.set_value(noise.value().max(NOISE_SHARE * self.variance_of_y()));
+        noisier
     }
 
     /// The same beliefs about a y of another size.
@@ -201,7 +235,13 @@ impl Recipe {
             let fitted = loadings.iter().flat_map(|it| it.hyperparameters());
             couplings.zip(fitted).for_each(|(own, fitted)| own.set_value(fitted.value()));
         }
-        Self { latents, units, ..self.clone() }
+        let (mut features, factor) =
+            (self.features.clone(), units.outputs[0].size.mean_square / self.variance_of_y());
+        features
+            .iter_mut()
+            .flat_map(|it| it.hyperparameters_mut())
+            .for_each(|p| *p = scaled(p, factor));
+        Self { latents, units, features, ..self.clone() }
     }
 }
 

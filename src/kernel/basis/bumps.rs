@@ -1,8 +1,7 @@
-//! Gaussian bumps exp(−½ Σⱼ ((xⱼ − cⱼ)/ℓⱼ)²) of height 1.
+//! Gaussian bumps h·exp(−½ Σⱼ ((xⱼ − cⱼ)/ℓⱼ)²).
 
+use faer::MatMut;
 use faer::reborrow::ReborrowMut;
-use faer::{Mat, MatMut};
-use nalgebra::DMatrix;
 
 use super::family::Family;
 use crate::kernel::Points;
@@ -20,34 +19,70 @@ pub enum Extent {
     Ignored,
 }
 
-#[derive(Debug)]
-pub struct Bumps {
-    /// A row for each bump.
-    centres: DMatrix<f64>,
-    /// One for each of their columns.
-    extents: Vec<Extent>,
+#[derive(Debug, Clone)]
+pub struct Bump {
+    pub height: f64,
+    pub centre: Vec<f64>,
+    /// One for each column.
+    pub extents: Vec<Extent>,
 }
+
+impl Bump {
+    /// Of height 1.
+    pub fn new(centre: Vec<f64>, extents: &[Extent]) -> Self {
+        Self { height: 1.0, centre, extents: extents.to_vec() }
+    }
+
+    pub fn fill(&self, points: Points<'_>, out: &mut [f64]) {
+        /// A bump is 0 beyond this squared distance, which keeps slow subnormal numbers out of products.
+        const FARTHEST: f64 = 200.0;
+        out.fill(0.0);
+        for (j, (&centre, &extent)) in self.centre.iter().zip(&self.extents).enumerate() {
+            match extent {
+                Extent::Length(length) => (out.iter_mut().zip(points.coordinate(j)))
+                    .for_each(|(square, x)| *square += ((x - centre) / length).powi(2)),
+                Extent::Label => (out.iter_mut().zip(points.coordinate(j)))
+                    .filter(|(_, x)| **x != centre)
+                    .for_each(|(square, _)| *square = FARTHEST),
+                Extent::Ignored => {}
+            }
+        }
+        simd::update(
+            out,
+            #[inline(always)]
+            |square, math| {
+                if square < FARTHEST { self.height * math.exp(-0.5 * square) } else { 0.0 }
+            },
+        );
+    }
+}
+
+/// All have the same number of columns.
+#[derive(Debug)]
+pub struct Bumps(pub Vec<Bump>);
 
 impl Bumps {
     pub const NAME: &str = "Bumps";
 
-    pub fn new(centres: &DMatrix<f64>, extents: &[Extent]) -> Self {
-        debug_assert_eq!(centres.ncols(), extents.len());
-        Self { centres: centres.clone(), extents: extents.to_vec() }
+    fn dimensions(&self) -> usize {
+        self.0.first().map_or(0, |bump| bump.centre.len())
     }
 
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
         let (&columns, rest) = settings.split_first()?;
-        let (codes, centres) = rest.split_at_checked(super::family::whole_number(columns)?)?;
+        let columns = super::family::whole_number(columns)?;
         let extent = |&code: &f64| match code {
             0.0 => Extent::Label,
             ..0.0 => Extent::Ignored,
             length => Extent::Length(length),
         };
-        let rows = centres.len().checked_div(codes.len())?;
-        let centres = DMatrix::from_column_slice(rows, codes.len(), &centres[..rows * codes.len()]);
-        Some(Self { centres, extents: codes.iter().map(extent).collect() })
+        let bump = |own: &[f64]| Bump {
+            height: own[0],
+            centre: own[1..=columns].to_vec(),
+            extents: own[columns + 1..].iter().map(extent).collect(),
+        };
+        Some(Self(rest.chunks_exact(columns.checked_mul(2)? + 1).map(bump).collect()))
     }
 }
 
@@ -57,57 +92,43 @@ impl Family for Bumps {
     }
 
     fn len(&self) -> usize {
-        self.centres.nrows()
+        self.0.len()
     }
 
     fn columns(&self) -> Vec<usize> {
-        (0..self.extents.len()).filter(|&j| self.extents[j] != Extent::Ignored).collect()
+        let matters = |&j: &usize| self.0.iter().any(|bump| bump.extents[j] != Extent::Ignored);
+        (0..self.dimensions()).filter(matters).collect()
     }
 
     fn fill(&self, points: Points<'_>, mut out: MatMut<'_, f64>) {
-        /// A bump is 0 beyond this squared distance, which keeps slow subnormal numbers out of products.
-        const FARTHEST: f64 = 200.0;
-        let columns = self.columns();
-        for bump in 0..self.len() {
-            let squares = column_mut(out.rb_mut(), bump);
-            squares.fill(0.0);
-            for &j in &columns {
-                let centre = self.centres[(bump, j)];
-                let entries = squares.iter_mut().zip(points.coordinate(j));
-                match self.extents[j] {
-                    Extent::Length(length) => {
-                        entries.for_each(|(square, x)| *square += ((x - centre) / length).powi(2));
-                    }
-                    _ => entries.filter(|(_, x)| **x != centre).for_each(|(it, _)| *it = FARTHEST),
-                }
-            }
-            simd::update(
-                squares,
-                #[inline(always)]
-                |square, math| if square < FARTHEST { math.exp(-0.5 * square) } else { 0.0 },
-            );
+        for (k, bump) in self.0.iter().enumerate() {
+            bump.fill(points, column_mut(out.rb_mut(), k));
         }
     }
 
     fn fill_gradients(&self, point: &[f64], mut out: MatMut<'_, f64>) {
-        let mut heights = Mat::zeros(1, self.len());
-        self.fill(Points::single(point), heights.as_mut());
-        for (j, &extent) in self.extents.iter().enumerate() {
-            let Extent::Length(length) = extent else { continue };
-            for bump in (0..self.len()).filter(|&bump| heights[(0, bump)] > 0.0) {
-                let distance = (point[j] - self.centres[(bump, j)]) / length;
-                out[(j, bump)] = -heights[(0, bump)] * distance / length;
+        for (k, bump) in self.0.iter().enumerate() {
+            let mut value = [0.0];
+            bump.fill(Points::single(point), &mut value);
+            for (j, &extent) in bump.extents.iter().enumerate().filter(|_| value != [0.0]) {
+                if let Extent::Length(length) = extent {
+                    out[(j, k)] = -value[0] * ((point[j] - bump.centre[j]) / length) / length;
+                }
             }
         }
     }
 
     fn settings(&self) -> Vec<f64> {
-        let codes = self.extents.iter().map(|extent| match *extent {
+        let code = |extent: &Extent| match *extent {
             Extent::Length(length) => length,
             Extent::Label => 0.0,
             Extent::Ignored => -1.0,
-        });
-        let count = [self.extents.len() as f64];
-        count.into_iter().chain(codes).chain(self.centres.iter().copied()).collect()
+        };
+        let mut settings = vec![self.dimensions() as f64];
+        for Bump { height, centre, extents } in &self.0 {
+            settings.push(*height);
+            settings.extend(centre.iter().copied().chain(extents.iter().map(code)));
+        }
+        settings
     }
 }

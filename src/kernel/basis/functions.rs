@@ -8,13 +8,14 @@ use std::sync::Arc;
 use faer::{Mat, MatMut};
 use nalgebra::DMatrix;
 
-use super::bumps::{Bumps, Extent};
+use super::bumps::{Bump, Bumps, Extent};
 use super::family::Family;
 use super::harmonics::Harmonics;
 use super::offsets::{Offsets, Values};
 use super::shift::Shift;
 use super::slopes::{Slope, Slopes};
 use super::splines::Splines;
+use crate::data::point;
 use crate::error::{Result, require, require_index};
 use crate::kernel::Points;
 
@@ -59,7 +60,12 @@ impl BasisFunctions {
 
     /// A bump of height 1 at each row of `centres`, with an extent for each column.
     pub fn bumps(centres: &DMatrix<f64>, extents: &[Extent]) -> Self {
-        Self::new(Bumps::new(centres, extents))
+        let bump = |row| Bump::new(point(centres, row), extents);
+        Self::of_bumps((0..centres.nrows()).map(bump).collect())
+    }
+
+    pub fn of_bumps(bumps: Vec<Bump>) -> Self {
+        Self::new(Bumps(bumps))
     }
 
     /// A cosine and a sine for each of these harmonics. Their variances add up to 1.

@@ -17,7 +17,7 @@ mod tabulated;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use bumps::Extent;
+pub(crate) use bumps::{Bump, Extent};
 pub(super) use draws::GroupDraws;
 pub(crate) use functions::BasisFunctions;
 pub(crate) use group::Group;
