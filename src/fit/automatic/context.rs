@@ -12,6 +12,12 @@ use crate::posterior::Posterior;
 
 /// Fewer rows than this support no test.
 pub const FEWEST_ROWS: usize = 6;
+/// A score is significant beyond this many standard errors. No smaller error can pay for an event.
+pub const SIGNIFICANT: f64 = 3.0;
+/// Enough rows to show where a narrow feature ends.
+pub const SURROUNDING: usize = 32;
+/// The most shifts, and the most features with a term of their own. Each makes every evaluation slower.
+pub const MOST_EVENT_TERMS: usize = 6;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {

@@ -3,9 +3,9 @@
 //! Accidents are independent, so they seldom share a level or lie next to each other. Suspects that
 //! do so more than chance allows are a feature.
 
-use super::context::Context;
+use super::context::{Context, SIGNIFICANT, SURROUNDING};
 use super::local_terms::{self, Cluster};
-use super::metric::{Metric, SURROUNDING};
+use super::metric::Metric;
 use super::rows::{has, union, without};
 use crate::data::{column, groups};
 use crate::kernel::Kernel;
@@ -14,9 +14,8 @@ use crate::numerics::statistics::log_choices;
 
 /// A pattern is a feature if accidents would make fewer than this many like it in all the data.
 const CHANCE: f64 = 0.05;
-/// A row beside a suspect supports it if its standardised error is beyond this, on the same side.
-const SURPRISING: f64 = 3.0;
-/// Their errors must also be within this factor of each other. Beside a wild value, a small one is noise.
+/// Significant errors agree if they are within this factor of each other. Beside a wild value, a small
+/// one is noise.
 const ALIKE: f64 = 10.0;
 
 pub struct Found {
@@ -37,9 +36,7 @@ pub fn find(context: Context<'_>, suspects: &[usize]) -> Vec<Found> {
             found.extend(among(&Suspects::new(context, rows)));
         }
     };
-    look(&|suspects| {
-        (0..context.data().x.ncols()).find_map(|j| suspects.levels(j)).unwrap_or_default()
-    });
+    (0..context.data().x.ncols()).for_each(|j| look(&|suspects| suspects.levels(j)));
     // A column that the function ignores elsewhere may matter here, and one that it ignores here may not.
     for metric in [Metric::of_deviations, Metric::of_kernel] {
         look(&|suspects| suspects.clusters(&metric(context)));
@@ -60,7 +57,7 @@ impl<'a> Suspects<'a> {
     fn new(context: Context<'a>, rows: Vec<usize>) -> Self {
         let informative = union(&context.residuals.trusted, &rows);
         let residuals = informative.iter().map(|&row| context.residuals.all[row]);
-        let surprising = residuals.filter(|it| it.standardized().abs() > SURPRISING);
+        let surprising = residuals.filter(|it| it.standardized().abs() > SIGNIFICANT);
         let mut surprises = Vec::from_iter(surprising.map(|it| it.error().abs()));
         surprises.sort_unstable_by(f64::total_cmp);
         Self { context, rows, informative, surprises }
@@ -69,7 +66,7 @@ impl<'a> Suspects<'a> {
     /// Its error over that of the suspect if it is surprising, and otherwise 0.
     fn ratio(&self, row: usize, suspect: usize) -> f64 {
         let [own, other] = [row, suspect].map(|row| self.context.residuals.all[row]);
-        if own.standardized().abs() > SURPRISING { own.error() / other.error() } else { 0.0 }
+        if own.standardized().abs() > SIGNIFICANT { own.error() / other.error() } else { 0.0 }
     }
 
     fn agrees(&self, row: usize, suspect: usize) -> bool {
@@ -88,10 +85,13 @@ impl<'a> Suspects<'a> {
         (self.alike(suspect).saturating_sub(others) as f64 + 0.5) / self.informative.len() as f64
     }
 
-    /// The values of a column at which most rows agree with a suspect. `None` if there are none.
-    fn levels(&self, j: usize) -> Option<Vec<Found>> {
+    /// The values of a column at which most rows agree with a suspect.
+    fn levels(&self, j: usize) -> Vec<Found> {
         let x = &self.context.data().x;
-        let mut levels = Some(groups(column(x, j))).filter(|it| 2 * it.len() <= x.nrows())?;
+        let mut levels = groups(column(x, j));
+        if 2 * levels.len() > x.nrows() {
+            return Vec::new();
+        }
         levels.iter_mut().for_each(|level| level.retain(|&row| has(&self.informative, row)));
         let of_level = |level: &Vec<usize>| {
             let mut own = Vec::from_iter(level.iter().copied().filter(|&row| has(&self.rows, row)));
@@ -109,7 +109,7 @@ impl<'a> Suspects<'a> {
                 Found { feature: Feature { rows: rows.len(), place }, rows, term }
             })
         };
-        Some(Vec::from_iter(levels.iter().filter_map(of_level))).filter(|it| !it.is_empty())
+        levels.iter().filter_map(of_level).collect()
     }
 
     /// The suspects that lie together, with the surprising rows among them.

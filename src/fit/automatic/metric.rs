@@ -2,13 +2,10 @@
 
 use nalgebra::DMatrix;
 
-use super::context::Context;
+use super::context::{Context, SURROUNDING};
 use crate::data::point;
 use crate::kernel::{Categorical, Extent, Kernel, Kind, Product, Rbf, expression, places};
 use crate::solver::nearest_rows;
-
-/// Enough rows to show where a narrow feature ends.
-pub const SURROUNDING: usize = 32;
 
 /// The unit of distance along each column.
 #[derive(Clone)]

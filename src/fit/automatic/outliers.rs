@@ -2,7 +2,7 @@
 //!
 //! Outputs have scales of their own, so each is judged apart.
 
-use super::context::{Context, FEWEST_ROWS};
+use super::context::{Context, FEWEST_ROWS, SIGNIFICANT};
 use super::rare::{self, MOST_SHARE};
 use super::rows::{has, union, without};
 use super::surface::Inputs;
@@ -17,7 +17,7 @@ use crate::kernel::{Trend, time_column};
 use crate::model::{GROSS, is_far_outside, is_sentinel};
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, median};
 
-/// The log prior penalty for each outlier, besides ln C(n, k) for choosing the rows.
+/// The log prior penalty for each event, be it an outlier, a shift or a feature, besides ln C(n, k) for choosing the rows.
 const PENALTY: f64 = 4.0;
 
 /// Before any fit, values are set aside that are this many times the others' range beyond them.
@@ -25,9 +25,6 @@ const SCREENING_GAP: f64 = 3.0;
 
 /// The median of the absolute value of a standard normal.
 const MEDIAN_ERROR: f64 = 0.6745;
-
-/// No smaller standardised error can gain the penalty, so such rows need not be sorted.
-const LEAST_ERROR: f64 = 3.0;
 
 /// Without noise, this many errors as large as y varies are no longer a narrow optimum that was hit by luck.
 const MOST_LUCKY: usize = 2;
@@ -161,7 +158,7 @@ pub fn log_prior(events: usize, rows: usize) -> f64 {
 
 /// Of these rows, from an output with `total`, those worth discounting if errors have this measure.
 fn worst(mut rows: Vec<usize>, total: usize, error: impl Fn(usize) -> f64) -> Vec<usize> {
-    rows.retain(|&row| error(row) > LEAST_ERROR);
+    rows.retain(|&row| error(row) > SIGNIFICANT);
     rows.sort_by(|&a, &b| error(b).total_cmp(&error(a)));
     // Many outliers are each cheaper than one, so the best number may lie beyond a row that loses.
     let (mut pending, mut count) = (0.0, 0);
@@ -300,8 +297,8 @@ mod tests {
     #[test]
     fn the_least_error_skips_no_row_that_would_gain() {
         for rows in [6, 100, 1_000_000] {
-            assert!(gain(LEAST_ERROR, most(rows), rows) < 0.0);
-            assert!(gain(2.5 * LEAST_ERROR, 1, rows) > 0.0);
+            assert!(gain(SIGNIFICANT, most(rows), rows) < 0.0);
+            assert!(gain(2.5 * SIGNIFICANT, 1, rows) > 0.0);
         }
     }
 }

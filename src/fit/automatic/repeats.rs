@@ -1,14 +1,12 @@
 //! Offsets at the values that a column of numbers repeats, as the coordinates of stations and days do.
 
-use super::context::Context;
+use super::context::{Context, SIGNIFICANT};
 use super::structure::Alternative;
 use crate::data::{column, groups};
 use crate::fit::recipe::Recipe;
 
 /// With no more values than this, the spline of the column has a piece for each.
 const FEWEST_VALUES: usize = 18;
-/// The rows at one value must agree by this many standard errors more than chance would have it.
-const SIGNIFICANT: f64 = 3.0;
 /// For each column. An offset makes the function jump at its value, so chance must not pass for one.
 const PRICE: f64 = 3.0;
 

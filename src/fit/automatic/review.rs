@@ -1,6 +1,6 @@
 //! One round of judging the noise: its surface first, then the suspects, and which of them are signal.
 
-use super::context::{Context, FEWEST_ROWS};
+use super::context::{Context, FEWEST_ROWS, MOST_EVENT_TERMS};
 use super::features::{self, Found};
 use super::rows::{has, union, without};
 use super::{noise, outliers, rare};
@@ -11,8 +11,6 @@ use crate::model::Place;
 
 /// Outliers that inflate the variance of the errors this many times would shape the whole fit.
 const DOMINANT_INFLATION: f64 = 2.0;
-/// Each makes every evaluation slower. Further features are kept without a term of their own.
-const MOST_LOCAL_TERMS: usize = 6;
 
 /// The rows that a review may discount.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,7 +82,7 @@ pub fn dominant(
 
 /// Whether a term follows the row's whole level, so that the other rows there can contradict it.
 fn has_offset(context: Context<'_>, row: usize) -> bool {
-    let mut features = context.model().observation.features.iter().take(MOST_LOCAL_TERMS);
+    let mut features = context.model().observation.features.iter().take(MOST_EVENT_TERMS);
     may_add_terms(context)
         && features.any(|it| matches!(it.place, Place::Level { column, value } if context.data().x[(row, column)] == value))
 }
@@ -97,7 +95,7 @@ fn add_feature(context: Context<'_>, hypothesis: &mut Hypothesis, found: Found) 
     let (Hypothesis { model, recipe, .. }, Found { feature, term, .. }) = (hypothesis, found);
     let features = &mut model.observation.features;
     let known = features.iter().position(|known| known.place == feature.place);
-    let may_add = may_add_terms(context) && features.len() < MOST_LOCAL_TERMS;
+    let may_add = may_add_terms(context) && features.len() < MOST_EVENT_TERMS;
     if let Some(term) = term.filter(|_| may_add && known.is_none()) {
         recipe.iter_mut().for_each(|it| it.features.push(term.clone()));
         model.kernel = Sum::new([model.kernel.clone(), term]).into();

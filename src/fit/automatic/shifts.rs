@@ -5,26 +5,20 @@
 
 use faer::Mat;
 
-use super::context::Context;
+use super::context::{Context, MOST_EVENT_TERMS, SURROUNDING};
+use super::outliers::log_prior;
 use super::structure::Alternative;
 use crate::data::{column, groups};
 use crate::fit::fitter::{Fitter, Trial};
 use crate::fit::recipe::Recipe;
 use crate::kernel::{Label, Shift};
 
-/// Besides the logarithm of the number of places.
-const PRICE: f64 = 3.0;
-/// Each makes every evaluation slower, and further ones are what a rough term is for.
-const MOST_SHIFTS: usize = 6;
 /// A shift that holds less of the squared errors than this would barely change the model.
 const LEAST_SHARE: f64 = 0.01;
 /// The columns whose best place is measured exactly.
 const MOST_COLUMNS: usize = 4;
 /// A single row beyond a step is a spike, and one that is alone on its side cannot be told from it.
 const FEWEST_BEYOND: usize = 2;
-
-/// A bump is narrow up to this many rows.
-const WIDEST_BUMP: usize = 16;
 
 struct Candidate {
     shift: Shift,
@@ -57,7 +51,7 @@ fn best_along(
     let (pull, beyond) = places.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()))?;
     // A bump that reached the end of the rows would be the step.
     let of_bump = |side: &mut dyn ExactSizeIterator<Item = &usize>| {
-        let (width, mut pull, mut precision) = ((side.len() / 2).min(WIDEST_BUMP), 0.0, 0.0);
+        let (width, mut pull, mut precision) = (side.len().min(SURROUNDING) / 2, 0.0, 0.0);
         side.take(width).fold(0.0, |best: f64, &row| {
             (pull, precision) = (pull + pull_of(row), precision + 1.0 / all[row].total_variance());
             best.max(pull * pull / precision)
@@ -82,7 +76,7 @@ pub fn propose(
     trial: &Trial,
     recipe: &Recipe,
 ) -> Option<Alternative> {
-    (fitter.choices.outputs.is_none() && recipe.latents[0].shifts.len() < MOST_SHIFTS)
+    (fitter.choices.outputs.is_none() && recipe.latents[0].shifts.len() < MOST_EVENT_TERMS)
         .then_some(())?;
     let stiff = recipe.stiffened();
     let held = stiff.as_ref().map(|it| fitter.hold(trial.hypothesis.with_recipe(it.noisier())));
@@ -113,7 +107,7 @@ pub fn propose(
     let scored = scored.map(|(it, form)| (it, it.pull * it.pull / form));
     let scored = scored.filter(|(it, square)| *square > it.of_bump && square.is_finite());
     let (Candidate { shift, pull, .. }, square) = scored.max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let price = PRICE + (rows * context.inputs.varying as f64).ln();
+    let price = -log_prior(1, context.residuals.trusted.len() * context.inputs.varying);
     let height = square / pull;
     let squares: f64 = context.residuals.of_trusted().map(|it| it.standardized().powi(2)).sum();
     let share = square / squares;
