@@ -22,7 +22,7 @@ pub struct Censored {
     pub(super) upper: Vec<f64>,
 }
 
-/// The limits of one value.
+/// The limits of one value, or of all that y can be. The default holds every number.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Limits {
     pub lower: f64,
@@ -38,6 +38,12 @@ impl Censored {
     }
 }
 
+impl Default for Limits {
+    fn default() -> Self {
+        Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY }
+    }
+}
+
 impl Limits {
     pub fn exact(value: f64) -> Self {
         Self { lower: value, upper: value }
@@ -45,6 +51,15 @@ impl Limits {
 
     pub fn is_exact(self) -> bool {
         self.lower == self.upper
+    }
+
+    pub fn are_open(self) -> bool {
+        self == Self::default()
+    }
+
+    /// The value within them that is nearest to this one. NaN stays NaN.
+    pub fn nearest(self, value: f64) -> f64 {
+        value.clamp(self.lower, self.upper)
     }
 
     /// Whether they hold some number, and not every number.

@@ -79,7 +79,6 @@ fn with_noise_model(mut held: Fitter<'_, '_, '_>, earlier: Option<&Model>) -> Re
     let trial = automatic::choose(&mut held, hypothesis, None)?;
     let parameters = earlier.map_or(0, |earlier| earlier.kernel.theta().len());
     let mut posterior = automatic::conclude(&mut held, trial, parameters)?;
-    posterior.model.observation.response.is_amount = held.has_zeros;
     if tails != Tails::default() {
         let response = &mut posterior.model.observation.response;
         (response.tails, response.errors) = (tails, errors);

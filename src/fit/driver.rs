@@ -51,8 +51,7 @@ pub fn fit(
     let earlier = earlier.map(|earlier| earlier.model);
     let trial = confirmed.map_or_else(|| choose(&mut all, first, earlier), Ok)?;
     let (record, parameters) = (trial.record.clone(), trial.hypothesis.model.kernel.theta().len());
-    let mut posterior = automatic::conclude(&mut all, trial, parameters)?;
-    posterior.model.observation.response.is_amount = has_zeros;
+    let posterior = automatic::conclude(&mut all, trial, parameters)?;
     let changes = Changes { since_search: 0, ..changes.unwrap_or_default() };
     Ok(Fitted { posterior, record: record.map(|record| search.complete(record)), changes })
 }

@@ -36,7 +36,7 @@ pub(crate) use automatic::{Symptom, symptoms};
 pub(crate) use baseline::gain_over_noise;
 pub(crate) use choices::{Choices, KernelSource, Policies};
 pub(crate) use location::Location;
-pub(crate) use outcomes::{discount_wild, largest_ordinary};
+pub(crate) use outcomes::{Ordinary, discount_wild};
 pub(crate) use record::{Fitted, Record};
 pub use refinement::Refinement;
 pub(crate) use run::Callback;

@@ -1,10 +1,13 @@
-//! What y can be: any number, yes or no, a count, or an amount that is often 0.
+//! What y can be: any number, yes or no, a count, or a number that is often at a limit.
 
+use std::cell::OnceCell;
+
+use super::automatic::FEWEST_REPEATS;
 use super::choices::{Choices, KernelSource};
 use super::record::{Earlier, Fitted};
 use super::schedule::Search;
 use super::{conditioning, driver, sites};
-use crate::data::{Cause, Censored, Dataset, Discount};
+use crate::data::{Cause, Censored, Dataset, Discount, Limits};
 use crate::error::{Error, Result};
 use crate::kernel::Points;
 use crate::model::{Likelihood, Model, Observation, Outcome, Response, is_sentinel};
@@ -23,10 +26,10 @@ const LARGEST_TYPICAL_COUNT: f64 = 50.0;
 const FAR_FROM_ZERO: f64 = 5.0;
 /// A value this many times the next one is no count like the others.
 const WILD: f64 = 30.0;
-/// An amount has at least this share of zeros.
-const SHARE_OF_ZEROS: f64 = 0.08;
-/// Fewer rows than this do not show what y can be, unless it is 0 or 1.
-const FEWEST_ROWS: usize = 20;
+/// Values pile up if at least this share of them is at a limit.
+const SHARE_AT_LIMITS: f64 = 0.08;
+/// Fewer values than this do not show what y can be, unless it is 0 or 1.
+const FEWEST_VALUES: usize = 20;
 /// Whole numbers whose errors vary by this many times their mean are counts. Others may be scores.
 const CLEAR_DISPERSION: f64 = 2.0;
 /// The log probability by which scores must beat counts, over all the rows.
@@ -47,35 +50,32 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(choices: &Choices, data: &Dataset) -> Self {
-        let counts = Outcome::of(Likelihood::NegativeBinomial);
-        let named =
-            choices.likelihood.map_or(counts.filter(|_| choices.has_whole_numbers()), Outcome::of);
-        if let Some(outcome) = named {
+    fn of(choices: &Choices, values: &Values<'_>) -> Self {
+        // An exposure alone says that y is a count.
+        let implied = choices.has_whole_numbers().then_some(Likelihood::NegativeBinomial);
+        if let Some(outcome) = choices.likelihood.or(implied).and_then(Outcome::of) {
             return Self::Whole(outcome);
         }
-        if !is_open(choices, data) || data.y.iter().any(|&y| y < 0.0 && !is_sentinel(y)) {
+        let y = if is_open(choices, values.data) { &values.ordinary().sorted[..] } else { &[] };
+        let positive = &y[y.partition_point(|&y| y <= 0.0)..];
+        if positive.is_empty() || y[0] < 0.0 {
             return Self::Real;
         }
-        let largest = largest_ordinary(data);
-        let y = Vec::from_iter(data.y.iter().copied().filter(|&y| !is_sentinel(y) && y <= largest));
-        let positive = Vec::from_iter(y.iter().copied().filter(|&y| y > 0.0));
-        if positive.is_empty() {
-            return Self::Real;
-        }
-        let share = |most: f64| y.iter().filter(|&&y| y <= most).count() as f64 / y.len() as f64;
-        let typical = median(positive);
+        let share = |most: f64| y.partition_point(|&y| y <= most) as f64 / y.len() as f64;
+        let typical = positive[positive.len() / 2];
         let are_whole = y.iter().all(|&y| Outcome::Poisson.check(0, y, 1.0).is_ok());
         if are_whole && share(1.0) == 1.0 && share(0.0) > 0.0 {
             Self::Whole(Outcome::Bernoulli)
-        } else if y.len() < FEWEST_ROWS {
+        } else if y.len() < FEWEST_VALUES {
             Self::Real
         } else if are_whole
             && share(SMALL) >= SHARE_OF_SMALL
-            && (share(0.0) < SHARE_OF_ZEROS || typical <= LARGEST_TYPICAL_COUNT)
+            && (share(0.0) < SHARE_AT_LIMITS || typical <= LARGEST_TYPICAL_COUNT)
         {
-            Self::Count { has_spare_zeros: share(0.0) >= SHARE_OF_ZEROS && typical > FAR_FROM_ZERO }
-        } else if share(0.0) >= SHARE_OF_ZEROS {
+            Self::Count {
+                has_spare_zeros: share(0.0) >= SHARE_AT_LIMITS && typical > FAR_FROM_ZERO,
+            }
+        } else if share(0.0) >= SHARE_AT_LIMITS {
             Self::Amount
         } else {
             Self::Real
@@ -94,37 +94,76 @@ fn is_open(choices: &Choices, data: &Dataset) -> bool {
         && data.limits.is_empty()
 }
 
-fn observation(choices: &Choices, outcome: Option<Outcome>, is_amount: bool) -> Observation {
+fn observation(choices: &Choices, outcome: Option<Outcome>, range: Limits) -> Observation {
     let response =
-        Response { transform: choices.given_scale(), outcome, is_amount, ..Response::default() };
-    Observation { response, exposure: choices.exposure, ..Observation::default() }
+        Response { transform: choices.given_scale(), outcome, range, ..Response::default() };
+    Observation { response, exposure: choices.exposure, has_sites: true, ..Observation::default() }
 }
 
-/// The data without what an earlier fit made of them. The default fit discounts their codes.
-fn prepared(choices: &Choices, data: &Dataset) -> Result<Dataset> {
-    if data.noise.is_some() || choices.robust == Some(true) {
-        let reason =
-            "known noise and `robust` suit neither whole numbers nor censored values".to_owned();
-        return Err(Error::ConflictingSettings { reason });
+/// The values of y that are neither codes nor among a few that dwarf all the others.
+pub struct Ordinary {
+    sorted: Vec<f64>,
+    /// The largest that is no run of nines, or else 0.
+    pub largest: f64,
+}
+
+impl Ordinary {
+    pub fn of(data: &Dataset) -> Self {
+        let mut sorted = data.y.as_slice().to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let y = Vec::from_iter(sorted.iter().copied().filter(|&y| !is_sentinel(y)));
+        let top = &y[y.len().saturating_sub(2 + y.len() / 100)..];
+        // Among mostly zeros, they must be few of the others too.
+        let above = |least: f64| y.len() - y.partition_point(|&it| it <= least);
+        let is_gap = |pair: &&[f64]| pair[1] > WILD * pair[0] && 5 * above(pair[0]) <= above(0.0);
+        let gap = top.windows(2).find(is_gap).filter(|_| y.len() >= FEWEST_VALUES);
+        let largest = gap.map_or(y.last(), <[f64]>::first).map_or(0.0, |y| y.max(0.0));
+        sorted.retain(|&y| cause_to_discount(y, largest).is_none());
+        Self { sorted, largest }
     }
-    let mut data = Dataset { discounts: Vec::new(), sites: Vec::new(), ..data.clone() };
-    let largest = largest_ordinary(&data);
-    discount_wild(choices, &mut data, largest);
-    Ok(data)
+
+    /// The least and the greatest, where they are far more common than the values next to them.
+    fn piles(&self) -> Limits {
+        let ties = Vec::from_iter(self.sorted.chunk_by(|a, b| a == b));
+        let [least, second, .., next, greatest] = ties[..] else { return Limits::default() };
+        let piles = [[least, second], [greatest, next]]
+            .map(|[end, next]| if end.len() >= FEWEST_REPEATS * next.len() { end } else { &[] });
+        let share = (piles[0].len() + piles[1].len()) as f64 / self.sorted.len() as f64;
+        let are_common = ties.len() >= FEWEST_VALUES && share >= SHARE_AT_LIMITS;
+        limits(piles.map(|pile| pile.first().copied().filter(|_| are_common)))
+    }
 }
 
-/// The largest y that is neither a code nor one of a few that dwarf all the others.
-pub fn largest_ordinary(data: &Dataset) -> f64 {
-    let mut y = Vec::from_iter(data.y.iter().copied().filter(|&y| !is_sentinel(y)));
-    y.sort_unstable_by(f64::total_cmp);
-    let top = &y[y.len().saturating_sub(2 + y.len() / 100)..];
-    // Among mostly zeros, they must be few of the others too.
-    let above = |least: f64| y.len() - y.partition_point(|&it| it <= least);
-    let is_gap = |pair: &&[f64]| pair[1] > WILD * pair[0] && 5 * above(pair[0]) <= above(0.0);
-    let gap = top.windows(2).find(is_gap);
-    gap.filter(|_| y.len() >= FEWEST_ROWS)
-        .map_or(y.last(), <[f64]>::first)
-        .map_or(0.0, |y| y.max(0.0))
+fn limits([lower, upper]: [Option<f64>; 2]) -> Limits {
+    Limits { lower: lower.unwrap_or(f64::NEG_INFINITY), upper: upper.unwrap_or(f64::INFINITY) }
+}
+
+/// The data, with what is worked out from y when it is first needed.
+struct Values<'a> {
+    data: &'a Dataset,
+    ordinary: OnceCell<Ordinary>,
+}
+
+impl<'a> Values<'a> {
+    fn new(data: &'a Dataset) -> Self {
+        Self { data, ordinary: OnceCell::new() }
+    }
+
+    fn ordinary(&self) -> &Ordinary {
+        self.ordinary.get_or_init(|| Ordinary::of(self.data))
+    }
+
+    /// The data without what an earlier fit made of them. The default fit discounts their codes.
+    fn prepared(&self, choices: &Choices) -> Result<Dataset> {
+        if self.data.noise.is_some() || choices.robust == Some(true) {
+            let reason = "known noise and `robust` suit neither whole numbers nor censored values"
+                .to_owned();
+            return Err(Error::ConflictingSettings { reason });
+        }
+        let mut data = Dataset { discounts: Vec::new(), sites: Vec::new(), ..self.data.clone() };
+        discount_wild(choices, &mut data, self.ordinary().largest);
+        Ok(data)
+    }
 }
 
 /// Why a value says nothing, among whole numbers that go up to the `largest`. Among large ones, 999 counts.
@@ -156,76 +195,113 @@ pub fn fit(
     backend: &Backend,
     earlier: Option<Earlier<'_>>,
 ) -> Result<Fitted> {
-    let with_sites = |search: &mut Search<'_, '_>, outcome, is_amount| {
-        sites::fit(
-            search,
-            choices,
-            observation(choices, outcome, is_amount),
-            prepared(choices, &data)?,
-            backend,
-            earlier,
-        )
-    };
-    let earlier_normal = earlier.filter(|it| {
-        it.recent.is_none_or(|it| it.posterior.data().sites.is_empty())
-            && it.model.observation.response.outcome.is_none()
-    });
-    let as_normal = |search: &mut Search<'_, '_>, has_zeros| {
-        let data = Dataset { sites: Vec::new(), ..data.clone() };
-        driver::fit(search, choices, data, has_zeros, backend, earlier_normal)
-    };
-    match Kind::of(choices, &data) {
-        Kind::Real if data.limits.is_empty() => driver::fit(
-            search,
-            choices,
-            Dataset { sites: Vec::new(), ..data },
-            false,
-            backend,
-            earlier_normal,
-        ),
-        Kind::Real => with_sites(search, None, false),
-        Kind::Whole(outcome) => with_sites(search, Some(outcome), false),
+    let values = Values::new(&data);
+    let kind = Kind::of(choices, &values);
+    let piles = if is_open(choices, &data) { values.ordinary().piles() } else { Limits::default() };
+    let rivals = Rivals { choices, values, kind, piles, backend, earlier };
+    let best = match kind {
+        Kind::Real if !data.limits.is_empty() => rivals.with_sites(search, None, Limits::default()),
+        Kind::Real | Kind::Amount => rivals.of_real_numbers(search),
+        Kind::Whole(outcome) => rivals.with_sites(search, Some(outcome), Limits::default()),
         Kind::Count { has_spare_zeros } => {
-            let counts = with_sites(search, Outcome::of(Likelihood::NegativeBinomial), false);
-            let of_counts = counts.as_ref().ok().map(|it| &it.posterior);
-            if !has_spare_zeros
-                && of_counts.is_some_and(|it| dispersion(it).is_ok_and(|it| it > CLEAR_DISPERSION))
-            {
-                return counts;
+            let outcome = Outcome::of(Likelihood::NegativeBinomial);
+            let counts = rivals.with_sites(search, outcome, Limits::default());
+            let held_out = counts.as_ref().ok().and_then(|it| it.held_out(&rivals.values));
+            let may_be_scores = has_spare_zeros || piles.upper.is_finite();
+            if !may_be_scores && held_out.is_some_and(|it| it.dispersion() > CLEAR_DISPERSION) {
+                counts
+            } else {
+                search.gains.clear();
+                let lead = LEAD_OF_COUNTS / data.len().min(MOST_SCORED) as f64;
+                rivals.better(counts, rivals.of_real_numbers(search), lead, Reading::Rounded)
             }
-            search.gains.clear();
-            let scores = as_normal(search, has_spare_zeros).map(|mut scores| {
-                scores.posterior.model.observation.response.is_amount = true;
-                scores
-            });
-            let lead = LEAD_OF_COUNTS / data.len().min(MOST_SCORED) as f64;
-            better(counts, scores, lead, Reading::Rounded)
         }
-        // Zeros are a point mass, or else what a normal value is when it would be negative.
-        Kind::Amount => {
-            let hurdle = as_normal(search, true);
-            search.gains.clear();
-            if !search.budget.allows_more() {
-                return hurdle;
-            }
-            better(hurdle, with_sites(search, None, true), 0.0, Reading::Exact)
+    };
+    best.map(|it| it.fitted)
+}
+
+/// What the models of one y share.
+struct Rivals<'a> {
+    choices: &'a Choices,
+    values: Values<'a>,
+    kind: Kind,
+    piles: Limits,
+    backend: &'a Backend,
+    earlier: Option<Earlier<'a>>,
+}
+
+impl Rivals<'_> {
+    fn with_sites(
+        &self,
+        search: &mut Search<'_, '_>,
+        outcome: Option<Outcome>,
+        range: Limits,
+    ) -> Result<Rival> {
+        let Self { choices, backend, earlier, .. } = *self;
+        let (observation, data) =
+            (observation(choices, outcome, range), self.values.prepared(choices)?);
+        sites::fit(search, choices, observation, data, backend, earlier).map(Rival::new)
+    }
+
+    /// The usual model, or one in which a value at a limit stands for any value beyond it.
+    fn of_real_numbers(&self, search: &mut Search<'_, '_>) -> Result<Rival> {
+        let Self { choices, kind, backend, .. } = *self;
+        let earlier = self.earlier.filter(|it| {
+            it.recent.is_none_or(|it| it.posterior.data().sites.is_empty())
+                && it.model.observation.response.outcome.is_none()
+        });
+        let has_zeros = matches!(kind, Kind::Amount | Kind::Count { has_spare_zeros: true });
+        let data = Dataset { sites: Vec::new(), ..self.values.data.clone() };
+        let usual = driver::fit(search, choices, data, has_zeros, backend, earlier);
+        let piles =
+            usual.as_ref().map_or(self.piles, |it| trusted(self.piles, it.posterior.data()));
+        let range = if kind == Kind::Real {
+            piles
+        } else {
+            Limits { lower: piles.lower.max(0.0), ..piles }
+        };
+        let usual = usual.map(|mut fitted| {
+            fitted.posterior.model.observation.response.range = range;
+            Rival::new(fitted)
+        });
+        if (piles.are_open() && kind != Kind::Amount) || !search.budget.allows_more() {
+            return usual;
+        }
+        search.gains.clear();
+        self.better(usual, self.with_sites(search, None, range), 0.0, Reading::Exact)
+    }
+
+    /// The `other` if its log score is higher by more than the `lead`, or if only it could be fitted.
+    fn better(
+        &self,
+        first: Result<Rival>,
+        other: Result<Rival>,
+        lead: f64,
+        reading: Reading,
+    ) -> Result<Rival> {
+        let score = |rival: &Rival| {
+            let is_density = rival.fitted.posterior.response().outcome.is_none();
+            let reading = if is_density { reading } else { Reading::Exact };
+            let score = rival.held_out(&self.values).and_then(|it| it.log_score(reading).ok());
+            score.unwrap_or(f64::NEG_INFINITY)
+        };
+        match (first, other) {
+            (Ok(first), Ok(other)) if score(&other) > score(&first) + lead => Ok(other),
+            (Err(_), Ok(other)) => Ok(other),
+            (first, _) => first,
         }
     }
 }
 
-/// The `other` if its log score is higher by more than the `lead`, or if only it could be fitted.
-fn better(
-    first: Result<Fitted>,
-    other: Result<Fitted>,
-    lead: f64,
-    reading: Reading,
-) -> Result<Fitted> {
-    let score = |it: &Fitted| log_score(&it.posterior, reading).unwrap_or(f64::NEG_INFINITY);
-    match (first, other) {
-        (Ok(first), Ok(other)) if score(&other) > score(&first) + lead => Ok(other),
-        (Err(_), Ok(other)) => Ok(other),
-        (first, _) => first,
-    }
+/// Those of the piles that a fit trusts. A code, a penalty or an optimum that was run again is no limit.
+fn trusted(piles: Limits, data: &Dataset) -> Limits {
+    let is_trusted = |limit: &f64| {
+        let rows = data.rows_except([data.discounted_rows(), data.copies()].concat());
+        rows.iter().filter(|&&row| data.y[row] == *limit).count() >= FEWEST_REPEATS
+    };
+    limits(
+        [piles.lower, piles.upper].map(|it| Some(it).filter(|it| it.is_finite() && is_trusted(it))),
+    )
 }
 
 /// The posterior at the given hyperparameters, for the kind of y that an earlier model had.
@@ -235,7 +311,8 @@ pub fn condition(
     backend: &Backend,
     earlier: Option<&Model>,
 ) -> Result<Posterior> {
-    let kind = Kind::of(choices, &data);
+    let values = Values::new(&data);
+    let kind = Kind::of(choices, &values);
     let may_keep = |response: &Response| match (response.outcome, kind) {
         (outcome, Kind::Whole(needed)) if choices.has_whole_numbers() => {
             outcome.map(Outcome::likelihood) == Some(needed.likelihood())
@@ -252,36 +329,41 @@ pub fn condition(
         (None, Kind::Whole(outcome)) => Some(outcome),
         (None, _) => None,
     };
-    let is_amount = kept.is_some_and(|it| it.is_amount) && data.y.min() >= 0.0;
-    let is_censored = !data.limits.is_empty()
-        || (is_amount && kind == Kind::Amount && kept.is_some_and(|it| it.rare.is_none()));
-    if outcome.is_some() || is_censored {
-        let observation = observation(choices, outcome, is_amount);
-        return sites::condition(
-            choices,
-            observation,
-            prepared(choices, &data)?,
-            backend,
-            earlier.filter(|_| kept.is_some()),
-        );
+    let holds = |range: &Limits| {
+        let is_possible = |&y: &f64| range.nearest(y) == y || is_sentinel(y);
+        data.y.iter().all(is_possible)
+    };
+    let range = kept.map(|it| it.range).filter(holds).unwrap_or_default();
+    let earlier = earlier.filter(|_| kept.is_some());
+    let is_cut_off = !range.are_open()
+        && earlier.is_some_and(|it| it.observation.has_sites)
+        && is_open(choices, &data)
+        && data.y.iter().any(|&y| range.lower < y && y < range.upper);
+    if outcome.is_some() || !data.limits.is_empty() || is_cut_off {
+        let observation = observation(choices, outcome, range);
+        return sites::condition(choices, observation, values.prepared(choices)?, backend, earlier);
     }
-    conditioning::condition(choices, data, is_amount, backend, earlier.filter(|_| kept.is_some()))
+    let has_zeros = range.lower == 0.0 && kept.is_some_and(|it| it.point_mass() == Some(0.0));
+    let mut posterior = conditioning::condition(choices, data, has_zeros, backend, earlier)?;
+    posterior.model.observation.response.range = range;
+    Ok(posterior)
 }
 
-/// Some rows that are no codes, and their predictions from the other rows.
-fn held_out(posterior: &Posterior) -> Result<(Prediction, Vec<f64>)> {
-    let data = posterior.data();
-    let largest = largest_ordinary(data);
-    let rows = spread_subset(
-        &data.rows_except(
-            (0..data.len()).filter(|&row| cause_to_discount(data.y[row], largest).is_some()),
-        ),
-        MOST_SCORED,
-    );
-    let x = data.x.select_rows(&rows);
-    let circumstances = posterior.model.observation.circumstances_at(Points::from(&x));
-    let normals = Normals { circumstances, ..posterior.predict_left_out(&rows)? };
-    Ok((Prediction::new([normals])?, rows.iter().map(|&row| data.y[row]).collect()))
+/// A model that may be compared with another.
+struct Rival {
+    fitted: Fitted,
+    held_out: OnceCell<Option<HeldOut>>,
+}
+
+impl Rival {
+    fn new(fitted: Fitted) -> Self {
+        Self { fitted, held_out: OnceCell::new() }
+    }
+
+    fn held_out(&self, values: &Values<'_>) -> Option<&HeldOut> {
+        let predict = || HeldOut::new(&self.fitted.posterior, values.ordinary().largest).ok();
+        self.held_out.get_or_init(predict).as_ref()
+    }
 }
 
 /// What a value of y stands for when two models are compared.
@@ -292,20 +374,37 @@ enum Reading {
     Rounded,
 }
 
-fn log_score(posterior: &Posterior, reading: Reading) -> Result<f64> {
-    let (prediction, y) = held_out(posterior)?;
-    let is_rounded = reading == Reading::Rounded && posterior.response().outcome.is_none();
-    let limits = |step: f64| Vec::from_iter(y.iter().map(|y| y + step * f64::from(is_rounded)));
-    // An accident that one of the models discounts must not decide.
-    let densities =
-        prediction.score(&Censored::between(&limits(-0.5), &limits(0.5)))?.log_densities;
-    let least = median(densities.as_slice().to_vec()) - 10.0;
-    Ok(densities.map(|density| density.max(least)).mean())
+/// Some ordinary values, and their predictions from the other rows.
+struct HeldOut {
+    y: Vec<f64>,
+    prediction: Prediction,
 }
 
-/// The variance of the errors over that of Poisson's distribution.
-fn dispersion(posterior: &Posterior) -> Result<f64> {
-    let (prediction, y) = held_out(posterior)?;
-    let squares: f64 = prediction.mean().iter().zip(y).map(|(mean, y)| (y - mean).powi(2)).sum();
-    Ok(squares / prediction.mean().sum())
+impl HeldOut {
+    fn new(posterior: &Posterior, largest: f64) -> Result<Self> {
+        let data = posterior.data();
+        let rows = (0..data.len()).filter(|&row| cause_to_discount(data.y[row], largest).is_none());
+        let rows = spread_subset(&Vec::from_iter(rows), MOST_SCORED);
+        let x = data.x.select_rows(&rows);
+        let circumstances = posterior.model.observation.circumstances_at(Points::from(&x));
+        let normals = Normals { circumstances, ..posterior.predict_left_out(&rows)? };
+        let y = rows.iter().map(|&row| data.y[row]).collect();
+        Ok(Self { y, prediction: Prediction::new([normals])? })
+    }
+
+    fn log_score(&self, reading: Reading) -> Result<f64> {
+        let reach = if reading == Reading::Rounded { 0.5 } else { 0.0 };
+        let [lower, upper] =
+            [-reach, reach].map(|step| Vec::from_iter(self.y.iter().map(|y| y + step)));
+        let densities = self.prediction.score(&Censored::between(&lower, &upper))?.log_densities;
+        // An accident that one of the models discounts must not decide.
+        let least = median(densities.as_slice().to_vec()) - 10.0;
+        Ok(densities.map(|density| density.max(least)).mean())
+    }
+
+    /// The variance of the errors over that of Poisson's distribution.
+    fn dispersion(&self) -> f64 {
+        let means = self.prediction.mean();
+        means.iter().zip(&self.y).map(|(mean, y)| (y - mean).powi(2)).sum::<f64>() / means.sum()
+    }
 }

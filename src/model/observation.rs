@@ -52,6 +52,8 @@ pub struct Observation {
     pub odds: Option<Surface>,
     /// The column of x that holds the exposure of a count, or the number of trials.
     pub exposure: Option<usize>,
+    /// Whether the process sees sites in place of the values.
+    pub has_sites: bool,
     pub features: Vec<Feature>,
     /// If added rows are to be screened, the range of the transformed values that the fit trusted.
     pub trusted_range: Option<Range<f64>>,

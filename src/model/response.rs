@@ -79,8 +79,8 @@ pub struct Response {
     pub tails: Tails,
     pub errors: Shape,
     pub rare: Option<Rare>,
-    /// If y is an amount, what would be below 0 is 0.
-    pub is_amount: bool,
+    /// What would lie beyond one of these limits is at that limit, as an amount is never below 0.
+    pub range: Limits,
     /// If y is a whole number, f and the kernel's noise set its mean, and nothing above applies.
     pub outcome: Option<Outcome>,
 }
@@ -97,7 +97,7 @@ impl Response {
     pub fn is_linear(&self) -> bool {
         self.transform.is_identity()
             && self.rare.is_none()
-            && !self.is_amount
+            && self.range.are_open()
             && self.outcome.is_none()
     }
 
@@ -113,16 +113,23 @@ impl Response {
         let requirement = match self.outcome {
             Some(outcome) if limits.is_exact() => return outcome.check(row, value, exposure),
             Some(_) => "exact, as only normal values may be censored",
-            None if self.is_amount && limits.upper < 0.0 => "at least 0, as the other amounts are",
+            None if limits.upper < self.range.lower => {
+                "at least the lower limit of the other values"
+            }
+            None if limits.lower > self.range.upper => {
+                "at most the upper limit of the other values"
+            }
             None => return Ok(()),
         };
         Err(Error::OutsideLikelihood { row, value, requirement })
     }
 
-    /// An amount of 0 stands for any value up to that.
-    pub fn limits_of(&self, limits: Limits) -> Limits {
-        let is_open = self.is_amount && limits.lower <= 0.0;
-        Limits { lower: if is_open { f64::NEG_INFINITY } else { limits.lower }, ..limits }
+    /// A value at a limit of the range stands for any value beyond it too.
+    pub fn limits_of(&self, Limits { lower, upper }: Limits) -> Limits {
+        Limits {
+            lower: if lower <= self.range.lower { f64::NEG_INFINITY } else { lower },
+            upper: if upper >= self.range.upper { f64::INFINITY } else { upper },
+        }
     }
 
     /// The same on the transformed scale.
@@ -133,8 +140,7 @@ impl Response {
 
     /// The y that a value on the transformed scale gives.
     pub fn in_units_of_y(&self, z: f64) -> f64 {
-        let y = self.transform.inverse(z);
-        if self.is_amount && y < 0.0 { 0.0 } else { y }
+        self.range.nearest(self.transform.inverse(z))
     }
 
     pub fn point_mass(&self) -> Option<f64> {

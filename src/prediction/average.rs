@@ -56,12 +56,12 @@ impl Batch {
 
     /// The nearest value that an average of the function can have.
     fn possible(&self, value: f64) -> f64 {
-        let Response { outcome, is_amount, .. } = self.response;
+        let Response { outcome, range, .. } = self.response;
         let trials = self.points.iter().map(|it| it.exposure).fold(0.0, f64::max);
         match outcome {
             Some(Outcome::Bernoulli) if value > trials => trials,
-            _ if value < 0.0 && (outcome.is_some() || is_amount) => 0.0,
-            _ => value,
+            Some(_) if value < 0.0 => 0.0,
+            _ => range.nearest(value),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::f64::consts::SQRT_2;
 
-use super::moments::{Moments, of_amount, of_normal};
+use super::moments::{Moments, within};
 use crate::data::Limits;
 use crate::error::{Result, require};
-use crate::model::{Cavity, Part, Tails, censored, log_sum_exp, normal_score};
+use crate::model::{Cavity, Part, Response, Tails, censored, log_sum_exp, normal_score};
 pub(crate) use crate::model::{Distribution, Point, log_density};
 
 /// A probability, with the error in deviations that the tails alone have it below.
@@ -45,11 +45,8 @@ pub fn require_number(y: f64) -> Result<()> {
 impl Distribution<'_> {
     /// Those of y under a mixture of these normals.
     pub fn moments_of(self, parts: impl Iterator<Item = Part>) -> Moments {
-        let transform = self.response.transform;
-        let of_part = |Part { mean, variance, .. }| match self.response.is_amount {
-            true => of_amount(transform, mean, variance),
-            false => of_normal(transform, mean, variance),
-        };
+        let Response { transform, range, .. } = *self.response;
+        let of_part = |Part { mean, variance, .. }| within(range, transform, mean, variance);
         Moments::mixture(parts.map(|it| (it.probability, of_part(it))))
     }
 
@@ -60,10 +57,8 @@ impl Distribution<'_> {
         }
         let moments = self.moments_of(self.parts());
         // The errors have mean 0, but not to the last digit.
-        Moments {
-            mean: if self.response.is_linear() { self.point.location } else { moments.mean },
-            ..moments
-        }
+        let mean = if self.response.is_linear() { self.point.location } else { moments.mean };
+        Moments { mean: self.response.range.nearest(mean), ..moments }
     }
 
     fn deviation(self) -> f64 {
@@ -83,8 +78,8 @@ impl Distribution<'_> {
         if let Some(discrete) = self.discrete() {
             return discrete.below(y);
         }
-        if self.response.is_amount && y <= 0.0 {
-            return 0.0;
+        if y <= self.response.range.lower || y > self.response.range.upper {
+            return f64::from(y > self.response.range.upper);
         }
         let of_mass = if self.response.point_mass() == Some(y) { self.point.share } else { 0.0 };
         (Self::beyond(self.parts(), self.response.transform.forward(y), -1.0) - 0.5 * of_mass)

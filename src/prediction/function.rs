@@ -136,7 +136,7 @@ impl Distribution<'_> {
         } else {
             middle + (end - middle).hypot(error * self.doubt()).copysign(error)
         };
-        if self.response.is_amount && end < 0.0 { 0.0 } else { end }
+        self.response.range.nearest(end)
     }
 }
 

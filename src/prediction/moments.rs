@@ -7,8 +7,10 @@ use std::array;
 use std::f64::consts::TAU;
 use std::sync::LazyLock;
 
+use crate::data::Limits;
 use crate::model::{Asinh, FittedTransform, Map};
 use crate::numerics::simd::{self, Math};
+use crate::numerics::special::normal_below;
 
 /// Every half deviation, to eight on either side.
 const NODES: usize = 33;
@@ -59,26 +61,43 @@ pub fn of_normal(transform: FittedTransform, location: f64, variance: f64) -> Mo
     }
 }
 
-/// The same for an amount, which is 0 where it would be negative. The kink there calls for Simpson's rule.
-pub fn of_amount(transform: FittedTransform, location: f64, variance: f64) -> Moments {
+/// The same if what would lie beyond the range is at its limit. The kinks there call for Simpson's rule.
+pub fn within(range: Limits, transform: FittedTransform, location: f64, variance: f64) -> Moments {
     const STEPS: usize = 32;
     const REACH: f64 = 6.0;
+    if range.are_open() {
+        return of_normal(transform, location, variance);
+    }
     let deviation = variance.sqrt();
-    let first = (transform.forward(0.0) - location) / deviation;
-    if deviation == 0.0 || first < -REACH {
+    let [least, most] =
+        [range.lower, range.upper].map(|limit| (transform.forward(limit) - location) / deviation);
+    if deviation == 0.0 || (least < -REACH && most > REACH) {
         let Moments { mean, variance } = of_normal(transform, location, variance);
-        return Moments { mean: if mean < 0.0 { 0.0 } else { mean }, variance };
+        return Moments { mean: range.nearest(mean), variance };
     }
-    let (step, mut sums) = ((first.max(0.0) + REACH - first) / STEPS as f64, [0.0; 2]);
-    for node in 1..=STEPS {
+    // Sums about the median lose no digits to an offset.
+    let (median, mut sums) = (range.nearest(transform.inverse(location)), [0.0; 2]);
+    let mut add = |probability: f64, y: f64| {
+        let gap = y - median;
+        sums = [sums[0] + probability * gap, sums[1] + probability * gap * gap];
+    };
+    for (limit, score) in [(range.lower, least), (range.upper, -most)] {
+        if limit.is_finite() {
+            add(normal_below(score), limit);
+        }
+    }
+    let (first, last) = (least.max(most.min(0.0) - REACH), most.min(least.max(0.0) + REACH));
+    let step = (last - first) / STEPS as f64;
+    for node in 0..=STEPS {
         let score = first + step * node as f64;
-        let weight = if node % 2 == 1 { 4.0 } else { 2.0 } * step / 3.0
-            * Math::default().exp(-0.5 * score * score)
-            / TAU.sqrt();
-        let y = transform.inverse(location + deviation * score).max(0.0);
-        sums = [sums[0] + weight * y, sums[1] + weight * y * y];
+        let weight = if node % STEPS == 0 { 1.0 } else { [2.0, 4.0][node % 2] };
+        let density = Math::default().exp(-0.5 * score * score) / TAU.sqrt();
+        add(
+            weight * step / 3.0 * density,
+            range.nearest(transform.inverse(location + deviation * score)),
+        );
     }
-    Moments { mean: sums[0], variance: (sums[1] - sums[0] * sums[0]).max(0.0) }
+    Moments { mean: median + sums[0], variance: (sums[1] - sums[0] * sums[0]).max(0.0) }
 }
 
 impl Moments {

@@ -112,7 +112,7 @@ impl Drawn {
     pub fn function(self, at: Distribution<'_>, error: f64) -> f64 {
         let value = at.function_at(at.point.location + self.factor * error, self.factor)
             + self.error_of_rare * at.doubt();
-        if at.response.is_amount && value < 0.0 { 0.0 } else { value }
+        at.response.range.nearest(value)
     }
 
     /// An observation there.

@@ -70,7 +70,7 @@ impl Distribution<'_> {
 
 impl Prediction {
     /// Compares the prediction of the first target with its observed values. A censored value, a whole
-    /// number or an amount of 0 scores its log probability, and its error is from the nearest value that
+    /// number or a value at a limit of y scores its log probability, and its error is from the nearest value that
     /// it may be.
     ///
     /// # Errors

@@ -10,7 +10,7 @@ use super::{complete_rows, inputs};
 use crate::data::{AsRows, Cause, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Fitted, KernelSource, Task, condition_all, sweeps};
-use crate::fit::{discount_wild, largest_ordinary};
+use crate::fit::{Ordinary, discount_wild};
 use crate::posterior::Posterior;
 use crate::solver::Stage;
 
@@ -149,7 +149,7 @@ impl GaussianProcessRegressor {
             let mut more = posterior.screened(&more.targets(target, 1)).into_owned();
             if posterior.response().outcome.is_some() {
                 let trusted = posterior.data().without(&posterior.data().discounted_rows());
-                discount_wild(&self.choices, &mut more, largest_ordinary(&trusted));
+                discount_wild(&self.choices, &mut more, Ordinary::of(&trusted).largest);
             }
             posterior.check_more(&more)?;
             posterior.add_sites(&mut more)?;

@@ -2,7 +2,7 @@
 
 use nalgebra::DVector;
 
-use crate::data::point;
+use crate::data::{Limits, point};
 use crate::fit::{Choices, KernelSource, Record, Refinement};
 use crate::kernel::smooth::Smooth;
 use crate::kernel::{Hyperparameter, Kind, Trend, expression};
@@ -58,15 +58,21 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
 fn kind_of_outcome(posterior: &Posterior) -> Option<String> {
     let (response, data) = (posterior.response(), posterior.data());
     let censored = data.limits.iter().filter(|limits| !limits.is_exact()).count();
+    let Limits { lower, upper } = response.range;
+    let below =
+        if lower == 0.0 { "negative".to_owned() } else { format!("below {}", Number(lower)) };
+    let ends = [(lower, below), (upper, format!("above {}", Number(upper)))];
+    let beyond = ends.into_iter().filter(|(limit, _)| limit.is_finite()).map(|(_, words)| words);
+    let beyond = Vec::from_iter(beyond).join(" or ");
     let of_counts = "The kernel and the mean are on the scale of the logarithm of the rate.";
     Some(match response.outcome {
         Some(Outcome::Bernoulli) => "Each trial is a yes or a no, so the function is a probability. The kernel and the mean are on the probit scale.".to_owned(),
         Some(Outcome::Poisson) => format!("The values are Poisson counts. {of_counts}"),
         Some(Outcome::NegativeBinomial { size }) => format!("The values are counts, with a negative binomial distribution of size {}. {of_counts}", Number(size)),
         None if censored > 0 => format!("Of the values, {censored} are censored. Predictions are of the uncensored value."),
-        None if response.is_amount && !data.sites.is_empty() => "The values are amounts that are often 0, which stands for any value that would be negative.".to_owned(),
-        None if response.is_amount => "No value is negative and some are near 0, so no prediction is negative.".to_owned(),
-        None => return None,
+        None if response.range.are_open() => return None,
+        None if data.sites.is_empty() => format!("No value is {beyond}, so no prediction is either."),
+        None => format!("The values pile up at a limit, which stands for any value that would be {beyond}."),
     })
 }
 

@@ -43,21 +43,29 @@ pub struct SavedOutcome {
     /// `None` for a normal one.
     likelihood: Option<SavedLikelihood>,
     size: Option<f64>,
-    is_amount: bool,
+    range: SavedLimits,
     limits: Vec<SavedLimits>,
     /// The value, the variance and the log normaliser of each.
     sites: Vec<[f64; 3]>,
 }
 
 /// `None` for an infinite one, which JSON lacks.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedLimits {
     lower: Option<f64>,
     upper: Option<f64>,
 }
 
+fn finite(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
+}
+
 impl SavedLimits {
+    fn new(limits: Limits) -> Self {
+        Self { lower: finite(limits.lower), upper: finite(limits.upper) }
+    }
+
     fn restore(self) -> Limits {
         Limits {
             lower: self.lower.unwrap_or(f64::NEG_INFINITY),
@@ -68,16 +76,11 @@ impl SavedLimits {
 
 impl SavedOutcome {
     pub fn new(Observation { response, .. }: &Observation, data: &Dataset) -> Self {
-        let finite = |limit: f64| limit.is_finite().then_some(limit);
-        let limits = data
-            .limits
-            .iter()
-            .map(|it| SavedLimits { lower: finite(it.lower), upper: finite(it.upper) });
         Self {
             likelihood: response.outcome.map(|outcome| SavedLikelihood::new(outcome.likelihood())),
             size: response.outcome.and_then(Outcome::size).and_then(finite),
-            is_amount: response.is_amount,
-            limits: limits.collect(),
+            range: SavedLimits::new(response.range),
+            limits: data.limits.iter().copied().map(SavedLimits::new).collect(),
             sites: data.sites.iter().map(|it| [it.value, it.variance, it.log_normalizer]).collect(),
         }
     }
@@ -86,7 +89,8 @@ impl SavedOutcome {
     pub fn restore(&self, observation: &mut Observation, data: &mut Dataset) -> Result<()> {
         let response = &mut observation.response;
         response.outcome = self.likelihood.and_then(|it| Outcome::of(it.restore()));
-        response.is_amount = self.is_amount;
+        response.range = self.range.restore();
+        ensure(response.range.lower < response.range.upper, "the range of y is empty")?;
         if let Some(Outcome::NegativeBinomial { size }) = &mut response.outcome {
             *size = self.size.unwrap_or(0.0);
             ensure((1e-3..=1e7).contains(size), "the size of the counts is out of range")?;
@@ -97,10 +101,10 @@ impl SavedOutcome {
             .iter()
             .map(|&[value, variance, log_normalizer]| Site { value, variance, log_normalizer })
             .collect();
-        let has_sites = data.sites.len() == data.len() && data.y.ncols() == 1;
+        observation.has_sites = data.sites.len() == data.len() && data.y.ncols() == 1;
         let needs_sites = response.outcome.is_some() || !data.limits.is_empty();
         ensure(
-            has_sites || (data.sites.is_empty() && !needs_sites),
+            observation.has_sites || (data.sites.is_empty() && !needs_sites),
             "the sites do not match the rows",
         )?;
         let is_valid = |site: &Site| {
@@ -110,8 +114,9 @@ impl SavedOutcome {
         let are_valid =
             data.limits.len() == data.len() && data.limits.iter().all(|it| it.are_valid());
         ensure(are_valid || data.limits.is_empty(), "the limits do not match the rows")?;
-        let is_plain =
-            response.transform.is_identity() && response.rare.is_none() && !response.is_amount;
+        let is_plain = response.transform.is_identity()
+            && response.rare.is_none()
+            && response.range.are_open();
         ensure(
             response.outcome.is_none() || is_plain,
             "whole numbers have a transform or rare values",
@@ -124,9 +129,10 @@ impl SavedOutcome {
     }
 
     pub fn add_to(&self, checksum: &mut Checksum) {
-        let Self { likelihood, size, is_amount, limits, sites } = self;
-        checksum
-            .add_integers(likelihood.map(|it| it as u64).into_iter().chain(is_amount.then_some(1)));
+        let Self { likelihood, size, range, limits, sites } = self;
+        checksum.add_integers(likelihood.map(|it| it as u64));
+        checksum.add_integers(range.upper.map(|_| 1));
+        checksum.add(range.lower.into_iter().chain(range.upper));
         checksum.add(size.iter().chain(sites.as_flattened()).copied());
         checksum.add(limits.iter().map(|it| it.restore()).flat_map(|it| [it.lower, it.upper]));
     }

@@ -30,6 +30,7 @@ mod transform;
 
 pub use conclusion::conclude;
 pub use errors::inflation;
+pub use rare::FEWEST_REPEATS;
 pub use series::in_time;
 pub use steps::{choose, extend, extend_series, refine_noise, reviewed};
 pub use symptoms::{Symptom, symptoms};
