@@ -59,7 +59,11 @@ impl Limits {
 
     /// The value within them that is nearest to this one. NaN stays NaN.
     pub fn nearest(self, value: f64) -> f64 {
-        value.clamp(self.lower, self.upper)
+        match value {
+            _ if value < self.lower => self.lower,
+            _ if value > self.upper => self.upper,
+            _ => value,
+        }
     }
 
     /// Whether they hold some number, and not every number.

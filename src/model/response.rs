@@ -60,7 +60,7 @@ impl Default for Shape {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Rare {
     pub values: RareValues,
-    /// The relative standard error of what they add to the mean, as few rows show them.
+    /// The standard error of their log odds, with the relative one of a tail's mean.
     pub doubt: f64,
 }
 

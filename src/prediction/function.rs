@@ -10,6 +10,7 @@ use nalgebra::{DMatrix, DVector};
 use super::discrete::Discrete;
 use super::distribution::{Distribution, Level, Point};
 use super::moments::Moments;
+use crate::data::Limits;
 use crate::model::{Response, Scale};
 
 /// The nodes from the middle outwards, with their weights.
@@ -127,15 +128,18 @@ impl Distribution<'_> {
         if self.response.is_linear() {
             return f;
         }
-        let at = |f: f64| {
-            tails.scales().map(|it| it.probability * self.function_at(f, it.factor)).sum::<f64>()
+        let at = |f: f64, share: f64| {
+            let own = self.at(Point { share, ..self.point });
+            tails.scales().map(|it| it.probability * own.function_at(f, it.factor)).sum::<f64>()
         };
-        let (middle, end) = (at(location), at(f));
-        let end = if self.doubt() == 0.0 {
-            end
-        } else {
-            middle + (end - middle).hypot(error * self.doubt()).copysign(error)
-        };
+        let (mut end, doubt) = (at(f, self.point.share), self.doubt());
+        if doubt != 0.0 {
+            let middle = at(location, self.point.share);
+            end = middle + (end - middle).hypot(error * doubt).copysign(error);
+            // However doubtful the share of rare values is, it lies between none and all.
+            let [none, all] = [0.0, 1.0].map(|share| at(f, share));
+            end = Limits { lower: none.min(all), upper: none.max(all) }.nearest(end);
+        }
         self.response.range.nearest(end)
     }
 }

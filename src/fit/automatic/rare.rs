@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use super::context::{Context, FEWEST_ROWS};
 use super::rows::{has, without};
-use super::surface::{Fits, Inputs, MOST_ROWS, Score};
+use super::surface::{Fit, Fits, Inputs, MOST_ROWS, Score};
 use crate::data::{Cause, groups};
 use crate::model::{GROSS, Part, Rare, RareValues, Shape, Surface, is_far_outside, is_sentinel};
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
@@ -111,7 +111,7 @@ impl Verdict {
 struct Found {
     rows: Vec<usize>,
     rare: Rare,
-    odds: Fits,
+    odds: Surface,
 }
 
 pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
@@ -123,7 +123,7 @@ pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
         _ => Cause::Code,
     };
     let causes = outliers.iter().map(cause).collect();
-    let (rare, odds) = found.map(|it| (it.rare, it.odds.best().surface)).unzip();
+    let (rare, odds) = found.map(|it| (it.rare, it.odds)).unzip();
     Verdict { causes, rare, odds }
 }
 
@@ -131,18 +131,20 @@ pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
 fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     let y = context.data().y.as_slice();
     let rows = repeated(y, outliers);
-    let (odds, count) =
-        (odds(context.into(), &rows, &context.residuals.trusted)?, rows.len() as f64);
-    let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt: count.sqrt().recip() };
-    (context.has_zeros || odds.gain() > PREDICTED || count > MOST_SHARE * y.len() as f64)
-        .then_some(Found { rows, rare, odds })
+    let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
+    let is_common = rows.len() as f64 > MOST_SHARE * y.len() as f64;
+    (context.has_zeros || odds.gain() > PREDICTED || is_common).then_some(())?;
+    let Fit { surface, doubt, .. } = odds.best();
+    let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt };
+    Some(Found { rows, rare, odds: surface })
 }
 
 fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     // A tail is in the units of one output, where a point mass is the same value in any.
     let rows = context.choices.outputs.is_none().then(|| tail(context, outliers))?;
-    let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
-    Some(Found { rare: shape_of_tail(context, &rows), rows, odds })
+    let Fit { surface, doubt, .. } =
+        odds(context.into(), &rows, &context.residuals.trusted)?.best();
+    Some(Found { rare: shape_of_tail(context, &rows, doubt), rows, odds: surface })
 }
 
 /// The logistic regression of these rows against the ordinary ones. `None` if there are none.
@@ -168,7 +170,7 @@ fn odds(inputs: Inputs<'_>, rare: &[usize], ordinary: &[usize]) -> Option<Fits> 
 }
 
 /// A normal for each stretch of the sorted errors, so that the mean is theirs exactly.
-fn shape_of_tail(context: Context<'_>, rows: &[usize]) -> Rare {
+fn shape_of_tail(context: Context<'_>, rows: &[usize], doubt_of_odds: f64) -> Rare {
     let mut errors = Vec::from_iter(rows.iter().map(|&row| context.residuals.all[row].error()));
     errors.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
     let (count, least) = (errors.len(), context.residuals.typical_variance());
@@ -181,6 +183,6 @@ fn shape_of_tail(context: Context<'_>, rows: &[usize]) -> Rare {
         mean: mean(own),
         variance: least + deviation(own).powi(2),
     };
-    let doubt = (deviation(&errors) / mean(&errors)).hypot(1.0) / (count as f64).sqrt();
+    let doubt = (deviation(&errors) / mean(&errors) / (count as f64).sqrt()).hypot(doubt_of_odds);
     Rare { values: RareValues::Tail(Shape::new(stretches.map(part))), doubt }
 }

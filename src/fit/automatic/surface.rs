@@ -44,6 +44,8 @@ pub struct Score {
 pub struct Fit {
     pub surface: Surface,
     pub likelihood: f64,
+    /// The standard error of its value at a row, on average over the rows that inform it.
+    pub doubt: f64,
     /// Less the price of its bases.
     evidence: f64,
 }
@@ -177,20 +179,28 @@ impl<'a> Design<'a> {
             (0..count).for_each(|k| change[(k, 0)] -= coefficients[(k, 0)] / variances[k]);
             triangular::solve(root.as_ref(), change.as_mut());
             let largest = product(functions, change.as_ref()).norm_max();
+            let log_determinant = cholesky::log_determinant(root.as_ref());
+            cholesky::invert(root.as_mut(), Threads::One);
+            let determined = Vec::from_iter((0..count).map(|k| 1.0 - root[(k, k)] / variances[k]));
             if largest < LEAST_MOVE || step == MOST_STEPS {
                 let likelihood: f64 = scores.iter().map(|it| it.likelihood).sum();
                 let of_prior = (0..count)
                     .map(|k| coefficients[(k, 0)].powi(2) / variances[k] + variances[k].ln());
-                let evidence = likelihood
-                    - 0.5 * (of_prior.sum::<f64>() + cholesky::log_determinant(root.as_ref()));
+                let evidence = likelihood - 0.5 * (of_prior.sum::<f64>() + log_determinant);
                 let evidence = evidence - PRICE_PER_BASIS * self.bases.len() as f64;
                 let surface = self.surface(matrix::column(coefficients.as_ref(), 0));
-                return evidence.is_finite().then_some(Fit { surface, likelihood, evidence });
+                let information: f64 = scores.iter().map(|it| it.information).sum();
+                let doubt = (determined.iter().sum::<f64>() / information).sqrt();
+                return evidence.is_finite().then_some(Fit {
+                    surface,
+                    likelihood,
+                    doubt,
+                    evidence,
+                });
             }
             coefficients += change * faer::Scale((LARGEST_MOVE / largest).min(1.0));
-            cholesky::invert(root.as_mut(), Threads::One);
             for span in &self.spans {
-                let determined: f64 = span.clone().map(|k| 1.0 - root[(k, k)] / variances[k]).sum();
+                let determined: f64 = determined[span.clone()].iter().sum();
                 let squares = coefficients.get(span.clone(), ..).squared_norm_l2();
                 variances[span.clone()]
                     .fill((squares + PRIOR_WEIGHT * USUAL_VARIANCE) / (determined + PRIOR_WEIGHT));
