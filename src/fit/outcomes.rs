@@ -10,7 +10,7 @@ use super::{conditioning, driver, sites};
 use crate::data::{Cause, Censored, Dataset, Discount, Limits};
 use crate::error::{Error, Result};
 use crate::kernel::Points;
-use crate::model::{Likelihood, Model, Observation, Outcome, Response, is_sentinel};
+use crate::model::{Likelihood, Model, Observation, Outcome, Response, is_code, is_sentinel};
 use crate::numerics::statistics::{median, spread_subset};
 use crate::posterior::{Normals, Posterior};
 use crate::prediction::Prediction;
@@ -166,10 +166,9 @@ impl<'a> Values<'a> {
     }
 }
 
-/// Why a value says nothing, among whole numbers that go up to the `largest`. Among large ones, 999 counts.
+/// Why a value says nothing, among whole numbers that go up to the `largest`.
 fn cause_to_discount(y: f64, largest: f64) -> Option<Cause> {
-    let is_code = is_sentinel(y) && !(0.0..=3.0 * largest).contains(&y);
-    is_code
+    is_code(y, largest)
         .then_some(Cause::Code)
         .or((largest > 0.0 && y > WILD * largest).then_some(Cause::Accident))
 }

@@ -24,7 +24,9 @@ pub use likelihood::Likelihood;
 pub(crate) use likelihood::{Cavity, Outcome, Tilted, censored};
 pub use mean::Mean;
 pub(crate) use observation::Observation;
-pub(crate) use observation::{Feature, GROSS, Place, Transformed, is_far_outside, is_sentinel};
+pub(crate) use observation::{
+    Feature, GROSS, Place, Transformed, is_code, is_far_outside, is_sentinel,
+};
 pub(crate) use polynomials::Polynomials;
 pub(crate) use response::{MOST_PARTS, Part, Rare, RareValues, Response, Shape};
 pub(crate) use specification::Model;

@@ -27,6 +27,11 @@ pub fn is_sentinel(y: f64) -> bool {
     !(0.0..999.0).contains(&y) && digits.len() >= 3 && digits.bytes().all(|digit| digit == b'9')
 }
 
+/// Whether it is such a run of nines, and of another size than ordinary values up to the `largest`.
+pub fn is_code(y: f64, largest: f64) -> bool {
+    !(0.0..=3.0 * largest).contains(&y) && is_sentinel(y)
+}
+
 /// Rows far from the rest that x tells apart, and that a fit has therefore kept.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Feature {

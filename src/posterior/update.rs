@@ -125,7 +125,7 @@ impl Posterior {
             let deviation = (point.variance.signal + point.variance.noise).sqrt();
             let is_gross = is_far && (z - point.location).abs() > GROSS * deviation;
             let cause = match (is_gross, Distribution { response, point }.is_probably_rare(y)) {
-                (true, _) if is_sentinel(y) => Cause::Code,
+                (true, _) if is_sentinel(y) && response.point_mass() != Some(y) => Cause::Code,
                 (_, true) => Cause::Rare,
                 (true, false) => Cause::Accident,
                 (false, false) => continue,

@@ -5,8 +5,10 @@ use std::f64::consts::LN_2;
 use super::context::{Context, FEWEST_ROWS};
 use super::rows::{has, without};
 use super::surface::{Fit, Fits, Inputs, MOST_ROWS, Score};
-use crate::data::{Cause, groups};
-use crate::model::{GROSS, Part, Rare, RareValues, Shape, Surface, is_far_outside, is_sentinel};
+use crate::data::{Cause, Dataset, column, groups};
+use crate::model::{
+    GROSS, Part, Rare, RareValues, Shape, Surface, is_code, is_far_outside, is_sentinel,
+};
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
 
 /// Fewer rows with one value may be chance, and fewer than this on one side always may.
@@ -130,13 +132,30 @@ pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
 /// A repeated value is a code, unless x predicts it or too many rows have it.
 fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     let y = context.data().y.as_slice();
-    let rows = repeated(y, outliers);
+    let rows = Some(repeated(y, outliers)).filter(|rows| !rows.is_empty());
+    let rows = rows.or_else(|| nines_of_levels(context, outliers))?;
     let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
     let is_common = rows.len() as f64 > MOST_SHARE * y.len() as f64;
     (context.has_zeros || odds.gain() > PREDICTED || is_common).then_some(())?;
     let Fit { surface, doubt, .. } = odds.best();
     let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt };
     Some(Found { rows, rare, odds: surface })
+}
+
+/// The outliers that share a run of nines of an ordinary size, if they make up whole levels.
+fn nines_of_levels(context: Context<'_>, outliers: &[usize]) -> Option<Vec<usize>> {
+    let Dataset { x, y, .. } = context.data();
+    let largest = context.residuals.trusted.iter().map(|&row| y[row]).fold(0.0, f64::max);
+    let nines =
+        outliers.iter().map(|&row| y[row]).find(|&y| is_sentinel(y) && !is_code(y, largest))?;
+    let rows = Vec::from_iter(outliers.iter().copied().filter(|&row| y[row] == nines));
+    let are_levels = |&j: &usize| {
+        groups(column(x, j))
+            .iter()
+            .all(|it| it.iter().all(|&row| has(&rows, row) == has(&rows, it[0])))
+    };
+    (rows.len() >= FEWEST_REPEATS && context.choices.categorical.iter().any(are_levels))
+        .then_some(rows)
 }
 
 fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
