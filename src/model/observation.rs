@@ -10,6 +10,7 @@ use super::surface::Surface;
 use crate::data::{Cause, Dataset, Discount};
 use crate::error::{Error, Result, require_computed};
 use crate::kernel::Points;
+use crate::numerics::special::logistic;
 use crate::numerics::statistics::median;
 
 /// A value is grossly out of range this many times the others' range beyond them.
@@ -95,8 +96,7 @@ impl Observation {
     /// It is empty if there are neither rare values nor exposures.
     pub fn circumstances_at(&self, points: Points<'_>) -> Vec<Circumstances> {
         let odds = self.odds.iter().flat_map(|odds| odds.at(points));
-        let of_rare =
-            odds.map(|odds| Circumstances { share: 1.0 / (1.0 + (-odds).exp()), exposure: 1.0 });
+        let of_rare = odds.map(|odds| Circumstances { share: logistic(odds), exposure: 1.0 });
         let exposures = self.exposure.iter().flat_map(|&j| points.coordinate(j));
         of_rare.chain(exposures.map(|&exposure| Circumstances { share: 0.0, exposure })).collect()
     }

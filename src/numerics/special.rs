@@ -13,6 +13,11 @@ pub fn normal_below(score: f64) -> f64 {
     0.5 * libm::erfc(-score / SQRT_2)
 }
 
+/// The probability that has these log odds.
+pub fn logistic(odds: f64) -> f64 {
+    1.0 / (1.0 + (-odds).exp())
+}
+
 /// The probability that a gamma variable of this shape and scale 1 is above x.
 pub fn gamma_above(shape: f64, x: f64) -> f64 {
     if shape < LARGE && x >= 0.0 {

@@ -30,12 +30,12 @@ pub struct Found {
 
 /// The features among these suspects, which must be in order.
 pub fn find(context: Context<'_>, suspects: &[usize]) -> Vec<Found> {
-    let mut found = Vec::new();
+    let (mut found, shares) = (Vec::new(), &super::rare::shares_of_tail(context, suspects));
     let mut look = |among: &dyn Fn(&Suspects<'_>) -> Vec<Found>| {
         let rows =
             found.iter().fold(suspects.to_vec(), |left, it: &Found| without(&left, &it.rows));
         if !rows.is_empty() {
-            found.extend(among(&Suspects { context, rows }));
+            found.extend(among(&Suspects { context, rows, shares }));
         }
     };
     (0..context.data().x.ncols()).for_each(|j| look(&|suspects| suspects.levels(j)));
@@ -49,6 +49,8 @@ pub fn find(context: Context<'_>, suspects: &[usize]) -> Vec<Found> {
 struct Suspects<'a> {
     context: Context<'a>,
     rows: Vec<usize>,
+    /// The probability of a tail's values at each row.
+    shares: &'a [f64],
 }
 
 impl Suspects<'_> {
@@ -104,7 +106,7 @@ impl Suspects<'_> {
         let ([above, below], mut clusters) = ([1.0, -1.0].map(|side| self.side(side)), Vec::new());
         for (&row, surroundings) in self.rows.iter().zip(&surroundings) {
             let side = if self.score(row) > 0.0 { &above } else { &below };
-            let Some(support) = side.support(surroundings) else { continue };
+            let Some(support) = side.support(surroundings, self.shares[row]) else { continue };
             let mut rows = union(&support, &[row]);
             let overlaps =
                 |other: &mut Vec<usize>| support.iter().chain([&row]).any(|&it| has(other, it));
@@ -145,13 +147,13 @@ impl Side {
     }
 
     /// Those among a suspect's nearest rows, if chance does not explain them.
-    fn support(&self, surroundings: &[usize]) -> Option<Vec<usize>> {
+    fn support(&self, surroundings: &[usize], share: f64) -> Option<Vec<usize>> {
         let ranks = (1..).zip(surroundings).filter(|(_, row)| has(&self.rows, **row));
         let ranks = Vec::from_iter(ranks.map(|(rank, _)| rank));
         let is_significant = |&(count, &rank): &(usize, &usize)| {
             // Accidents may be more common here than elsewhere, as the rows further out would show.
             let further = (ranks.len() - count) as f64 / SURROUNDING as f64;
-            let rate = self.rate(ranks.len() + 1).max(further);
+            let rate = self.rate(ranks.len() + 1).max(further).max(share);
             let tries = 2.0 * self.tries.saturating_sub(count).max(1) as f64;
             rank <= NEAREST.max(2 * count) && tries * chance(rank, count, rate) < CHANCE
         };

@@ -137,11 +137,15 @@ fn beyond_gaps(y: &[f64], rows: &[usize], gap: f64) -> Vec<usize> {
     let (mut low, mut high) = (most(values.len()), values.len() - 1 - most(values.len()));
     loop {
         let reach = if high > low { gap * (values[high] - values[low]) } else { f64::INFINITY };
-        if low > 0 && values[low] - values[low - 1] <= reach {
-            low -= 1;
-        } else if high + 1 < values.len() && values[high + 1] - values[high] <= reach {
-            high += 1;
-        } else {
+        // The mildest values of a tail may lie in the gap, but few beside those beyond it.
+        let taken = |within: usize, all: usize| {
+            if GROSS * within as f64 > (all - within) as f64 { within } else { 0 }
+        };
+        let below = taken(low - values.partition_point(|&y| values[low] - y > reach), low);
+        let above = &values[high + 1..];
+        let above = taken(above.partition_point(|&y| y - values[high] <= reach), above.len());
+        (low, high) = (low - below, high + above);
+        if below + above == 0 {
             let bulk = values[low]..=values[high];
             return rows.iter().copied().filter(|&row| !bulk.contains(&y[row])).collect();
         }

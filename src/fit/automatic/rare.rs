@@ -9,6 +9,7 @@ use crate::data::{Cause, Dataset, column, groups};
 use crate::model::{
     GROSS, Part, Rare, RareValues, Shape, Surface, is_code, is_far_outside, is_sentinel,
 };
+use crate::numerics::special::logistic;
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
 
 /// Fewer rows with one value may be chance, and fewer than this on one side always may.
@@ -95,6 +96,14 @@ pub fn tail(context: Context<'_>, rows: &[usize]) -> Vec<usize> {
     tail
 }
 
+/// The probability of a tail's values at each row, if these suspects make one.
+pub fn shares_of_tail(context: Context<'_>, suspects: &[usize]) -> Vec<f64> {
+    let (rows, x) = (tail(context, suspects), &*context.data().x);
+    let fits = odds(context.into(), &rows, &without(&context.residuals.trusted, &rows));
+    let Some(fits) = fits else { return vec![0.0; x.nrows()] };
+    fits.best().surface.at(x.into()).into_iter().map(logistic).collect()
+}
+
 /// What a model says about the rows that it discounts.
 pub struct Verdict {
     /// One for each of those rows.
@@ -171,7 +180,7 @@ fn odds(inputs: Inputs<'_>, rare: &[usize], ordinary: &[usize]) -> Option<Fits> 
     rare.first()?;
     let [own, others] = [rare, ordinary].map(|rows| spread_subset(rows, MOST_ROWS));
     let mut fits = Fits::new(inputs, &[&own[..], &others].concat(), PIECES, |i, odds| {
-        let (is_rare, probability) = (i < own.len(), 1.0 / (1.0 + (-odds).exp()));
+        let (is_rare, probability) = (i < own.len(), logistic(odds));
         Score {
             likelihood: -(if is_rare { -odds } else { odds }).exp().ln_1p(),
             slope: f64::from(is_rare) - probability,
