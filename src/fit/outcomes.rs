@@ -330,13 +330,12 @@ pub fn condition(
     };
     let holds = |range: &Limits| {
         let is_possible = |&y: &f64| range.nearest(y) == y || is_sentinel(y);
-        data.y.iter().all(is_possible)
+        is_open(choices, &data) && data.y.iter().all(is_possible)
     };
     let range = kept.map(|it| it.range).filter(holds).unwrap_or_default();
     let earlier = earlier.filter(|_| kept.is_some());
     let is_cut_off = !range.are_open()
         && earlier.is_some_and(|it| it.observation.has_sites)
-        && is_open(choices, &data)
         && data.y.iter().any(|&y| range.lower < y && y < range.upper);
     if outcome.is_some() || !data.limits.is_empty() || is_cut_off {
         let observation = observation(choices, outcome, range);

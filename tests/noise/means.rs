@@ -60,3 +60,22 @@ fn draws_of_the_function_average_to_the_mean() {
         assert!(covers(at.latent_interval(0.99).unwrap(), (query.sin() + 0.5).exp()));
     }
 }
+
+#[test]
+fn a_tail_in_one_region_is_in_the_mean_there() {
+    for (seed, (rows, columns)) in (0..).zip([(400, 1), (400, 2), (400, 2), (1000, 2), (3000, 2)]) {
+        let table = Random::new(seed).table(rows, columns, |x, random| {
+            let has_claim = x[0] > 0.7 && random.uniform() < 0.25;
+            50.0 + 5.0 * random.normal() + f64::from(has_claim) * 1000.0 * random.normal().exp()
+        });
+        let gp = table.fit();
+        let prediction = gp.predict(&table.x).unwrap();
+        for (region, tolerance) in [(0.7..1.0, 0.1), (0.0..0.6, 0.2)] {
+            let rows = Vec::from_iter((0..rows).filter(|&row| region.contains(&table.x[row][0])));
+            let over = |values: &[f64]| mean(rows.iter().map(|&row| values[row]));
+            let ratio = over(prediction.mean().as_slice()) / over(&table.y);
+            assert_near(&chosen(&gp), ratio, 1.0, tolerance);
+            assert_near(&chosen(&gp), over(prediction.median().as_slice()), 50.0, 5.0);
+        }
+    }
+}

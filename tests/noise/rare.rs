@@ -3,7 +3,7 @@
 use gaussian_process::GaussianProcessRegressor;
 
 use crate::common::{assert_mentions, assert_near};
-use crate::data::{Random, chosen};
+use crate::data::{Random, chosen, covers, mean};
 
 fn bowl(x: &[f64]) -> f64 {
     (x[0] - 0.5).powi(2) + (x[1] - 0.4).powi(2)
@@ -106,4 +106,41 @@ fn claims_that_are_capped_at_a_limit_count_in_the_mean() {
     let gp = table.fit();
     let ratio = gp.predict_mean(&table.x).unwrap().sum() / table.y.iter().sum::<f64>();
     assert!(capped >= 5 && (ratio - 1.0).abs() < 0.15, "{capped}, {ratio}: {}", chosen(&gp));
+}
+
+#[test]
+fn the_intervals_hold_beside_the_edge_of_failure() {
+    let truth = |x: &[f64]| if x[0] + x[1] > 1.3 { 1e3 } else { bowl(x) };
+    let coverages = Vec::from_iter((0..4).map(|seed| {
+        let (gp, mut random) = (with_failures(1e3, 1.3, seed), Random::new(9));
+        let mut points = random.points(3000, 2);
+        points.retain(|x| (x[0] + x[1] - 1.3).abs() < 0.08);
+        let of_point = |x: &Vec<f64>| {
+            let (at, noise) = (gp.predict_one(x).unwrap(), f64::from(truth(x) < 1e3) * 0.01);
+            let latent = at.latent_interval(0.95).unwrap();
+            assert!(-0.1 < latent.lower && latent.upper < 1e3 + 1e-6, "{latent:?}");
+            let y = truth(x) + noise * random.normal();
+            [covers(latent, truth(x)), covers(at.observation_interval(0.95).unwrap(), y)]
+        };
+        Vec::from_iter(points.iter().map(of_point))
+    }));
+    let coverages = [0, 1].map(|i| mean(coverages.iter().flatten().map(|it| f64::from(it[i]))));
+    assert!(coverages.iter().all(|&it| it > 0.92), "{coverages:?}");
+}
+
+#[test]
+fn a_level_that_is_always_999_is_no_code_beside_values_of_that_size() {
+    for (others, is_code) in [(800.0, false), (1200.0, false), (8.0, true)] {
+        let mut random = Random::new(0);
+        let x = (0..200).map(|t| vec![random.uniform(), f64::from(t % 5)]).collect();
+        let y = |x: &[f64], random: &mut Random| {
+            if x[1] == 4.0 { 999.0 } else { others + 3.0 * x[1] + random.normal() }
+        };
+        let mut gp = random.observe(x, y).fit_with_levels(&[1]);
+        gp.add_observations(&[[0.5, 4.0]], &[999.0]).unwrap();
+        let [own, other] = [4.0, 0.0].map(|level| gp.predict_one(&[0.5, level]).unwrap());
+        assert_eq!(gp.outliers().len(), if is_code { 41 } else { 0 });
+        assert_eq!(own.median() == 999.0, !is_code);
+        assert_near(&chosen(&gp), other.mean(), others, 2.0);
+    }
 }

@@ -1,9 +1,9 @@
-//! Censored values, and amounts that are often 0.
+//! Censored values, and values that pile up at a limit.
 
 use gaussian_process::{Censored, GaussianProcessRegressor, Transform};
 
 use crate::common::{assert_mentions, assert_near};
-use crate::data::{Random, chosen, mean, noise_deviation};
+use crate::data::{Random, Table, chosen, mean, noise_deviation};
 use crate::normal_below;
 
 #[test]
@@ -107,5 +107,83 @@ fn heavy_censoring_gives_wide_intervals() {
             random.table(500, 1, truth).coverage(&gp.unwrap())
         }));
         assert!(coverages.iter().sum::<f64>() > 4.0 * 0.85, "{limit}: {coverages:?}");
+    }
+}
+
+type Draw = fn(&[f64], &mut Random) -> f64;
+
+#[test]
+fn values_that_pile_up_at_a_limit_stay_within_it_and_have_its_probability() {
+    const OPEN: f64 = f64::INFINITY;
+    let kinds: [(Draw, f64, f64); 6] = [
+        (|x, random| 2.0 * x[0] - 0.5 + 0.15 * random.normal(), 0.0, 1.0),
+        (|x, random| 3.0 * (6.0 * x[0]).sin() + 0.5 * random.normal(), -OPEN, 2.0),
+        (|x, random| (60.0 + 55.0 * x[0] + 8.0 * random.normal()).round(), -OPEN, 100.0),
+        (|x, random| (140.0 * x[0] - 30.0 + 10.0 * random.normal()).round(), 0.0, 100.0),
+        (|x, random| 500.0 + 800.0 * x[0] + 50.0 * random.normal(), -OPEN, 999.0),
+        (|x, random| 1e9 + 3.0 * x[0] + 0.3 * random.normal(), 1e9 + 2.0, OPEN),
+    ];
+    for (seed, (unlimited, lower, upper)) in (0..).zip(kinds) {
+        let draw = |x: &[f64], random: &mut Random| unlimited(x, random).clamp(lower, upper);
+        let mut random = Random::new(seed);
+        let table = random.table(300, 1, draw);
+        let gp = table.fit();
+        let width = gp.y().max() - gp.y().min();
+        assert_mentions(chosen(&gp), &["pile up"]);
+        for x in (0..=10).map(|step| [0.1 * f64::from(step)]) {
+            let (at, truth) =
+                (gp.predict_one(&x).unwrap(), random.observe(vec![x.to_vec(); 4000], draw).y);
+            let band = at.observation_interval(0.999).unwrap();
+            assert!(lower <= band.lower.min(at.mean()) && band.upper.max(at.mean()) <= upper);
+            assert_near(&chosen(&gp), at.mean(), mean(truth.iter().copied()), 0.05 * width);
+            let inside =
+                at.probability_below(upper).unwrap() - at.probability_below(lower + 1e-6).unwrap();
+            let share = mean(truth.iter().map(|&y| f64::from(lower < y && y < upper)));
+            assert_near(&chosen(&gp), inside, share, 0.15);
+        }
+    }
+}
+
+#[test]
+fn a_function_without_noise_is_followed_up_to_its_limit() {
+    let truth = |x: &[f64], _: &mut Random| ((5.0 * x[0]).sin() + x[1]).min(1.0);
+    let mut random = Random::new(0);
+    let gp = random.table(80, 2, truth).fit();
+    assert_near(&chosen(&gp), random.table(500, 2, truth).rmse(&gp), 0.0, 0.003);
+}
+
+#[test]
+fn a_limit_lasts_until_a_value_lies_beyond_it() {
+    let draw: Draw = |x, random| (3.0 * x[0] + 0.3 * random.normal()).min(2.0);
+    let table = Random::new(0).table(100, 1, draw);
+    let mut gp = table.fit();
+    let top =
+        |gp: &GaussianProcessRegressor| gp.predict_one(&[0.7]).unwrap().quantile(0.99).unwrap();
+    let again = gp.to_builder().condition(&table.x, &table.y).unwrap();
+    let [before, after] = [&gp, &again].map(|it| it.predict_one(&[0.7]).unwrap().mean());
+    assert_near("the mean after conditioning", after, before, 0.005);
+    gp.add_observations(&[0.8], &[2.0]).unwrap();
+    assert_eq!((top(&gp), top(&again)), (2.0, 2.0));
+    gp.add_observations(&[0.9], &[2.3]).unwrap();
+    assert!(top(&gp) > 2.0, "{}", chosen(&gp));
+}
+
+#[test]
+fn codes_penalties_ratings_and_repeated_optima_are_no_limits() {
+    let kinds: [Draw; 3] = [
+        |x, random| if random.uniform() < 0.1 { -1.0 } else { 5.0 + 90.0 * x[0] + random.normal() },
+        |x, random| if x[0] > 0.8 { 50.0 } else { x[0] + 0.1 * random.normal() },
+        |x, random| (3.0 + 4.0 * x[0] + 0.5 * random.normal()).round().min(5.0),
+    ];
+    let mut tables = Vec::from(kinds.map(|kind| Random::new(0).table(150, 1, kind)));
+    let x =
+        (0..30).map(|step| vec![if step < 4 { 0.51 } else { f64::from(step) / 30.0 }]).collect();
+    tables.push(Random::new(0).observe(x, |x, _| 1.0 + (x[0] - 0.512).powi(2)));
+    for gp in tables.iter().map(Table::fit) {
+        assert!(
+            ["pile up", "No value is"].iter().all(|it| !chosen(&gp).contains(it)),
+            "{}",
+            chosen(&gp)
+        );
     }
 }

@@ -7,10 +7,11 @@ use crate::data::{Random, Table};
 use crate::poisson;
 
 fn models() -> Vec<GaussianProcessRegressor> {
-    let kinds: [fn(&[f64], &mut Random) -> f64; 3] = [
+    let kinds: [fn(&[f64], &mut Random) -> f64; 4] = [
         |x, random| f64::from(3.0 * x[0] + random.normal() > 1.5),
         |x, random| poisson(6.0 * x[0] * x[0], random),
         |x, random| (4.0 * x[0] - 1.0 + random.normal()).max(0.0),
+        |x, random| (2.0 * x[0] + 0.5 * random.normal()).clamp(0.3, 1.5),
     ];
     let mut models = Vec::from_iter(kinds.map(|kind| Random::new(0).table(100, 2, kind).fit()));
     let Table { x, y } = Random::new(1).table(100, 2, |x, random| 3.0 * x[0] + random.normal());
