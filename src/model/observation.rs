@@ -10,6 +10,7 @@ use super::surface::Surface;
 use crate::data::{Cause, Dataset, Discount};
 use crate::error::{Error, Result, require_computed};
 use crate::kernel::Points;
+use crate::numerics::special::logistic;
 use crate::numerics::statistics::median;
 
 /// A value is grossly out of range this many times the others' range beyond them.
@@ -25,6 +26,11 @@ pub fn is_sentinel(y: f64) -> bool {
     let digits = format!("{:e}", y.abs()).split('e').next().unwrap_or("").replace('.', "");
     // Smaller positive ones, such as 9.99, are ordinary prices.
     !(0.0..999.0).contains(&y) && digits.len() >= 3 && digits.bytes().all(|digit| digit == b'9')
+}
+
+/// Whether it is such a run of nines, and of another size than ordinary values up to the `largest`.
+pub fn is_code(y: f64, largest: f64) -> bool {
+    !(0.0..=3.0 * largest).contains(&y) && is_sentinel(y)
 }
 
 /// Rows far from the rest that x tells apart, and that a fit has therefore kept.
@@ -52,6 +58,8 @@ pub struct Observation {
     pub odds: Option<Surface>,
     /// The column of x that holds the exposure of a count, or the number of trials.
     pub exposure: Option<usize>,
+    /// Whether the process sees sites in place of the values.
+    pub has_sites: bool,
     pub features: Vec<Feature>,
     /// If added rows are to be screened, the range of the transformed values that the fit trusted.
     pub trusted_range: Option<Range<f64>>,
@@ -88,8 +96,7 @@ impl Observation {
     /// It is empty if there are neither rare values nor exposures.
     pub fn circumstances_at(&self, points: Points<'_>) -> Vec<Circumstances> {
         let odds = self.odds.iter().flat_map(|odds| odds.at(points));
-        let of_rare =
-            odds.map(|odds| Circumstances { share: 1.0 / (1.0 + (-odds).exp()), exposure: 1.0 });
+        let of_rare = odds.map(|odds| Circumstances { share: logistic(odds), exposure: 1.0 });
         let exposures = self.exposure.iter().flat_map(|&j| points.coordinate(j));
         of_rare.chain(exposures.map(|&exposure| Circumstances { share: 0.0, exposure })).collect()
     }

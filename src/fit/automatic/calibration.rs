@@ -139,8 +139,10 @@ fn held_out_groups(
     (shared > LEAST_SHARING).then_some(())?;
     let within = mean(&Vec::from_iter(residuals.iter().map(|it| it.variance.noise)));
     let between = noise_between_groups(fitter, posterior, &groups).unwrap_or(within);
-    // On few groups, that fit may take the function for noise too.
-    let between = between.min(mean(&Vec::from_iter(residuals.iter().map(|it| it.error().powi(2)))));
+    // The mean follows the error of a group nearby, so a new group is off by that and by its own. But
+    // on few groups that fit may take the function for noise, which the held-out errors rule out.
+    let between =
+        (2.0 * between).min(mean(&Vec::from_iter(residuals.iter().map(|it| it.error().powi(2)))));
     let noise = Some(between / within).filter(|it| it.is_finite()).unwrap_or(1.0).max(1.0);
     residuals.iter_mut().for_each(|it| it.variance.noise *= noise);
     Some(HeldOutGroups { residuals, count, noise })

@@ -14,7 +14,7 @@ const LEAST_SCALE: f64 = 0.9;
 /// Fitting p parameters to n rows makes the errors on those rows smaller by about p/n, and those on new
 /// rows larger by as much. Choosing the model among several adds a little.
 const OPTIMISM: f64 = 2.5;
-/// Any more are set by their priors, and not by the rows.
+/// For each row beyond the two that give a mean and a variance. Any more are set by their priors.
 const MOST_PARAMETERS_PER_ROW: f64 = 0.5;
 /// The errors on the fitted rows hide the rare large ones, so their tails are taken as no lighter
 /// than those of one degree of freedom for this many rows.
@@ -26,7 +26,7 @@ const LARGEST_VARIANCE: f64 = 10.0;
 
 /// The factor on every deviation for the uncertainty of this many fitted parameters.
 pub fn inflation(parameters: f64, rows: f64) -> f64 {
-    (1.0 + OPTIMISM * parameters.min(MOST_PARAMETERS_PER_ROW * rows) / rows).sqrt()
+    (1.0 + OPTIMISM * parameters.min(MOST_PARAMETERS_PER_ROW * (rows - 2.0).max(1.0)) / rows).sqrt()
 }
 
 /// Approximately the deviation of ln variance when Student's t is written as a scale mixture of normals.

@@ -6,6 +6,7 @@
 use super::context::{Context, SIGNIFICANT, SURROUNDING};
 use super::local_terms::{self, Cluster};
 use super::metric::Metric;
+use super::rare;
 use super::rows::{has, union, without};
 use crate::data::{column, groups};
 use crate::kernel::Kernel;
@@ -28,12 +29,12 @@ pub struct Found {
 
 /// The features among these suspects, which must be in order.
 pub fn find(context: Context<'_>, suspects: &[usize]) -> Vec<Found> {
-    let mut found = Vec::new();
+    let (mut found, shares) = (Vec::new(), &rare::shares_of_tail(context, suspects));
     let mut look = |among: &dyn Fn(&Suspects<'_>) -> Vec<Found>| {
         let rows =
             found.iter().fold(suspects.to_vec(), |left, it: &Found| without(&left, &it.rows));
         if !rows.is_empty() {
-            found.extend(among(&Suspects::new(context, rows)));
+            found.extend(among(&Suspects::new(context, rows, shares)));
         }
     };
     (0..context.data().x.ncols()).for_each(|j| look(&|suspects| suspects.levels(j)));
@@ -51,16 +52,18 @@ struct Suspects<'a> {
     informative: Vec<usize>,
     /// The sizes of their surprising errors, in increasing order.
     surprises: Vec<f64>,
+    /// The probability of a tail's values at each row.
+    shares: &'a [f64],
 }
 
 impl<'a> Suspects<'a> {
-    fn new(context: Context<'a>, rows: Vec<usize>) -> Self {
+    fn new(context: Context<'a>, rows: Vec<usize>, shares: &'a [f64]) -> Self {
         let informative = union(&context.residuals.trusted, &rows);
         let residuals = informative.iter().map(|&row| context.residuals.all[row]);
         let surprising = residuals.filter(|it| it.standardized().abs() > SIGNIFICANT);
         let mut surprises = Vec::from_iter(surprising.map(|it| it.error().abs()));
         surprises.sort_unstable_by(f64::total_cmp);
-        Self { context, rows, informative, surprises }
+        Self { context, rows, informative, surprises, shares }
     }
 
     /// Its error over that of the suspect if it is surprising, and otherwise 0.
@@ -146,7 +149,7 @@ impl<'a> Suspects<'a> {
         let is_significant = |&(count, &rank): &(usize, &usize)| {
             // Accidents may be more common here than elsewhere, as the rows further out would show.
             let further = (ranks.len() - count) as f64 / SURROUNDING as f64;
-            let rate = self.rate(suspect, ranks.len() + 1).max(further);
+            let rate = self.rate(suspect, ranks.len() + 1).max(further).max(self.shares[suspect]);
             let tries =
                 2.0 * self.rows.len().min(self.alike(suspect)).saturating_sub(count).max(1) as f64;
             // A thin feature may have ordinary rows beside it. A large one must hold half the rows.

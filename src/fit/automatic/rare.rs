@@ -4,9 +4,12 @@ use std::f64::consts::LN_2;
 
 use super::context::{Context, FEWEST_ROWS};
 use super::rows::{has, without};
-use super::surface::{Fits, Inputs, MOST_ROWS, Score};
-use crate::data::{Cause, groups};
-use crate::model::{GROSS, Part, Rare, RareValues, Shape, Surface, is_far_outside, is_sentinel};
+use super::surface::{Fit, Fits, Inputs, MOST_ROWS, Score};
+use crate::data::{Cause, Dataset, column, groups};
+use crate::model::{
+    GROSS, Part, Rare, RareValues, Shape, Surface, is_code, is_far_outside, is_sentinel,
+};
+use crate::numerics::special::logistic;
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
 
 /// Fewer rows with one value may be chance, and fewer than this on one side always may.
@@ -93,6 +96,14 @@ pub fn tail(context: Context<'_>, rows: &[usize]) -> Vec<usize> {
     tail
 }
 
+/// The probability of a tail's values at each row, if these suspects make one.
+pub fn shares_of_tail(context: Context<'_>, suspects: &[usize]) -> Vec<f64> {
+    let (rows, x) = (tail(context, suspects), &*context.data().x);
+    let fits = odds(context.into(), &rows, &without(&context.residuals.trusted, &rows));
+    let Some(fits) = fits else { return vec![0.0; x.nrows()] };
+    fits.best().surface.at(x.into()).into_iter().map(logistic).collect()
+}
+
 /// What a model says about the rows that it discounts.
 pub struct Verdict {
     /// One for each of those rows.
@@ -111,7 +122,7 @@ impl Verdict {
 struct Found {
     rows: Vec<usize>,
     rare: Rare,
-    odds: Fits,
+    odds: Surface,
 }
 
 pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
@@ -123,26 +134,45 @@ pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
         _ => Cause::Code,
     };
     let causes = outliers.iter().map(cause).collect();
-    let (rare, odds) = found.map(|it| (it.rare, it.odds.best().surface)).unzip();
+    let (rare, odds) = found.map(|it| (it.rare, it.odds)).unzip();
     Verdict { causes, rare, odds }
 }
 
 /// A repeated value is a code, unless x predicts it or too many rows have it.
 fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     let y = context.data().y.as_slice();
-    let rows = repeated(y, outliers);
-    let (odds, count) =
-        (odds(context.into(), &rows, &context.residuals.trusted)?, rows.len() as f64);
-    let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt: count.sqrt().recip() };
-    (context.has_zeros || odds.gain() > PREDICTED || count > MOST_SHARE * y.len() as f64)
-        .then_some(Found { rows, rare, odds })
+    let rows = Some(repeated(y, outliers)).filter(|rows| !rows.is_empty());
+    let rows = rows.or_else(|| nines_of_levels(context, outliers))?;
+    let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
+    let is_common = rows.len() as f64 > MOST_SHARE * y.len() as f64;
+    (context.has_zeros || odds.gain() > PREDICTED || is_common).then_some(())?;
+    let Fit { surface, doubt, .. } = odds.best();
+    let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt };
+    Some(Found { rows, rare, odds: surface })
+}
+
+/// The outliers that share a run of nines of an ordinary size, if they make up whole levels.
+fn nines_of_levels(context: Context<'_>, outliers: &[usize]) -> Option<Vec<usize>> {
+    let Dataset { x, y, .. } = context.data();
+    let largest = context.residuals.trusted.iter().map(|&row| y[row]).fold(0.0, f64::max);
+    let nines =
+        outliers.iter().map(|&row| y[row]).find(|&y| is_sentinel(y) && !is_code(y, largest))?;
+    let rows = Vec::from_iter(outliers.iter().copied().filter(|&row| y[row] == nines));
+    let are_levels = |&j: &usize| {
+        groups(column(x, j))
+            .iter()
+            .all(|it| it.iter().all(|&row| has(&rows, row) == has(&rows, it[0])))
+    };
+    (rows.len() >= FEWEST_REPEATS && context.choices.categorical.iter().any(are_levels))
+        .then_some(rows)
 }
 
 fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     // A tail is in the units of one output, where a point mass is the same value in any.
     let rows = context.choices.outputs.is_none().then(|| tail(context, outliers))?;
-    let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
-    Some(Found { rare: shape_of_tail(context, &rows), rows, odds })
+    let Fit { surface, doubt, .. } =
+        odds(context.into(), &rows, &context.residuals.trusted)?.best();
+    Some(Found { rare: shape_of_tail(context, &rows, doubt), rows, odds: surface })
 }
 
 /// The logistic regression of these rows against the ordinary ones. `None` if there are none.
@@ -150,7 +180,7 @@ fn odds(inputs: Inputs<'_>, rare: &[usize], ordinary: &[usize]) -> Option<Fits> 
     rare.first()?;
     let [own, others] = [rare, ordinary].map(|rows| spread_subset(rows, MOST_ROWS));
     let mut fits = Fits::new(inputs, &[&own[..], &others].concat(), PIECES, |i, odds| {
-        let (is_rare, probability) = (i < own.len(), 1.0 / (1.0 + (-odds).exp()));
+        let (is_rare, probability) = (i < own.len(), logistic(odds));
         Score {
             likelihood: -(if is_rare { -odds } else { odds }).exp().ln_1p(),
             slope: f64::from(is_rare) - probability,
@@ -168,7 +198,7 @@ fn odds(inputs: Inputs<'_>, rare: &[usize], ordinary: &[usize]) -> Option<Fits> 
 }
 
 /// A normal for each stretch of the sorted errors, so that the mean is theirs exactly.
-fn shape_of_tail(context: Context<'_>, rows: &[usize]) -> Rare {
+fn shape_of_tail(context: Context<'_>, rows: &[usize], doubt_of_odds: f64) -> Rare {
     let mut errors = Vec::from_iter(rows.iter().map(|&row| context.residuals.all[row].error()));
     errors.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
     let (count, least) = (errors.len(), context.residuals.typical_variance());
@@ -181,6 +211,6 @@ fn shape_of_tail(context: Context<'_>, rows: &[usize]) -> Rare {
         mean: mean(own),
         variance: least + deviation(own).powi(2),
     };
-    let doubt = (deviation(&errors) / mean(&errors)).hypot(1.0) / (count as f64).sqrt();
+    let doubt = (deviation(&errors) / mean(&errors) / (count as f64).sqrt()).hypot(doubt_of_odds);
     Rare { values: RareValues::Tail(Shape::new(stretches.map(part))), doubt }
 }
