@@ -146,10 +146,13 @@ impl<'a> Suspects<'a> {
     fn reach(&self, suspect: usize, surroundings: &[usize]) -> Option<usize> {
         let ranks = (1..).zip(surroundings).filter(|&(_, &row)| self.agrees(row, suspect));
         let ranks = Vec::from_iter(ranks.map(|(rank, _)| rank));
+        // A peak alone would pass for a tail with high odds there, so only the tail's other rows count.
+        let of_others = 1.0 - (ranks.len() + 1) as f64 / self.shares.iter().sum::<f64>();
+        let of_tail = self.shares[suspect] * of_others.max(0.0);
         let is_significant = |&(count, &rank): &(usize, &usize)| {
             // Accidents may be more common here than elsewhere, as the rows further out would show.
             let further = (ranks.len() - count) as f64 / SURROUNDING as f64;
-            let rate = self.rate(suspect, ranks.len() + 1).max(further).max(self.shares[suspect]);
+            let rate = self.rate(suspect, ranks.len() + 1).max(further).max(of_tail);
             let tries =
                 2.0 * self.rows.len().min(self.alike(suspect)).saturating_sub(count).max(1) as f64;
             // A thin feature may have ordinary rows beside it. A large one must hold half the rows.

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::metric::Metric;
 use super::rows::{has, union};
 use crate::data::{column, groups, point};
-use crate::fit::recipe::priors::{LENGTH_SCALE, SHORT_LENGTH_SCALE, SIGNAL_SCALE, around};
+use crate::fit::recipe::priors::{LENGTH_SCALE, SIGNAL_SCALE, around};
 use crate::kernel::{BasisFunctions, Bump, Extent, Group, Kernel, Shift, fixed, time_column};
 use crate::numerics::statistics::spread_subset;
 
@@ -160,10 +160,7 @@ impl BumpPosterior {
         let of_column = |j: usize| match (bump.extents[j], self.usual.extents[j]) {
             (Extent::Length(length), Extent::Length(usual)) => {
                 student((bump.centre[j] - self.usual.centre[j]) / usual)
-                    + student(
-                        (length / usual).ln()
-                            / if length < usual { SHORT_LENGTH_SCALE } else { LENGTH_SCALE },
-                    )
+                    + student((length / usual).ln() / LENGTH_SCALE)
             }
             _ => 0.0,
         };
