@@ -18,7 +18,7 @@ const DRAWS: usize = 16;
 const NEAREST: usize = 200;
 /// A feature is only roughly a bump, so one may miss a row by this share of its error. An exact fit to
 /// a few rows could peak far above them all.
-const MISFIT: f64 = 0.2;
+const MISFIT: f64 = 0.1;
 /// A bump's length over the distance to a row that is to see none of it.
 const REACH: f64 = 0.15;
 /// Of this many levels, one that is far out belongs in the 95% interval of an unseen level.
@@ -107,7 +107,7 @@ impl Cluster<'_> {
         // Narrower bumps at the rows take up the misfit.
         let narrow = self.metric.scaled(0.5 * radius)?;
         bumps.extend(spread_subset(self.rows, DRAWS).into_iter().map(|row| Bump {
-            height: MISFIT * size(self.context, row) / self.height(),
+            height: 2.0 * MISFIT * size(self.context, row) / self.height(),
             ..Bump::new(point(x, row), &narrow.0)
         }));
         let variance = Some(self.height().powi(2) / DRAWS as f64).filter(|it| it.is_normal())?;
@@ -143,7 +143,8 @@ impl BumpPosterior {
 
     /// Gives the bump its best height, and returns its log density with the height integrated out.
     fn fit_height(&self, bump: &mut Bump) -> f64 {
-        let (mut values, mut precision, mut pull) = (vec![0.0; self.errors.len()], 1.0, 0.0);
+        // The prior's precision of 2 makes a peak far above all its rows unlikely.
+        let (mut values, mut precision, mut pull) = (vec![0.0; self.errors.len()], 2.0, 0.0);
         bump.height = 1.0;
         bump.fill((&self.x).into(), &mut values);
         for ((value, error), weight) in values.iter().zip(&self.errors).zip(&self.precisions) {
