@@ -59,8 +59,11 @@ fn a_narrow_peak_is_kept_and_covered() {
 fn adjacent_high_readings_are_a_release_that_the_report_names() {
     for seed in 0..3 {
         let mut random = Random::new(seed);
+        // An ordinary reading inside the release would contradict it.
+        let mut stations = random.points(200, 2);
+        stations.retain(|x| (x[0] - 0.3).hypot(x[1] - 0.49) > 0.05);
         let mut table =
-            random.table(200, 2, |x, random| 100.0 + 20.0 * x[0] + 10.0 * random.normal());
+            random.observe(stations, |x, random| 100.0 + 20.0 * x[0] + 10.0 * random.normal());
         for (x, y) in [([0.3, 0.5], 1500.0), ([0.33, 0.51], 1100.0), ([0.27, 0.47], 400.0)] {
             table.x.push(x.to_vec());
             table.y.push(y);

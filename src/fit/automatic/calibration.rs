@@ -3,7 +3,7 @@
 use nalgebra::DVector;
 
 use super::errors;
-use super::groups::{self, Cloud};
+use super::groups::Groups;
 use super::rows::union;
 use super::steps::fitted;
 use crate::data::Cause;
@@ -20,9 +20,6 @@ use crate::posterior::Posterior;
 const MOST_ERRORS: usize = 2000;
 /// An accident counts as an error of this size. New rows have them too, but no interval can hold them.
 const ACCIDENT_ERROR: f64 = 4.0;
-
-/// Errors whose sums by group vary this many times as much as independent ones are shared.
-const LEAST_SHARING: f64 = 2.0;
 
 /// The posterior's own, with the distribution of its errors. Its kernel has this many fitted values.
 pub fn response(
@@ -42,9 +39,7 @@ pub fn response(
         Response { tails: Tails { scale, ..tails }, errors, ..observation.response }
     };
     let is_default = fitter.choices.source() == KernelSource::Library;
-    if let Some(HeldOutGroups { residuals, count, noise }) =
-        is_default.then(|| held_out_groups(fitter, posterior)).flatten()
-    {
+    if let Some(HeldOutGroups { residuals, count, noise }) = held_out_groups(fitter, posterior) {
         let shape = Shape::new([Part { probability: 1.0, mean: 0.0, variance: noise }]);
         return with(errors::tails(&residuals, count).distribution, shape, count);
     }
@@ -117,32 +112,12 @@ fn held_out_groups(
     fitter: &mut Fitter<'_, '_, '_>,
     posterior: &Posterior,
 ) -> Option<HeldOutGroups> {
-    let data = posterior.data();
-    // Evenly stepped rows are in no groups, however y clusters.
-    let is_stepped = fitter.time.as_ref().is_some_and(|time| time.may_be_series);
-    (data.len() <= groups::MOST_ROWS && fitter.choices.outputs.is_none() && !is_stepped)
-        .then_some(())?;
-    let rows = data.rows_except(data.discounted_rows().into_iter().chain(fitter.ignored.clone()));
-    let (x, labels) = (data.x.select_rows(&rows), &fitter.choices.categorical);
-    let mut values = x.clone().remove_columns_at(labels).insert_column(0, 0.0);
-    values.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
-    let cloud = Cloud::new(&values, x.select_columns(labels))?;
-    let probes = Vec::from_iter(cloud.probes().into_iter().map(|i| rows[i]));
-    let mut groups = cloud.groups(&Residual::of_rows(posterior, &probes).ok()?)?;
-    groups.iter_mut().flatten().for_each(|i| *i = rows[*i]);
-    let mut residuals = Residual::of_groups(posterior, &groups).ok()?;
-    let mut errors = residuals.iter().map(Residual::standardized);
-    let of_groups = groups.iter().map(|rows| errors.by_ref().take(rows.len()).sum::<f64>().powi(2));
-    let shared =
-        of_groups.sum::<f64>() / residuals.iter().map(|it| it.standardized().powi(2)).sum::<f64>();
-    let count = (residuals.len() as f64 / shared).max(groups.len() as f64);
-    (shared > LEAST_SHARING).then_some(())?;
+    let Groups { members, mut residuals, count } =
+        Groups::find(posterior, fitter.choices, fitter.time.as_ref(), &fitter.ignored)?;
     let within = mean(&Vec::from_iter(residuals.iter().map(|it| it.variance.noise)));
-    let between = noise_between_groups(fitter, posterior, &groups).unwrap_or(within);
-    // The mean follows the error of a group nearby, so a new group is off by that and by its own. But
-    // on few groups that fit may take the function for noise, which the held-out errors rule out.
-    let between =
-        (2.0 * between).min(mean(&Vec::from_iter(residuals.iter().map(|it| it.error().powi(2)))));
+    let between = noise_between_groups(fitter, posterior, &members).unwrap_or(within);
+    // On few groups that fit may take the function for noise, which the held-out errors rule out.
+    let between = between.min(mean(&Vec::from_iter(residuals.iter().map(|it| it.error().powi(2)))));
     let noise = Some(between / within).filter(|it| it.is_finite()).unwrap_or(1.0).max(1.0);
     residuals.iter_mut().for_each(|it| it.variance.noise *= noise);
     Some(HeldOutGroups { residuals, count, noise })

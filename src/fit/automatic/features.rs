@@ -54,6 +54,8 @@ struct Suspects<'a> {
     surprises: Vec<f64>,
     /// The probability of a tail's values at each row.
     shares: &'a [f64],
+    /// Their sum.
+    in_tail: f64,
 }
 
 impl<'a> Suspects<'a> {
@@ -63,7 +65,7 @@ impl<'a> Suspects<'a> {
         let surprising = residuals.filter(|it| it.standardized().abs() > SIGNIFICANT);
         let mut surprises = Vec::from_iter(surprising.map(|it| it.error().abs()));
         surprises.sort_unstable_by(f64::total_cmp);
-        Self { context, rows, informative, surprises, shares }
+        Self { context, rows, informative, surprises, shares, in_tail: shares.iter().sum() }
     }
 
     /// Its error over that of the suspect if it is surprising, and otherwise 0.
@@ -147,7 +149,7 @@ impl<'a> Suspects<'a> {
         let ranks = (1..).zip(surroundings).filter(|&(_, &row)| self.agrees(row, suspect));
         let ranks = Vec::from_iter(ranks.map(|(rank, _)| rank));
         // A peak alone would pass for a tail with high odds there, so only the tail's other rows count.
-        let of_others = 1.0 - (ranks.len() + 1) as f64 / self.shares.iter().sum::<f64>();
+        let of_others = 1.0 - ((ranks.len() + 1) as f64 / self.in_tail).powi(2);
         let of_tail = self.shares[suspect] * of_others.max(0.0);
         let is_significant = |&(count, &rank): &(usize, &usize)| {
             // Accidents may be more common here than elsewhere, as the rows further out would show.

@@ -11,20 +11,67 @@ use nalgebra::DMatrix;
 
 use super::context::FEWEST_ROWS;
 use crate::data::{column, groups};
+use crate::fit::choices::{Choices, KernelSource};
 use crate::fit::residuals::Residual;
+use crate::fit::time::Time;
 use crate::numerics::simd;
 use crate::numerics::statistics::{ROUNDING_ERROR, deviation, median_gap, spread_indices};
+use crate::posterior::Posterior;
 
 /// Linking the rows takes n² steps.
-pub const MOST_ROWS: usize = 3000;
+const MOST_ROWS: usize = 3000;
 /// The rows whose density is fitted, and the steps of that fit.
 const PROBES: usize = 100;
 const STEPS: usize = 10;
 /// A group's deviation along any column, over that of all the rows. The rows of one level have more.
 const MOST_EXTENT: f64 = 0.15;
+/// Errors whose sums by group vary this many times as much as independent ones are shared.
+const LEAST_SHARING: f64 = 2.0;
+
+pub struct Groups {
+    /// The rows of each.
+    pub members: Vec<Vec<usize>>,
+    /// Of the rows of each in turn, as they are predicted without their group.
+    pub residuals: Vec<Residual>,
+    /// How many independent errors those are worth.
+    pub count: f64,
+}
+
+impl Groups {
+    /// `None` unless the trusted rows of a default fit are in groups that share most of their error.
+    pub fn find(
+        posterior: &Posterior,
+        choices: &Choices,
+        time: Option<&Time>,
+        ignored: &[usize],
+    ) -> Option<Self> {
+        let data = posterior.data();
+        // Evenly stepped rows are in no groups, however y clusters.
+        let is_stepped = time.is_some_and(|time| time.may_be_series);
+        let is_open = choices.source() == KernelSource::Library && choices.outputs.is_none();
+        (is_open && data.len() <= MOST_ROWS && !is_stepped).then_some(())?;
+        let rows = data.rows_except([&data.discounted_rows(), ignored].concat());
+        let (x, labels) = (data.x.select_rows(&rows), &choices.categorical);
+        let numbers = Vec::from_iter((0..x.ncols()).filter(|j| !labels.contains(j)));
+        let mut values = x.select_columns(&numbers).insert_column(0, 0.0);
+        values.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
+        let cloud = Cloud::new(&values, x.select_columns(labels))?;
+        let probes = Vec::from_iter(cloud.probes().into_iter().map(|i| rows[i]));
+        let mut members = cloud.groups(&Residual::of_rows(posterior, &probes).ok()?)?;
+        members.iter_mut().flatten().for_each(|i| *i = rows[*i]);
+        let residuals = Residual::of_groups(posterior, &members).ok()?;
+        let mut errors = residuals.iter().map(Residual::standardized);
+        let squares: f64 = errors.clone().map(|error| error * error).sum();
+        let of_groups =
+            members.iter().map(|rows| errors.by_ref().take(rows.len()).sum::<f64>().powi(2));
+        let sharing = of_groups.sum::<f64>() / squares;
+        let count = (residuals.len() as f64 / sharing).max(members.len() as f64);
+        (sharing > LEAST_SHARING).then_some(Self { members, residuals, count })
+    }
+}
 
 /// Rows in x and y together.
-pub struct Cloud {
+struct Cloud {
     /// Of y and of each column of numbers that varies, over their deviations.
     values: DMatrix<f64>,
     /// Rows with different levels are never in one group.
@@ -34,7 +81,7 @@ pub struct Cloud {
 
 impl Cloud {
     /// `values` hold y and then the columns of numbers. `None` if y is constant.
-    pub fn new(values: &DMatrix<f64>, levels: DMatrix<f64>) -> Option<Self> {
+    fn new(values: &DMatrix<f64>, levels: DMatrix<f64>) -> Option<Self> {
         let unit = |j: usize| Some(deviation(column(values, j))).filter(|it| it.is_normal());
         let unit_of_y = unit(0)?;
         let scaled = (0..values.ncols()).filter_map(|j| Some(values.column(j) / unit(j)?));
@@ -42,12 +89,12 @@ impl Cloud {
     }
 
     /// The rows whose leave-one-out residuals [`groups`](Self::groups) needs.
-    pub fn probes(&self) -> Vec<usize> {
+    fn probes(&self) -> Vec<usize> {
         spread_indices(self.values.nrows(), PROBES)
     }
 
     /// The rows of each group. `None` if they are not in groups.
-    pub fn groups(&self, residuals: &[Residual]) -> Option<Vec<Vec<usize>>> {
+    fn groups(&self, residuals: &[Residual]) -> Option<Vec<Vec<usize>>> {
         let found = self.linked(&self.bandwidths(residuals)?);
         let extent = |j: usize| {
             let squares = |rows: &Vec<usize>| {

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::context::Context;
 use super::metric::Metric;
-use super::rows::{has, union};
+use super::rows::has;
 use crate::data::{column, groups, point};
 use crate::fit::recipe::priors::{LENGTH_SCALE, SIGNAL_SCALE, around};
 use crate::kernel::{BasisFunctions, Bump, Extent, Group, Kernel, Shift, fixed, time_column};
@@ -102,8 +102,7 @@ impl Cluster<'_> {
         let squares: f64 = self.rows.iter().map(|row| distance(row).powi(2)).sum();
         let radius = (squares / self.rows.len() as f64).sqrt().max(0.5 * around_it.first()?.0);
         let usual = Bump::new(centre, &self.metric.scaled(radius)?.0);
-        let rows = union(&spread_subset(self.rows, NEAREST), &nearest);
-        let mut bumps = BumpPosterior::new(self, &rows, usual).draws();
+        let mut bumps = BumpPosterior::new(self, &nearest, usual).draws();
         // Narrower bumps at the rows take up the misfit.
         let narrow = self.metric.scaled(0.5 * radius)?;
         bumps.extend(spread_subset(self.rows, DRAWS).into_iter().map(|row| Bump {
@@ -121,43 +120,54 @@ impl Cluster<'_> {
 struct BumpPosterior {
     x: DMatrix<f64>,
     errors: Vec<f64>,
-    precisions: Vec<f64>,
+    deviations: Vec<f64>,
+    /// How many of the rows, from the first, are the cluster's own.
+    own: usize,
     /// The centre of the prior.
     usual: Bump,
 }
 
+/// The log density of Student's t with four degrees of freedom, up to a constant.
+fn student(score: f64) -> f64 {
+    -2.5 * (0.25 * score * score).ln_1p()
+}
+
 impl BumpPosterior {
-    fn new(cluster: &Cluster<'_>, rows: &[usize], usual: Bump) -> Self {
+    fn new(cluster: &Cluster<'_>, others: &[usize], usual: Bump) -> Self {
+        let rows = [&spread_subset(cluster.rows, NEAREST), others].concat();
         let (residuals, unit) = (&cluster.context.residuals.all, cluster.height());
-        let precision = |&row: &usize| {
-            let own = residuals[row];
-            (unit / own.total_variance().sqrt().hypot(MISFIT * own.error())).powi(2)
+        let deviation = |&row: &usize| {
+            residuals[row].total_variance().sqrt().hypot(MISFIT * residuals[row].error()) / unit
         };
         Self {
-            x: cluster.context.data().x.select_rows(rows),
+            x: cluster.context.data().x.select_rows(&rows),
             errors: rows.iter().map(|&row| residuals[row].error() / unit).collect(),
-            precisions: rows.iter().map(precision).collect(),
+            deviations: rows.iter().map(deviation).collect(),
+            own: rows.len() - others.len(),
             usual,
         }
     }
 
-    /// Gives the bump its best height, and returns its log density with the height integrated out.
+    /// Gives the bump the height that suits the cluster, and returns its log density. The errors have
+    /// heavy tails, as one row that no bump suits must not decide the shape.
     fn fit_height(&self, bump: &mut Bump) -> f64 {
-        // The prior's precision of 2 makes a peak far above all its rows unlikely.
-        let (mut values, mut precision, mut pull) = (vec![0.0; self.errors.len()], 2.0, 0.0);
+        let mut values = vec![0.0; self.errors.len()];
         bump.height = 1.0;
         bump.fill((&self.x).into(), &mut values);
-        for ((value, error), weight) in values.iter().zip(&self.errors).zip(&self.precisions) {
-            precision += weight * value * value;
-            pull += weight * value * error;
+        let rows = || values.iter().zip(&self.errors).zip(&self.deviations);
+        let (mut pull, mut square) = (0.0, 0.0);
+        for ((value, error), _) in rows().take(self.own) {
+            (pull, square) = (pull + value * error, square + value * value);
         }
-        bump.height = pull / precision;
-        0.5 * (pull * bump.height - precision.ln()) + self.log_prior(bump)
+        bump.height = pull / square;
+        let of_row =
+            |((value, error), deviation)| student((error - bump.height * value) / deviation);
+        // A peak far above all its rows is unlikely.
+        rows().map(of_row).sum::<f64>() - bump.height.powi(2) + self.log_prior(bump)
     }
 
-    /// Student's t, on the distance of the centre in lengths and on the logarithm of each length.
+    /// On the distance of the centre in lengths, and on the logarithm of each length.
     fn log_prior(&self, bump: &Bump) -> f64 {
-        let student = |score: f64| -2.5 * (0.25 * score * score).ln_1p();
         let of_column = |j: usize| match (bump.extents[j], self.usual.extents[j]) {
             (Extent::Length(length), Extent::Length(usual)) => {
                 student((bump.centre[j] - self.usual.centre[j]) / usual)

@@ -2,6 +2,7 @@
 
 use super::context::{Context, FEWEST_ROWS, MOST_EVENT_TERMS};
 use super::features::{self, Found};
+use super::groups::Groups;
 use super::rows::{has, union, without};
 use super::{noise, outliers, rare};
 use crate::fit::choices::{KernelSource, Policy};
@@ -38,10 +39,16 @@ impl Review {
             suspects == Suspects::Any
                 && (!has(&hypothesis.of_features, row) || has_offset(context, row))
         };
-        let noise = noise::revised(context).filter(|_| {
-            // A surface would take a few dominant outliers for a noisy region.
-            dominant(context, &present, may_add).is_none_or(|it| it.len() >= FEWEST_ROWS)
-        });
+        // A few dominant outliers would pass for a noisy region, and so would groups that overlap.
+        let is_misled = || {
+            let Context { posterior, choices, time, ignored, policies, .. } = context;
+            let is_first = posterior.model.observation.noise.is_none();
+            dominant(context, &present, may_add).is_some_and(|it| it.len() < FEWEST_ROWS)
+                || (is_first
+                    && policies.varying_noise != Policy::Forced
+                    && Groups::find(posterior, choices, time, ignored).is_some())
+        };
+        let noise = noise::revised(context).filter(|_| !is_misled());
         let residuals = noise.as_ref().map_or(context.residuals, |it| &it.residuals);
         let context = Context { residuals, ..context };
         let mut rows = outliers::revised(context, &present, may_add);
