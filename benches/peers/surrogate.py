@@ -98,7 +98,7 @@ def with_mfk(problem: Regression) -> Score:
     return normal_score(problem, model.predict_values(queries), model.predict_variances(queries))
 
 
-def with_mixed_kriging(problem: Regression) -> Score:
+def with_mixed_kriging(kernel: Any, problem: Regression) -> Score:
     variables = [
         CategoricalVariable([str(level) for level in range(int(own.max()) + 1)])
         if j in problem.categorical
@@ -107,7 +107,7 @@ def with_mixed_kriging(problem: Regression) -> Score:
     ]
     model = KRG(
         design_space=DesignSpace(variables),
-        categorical_kernel=MixIntKernelType.GOWER,
+        categorical_kernel=kernel,
         corr="matern52",
         hyper_opt="Cobyla",
         eval_noise=True,
@@ -128,9 +128,15 @@ def with_hetgpy(problem: Regression) -> Score:
     return normal_score(problem, found["mean"], found["sd2"] + found["nugs"])
 
 
-def botorch_model(objective: Objective, x: Any, y: Any) -> Any:
+def botorch_model(objective: Objective, x: Any, y: Any, earlier: Any = None) -> Any:
+    """As BoTorch's tutorials advise: told that there is no noise, and started from the last fit."""
     scaling = Normalize(x.shape[1], bounds=torch.tensor(objective.bounds.T))
-    model = SingleTaskGP(torch.tensor(x), -torch.tensor(y), input_transform=scaling)
+    gains = -torch.tensor(y)
+    noise = (1e-6 * gains.var(dim=0)).expand_as(gains)
+    model = SingleTaskGP(torch.tensor(x), gains, noise, input_transform=scaling)
+    if earlier is not None:
+        model.covar_module.load_state_dict(earlier.covar_module.state_dict())
+        model.mean_module.load_state_dict(earlier.mean_module.state_dict())
     fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
     return model
 
@@ -149,17 +155,22 @@ def botorch_acquisition(model: Any, y: Any) -> Any:
     return LogConstrainedExpectedImprovement(model, -best, 0, limits)
 
 
-def botorch_step(objective: Objective, x: Any, y: Any) -> Any:
-    worth = botorch_acquisition(botorch_model(objective, x, y), y)
-    bounds, (lower, upper) = torch.tensor(objective.bounds.T), objective.bounds.T
-    if objective.integers:
-        values = {j: np.arange(lower[j], upper[j] + 1).tolist() for j in objective.integers}
-        point, _ = optimize_acqf_mixed_alternating(
-            worth, bounds, values, num_restarts=10, raw_samples=512
-        )
-    else:
-        point, _ = optimize_acqf(worth, bounds, 1, 10, 512)
-    return point[0].numpy()
+class BoTorchLoop:
+    model: Any = None
+
+    def step(self, objective: Objective, x: Any, y: Any) -> Any:
+        earlier = self.model if len(y) > objective.first_runs else None
+        self.model = botorch_model(objective, x, y, earlier)
+        worth = botorch_acquisition(self.model, y)
+        bounds, (lower, upper) = torch.tensor(objective.bounds.T), objective.bounds.T
+        if objective.integers:
+            values = {j: np.arange(lower[j], upper[j] + 1).tolist() for j in objective.integers}
+            point, _ = optimize_acqf_mixed_alternating(
+                worth, bounds, values, num_restarts=10, raw_samples=512
+            )
+        else:
+            point, _ = optimize_acqf(worth, bounds, 1, 10, 512)
+        return point[0].numpy()
 
 
 def our_step(ours: Ours, objective: Objective, x: Any, y: Any) -> Any:
@@ -183,7 +194,7 @@ def regret(step: Callable[[Objective, Any, Any], Any], objective: Objective, see
 
 def compare_loops(ours: Ours, name: str, seeds: int, only: str) -> None:
     objective = OBJECTIVES[name]
-    steps = {"ours": partial(our_step, ours), "BoTorch": partial(botorch_step)}
+    steps = {"ours": partial(our_step, ours), "BoTorch": partial(BoTorchLoop().step)}
     for library in filter(lambda library: only in library, steps):
         start = ours.clock()
         regrets = [regret(steps[library], objective, seed) for seed in range(seeds)]
@@ -217,7 +228,9 @@ def time_sensitivity(ours: Ours, seed: int) -> None:
 
 
 def compare_fits(ours: Ours, name: str, arguments: argparse.Namespace) -> None:
-    mixed = {"one-hot": partial(with_one_hot, ours), "SMT": with_mixed_kriging}
+    mixed = {"one-hot": partial(with_one_hot, ours)}
+    for kernel in ["GOWER", "CONT_RELAX", "HOMO_HSPHERE"]:
+        mixed[f"SMT {kernel}"] = partial(with_mixed_kriging, MixIntKernelType[kernel])
     cases: dict[str, Any] = {
         "borehole": (problems.borehole, {"SMT": with_mfk}),
         "levels": (problems.levels, mixed),

@@ -1,6 +1,7 @@
 //! Fits one model after another to the same rows, so that they can be compared.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 
@@ -37,9 +38,10 @@ impl Hypothesis {
         Self { model, recipe: None, outliers, of_features: Vec::new() }
     }
 
-    /// The rows that say nothing about the size of the rest.
+    /// The rows that say nothing about the size of the rest, in order.
     pub fn far_rows(&self) -> Vec<usize> {
-        [&self.outliers[..], &self.of_features].concat()
+        let rows = BTreeSet::from_iter(self.outliers.iter().chain(&self.of_features));
+        rows.into_iter().copied().collect()
     }
 
     pub fn is_series(&self) -> bool {

@@ -28,6 +28,8 @@ const FAR_FROM_ZERO: f64 = 5.0;
 const WILD: f64 = 30.0;
 /// Values pile up if at least this share of them is at a limit.
 const SHARE_AT_LIMITS: f64 = 0.08;
+/// Rounding alone could put fewer at one end.
+const FEWEST_IN_PILE: usize = 6;
 /// Fewer values than this do not show what y can be, unless it is 0 or 1.
 const FEWEST_VALUES: usize = 20;
 /// Whole numbers whose errors vary by this many times their mean are counts. Others may be scores.
@@ -126,8 +128,9 @@ impl Ordinary {
     fn piles(&self) -> Limits {
         let ties = Vec::from_iter(self.sorted.chunk_by(|a, b| a == b));
         let [least, second, .., next, greatest] = ties[..] else { return Limits::default() };
-        let piles = [[least, second], [greatest, next]]
-            .map(|[end, next]| if end.len() >= FEWEST_REPEATS * next.len() { end } else { &[] });
+        let piles = [[least, second], [greatest, next]].map(|[end, next]| {
+            if end.len() >= FEWEST_IN_PILE.max(FEWEST_REPEATS * next.len()) { end } else { &[] }
+        });
         let share = (piles[0].len() + piles[1].len()) as f64 / self.sorted.len() as f64;
         let are_common = ties.len() >= FEWEST_VALUES && share >= SHARE_AT_LIMITS;
         limits(piles.map(|pile| pile.first().copied().filter(|_| are_common)))
@@ -329,7 +332,9 @@ pub fn condition(
         (None, _) => None,
     };
     let holds = |range: &Limits| {
-        let is_possible = |&y: &f64| range.nearest(y) == y || is_sentinel(y);
+        let is_possible = |&y: &f64| {
+            range.nearest(y) == y || cause_to_discount(y, values.ordinary().largest).is_some()
+        };
         is_open(choices, &data) && data.y.iter().all(is_possible)
     };
     let range = kept.map(|it| it.range).filter(holds).unwrap_or_default();

@@ -31,7 +31,7 @@ pub(crate) use polynomials::Polynomials;
 pub(crate) use response::{MOST_PARTS, Part, Rare, RareValues, Response, Shape};
 pub(crate) use specification::Model;
 pub(crate) use surface::{Surface, SurfaceBasis, SurfaceTerm};
-pub(crate) use tails::{Scale, Tails, log_sum_exp, normal_score};
+pub(crate) use tails::{Scale, Tails, log_sum_exp};
 pub(crate) use transform::{Asinh, Map};
 pub use transform::{FittedTransform, Transform};
 pub(crate) use trend::Trend;

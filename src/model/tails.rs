@@ -2,6 +2,8 @@
 
 use std::f64::consts::SQRT_2;
 
+use crate::numerics::special::normal_score;
+
 /// The logarithm of the variance has these probabilities of these values, times the tail weight. They
 /// have mean 0 and variance 1, and are skewed as those of Student's distribution are.
 const LOG_VARIANCES: [(f64, f64); 4] = [(0.32, -1.1), (0.53, 0.15), (0.135, 1.6), (0.015, 3.7)];
@@ -25,11 +27,6 @@ impl Default for Tails {
     fn default() -> Self {
         Self { scale: 1.0, weight: 0.0 }
     }
-}
-
-/// The standard normal score that has this probability above it.
-pub fn normal_score(probability: f64) -> f64 {
-    SQRT_2 * puruspe::inverfc(2.0 * probability)
 }
 
 /// ln Σ exp, without overflow.

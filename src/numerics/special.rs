@@ -3,11 +3,20 @@
 //! Large shapes use the cube root, under which a gamma variable is nearly normal (Wilson and Hilferty
 //! 1931; Paulson 1942). The error is then below 1e-4.
 
-use std::f64::consts::SQRT_2;
+use std::f64::consts::{SQRT_2, TAU};
 
 const LARGE: f64 = 100.0;
 /// Beside a shape this large, a beta variable is a gamma variable.
 const HUGE: f64 = 1e5;
+
+pub fn log_normal_density(score: f64) -> f64 {
+    -0.5 * (score * score + TAU.ln())
+}
+
+/// The standard normal score that has this probability above it.
+pub fn normal_score(probability: f64) -> f64 {
+    SQRT_2 * puruspe::inverfc(2.0 * probability)
+}
 
 pub fn normal_below(score: f64) -> f64 {
     0.5 * libm::erfc(-score / SQRT_2)

@@ -2,7 +2,8 @@
 
 use super::distribution::{Distribution, Point};
 use super::moments::Moments;
-use crate::model::{Outcome, normal_score};
+use crate::model::Outcome;
+use crate::numerics::special::normal_score;
 
 /// Whole numbers beyond this are not all floating-point numbers.
 const LARGEST: f64 = 9e15;

@@ -5,8 +5,9 @@ use std::f64::consts::SQRT_2;
 use super::moments::{Moments, within};
 use crate::data::Limits;
 use crate::error::{Result, require};
-use crate::model::{Cavity, Part, Response, Tails, censored, log_sum_exp, normal_score};
+use crate::model::{Cavity, Part, Response, Tails, censored, log_sum_exp};
 pub(crate) use crate::model::{Distribution, Point, log_density};
+use crate::numerics::special::normal_score;
 
 /// A probability, with the error in deviations that the tails alone have it below.
 #[derive(Clone, Copy)]

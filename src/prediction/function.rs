@@ -12,6 +12,7 @@ use super::distribution::{Distribution, Level, Point};
 use super::moments::Moments;
 use crate::data::Limits;
 use crate::model::{Response, Scale};
+use crate::numerics::special::{log_normal_density, normal_below, normal_score};
 
 /// The nodes from the middle outwards, with their weights.
 const NODES: [(f64, f64); 6] = [
@@ -63,6 +64,21 @@ impl Distribution<'_> {
         let gap = self.moments_of(self.rare_parts(factor)).mean
             - self.moments_of(self.ordinary_parts(factor)).mean;
         rare.doubt * self.point.share * (1.0 - self.point.share) * gap
+    }
+
+    /// With the share of rare values that a standard normal error in its odds gives. It is Φ(a + be),
+    /// which stays between 0 and 1 and has the mean Φ(a / √(1 + b²)).
+    pub fn with_error_of_share(self, error: f64) -> Self {
+        let share = self.point.share;
+        let Some(rare) = self.response.rare.filter(|_| 0.0 < share && share < 1.0) else {
+            return self;
+        };
+        let score = -normal_score(share);
+        let slope = rare.doubt * share * (1.0 - share) / log_normal_density(score).exp();
+        self.at(Point {
+            share: normal_below(score * slope.hypot(1.0) + slope * error),
+            ..self.point
+        })
     }
 
     fn expansion(self, factor: f64) -> Expansion {

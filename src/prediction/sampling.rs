@@ -110,8 +110,8 @@ impl Drawn {
 
     /// The function where f is the distribution's location plus this error, times the factor.
     pub fn function(self, at: Distribution<'_>, error: f64) -> f64 {
-        let value = at.function_at(at.point.location + self.factor * error, self.factor)
-            + self.error_of_rare * at.doubt();
+        let at = at.with_error_of_share(self.error_of_rare);
+        let value = at.function_at(at.point.location + self.factor * error, self.factor);
         at.response.range.nearest(value)
     }
 

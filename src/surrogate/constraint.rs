@@ -7,7 +7,7 @@ use super::domain::{Limit, Measured};
 use super::space::{Key, Space};
 use crate::data::point;
 use crate::error::{Result, require, require_size};
-use crate::model::normal_score;
+use crate::numerics::special::normal_score;
 use crate::{GaussianProcessRegressor, Likelihood};
 
 pub struct Constraint {

@@ -1,8 +1,6 @@
 //! Logarithms of integrals of the standard normal Z that stay exact far into its tail (Ament et al. 2023).
 
-use std::f64::consts::TAU;
-
-use crate::numerics::special::normal_below;
+use crate::numerics::special::{log_normal_density, normal_below};
 
 /// Below this score the closed forms cancel and then underflow, but the asymptotic series is exact to rounding.
 const FAR: f64 = -20.0;
@@ -11,10 +9,6 @@ const FAR: f64 = -20.0;
 pub struct Logarithm {
     pub value: f64,
     pub slope: f64,
-}
-
-fn log_density(u: f64) -> f64 {
-    -0.5 * (u * u + TAU.ln())
 }
 
 /// 1 − a/u² + a(a + 2)/u⁴ − …, where a is `first`.
@@ -26,11 +20,11 @@ fn series(first: u32, u: f64) -> f64 {
 pub fn log_improvement(u: f64) -> Logarithm {
     if u > FAR {
         let probability = normal_below(u);
-        let improvement = log_density(u).exp() + u * probability;
+        let improvement = log_normal_density(u).exp() + u * probability;
         return Logarithm { value: improvement.ln(), slope: probability / improvement };
     }
     let series = series(3, u);
-    let value = log_density(u) + series.ln() - 2.0 * (-u).ln();
+    let value = log_normal_density(u) + series.ln() - 2.0 * (-u).ln();
     Logarithm { value, slope: -u / series + 1.0 / u }
 }
 
@@ -38,14 +32,19 @@ pub fn log_improvement(u: f64) -> Logarithm {
 pub fn log_probability(u: f64) -> Logarithm {
     if u > FAR {
         let probability = normal_below(u);
-        return Logarithm { value: probability.ln(), slope: log_density(u).exp() / probability };
+        return Logarithm {
+            value: probability.ln(),
+            slope: log_normal_density(u).exp() / probability,
+        };
     }
     let slope = -u / series(1, u);
-    Logarithm { value: log_density(u) - slope.ln(), slope }
+    Logarithm { value: log_normal_density(u) - slope.ln(), slope }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::TAU;
+
     use super::*;
 
     #[test]

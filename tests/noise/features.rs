@@ -55,24 +55,38 @@ fn a_narrow_peak_is_kept_and_covered() {
     }
 }
 
+/// Three high readings among ordinary ones, none of which is nearer to their middle than `clearance`.
+fn release(seed: u64, clearance: f64) -> GaussianProcessRegressor {
+    let mut random = Random::new(seed);
+    let mut stations = random.points(200, 2);
+    stations.retain(|x| (x[0] - 0.3).hypot(x[1] - 0.49) > clearance);
+    let mut table =
+        random.observe(stations, |x, random| 100.0 + 20.0 * x[0] + 10.0 * random.normal());
+    for (x, y) in [([0.3, 0.5], 1500.0), ([0.33, 0.51], 1100.0), ([0.27, 0.47], 400.0)] {
+        table.x.push(x.to_vec());
+        table.y.push(y);
+    }
+    table.fit()
+}
+
 #[test]
 fn adjacent_high_readings_are_a_release_that_the_report_names() {
-    for seed in 0..3 {
-        let mut random = Random::new(seed);
-        // An ordinary reading inside the release would contradict it.
-        let mut stations = random.points(200, 2);
-        stations.retain(|x| (x[0] - 0.3).hypot(x[1] - 0.49) > 0.05);
-        let mut table =
-            random.observe(stations, |x, random| 100.0 + 20.0 * x[0] + 10.0 * random.normal());
-        for (x, y) in [([0.3, 0.5], 1500.0), ([0.33, 0.51], 1100.0), ([0.27, 0.47], 400.0)] {
-            table.x.push(x.to_vec());
-            table.y.push(y);
-        }
-        let gp = table.fit();
+    for gp in (0..3).map(|seed| release(seed, 0.05)) {
         let [inside, outside] = [[0.31, 0.505], [0.8, 0.2]].map(|it| gp.predict_one(&it).unwrap());
         assert_near(&chosen(&gp), inside.mean(), 1400.0, 300.0);
         assert_near(&chosen(&gp), outside.mean(), 116.0, 8.0);
         assert_mentions(chosen(&gp), &["feature near", "kept"]);
+    }
+}
+
+#[test]
+fn a_release_is_kept_with_ordinary_readings_inside_it_and_through_a_refit() {
+    for mut gp in (0..3).map(|seed| release(seed, 0.0)) {
+        for _ in 0..2 {
+            assert_near(&chosen(&gp), gp.predict_one(&[0.3, 0.5]).unwrap().mean(), 1500.0, 100.0);
+            assert_eq!(chosen(&gp).matches("feature near").count(), 1, "{}", chosen(&gp));
+            gp.refit().unwrap();
+        }
     }
 }
 

@@ -179,11 +179,12 @@ fn codes_penalties_ratings_and_repeated_optima_are_no_limits() {
     let x =
         (0..30).map(|step| vec![if step < 4 { 0.51 } else { f64::from(step) / 30.0 }]).collect();
     tables.push(Random::new(0).observe(x, |x, _| 1.0 + (x[0] - 0.512).powi(2)));
+    let mut rounded = Random::new(0).table(30, 1, |x, _| (100.0 + 50.0 * x[0]).round());
+    rounded.x[..3].clone_from_slice(&[vec![1.018], vec![1.02], vec![1.022]]);
+    rounded.y[..3].fill(151.0);
+    tables.push(rounded);
     for gp in tables.iter().map(Table::fit) {
-        assert!(
-            ["pile up", "No value is"].iter().all(|it| !chosen(&gp).contains(it)),
-            "{}",
-            chosen(&gp)
-        );
+        let beyond = [gp.y().min() - 1.0, gp.y().max() + 1.0];
+        assert!(gp.predict(&[0.0, 1.0]).unwrap().score(&beyond).is_ok(), "{}", chosen(&gp));
     }
 }

@@ -32,7 +32,8 @@ pub fn response(
     let of_noise = observation.noise.as_ref().map_or(0, |surface| 2 * surface.terms.len());
     let of_transform = usize::from(parameters > 0 && !observation.response.transform.is_identity());
     // Each choice that was made for its gain counts as much as two values.
-    let of_choices = fitter.search.as_ref().map_or(0, |it| 2 * it.gains.len());
+    let gains = fitter.search.iter().flat_map(|it| &it.gains);
+    let of_choices = 2 * gains.filter(|gain| gain.evidence > 0.0).count();
     let parameters = (parameters + of_transform + of_noise + of_choices) as f64;
     let with = |tails: Tails, errors: Shape, count: f64| {
         let scale = tails.scale * errors::inflation(parameters, count);

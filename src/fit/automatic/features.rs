@@ -23,8 +23,21 @@ pub struct Found {
     pub feature: Feature,
     /// In order.
     pub rows: Vec<usize>,
-    /// A term that can follow it.
-    pub term: Option<Box<dyn Kernel>>,
+    /// That in which its rows are adjacent, unless they share a level.
+    metric: Option<Metric>,
+}
+
+impl Found {
+    /// A term that can follow it. It was found among these suspects.
+    pub fn term(&self, context: Context<'_>, suspects: &[usize]) -> Option<Box<dyn Kernel>> {
+        let rows = &self.rows;
+        match self.feature.place {
+            Place::Level { column, .. } => local_terms::of_level(context, rows, column),
+            Place::Near(_) => {
+                Cluster { context, metric: self.metric.as_ref()?, rows, suspects }.term()
+            }
+        }
+    }
 }
 
 /// The features among these suspects, which must be in order.
@@ -110,8 +123,7 @@ impl<'a> Suspects<'a> {
                 tries as f64 * chance(level.len(), rows.len(), self.rate(suspect, rows.len()));
             (2 * rows.len() > level.len() && by_chance < CHANCE).then(|| {
                 let place = Place::Level { column: j, value: x[(suspect, j)] };
-                let term = local_terms::of_level(self.context, &rows, j);
-                Found { feature: Feature { rows: rows.len(), place }, rows, term }
+                Found { feature: Feature { rows: rows.len(), place }, rows, metric: None }
             })
         };
         levels.iter().filter_map(of_level).collect()
@@ -134,12 +146,11 @@ impl<'a> Suspects<'a> {
             let rows = joined.fold(own.clone(), |rows, other| union(&rows, &other));
             clusters.push(rows);
         }
-        let ordinary = without(&self.informative, &self.rows);
         let describe = |rows: Vec<usize>| {
-            let ordinary = &without(&ordinary, &rows);
-            let cluster = Cluster { context: self.context, metric, rows: &rows, ordinary };
+            let cluster =
+                Cluster { context: self.context, metric, rows: &rows, suspects: &self.rows };
             let feature = Feature { rows: rows.len(), place: Place::Near(cluster.centre()) };
-            Found { feature, term: cluster.term(), rows }
+            Found { feature, metric: Some(metric.clone()), rows }
         };
         clusters.into_iter().map(describe).collect()
     }
@@ -155,8 +166,9 @@ impl<'a> Suspects<'a> {
             // Accidents may be more common here than elsewhere, as the rows further out would show.
             let further = (ranks.len() - count) as f64 / SURROUNDING as f64;
             let rate = self.rate(suspect, ranks.len() + 1).max(further).max(of_tail);
-            let tries =
-                2.0 * self.rows.len().min(self.alike(suspect)).saturating_sub(count).max(1) as f64;
+            let suspects = self.rows.len().min(self.alike(suspect)).saturating_sub(count).max(1);
+            // Each of two metrics is tried around each suspect, out to each of these ranks.
+            let tries = (2 * suspects * ranks.len()) as f64;
             // A thin feature may have ordinary rows beside it. A large one must hold half the rows.
             rank <= (SURROUNDING / 4).max(2 * count) && tries * chance(rank, count, rate) < CHANCE
         };

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::metric::Metric;
 use super::rows::has;
 use crate::data::{column, groups, point};
-use crate::fit::recipe::priors::{LENGTH_SCALE, SIGNAL_SCALE, around};
+use crate::fit::recipe::priors::{LENGTH_SCALE, SHORT_LENGTH_SCALE, SIGNAL_SCALE, around};
 use crate::kernel::{BasisFunctions, Bump, Extent, Group, Kernel, Shift, fixed, time_column};
 use crate::numerics::statistics::spread_subset;
 
@@ -52,8 +52,8 @@ pub struct Cluster<'a> {
     pub context: Context<'a>,
     pub metric: &'a Metric,
     pub rows: &'a [usize],
-    /// All the rows that are no suspects.
-    pub ordinary: &'a [usize],
+    /// Those of every cluster, and the accidents.
+    pub suspects: &'a [usize],
 }
 
 impl Cluster<'_> {
@@ -95,7 +95,12 @@ impl Cluster<'_> {
     fn bumps(&self) -> Option<Box<dyn Kernel>> {
         let (x, centre) = (&*self.context.data().x, self.centre());
         let distance = |row: &usize| self.metric.distance(x, *row, &centre);
-        let mut around_it = Vec::from_iter(self.ordinary.iter().map(|row| (distance(row), *row)));
+        let ordinary = self.context.residuals.trusted.iter().filter(|&&row| {
+            !has(self.suspects, row)
+                && !has(self.rows, row)
+                && self.metric.has_labels_of(x, row, &centre)
+        });
+        let mut around_it = Vec::from_iter(ordinary.map(|row| (distance(row), *row)));
         around_it.sort_by(|a, b| a.0.total_cmp(&b.0));
         let nearest = Vec::from_iter(around_it.iter().take(NEAREST).map(|it| it.1));
         // It reaches at least halfway to the nearest row that is not part of it.
@@ -163,15 +168,16 @@ impl BumpPosterior {
         let of_row =
             |((value, error), deviation)| student((error - bump.height * value) / deviation);
         // A peak far above all its rows is unlikely.
-        rows().map(of_row).sum::<f64>() - bump.height.powi(2) + self.log_prior(bump)
+        rows().map(of_row).sum::<f64>() - 3.0 * bump.height.powi(2) + self.log_prior(bump)
     }
 
     /// On the distance of the centre in lengths, and on the logarithm of each length.
     fn log_prior(&self, bump: &Bump) -> f64 {
         let of_column = |j: usize| match (bump.extents[j], self.usual.extents[j]) {
             (Extent::Length(length), Extent::Length(usual)) => {
+                let scale = if length < usual { SHORT_LENGTH_SCALE } else { LENGTH_SCALE };
                 student((bump.centre[j] - self.usual.centre[j]) / usual)
-                    + student((length / usual).ln() / LENGTH_SCALE)
+                    + student((length / usual).ln() / scale)
             }
             _ => 0.0,
         };

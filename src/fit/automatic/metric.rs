@@ -65,16 +65,20 @@ impl Metric {
         self.0.iter().enumerate().map(along).sum::<f64>().sqrt()
     }
 
+    pub fn has_labels_of(&self, x: &DMatrix<f64>, row: usize, point: &[f64]) -> bool {
+        (0..point.len()).all(|j| self.0[j] != Extent::Label || x[(row, j)] == point[j])
+    }
+
     /// For each of these rows, the nearest others that have its labels, the nearest first.
     pub fn surroundings(&self, x: &DMatrix<f64>, rows: &[usize]) -> Vec<Vec<usize>> {
         let length = |extent: &Extent| if let Extent::Length(it) = *extent { it } else { 1e200 };
-        let labels = Vec::from_iter((0..x.ncols()).filter(|&j| self.0[j] == Extent::Label));
-        let factors = labels.iter().map(|&j| Categorical::new(j).with_length_scale(0.3).boxed());
+        let labels = (0..x.ncols()).filter(|&j| self.0[j] == Extent::Label);
+        let factors = labels.map(|j| Categorical::new(j).with_length_scale(0.3).boxed());
         let kernel = Product::new(factors.chain([Rbf::ard(self.0.iter().map(length)).boxed()]));
         let mut all = nearest_rows(&kernel, x, rows, SURROUNDING);
         for (&row, others) in rows.iter().zip(&mut all) {
             let point = point(x, row);
-            others.retain(|&other| labels.iter().all(|&j| x[(other, j)] == point[j]));
+            others.retain(|&other| self.has_labels_of(x, other, &point));
             let distance = |other: &usize| self.distance(x, *other, &point);
             others.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
         }

@@ -100,7 +100,9 @@ pub fn tail(context: Context<'_>, rows: &[usize]) -> Vec<usize> {
 pub fn shares_of_tail(context: Context<'_>, suspects: &[usize]) -> Vec<f64> {
     let (rows, x) = (tail(context, suspects), &*context.data().x);
     let fits = odds(context.into(), &rows, &without(&context.residuals.trusted, &rows));
-    let Some(fits) = fits else { return vec![0.0; x.nrows()] };
+    let Some(fits) = fits.filter(|_| context.choices.outputs.is_none()) else {
+        return vec![0.0; x.nrows()];
+    };
     fits.best().surface.at(x.into()).into_iter().map(logistic).collect()
 }
 

@@ -52,7 +52,8 @@ impl Review {
         let residuals = noise.as_ref().map_or(context.residuals, |it| &it.residuals);
         let context = Context { residuals, ..context };
         let mut rows = outliers::revised(context, &present, may_add);
-        let found = features::find(context, &rare::varied(context.data().y.as_slice(), &rows));
+        let varied = rare::varied(context.data().y.as_slice(), &rows);
+        let found = features::find(context, &varied);
         let has_features = !found.is_empty();
         for found in found {
             // The rows of a feature mask each other, so its shape shows only once they are discounted.
@@ -60,7 +61,7 @@ impl Review {
             if 2 * new.count() <= found.rows.len() {
                 rows = without(&rows, &found.rows);
                 hypothesis.of_features = union(&hypothesis.of_features, &found.rows);
-                add_feature(context, &mut hypothesis, found);
+                add_feature(context, &mut hypothesis, found, &varied);
             }
         }
         hypothesis.outliers = if has_features { rows } else { without_mild_tail(context, rows) };
@@ -98,18 +99,26 @@ fn may_add_terms(context: Context<'_>) -> bool {
     context.choices.source() == KernelSource::Library && context.policies.structure != Policy::Off
 }
 
-fn add_feature(context: Context<'_>, hypothesis: &mut Hypothesis, found: Found) {
-    let (Hypothesis { model, recipe, .. }, Found { feature, term, .. }) = (hypothesis, found);
+fn add_feature(
+    context: Context<'_>,
+    hypothesis: &mut Hypothesis,
+    found: Found,
+    suspects: &[usize],
+) {
+    let Hypothesis { model, recipe, .. } = hypothesis;
     let features = &mut model.observation.features;
-    let known = features.iter().position(|known| known.place == feature.place);
+    let known = features.iter().position(|known| known.place == found.feature.place);
     let may_add = may_add_terms(context) && features.len() < MOST_EVENT_TERMS;
-    if let Some(term) = term.filter(|_| may_add && known.is_none()) {
+    if may_add
+        && known.is_none()
+        && let Some(term) = found.term(context, suspects)
+    {
         recipe.iter_mut().for_each(|it| it.features.push(term.clone()));
         model.kernel = Sum::new([model.kernel.clone(), term]).into();
     }
     match known {
-        Some(i) => features[i] = feature,
-        None => features.push(feature),
+        Some(i) => features[i] = found.feature,
+        None => features.push(found.feature),
     }
 }
 

@@ -39,13 +39,13 @@ pub fn choose(
     // Short lengths or a transform can follow a few far rows, at a cost to all the others. So the model
     // that has had its search with those rows competes with one that takes them for events.
     let trial = structure::add_events(fitter, trial);
-    let mut suspects = with_suspects(fitter, &trial);
+    let mut suspects = suspects_of(fitter, &trial);
     let mut trial = choose_transform(fitter, trial);
     for _ in 0..MOST_RIVALS {
         let Some(rows) = suspects.take() else { break };
         let gains = fitter.replace_gains(Vec::new());
-        let other = without_suspects(fitter, rows).map(|other| {
-            suspects = with_suspects(fitter, &other);
+        let other = fit_without(fitter, rows).map(|other| {
+            suspects = suspects_of(fitter, &other);
             choose_transform(fitter, other)
         });
         // A limit may have ended its runs near their start.
@@ -59,7 +59,7 @@ pub fn choose(
 }
 
 /// Its far rows, with those that dominate its errors or those of its stiffer form. `None` if none do.
-fn with_suspects(fitter: &mut Fitter<'_, '_, '_>, trial: &Trial) -> Option<Vec<usize>> {
+fn suspects_of(fitter: &mut Fitter<'_, '_, '_>, trial: &Trial) -> Option<Vec<usize>> {
     let Hypothesis { recipe, outliers, of_features, .. } = &trial.hypothesis;
     (fitter.may_search() && outliers::are_sought(fitter.policies)).then_some(())?;
     let stiff = recipe.as_ref().and_then(Recipe::stiffened);
@@ -72,7 +72,7 @@ fn with_suspects(fitter: &mut Fitter<'_, '_, '_>, trial: &Trial) -> Option<Vec<u
 }
 
 /// The first model without these rows, which then takes back those that it predicts or that are features.
-fn without_suspects(fitter: &mut Fitter<'_, '_, '_>, suspects: Vec<usize>) -> Option<Trial> {
+fn fit_without(fitter: &mut Fitter<'_, '_, '_>, suspects: Vec<usize>) -> Option<Trial> {
     let first = fitter.first_hypothesis(suspects).ok()?;
     let first = series::in_time(fitter, first);
     let mut trial = first_fit(fitter, first, None).ok()?;

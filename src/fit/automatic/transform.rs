@@ -18,7 +18,8 @@ use crate::numerics::matrix::column_mut;
 use crate::numerics::statistics::mean;
 use crate::posterior::Posterior;
 
-/// The penalty of a logarithm, and what fitting a width adds to it.
+/// The penalty of a logarithm, and what fitting a width adds to it. A transform also gains from a few far
+/// rows, and a false one biases the mean, so it costs about as much as an event.
 const PENALTY: f64 = 5.5;
 const PENALTY_FOR_WIDTH: f64 = 1.0;
 

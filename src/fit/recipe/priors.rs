@@ -10,7 +10,7 @@ use crate::parameter::{Hyperparameter, Prior, free};
 pub const SIGNAL_SCALE: f64 = 1.5;
 pub const LENGTH_SCALE: f64 = 1.2;
 /// Of many columns, one is bound to fit the noise if its length is short, so that takes more evidence.
-const SHORT_LENGTH_SCALE: f64 = 0.5;
+pub const SHORT_LENGTH_SCALE: f64 = 0.5;
 /// A length is short below this share of its prior's centre.
 pub const SHORT_SHARE: f64 = 0.5;
 const DIAGONAL_SCALE: f64 = 1.0;

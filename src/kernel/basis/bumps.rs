@@ -82,7 +82,8 @@ impl Bumps {
             centre: own[1..=columns].to_vec(),
             extents: own[columns + 1..].iter().map(extent).collect(),
         };
-        Some(Self(rest.chunks_exact(columns.checked_mul(2)? + 1).map(bump).collect()))
+        let bumps = rest.chunks_exact(columns.checked_mul(2)? + 1);
+        (columns > 0 && bumps.remainder().is_empty()).then(|| Self(bumps.map(bump).collect()))
     }
 }
 

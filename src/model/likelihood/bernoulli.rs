@@ -3,12 +3,11 @@
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::censored::{self, log_normal_below, log_normal_density};
+use super::censored::{self, log_normal_below};
 use super::quadrature::{Discrete, LogLikelihood};
 use super::tilted::{Cavity, Tilted};
 use crate::data::Limits;
-use crate::model::tails::normal_score;
-use crate::numerics::special::{normal_below, ratio_below};
+use crate::numerics::special::{log_normal_density, normal_below, normal_score, ratio_below};
 
 #[derive(Clone, Copy)]
 pub struct Binomial {

@@ -1,19 +1,13 @@
 //! A normal value that is known to lie between two limits.
 
-use std::f64::consts::TAU;
-
 use super::tilted::{Cavity, Tilted};
 use crate::data::Limits;
-use crate::numerics::special::normal_below;
+use crate::numerics::special::{log_normal_density, normal_below};
 
 /// Beyond this many deviations the tail's asymptotic series is exact to rounding.
 const FAR: f64 = 30.0;
 /// Limits that are closer than this many deviations have a density that is even between them.
 const NARROW: f64 = 1e-3;
-
-pub fn log_normal_density(score: f64) -> f64 {
-    -0.5 * (score * score + TAU.ln())
-}
 
 pub fn log_normal_below(score: f64) -> f64 {
     if score > -FAR {

@@ -1,8 +1,7 @@
 //! Integrals of a likelihood of whole numbers against a normal function, by the trapezoidal rule.
 
-use super::censored::log_normal_density;
 use super::tilted::{Cavity, Tilted};
-use crate::numerics::special::normal_below;
+use crate::numerics::special::{log_normal_density, normal_below};
 
 /// The spacing of the nodes in widths of the integrand, at which the rule is exact to about 1e-9.
 const SPACING: f64 = 0.5;
