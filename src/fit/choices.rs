@@ -7,7 +7,7 @@ use super::location::Location;
 use super::refinement::Refinement;
 use crate::data::{ColumnNames, Dataset, point};
 use crate::error::{Error, Result, require, require_index, require_positive};
-use crate::kernel::{Dimension, Group, Kernel, Sum, expression, places};
+use crate::kernel::{Dimension, Kernel, Sum, expression, places};
 use crate::memory::MemoryLimit;
 use crate::model::{FittedTransform, Likelihood, Map, Mean, Model, Transform};
 use crate::solver::{Backend, Solver};
@@ -205,14 +205,14 @@ impl Choices {
         model
     }
 
-    /// An earlier kernel without the library's doubts about accidents, which are raised anew.
+    /// An earlier kernel without the library's terms of doubt, which are fixed and are raised anew.
     pub fn reusable(&self, earlier: &dyn Kernel) -> Box<dyn Kernel> {
         match self.source() {
             KernelSource::User => earlier.boxed(),
-            KernelSource::Library => {
-                Sum::new(expression::terms(earlier).into_iter().filter(|&it| !Group::is_doubt(it)))
-                    .into()
-            }
+            KernelSource::Library => Sum::new(
+                expression::terms(earlier).into_iter().filter(|&it| !it.theta().is_empty()),
+            )
+            .into(),
         }
     }
 

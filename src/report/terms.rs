@@ -23,7 +23,11 @@ pub fn name(
         ("Slopes", ..) => "a linear trend".to_owned(),
         ("Splines", ..) => "curves of single columns".to_owned(),
         ("Bumps", ..) if is_before_noise => "columns acting together".to_owned(),
-        ("Bumps", ..) => "a local feature".to_owned(),
+        _ if expression::postfix(term).iter().any(|it| it.name() == "Bumps")
+            && !is_before_noise =>
+        {
+            "a local feature".to_owned()
+        }
         ("Shift", ..) => "shifts in the level".to_owned(),
         ("Harmonics", ..) => "sharp detail of the seasons".to_owned(),
         _ if Trend::is_in(term) => "the wandering level".to_owned(),

@@ -48,22 +48,18 @@ impl Constraint {
         if threshold.value.is_infinite() {
             return Ok(None);
         }
-        let (mut settled, rare) = (HashMap::new(), model.rare_rows());
+        let (mut runs, rare) = (HashMap::new(), model.rare_rows());
         for (row, &y) in model.y().column(0).iter().enumerate() {
             // A value within its limit may be luck, so the model must agree. A success or a rare value is none.
             let is_met = given.margin(y) >= 0.0;
             let is_certain = limit == Limit::Success || rare.binary_search(&row).is_ok();
-            if is_certain || (!is_met && model.likelihood() == Likelihood::Normal) {
-                settled.insert(Key::of(&point(model.x(), row)), is_met);
-            }
+            let settles = is_certain || (!is_met && model.likelihood() == Likelihood::Normal);
+            let verdict = settles.then_some(is_met);
+            // Where runs at one point disagree, the model decides.
+            let known = runs.entry(Key::of(&point(model.x(), row))).or_insert(verdict);
+            known.take_if(|known| verdict != Some(*known));
         }
-        // Where runs at one point disagree, the model decides.
-        for row in (0..model.x().nrows()).filter(|&row| given.margin(model.y()[row]) >= 0.0) {
-            let key = Key::of(&point(model.x(), row));
-            if settled.get(&key) == Some(&false) {
-                settled.remove(&key);
-            }
-        }
+        let settled = runs.into_iter().filter_map(|(key, it)| Some((key, it?))).collect();
         Ok(Some(Self { belief: Belief(model.process()?), threshold, settled }))
     }
 

@@ -55,6 +55,20 @@ fn a_narrow_peak_is_kept_and_covered() {
     }
 }
 
+#[test]
+fn a_plateau_is_no_noise() {
+    for (seed, (rows, radius, height)) in
+        (0..).zip([(500, 0.15, 50.0), (1000, 0.15, 5.0), (500, 0.15, -50.0)])
+    {
+        let truth =
+            |x: &[f64]| slope(x) + height * f64::from((x[0] - 0.3).hypot(x[1] - 0.6) < radius);
+        let gp =
+            Random::new(seed).table(rows, 2, |x, random| truth(x) + 0.1 * random.normal()).fit();
+        let middle = gp.predict_one(&[0.3, 0.6]).unwrap().mean();
+        assert_near(&chosen(&gp), middle, truth(&[0.3, 0.6]), 0.15 * height.abs());
+    }
+}
+
 /// Three high readings among ordinary ones, none of which is nearer to their middle than `clearance`.
 fn release(seed: u64, clearance: f64) -> GaussianProcessRegressor {
     let mut random = Random::new(seed);

@@ -129,10 +129,10 @@ fn coverage_with_costly_runs(count: usize, seed: u64) -> f64 {
 }
 
 #[test]
-fn few_costly_runs_typically_get_honest_intervals() {
+fn few_costly_runs_get_honest_intervals() {
     for count in 3..=5 {
         let all = Vec::from_iter((0..20).map(|seed| coverage_with_costly_runs(count, seed)));
-        assert!(all.iter().filter(|it| **it > 0.88).count() > 10, "{count} runs: {all:?}");
+        assert!(all.iter().sum::<f64>() / 20.0 > 0.88, "{count} runs: {all:?}");
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::context::{Context, FEWEST_ROWS};
 use super::rare::{self, Verdict};
-use super::{calibration, local_terms, outliers};
+use super::{calibration, couplings, local_terms, outliers};
 use crate::data::Cause;
 use crate::error::Result;
 use crate::fit::choices::{KernelSource, Policy};
@@ -31,11 +31,13 @@ pub fn conclude(
         (trial.examination, trial.is_examination_stale) = (OnceCell::new(), false);
     }
     let (mut verdict, mut doubts) = (Verdict::of_accidents(rows.len()), Vec::new());
-    if let Some(examination) = (!rows.is_empty()).then(|| fitter.examine(&trial)).flatten() {
+    let may_doubt = !rows.is_empty() || fitter.choices.outputs.is_some();
+    if let Some(examination) = may_doubt.then(|| fitter.examine(&trial)).flatten() {
         let context = Context::new(fitter, examination);
         verdict = rare::verdict(context, &rows);
         if is_default {
             doubts = terms_of_doubt(context, &rows, &verdict.causes);
+            doubts.extend(couplings::terms_of_doubt(context));
         }
     }
     let mut posterior = final_posterior(fitter, trial, doubts)?;

@@ -8,8 +8,11 @@ use super::context::Context;
 use super::metric::Metric;
 use super::rows::has;
 use crate::data::{column, groups, point};
-use crate::fit::recipe::priors::{LENGTH_SCALE, SHORT_LENGTH_SCALE, SIGNAL_SCALE, around};
-use crate::kernel::{BasisFunctions, Bump, Extent, Group, Kernel, Shift, fixed, time_column};
+use crate::fit::recipe::priors::{
+    LENGTH_SCALE, SHORT_LENGTH_SCALE, SIGNAL_SCALE, around, minor_around,
+};
+use crate::kernel::{BasisFunctions, Bump, Extent, Group, Kernel, Matern, Product};
+use crate::kernel::{Shift, Sum, Trend, fixed, time_column};
 use crate::numerics::statistics::spread_subset;
 
 /// The bumps that are drawn for a feature. Each makes every evaluation slower.
@@ -19,6 +22,10 @@ const NEAREST: usize = 200;
 /// A feature is only roughly a bump, so one may miss a row by this share of its error. An exact fit to
 /// a few rows could peak far above them all.
 const MISFIT: f64 = 0.1;
+/// Fewer rows cannot show a shape that is no bump.
+const FEWEST_FOR_DETAIL: usize = 8;
+/// The length of the window around a feature, over its radius. A narrower one would not reach its edge.
+const WINDOW: f64 = 1.7;
 /// A bump's length over the distance to a row that is to see none of it.
 const REACH: f64 = 0.15;
 /// Of this many levels, one that is far out belongs in the 95% interval of an unseen level.
@@ -69,7 +76,7 @@ impl Cluster<'_> {
     }
 
     pub fn term(&self) -> Option<Box<dyn Kernel>> {
-        self.shift().or_else(|| self.bumps())
+        self.shift().or_else(|| self.peak())
     }
 
     /// `None` unless these are the last rows in time, where nothing shows that the level comes back.
@@ -92,7 +99,7 @@ impl Cluster<'_> {
 
     /// A few rows leave the place, the width and the height of a peak open. So the term is a group of
     /// bumps that are drawn from their posterior, which spans every shape that the rows allow.
-    fn bumps(&self) -> Option<Box<dyn Kernel>> {
+    fn peak(&self) -> Option<Box<dyn Kernel>> {
         let (x, centre) = (&*self.context.data().x, self.centre());
         let distance = |row: &usize| self.metric.distance(x, *row, &centre);
         let ordinary = self.context.residuals.trusted.iter().filter(|&&row| {
@@ -107,6 +114,7 @@ impl Cluster<'_> {
         let squares: f64 = self.rows.iter().map(|row| distance(row).powi(2)).sum();
         let radius = (squares / self.rows.len() as f64).sqrt().max(0.5 * around_it.first()?.0);
         let usual = Bump::new(centre, &self.metric.scaled(radius)?.0);
+        let detail = self.detail(&usual.centre, radius);
         let mut bumps = BumpPosterior::new(self, &nearest, usual).draws();
         // Narrower bumps at the rows take up the misfit.
         let narrow = self.metric.scaled(0.5 * radius)?;
@@ -117,7 +125,23 @@ impl Cluster<'_> {
         let variance = Some(self.height().powi(2) / DRAWS as f64).filter(|it| it.is_normal())?;
         // With far more, they would follow the rows by cancelling each other, and overshoot between them.
         let prior = around(variance, SIGNAL_SCALE).with_bounds(1e-6 * variance, 4.0 * variance);
-        Some(Group::new(BasisFunctions::of_bumps(bumps), prior).boxed())
+        let peak = Group::new(BasisFunctions::of_bumps(bumps), prior).boxed();
+        Some(Sum::new([peak].into_iter().chain(detail)).into())
+    }
+
+    /// A rough function that fades away from the centre, for a shape that is no bump, such as a plateau.
+    /// Along a single column or in a series, shifts follow such shapes and keep the filter usable.
+    fn detail(&self, centre: &[f64], radius: f64) -> Option<Box<dyn Kernel>> {
+        let is_field =
+            self.metric.columns().len() > 1 && !Trend::is_in(&*self.context.model().kernel);
+        let metric = self
+            .metric
+            .scaled(WINDOW * radius)
+            .filter(|_| is_field && self.rows.len() >= FEWEST_FOR_DETAIL)?;
+        let window = BasisFunctions::of_bumps(vec![Bump::new(centre.to_vec(), &metric.0)]);
+        let window = Group::new(window, minor_around(self.height().powi(2)));
+        let rough = Matern::ard(0.5, metric.lengths().map(fixed));
+        Some(Product::new([window.boxed(), rough.boxed()]).into())
     }
 }
 

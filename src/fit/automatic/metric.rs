@@ -46,6 +46,11 @@ impl Metric {
         (0..self.0.len()).filter(|&j| matches!(self.0[j], Extent::Length(_))).collect()
     }
 
+    /// For a kernel that must ignore the other columns.
+    pub fn lengths(&self) -> impl Iterator<Item = f64> {
+        self.0.iter().map(|extent| if let Extent::Length(it) = *extent { it } else { 1e200 })
+    }
+
     /// With its lengths multiplied by a factor. `None` if one of them vanishes or overflows.
     pub fn scaled(&self, factor: f64) -> Option<Self> {
         let scaled = |&extent: &Extent| match extent {
@@ -71,10 +76,9 @@ impl Metric {
 
     /// For each of these rows, the nearest others that have its labels, the nearest first.
     pub fn surroundings(&self, x: &DMatrix<f64>, rows: &[usize]) -> Vec<Vec<usize>> {
-        let length = |extent: &Extent| if let Extent::Length(it) = *extent { it } else { 1e200 };
         let labels = (0..x.ncols()).filter(|&j| self.0[j] == Extent::Label);
         let factors = labels.map(|j| Categorical::new(j).with_length_scale(0.3).boxed());
-        let kernel = Product::new(factors.chain([Rbf::ard(self.0.iter().map(length)).boxed()]));
+        let kernel = Product::new(factors.chain([Rbf::ard(self.lengths()).boxed()]));
         let mut all = nearest_rows(&kernel, x, rows, SURROUNDING);
         for (&row, others) in rows.iter().zip(&mut all) {
             let point = point(x, row);
