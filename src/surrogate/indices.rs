@@ -5,13 +5,13 @@ use std::fmt::{self, Display, Formatter};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 
+use super::cost::has_quick_means;
 use super::domain::Domain;
 use super::sequences::low_discrepancy;
 use super::space::Space;
 use crate::error::{Result, require_computed};
 use crate::numerics::statistics::{deviation, mean, varies};
 use crate::regressor::GaussianProcessRegressor;
-use crate::solver::Covariance;
 use crate::text::write_table;
 
 /// The indices are means over this many shifted sequences, whose spread shows the sampling error.
@@ -91,8 +91,7 @@ pub fn sensitivity(
     let (space, mut random, columns) =
         (Space::of(gp, &Domain::new(bounds))?, Random::seed_from_u64(seed), bounds.len());
     let means = |shares: &[Vec<f64>]| gp.predict_mean(&space.points(shares));
-    let needed = if gp.transform().is_identity() { Covariance::None } else { Covariance::Diagonal };
-    let count = if gp.first().predicts_quickly(needed) { PAIRS } else { FEW_PAIRS };
+    let count = if has_quick_means(gp) { PAIRS } else { FEW_PAIRS };
     let mut replicates = vec![Vec::new(); columns];
     for _ in 0..REPLICATES {
         let pairs = Pairs::new(count, columns, &mut random);

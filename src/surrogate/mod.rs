@@ -10,6 +10,7 @@
 mod acquisition;
 mod belief;
 mod constraint;
+mod cost;
 mod design;
 mod discounted;
 mod domain;

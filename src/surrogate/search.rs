@@ -5,9 +5,9 @@ use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::StandardNormal;
 
 use super::acquisition::Acquisition;
+use super::cost::has_quick_variances;
 use super::range::Range;
 use crate::optimize::Lbfgsb;
-use crate::solver::Covariance;
 use crate::{GaussianProcessRegressor, Result};
 
 /// The acquisition has many peaks. It is evaluated at some points all over and at as many near the
@@ -21,7 +21,7 @@ pub struct SearchSize {
 impl SearchSize {
     /// Where predictions are slow there are many rows, and the best of them are near the peak already.
     pub fn for_model(gp: &GaussianProcessRegressor) -> Self {
-        match gp.first().predicts_quickly(Covariance::Diagonal) {
+        match has_quick_variances(gp) {
             true => Self { candidates: 512, runs: 5 },
             false => Self { candidates: 64, runs: 1 },
         }
@@ -87,12 +87,13 @@ fn best_of(
 fn peak(acquisition: &Acquisition<'_>, start: &[f64]) -> Result<Vec<f64>> {
     let (space, climb) =
         (acquisition.space, |from: &[f64]| climbed(acquisition, from, Range::is_interval));
-    let mut peak = climb(start);
-    if space.ranges.iter().any(|range| range.is_ordered() && !range.is_interval()) {
+    let peak = if space.ranges.iter().any(|range| range.is_ordered() && !range.is_interval()) {
         // Whole numbers move as if they were continuous, and the others then adjust to their rounding.
-        let rounded = climb(&climbed(acquisition, &peak, Range::is_ordered));
-        peak = best_of(acquisition, &peak, [rounded])?;
-    }
+        let relaxed = climbed(acquisition, start, Range::is_ordered);
+        best_of(acquisition, start, [climb(&relaxed)])?
+    } else {
+        climb(start)
+    };
     let point = space.point(&peak);
     let steps = space.ranges.iter().enumerate().flat_map(|(j, range)| {
         let peak = &peak;

@@ -58,6 +58,8 @@ fn a_costly_output_avoids_the_runs_that_failed() {
     let gp = GaussianProcessRegressor::automatic().outputs(2).fit(&x, &map(&x, |x| f(x))).unwrap();
     let gp = search(gp, &bounds(1.0), Goal::Minimize, 15, f);
     assert!(gp.y().rows(32, 15).min() < 0.02, "{}", gp.y());
+    let cheap = gp.predict_one(&[0.95, 0.5, 0.0]).unwrap().mean();
+    assert!((cheap - f(&[0.95, 0.5, 0.0])).abs() < 0.01, "{cheap}");
 }
 
 #[test]

@@ -3,11 +3,13 @@
 use std::f64::consts::LN_2;
 
 use super::context::{Context, FEWEST_ROWS};
-use super::rows::{has, without};
+use super::rows::{has, union, without};
 use super::surface::{Fit, Fits, Inputs, MOST_ROWS, Score};
 use crate::data::{Cause, Dataset, column, groups};
+use crate::kernel::{BasisFunctions, Extent};
 use crate::model::{
-    GROSS, Part, Rare, RareValues, Shape, Surface, is_code, is_far_outside, is_sentinel,
+    GROSS, Part, Rare, RareValues, Shape, Surface, SurfaceBasis, SurfaceTerm, is_code,
+    is_far_outside, is_sentinel,
 };
 use crate::numerics::special::logistic;
 use crate::numerics::statistics::{deviation, distinct_in_order, log_choices, mean, spread_subset};
@@ -145,12 +147,37 @@ fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     let y = context.data().y.as_slice();
     let rows = Some(repeated(y, outliers)).filter(|rows| !rows.is_empty());
     let rows = rows.or_else(|| nines_of_levels(context, outliers))?;
-    let odds = odds(context.into(), &rows, &context.residuals.trusted)?;
+    let spared = outputs_without(context, &rows);
+    let odds = odds(context.into(), &rows, &without(&context.residuals.trusted, &spared.rows))?;
     let is_common = rows.len() as f64 > MOST_SHARE * y.len() as f64;
     (context.has_zeros || odds.gain() > PREDICTED || is_common).then_some(())?;
-    let Fit { surface, doubt, .. } = odds.best();
+    let Fit { mut surface, doubt, .. } = odds.best();
+    surface.terms.extend(spared.term);
     let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt };
     Some(Found { rows, rare, odds: surface })
+}
+
+/// The outputs that never have a rare value.
+struct Spared {
+    /// In order.
+    rows: Vec<usize>,
+    /// What takes their odds to 0. Any small chance of a huge penalty would spoil their means.
+    term: Option<SurfaceTerm>,
+}
+
+fn outputs_without(context: Context<'_>, rare: &[usize]) -> Spared {
+    const NEVER: f64 = -1e3;
+    let (x, by) = (&*context.data().x, context.choices.outputs);
+    let mut outputs = context.data().groups(by);
+    outputs.retain(|rows| !rows.iter().any(|&row| has(rare, row)));
+    let firsts = x.select_rows(&Vec::from_iter(outputs.iter().map(|rows| rows[0])));
+    let extent = |j| if by == Some(j) { Extent::Label } else { Extent::Ignored };
+    let functions = BasisFunctions::bumps(&firsts, &Vec::from_iter((0..x.ncols()).map(extent)));
+    let term = SurfaceTerm {
+        basis: SurfaceBasis::Functions(functions),
+        coefficients: vec![NEVER; outputs.len()],
+    };
+    Spared { rows: union(&outputs.concat(), &[]), term: (!outputs.is_empty()).then_some(term) }
 }
 
 /// The outliers that share a run of nines of an ordinary size, if they make up whole levels.
