@@ -119,6 +119,7 @@ impl Ordinary {
         let above = |least: f64| y.len() - y.partition_point(|&it| it <= least);
         let is_gap = |pair: &&[f64]| pair[1] > WILD * pair[0] && 5 * above(pair[0]) <= above(0.0);
         let gap = top.windows(2).find(is_gap).filter(|_| y.len() >= FEWEST_VALUES);
+        let gap = gap.filter(|pair| !lie_together(data, |y| y >= pair[1] && !is_sentinel(y)));
         let largest = gap.map_or(y.last(), <[f64]>::first).map_or(0.0, |y| y.max(0.0));
         sorted.retain(|&y| cause_to_discount(y, largest).is_none());
         Self { sorted, largest }
@@ -135,6 +136,18 @@ impl Ordinary {
         let are_common = ties.len() >= FEWEST_VALUES && share >= SHARE_AT_LIMITS;
         limits(piles.map(|pile| pile.first().copied().filter(|_| are_common)))
     }
+}
+
+/// Whether several rows have such values, and no other row lies among them along some column. They are
+/// then a level or a stretch, and no accidents.
+fn lie_together(data: &Dataset, is_far: impl Fn(f64) -> bool) -> bool {
+    let far = Vec::from_iter((0..data.len()).filter(|&row| is_far(data.y[row])));
+    far.len() > 1
+        && data.x.column_iter().any(|values| {
+            let own = values.select_rows(&far);
+            let stretch = own.min()..=own.max();
+            values.iter().filter(|value| stretch.contains(value)).count() == far.len()
+        })
 }
 
 fn limits([lower, upper]: [Option<f64>; 2]) -> Limits {

@@ -39,12 +39,12 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
     }
     sentences.extend(correlations(posterior));
     let Response { tails, errors, .. } = posterior.response();
-    if errors.parts().len() == 1 && !errors.is_normal() {
+    let is_one_normal = errors.parts().len() == 1;
+    if is_one_normal && errors.parts()[0].variance != 1.0 {
         sentences.push("The rows come in tight groups that share their error, so the intervals are those of a new group.".to_owned());
-    } else if !errors.is_normal() {
+    } else if !is_one_normal {
         sentences.push("The noise is not normal, so predictions take its shape from the errors on held-out rows.".to_owned());
-    }
-    if tails != Tails::default() && errors.is_normal() {
+    } else if tails != Tails::default() {
         let factor = tails.inverse_survival(0.025) / Tails::default().inverse_survival(0.025);
         sentences.push(format!(
             "The 95% intervals are {factor:.2} times as wide as the kernel alone would make them, to match \

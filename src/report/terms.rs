@@ -61,7 +61,8 @@ pub fn describe(kernel: &dyn Kernel, x: &DMatrix<f64>, names: &ColumnNames) -> S
 fn inputs(term: &dyn Kernel, x: &DMatrix<f64>, names: &ColumnNames) -> String {
     let dimensions = term.geometry(&point(x, 0)).dimensions;
     let varies = |j: usize| x.column(j).min() < x.column(j).max();
-    let seen = (0..x.ncols()).filter(|&j| dimensions[j] != Dimension::Unseen && varies(j));
+    let seen = (0..x.ncols())
+        .filter(|&j| !matches!(dimensions[j], Dimension::Unseen | Dimension::Output) && varies(j));
     match Vec::from_iter(seen.map(|j| names.describe(j))) {
         all if (1..=MOST_NAMED).contains(&all.len()) => list(&all),
         all => format!("{} columns", all.len()),

@@ -79,3 +79,37 @@ fn a_tail_in_one_region_is_in_the_mean_there() {
         }
     }
 }
+
+#[test]
+fn large_claims_among_zeros_stay_in_the_mean() {
+    for seed in 0..3 {
+        let table = Random::new(seed).table(600, 2, |_, random| {
+            let size = if random.uniform() < 0.08 { 30_000.0 } else { 1000.0 };
+            f64::from(random.uniform() < 0.3) * size * (0.5 * random.normal()).exp()
+        });
+        let gp = table.fit();
+        let ratio = gp.predict_mean(&table.x).unwrap().mean() / mean(table.y.iter().copied());
+        assert_near(&chosen(&gp), ratio, 1.0, 0.2);
+    }
+}
+
+#[test]
+fn the_doubt_of_a_fit_to_few_skewed_rows_does_not_raise_its_mean() {
+    let ratio = |seed| {
+        let table =
+            Random::new(seed).table(60, 2, |x, random| (2.0 * x[0] + random.normal()).exp());
+        table.fit().predict_mean(&table.x).unwrap().mean() / mean(table.y.iter().copied())
+    };
+    assert_near("over the sample mean", mean((0..20).map(ratio)), 1.0, 0.05);
+}
+
+#[test]
+fn a_rare_level_of_large_counts_is_kept() {
+    let x = (0..200)
+        .map(|t| vec![f64::from(t) / 200.0, f64::from(if t % 70 == 0 { 9 } else { t % 3 })]);
+    let table = Random::new(0).observe(x.collect(), |x, random| {
+        (if x[1] == 9.0 { 500.0 } else { 0.0 } + 5.0 * random.uniform()).floor()
+    });
+    let gp = table.fit_with_levels(&[1]);
+    assert_near(&chosen(&gp), gp.predict_one(&[0.5, 9.0]).unwrap().mean(), 502.0, 100.0);
+}

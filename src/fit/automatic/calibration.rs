@@ -12,7 +12,7 @@ use crate::fit::fitter::{Fitter, Hypothesis, Starts};
 use crate::fit::recipe::Recipe;
 use crate::fit::residuals::Residual;
 use crate::kernel::Constant;
-use crate::model::{Distribution, Part, Response, Shape, Tails};
+use crate::model::{Distribution, Part, Point, Response, Shape, Tails};
 use crate::numerics::statistics::{mean, spread_subset};
 use crate::posterior::Posterior;
 
@@ -35,11 +35,13 @@ pub fn response(
     let gains = fitter.search.iter().flat_map(|it| &it.gains);
     let of_choices = 2 * gains.filter(|gain| gain.evidence > 0.0).count();
     let parameters = (parameters + of_transform + of_noise + of_choices) as f64;
-    let with = |tails: Tails, errors: Shape, count: f64| {
-        let scale = tails.scale * errors::inflation(parameters, count);
-        Response { tails: Tails { scale, ..tails }, errors, ..observation.response }
-    };
     let is_default = fitter.choices.source() == KernelSource::Library;
+    let with = |tails: Tails, errors: Shape, count: f64| {
+        let fitted = Response { tails, errors, ..observation.response };
+        let scale = tails.scale * errors::inflation(parameters, count);
+        let widened = Response { tails: Tails { scale, ..tails }, ..fitted };
+        is_default.then(|| unbiased(posterior, widened, fitted)).flatten().unwrap_or(widened)
+    };
     if let Some(HeldOutGroups { residuals, count, noise }) = held_out_groups(fitter, posterior) {
         let shape = Shape::new([Part { probability: 1.0, mean: 0.0, variance: noise }]);
         return with(errors::tails(&residuals, count).distribution, shape, count);
@@ -47,10 +49,7 @@ pub fn response(
     let residuals = held_out_rows(fitter, posterior);
     let tails = errors::tails(&residuals, rows);
     match is_default.then(|| errors::shape(&residuals, tails.likelihood)).flatten() {
-        Some(shape) => {
-            let response = with(Tails::default(), shape, rows);
-            unbiased(posterior, response).unwrap_or(response)
-        }
+        Some(shape) => with(Tails::default(), shape, rows),
         None if fitter.policies.outliers == Policy::Off => {
             with(Tails::default(), Shape::default(), rows)
         }
@@ -58,29 +57,36 @@ pub fn response(
     }
 }
 
-/// With the errors moved so that the held-out means add up to the values. A transform magnifies any
-/// flaw in their upper tail, and any error of the function, into a bias of the mean.
-fn unbiased(posterior: &Posterior, response: Response) -> Option<Response> {
-    /// The size that such a move usually has, in deviations of the noise.
+/// The `widened` response, with its errors moved so that the held-out means add up to the values.
+///
+/// A transform turns any width into a higher mean. The width that stands for doubt is taken out in full.
+/// A flaw in the upper tail of the `fitted` errors is taken out as far as the values show it.
+fn unbiased(posterior: &Posterior, widened: Response, fitted: Response) -> Option<Response> {
+    /// The size that a move for such a flaw usually has, in deviations of the noise.
     const USUAL_MOVE: f64 = 0.15;
-    let data = Some(posterior.data()).filter(|_| !response.transform.is_identity())?;
+    const SECANT_STEPS: usize = 2;
+    let data = Some(posterior.data()).filter(|_| !widened.transform.is_identity())?;
     let rows = spread_subset(&data.rows_except(data.discounted_rows()), MOST_ERRORS);
     let moved = |by: f64| {
-        let parts = response.errors.parts().iter().map(|it| Part { mean: it.mean + by, ..*it });
-        Response { errors: Shape::new(parts), ..response }
+        let parts = widened.errors.parts().iter().map(|it| Part { mean: it.mean + by, ..*it });
+        Response { errors: Shape::new(parts), ..widened }
     };
-    let mut normals = posterior.predict_left_out(&rows).ok()?;
-    let mut means = |by: f64| {
-        normals.response = Response { rare: None, ..moved(by) };
+    let normals = posterior.predict_left_out(&rows).ok()?;
+    let means = |response: Response, at: fn(Point) -> Point| {
+        let response = &Response { rare: None, ..response };
         DVector::from_fn(rows.len(), |i, _| {
-            Distribution { response: &normals.response, point: normals.point(i, 0) }.moments().mean
+            Distribution { response, point: at(normals.point(i, 0)) }.moments().mean
         })
     };
-    let (present, lower) = (means(0.0), means(-USUAL_MOVE));
-    let (errors, slope) =
-        (data.y.select_rows(&rows).column(0) - &present, (present - lower).sum() / USUAL_MOVE);
+    let total = |by: f64| means(moved(by), |point| point).sum();
+    let without_doubt = means(fitted, |point| point.given(point.location));
+    let errors = data.y.select_rows(&rows).column(0) - &without_doubt;
+    let slope = (total(0.0) - total(-USUAL_MOVE)) / USUAL_MOVE;
     let trust = 1.0 / (1.0 + (errors.norm() / (slope * USUAL_MOVE)).powi(2));
-    Some(trust * errors.sum() / slope).filter(|it| it.is_finite()).map(moved)
+    let wanted = without_doubt.sum() + trust * errors.sum();
+    let by = (0..SECANT_STEPS).fold(0.0, |by, _| by + (wanted - total(by)) / slope);
+    // Where the function and not the noise holds the doubt, no move of the errors can make up for it.
+    by.is_finite().then(|| moved(by.clamp(-1.0, 1.0)))
 }
 
 /// The leave-one-out errors of some rows that stand for new observations other than rare values.

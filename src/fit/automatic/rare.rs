@@ -142,6 +142,10 @@ pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
     Verdict { causes, rare, odds }
 }
 
+pub fn has_point_mass(context: Context<'_>, outliers: &[usize]) -> bool {
+    of_mass(context, outliers).is_some()
+}
+
 /// A repeated value is a code, unless x predicts it or too many rows have it.
 fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
     let y = context.data().y.as_slice();

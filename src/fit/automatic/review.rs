@@ -123,8 +123,17 @@ fn add_feature(
 }
 
 /// The shape of the errors describes a tail, unless it is so heavy that it would blur the function.
+/// Beside a point mass it always does, as a model has only one kind of rare value. The largest values of
+/// an amount then stay too, unless they are gross.
 fn without_mild_tail(context: Context<'_>, outliers: Vec<usize>) -> Vec<usize> {
-    let others = without(&outliers, &rare::tail(context, &outliers));
-    let inflation = outliers::inflation(context.residuals, &others, &outliers);
-    if inflation < DOMINANT_INFLATION { others } else { outliers }
+    let mut others = without(&outliers, &rare::tail(context, &outliers));
+    if context.has_zeros {
+        let is_gross = outliers::is_gross(context, &without(&context.residuals.trusted, &others));
+        let varied = rare::varied(context.data().y.as_slice(), &others);
+        others.retain(|row| {
+            !has(&varied, *row) || context.residuals.all[*row].error() < 0.0 || is_gross(row)
+        });
+    }
+    let is_mild = outliers::inflation(context.residuals, &others, &outliers) < DOMINANT_INFLATION;
+    if is_mild || rare::has_point_mass(context, &others) { others } else { outliers }
 }
