@@ -34,7 +34,7 @@ struct Model {
     observe: fn(&[f64], f64) -> f64,
 }
 
-fn models() -> [Model; 9] {
+fn models() -> [Model; 13] {
     let base = |name, rows, columns| Model {
         name,
         rows,
@@ -70,6 +70,13 @@ fn models() -> [Model; 9] {
             observe: labelled,
             ..base("outputs", 1500, 3)
         },
+        Model { builder: || Gp::automatic().coordinates(&[0, 1]), ..base("map", 1500, 2) },
+        Model { observe: |x, noise| f64::from(smooth(x) > noise), ..base("yes or no", 500, 3) },
+        Model {
+            observe: |x, noise| (smooth(x) + 0.4 * noise).exp().floor(),
+            ..base("counts", 500, 3)
+        },
+        Model { observe: |x, noise| (smooth(x) + 0.3 * noise).max(0.0), ..base("amounts", 500, 3) },
     ]
 }
 
@@ -137,12 +144,17 @@ impl Model {
         table.add("k_fold, 5", || gp.k_fold(5, 0));
         table.add("rolling_origin, 10 blocks", || gp.rolling_origin(rows / 2, rows / 20));
         table.add("report", || Ok(gp.report()));
+        table.add("effect", || gp.effect(0));
+        table.add("importance", || gp.importance());
+        table.add("predict_average, 2,000", || gp.predict_average(&queries.rows(0, 2000)));
         table.add("suggest", || surrogate::suggest(&gp, &bounds, Goal::Minimize, 0));
         table.add("suggest_batch, 3", || {
             surrogate::suggest_batch(&gp, &bounds, Goal::Minimize, 3, 0)
         });
         table.add("sensitivity", || surrogate::sensitivity(&gp, &bounds, 0));
         table.add("plot::fit", || plot::fit(&gp));
+        table.add("plot::effects", || plot::effects(&gp));
+        table.add("plot::map", || plot::map(&gp));
         table.add("save", || Ok(postcard::to_allocvec(&gp).expect("a model can be saved")));
         table.add("load", || Ok(postcard::from_bytes::<Gp>(&saved).expect("a model loads")));
         table.update("add a row", &gp, |gp| gp.add_observations(&[&point[..]], &[y[0]]));

@@ -108,7 +108,7 @@ fn rough(rows: usize) -> Split {
 }
 
 fn with_neighbors(data: &Table) -> Outcome<GaussianProcessRegressor> {
-    let kernel = Constant::new(1.0) * Matern::ard(1.5, [0.05, 0.05]) + White::new(0.01);
+    let kernel = Constant::new(1.0) * Matern::new(1.5, 0.05) + White::new(0.01);
     let builder = GaussianProcessRegressor::builder(kernel).mean(Mean::Zero);
     Ok(builder.solver(Solver::Neighbors(30)).condition(&data.x, &data.y)?)
 }

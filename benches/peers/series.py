@@ -32,7 +32,7 @@ STARTS = {
     "oscillators": [1.0, 6.0, 3.0, 0.3, 2.0, 1.0, 0.1],
 }
 TARGETS = {"likelihood": 2, "gradient": 3, "predict": 5, "fit": 5}
-# Both peers build a matrix of the queries against the rows to get variances.
+# Both peers build a matrix of the queries against the rows to get variances at new times.
 MOST_ROWS_FOR_VARIANCES = 10_000
 BUDGET = 0.33
 

@@ -49,18 +49,23 @@ def fit_and_predict(folder: Path, name: str) -> Result:
     model = gpboost.GPModel(
         gp_coords=inputs.x, cov_function=kernel, cov_fct_shape=smoothness, gp_approx="vecchia"
     )
-    model.fit(data.y)
-    mean = model.predict(gp_coords_pred=inputs.test_x, predict_var=True)["mu"]
+    # A linear mean, as our default fit has.
+    terms, test_terms = (np.c_[np.ones(len(x)), x] for x in (data.x, data.test_x))
+    model.fit(data.y, X=terms)
+    mean = model.predict(gp_coords_pred=inputs.test_x, X_pred=test_terms, predict_var=True)["mu"]
     rmse = split.y.std() * np.sqrt(np.mean((mean - data.test_y) ** 2))
     return Result(time.perf_counter() - start, rmse)
 
 
 def evaluate() -> Result:
-    """The likelihood alone, as GPBoost offers no call for its gradient. Ours includes that."""
+    """The likelihood alone, as GPBoost offers no call for its gradient. Ours includes that.
+
+    The kernel is isotropic. With `matern_ard` GPBoost would search for neighbours in every call.
+    """
     x = points(100_000, 2, seed=0)
     model = gpboost.GPModel(
         gp_coords=x,
-        cov_function="matern_ard",
+        cov_function="matern",
         cov_fct_shape=1.5,
         gp_approx="vecchia",
         num_neighbors=30,
@@ -68,7 +73,7 @@ def evaluate() -> Result:
     times = []
     for _ in range(3):
         start = time.perf_counter()
-        model.neg_log_likelihood(np.array([0.01, 1.0, 0.5, 0.5]), np.sin(x[:, 0]))
+        model.neg_log_likelihood(np.array([0.01, 1.0, 0.5]), np.sin(x[:, 0]))
         times.append(time.perf_counter() - start)
     return Result(min(times))
 

@@ -43,6 +43,9 @@ import surrogate_problems as problems
 from benches import build_bench
 from surrogate_problems import OBJECTIVES, Objective, Regression
 
+FIT_SEEDS = 4
+LOOP_SEEDS = 20
+
 
 class Ours:
     def __init__(self, executable: str) -> None:
@@ -241,7 +244,7 @@ def compare_fits(ours: Ours, name: str, arguments: argparse.Namespace) -> None:
     make, peers = cases[name]
     libraries = {"ours": partial(with_ours, ours), **peers}
     for library in filter(lambda library: arguments.only in library, libraries):
-        start, seeds = ours.clock(), range(arguments.seeds or 4)
+        start, seeds = ours.clock(), range(arguments.seeds or FIT_SEEDS)
         scores = [list(vars(libraries[library](make(seed))).values()) for seed in seeds]
         (rmse, coverage, density), seconds = np.mean(scores, axis=0), ours.clock() - start
         figures = f"RMSE {rmse:.3g}, coverage {coverage:.2f}, log density {density:.3f}"
@@ -254,7 +257,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds wages.csv")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--only", default="", help="the name of one library")
-    parser.add_argument("--seeds", type=int, help="by default 4 for a fit and 20 for a loop")
+    parser.add_argument("--seeds", type=int, help="for every library and every part")
     arguments = parser.parse_args()
     executable = build_bench("surrogate")
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
@@ -264,11 +267,11 @@ def main() -> None:
     ours = Ours(executable)
     for part in arguments.parts:
         if part in OBJECTIVES:
-            compare_loops(ours, part, arguments.seeds or 20, arguments.only)
+            compare_loops(ours, part, arguments.seeds or LOOP_SEEDS, arguments.only)
         elif part == "draw":
             compare_draws(ours)
         elif part == "ishigami":
-            for seed in range(arguments.seeds or 4):
+            for seed in range(arguments.seeds or FIT_SEEDS):
                 time_sensitivity(ours, seed)
         else:
             compare_fits(ours, part, arguments)
