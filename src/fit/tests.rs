@@ -4,11 +4,12 @@ use nalgebra::DMatrix;
 
 use super::budget::{Budget, Settings};
 use super::objective::Candidate;
+use super::recipe::{Recipe, Units};
 use super::scales::InputScales;
 use super::schedule::Search;
 use super::{Choices, Step, driver};
 use crate::data::Dataset;
-use crate::kernel::{Constant, Kernel, Matern, Rbf, White, bounded};
+use crate::kernel::{Constant, Kernel, Matern, Rbf, White, bounded, fixed};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Model};
 use crate::optimize::StopReason;
@@ -80,5 +81,24 @@ fn no_refinement_is_begun_after_a_request_to_stop() {
             (stopped_at, budget.ended_by()),
             (Some(budget.used()), Some(StopReason::Callback))
         );
+    }
+}
+
+#[test]
+fn the_fixed_length_of_a_feature_takes_no_fitted_value_and_ignores_the_units_of_y() {
+    let (choices, x) = (Choices::default(), DMatrix::from_fn(20, 1, |i, _| i as f64));
+    let units = |unit: f64| {
+        let data = Dataset::new(x.clone(), x.map(f64::sin) * unit, None).unwrap();
+        Units::new(&choices.model(Constant::new(1.0).into()), data, choices.memory_limit).unwrap()
+    };
+    let inputs = InputScales::new(&x, &[]).unwrap();
+    let mut recipe = Recipe::new(&choices, &x, &inputs, units(1.0), 0);
+    recipe.features = vec![(Constant::new(1.0) * Matern::new(0.5, fixed(0.3))).into(); 2];
+    let kernel = recipe.kernel();
+    let theta = vec![2f64.ln(); kernel.theta().len()];
+    recipe.take_values(&*kernel.clone_with_theta(&theta).unwrap());
+    for feature in recipe.in_units(units(10.0)).features {
+        let values = Vec::from_iter(feature.hyperparameters().iter().map(|p| p.value()));
+        assert!((values[0] - 200.0).abs() < 1e-9 && values[1] == 0.3, "{values:?}");
     }
 }

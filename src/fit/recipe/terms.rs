@@ -175,7 +175,8 @@ impl Recipe {
     pub fn take_values(&mut self, kernel: &dyn Kernel) {
         let fitted = kernel.hyperparameters().into_iter().filter(|p| p.is_free());
         let own = self.latents.iter_mut().flat_map(Latent::free_mut);
-        let own = own.chain(self.features.iter_mut().flat_map(|term| term.hyperparameters_mut()));
+        let of_features = self.features.iter_mut().flat_map(|term| term.hyperparameters_mut());
+        let own = own.chain(of_features.filter(|p| p.is_free()));
         own.zip(fitted).for_each(|(own, fitted)| own.set_value(fitted.value()));
     }
 
@@ -237,10 +238,8 @@ impl Recipe {
         }
         let (mut features, factor) =
             (self.features.clone(), units.outputs[0].size.mean_square / self.variance_of_y());
-        features
-            .iter_mut()
-            .flat_map(|it| it.hyperparameters_mut())
-            .for_each(|p| *p = scaled(p, factor));
+        let of_features = features.iter_mut().flat_map(|term| term.hyperparameters_mut());
+        of_features.filter(|p| p.is_variance()).for_each(|p| *p = scaled(p, factor));
         Self { latents, units, features, ..self.clone() }
     }
 }
