@@ -186,3 +186,20 @@ fn a_zero_mean_is_in_the_units_of_y_under_a_fitted_transform() {
     assert_eq!(zero, fixed);
     assert_near("the median far away", zero[1], 0.0, 1e-9);
 }
+
+#[test]
+fn a_code_among_cheap_rows_does_not_narrow_the_intervals_of_a_costly_output() {
+    let truth = |x: &[f64]| (1.0 + x[2]) * ((6.0 * x[0]).sin() + x[1]) + x[2] * x[0] * x[0];
+    let mut random = Random::new(0);
+    let mut x = random.points(64, 2);
+    x.iter_mut().enumerate().for_each(|(row, x)| x.push(f64::from(row >= 60)));
+    let Table { x, mut y } = random.observe(x, |x, _| truth(x));
+    y[0] = -9999.0;
+    let [with_code, without] = [0, 1].map(|first| {
+        let builder = GaussianProcessRegressor::automatic().outputs(2);
+        let gp = builder.fit(&x[first..], &y[first..]).unwrap();
+        let interval = gp.predict_one(&[0.5, 0.5, 1.0]).unwrap().latent_interval(0.95).unwrap();
+        interval.upper - interval.lower
+    });
+    assert_near("the ratio of the widths", with_code / without, 1.0, 0.1);
+}

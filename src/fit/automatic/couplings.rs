@@ -23,7 +23,8 @@ const VARIANCE_OF_STUDENT: f64 = 3.0;
 /// A fixed term for each later output with few rows.
 pub fn terms_of_doubt(context: Context<'_>) -> Vec<Box<dyn Kernel>> {
     let Some(j) = context.choices.outputs else { return Vec::new() };
-    let outputs = context.data().groups(Some(j));
+    let mut outputs = context.data().groups(Some(j));
+    outputs.iter_mut().for_each(|rows| rows.retain(|&row| context.data().discount(row).is_none()));
     let few = outputs.iter().skip(1).filter(|rows| rows.len() <= MOST_ROWS);
     few.filter_map(|rows| term_of_doubt(context, j, &outputs[0], rows)).collect()
 }
@@ -35,8 +36,9 @@ fn term_of_doubt(
     rows: &[usize],
 ) -> Option<Box<dyn Kernel>> {
     let (posterior, x) = (context.posterior, &*context.data().x);
+    let [of_first, own] = [x[(*first.first()?, j)], x[(*rows.first()?, j)]];
     let mut points = x.select_rows(rows);
-    points.column_mut(j).fill(x[(first[0], j)]);
+    points.column_mut(j).fill(of_first);
     let means = posterior.predict(Component::Whole, (&points).into(), Covariance::None).means;
     let mut regressor = Mat::zeros(x.nrows(), 1);
     rows.iter().enumerate().for_each(|(i, &row)| regressor[(row, 0)] = means[(i, 0)]);
@@ -47,7 +49,7 @@ fn term_of_doubt(
     let variance =
         VARIANCE_OF_STUDENT / (information + (WIDEST * spread(rows) / spread(first)).powi(-2));
     let held = |leaf: &dyn Kernel| {
-        let own = Coregion::new(j, &[(x[(rows[0], j)], 1.0)]);
+        let own = Coregion::new(j, &[(own, 1.0)]);
         let mut leaf = if leaf.name() == own.name() { own.boxed() } else { leaf.boxed() };
         leaf.hyperparameters_mut().into_iter().for_each(|p| *p = p.clone().fix());
         leaf
