@@ -1,7 +1,7 @@
 //! Rows far from the rest: kept where x tells them apart, and discounted where it does not.
 
 use gaussian_process::kernel::{Rbf, White};
-use gaussian_process::{GaussianProcessRegressor, Mean, Transform};
+use gaussian_process::{GaussianProcessRegressor, Mean, Transform, surrogate};
 
 use crate::common::{assert_mentions, assert_near};
 use crate::data::{Random, Table, chosen, covers};
@@ -202,4 +202,25 @@ fn a_code_among_cheap_rows_does_not_narrow_the_intervals_of_a_costly_output() {
         interval.upper - interval.lower
     });
     assert_near("the ratio of the widths", with_code / without, 1.0, 0.1);
+}
+
+#[test]
+fn a_refit_keeps_the_exact_rows_of_a_costly_output() {
+    let truth = |x: &[f64]| match x[2] {
+        0.0 => (5.0 * x[0]).sin() + x[1] * x[1],
+        _ => 100.0 + 10.0 * (4.0 * x[1] + 2.0 * x[0]).cos(),
+    };
+    for (seed, new) in [(5, [0.583, 0.609, 1.0]), (10, [0.634, 0.411, 1.0])] {
+        let mut random = Random::new(seed);
+        let cheap = random.points(30, 2).into_iter().map(|x| vec![x[0], x[1], 0.0]);
+        let design = surrogate::space_filling(&[(0.0, 1.0); 2][..], 8, seed).unwrap();
+        let mut x = Vec::from_iter(cheap.chain(design.iter().map(|x| vec![x[0], x[1], 1.0])));
+        x.push(new.to_vec());
+        let Table { x, y } = random.observe(x, |x, _| truth(x));
+        let builder = GaussianProcessRegressor::automatic().outputs(2);
+        let mut gp = builder.fit(&x[..38], &y[..38]).unwrap();
+        gp.add_observations(&x[38..], &y[38..]).unwrap();
+        gp.refit().unwrap();
+        assert!(gp.outliers().is_empty(), "{}", gp.report());
+    }
 }

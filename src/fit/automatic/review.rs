@@ -1,6 +1,6 @@
 //! One round of judging the noise: its surface first, then the suspects, and which of them are signal.
 
-use super::context::{Context, FEWEST_ROWS, MOST_EVENT_TERMS};
+use super::context::{Context, FEWEST_ROWS, MOST_EVENT_TERMS, SIGNIFICANT};
 use super::features::{self, Found};
 use super::groups::Groups;
 use super::rows::{has, union, without};
@@ -29,6 +29,9 @@ pub struct Review {
     /// The log evidence that the surface of the noise gains, if it was fitted anew.
     pub noise_gain: Option<f64>,
     pub has_features: bool,
+    /// The new outliers whose errors are large only beside the typical one, and not by the model's own
+    /// variance. Only a run without them can show that they are outliers.
+    pub provisional: Vec<usize>,
 }
 
 impl Review {
@@ -67,8 +70,11 @@ impl Review {
         hypothesis.outliers = if has_features { rows } else { without_mild_tail(context, rows) };
         let inflation = outliers::inflation(residuals, &present, &hypothesis.outliers);
         noise.iter().for_each(|it| hypothesis.model.observation.noise.clone_from(&it.surface));
+        let mut provisional = without(&varied, &present);
+        provisional.retain(|&row| residuals.all[row].standardized().abs() <= SIGNIFICANT);
         Self {
             hypothesis,
+            provisional,
             of_noise: noise.as_ref().map_or(0.0, |it| it.change),
             of_outliers: 0.5 * inflation.ln().abs(),
             noise_gain: noise.map(|it| it.gain.max(0.0)),

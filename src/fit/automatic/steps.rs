@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use super::context::Context;
 use super::review::{Review, Suspects, dominant};
-use super::rows::{has, union};
+use super::rows::{has, union, without};
 use super::{outliers, series, structure, transform};
 use crate::error::{Error, Result};
 use crate::fit::choices::Policy;
@@ -189,7 +189,7 @@ pub fn refine_noise(fitter: &mut Fitter<'_, '_, '_>, mut trial: Trial) -> Trial 
         let context = Context::new(fitter, examination);
         let review = Review::new(context, trial.hypothesis.clone(), suspects);
         review.noise_gain.inspect(|&gain| fitter.note_anew(Refinement::VaryingNoise, gain));
-        let Review { hypothesis, of_noise, of_outliers, has_features, noise_gain } = review;
+        let Review { mut hypothesis, of_noise, of_outliers, has_features, noise_gain, .. } = review;
         if of_outliers + of_noise >= LEAST_CHANGE {
             let refinement = if of_noise > of_outliers {
                 Refinement::VaryingNoise
@@ -201,6 +201,7 @@ pub fn refine_noise(fitter: &mut Fitter<'_, '_, '_>, mut trial: Trial) -> Trial 
         } else if has_features {
             (trial.hypothesis, trial.examination) = (hypothesis, OnceCell::new());
         } else {
+            hypothesis.outliers = without(&hypothesis.outliers, &review.provisional);
             trial.is_examination_stale =
                 noise_gain.is_some() || hypothesis.outliers != trial.hypothesis.outliers;
             trial.hypothesis = hypothesis;
