@@ -58,6 +58,10 @@ pub enum KernelSource {
     Library,
 }
 
+pub fn conflict<T>(reason: impl Into<String>) -> Result<T> {
+    Err(Error::ConflictingSettings { reason: reason.into() })
+}
+
 impl Choices {
     pub fn source(&self) -> KernelSource {
         if self.kernel.is_some() { KernelSource::User } else { KernelSource::Library }
@@ -82,7 +86,6 @@ impl Choices {
             let (is_apart, name) = (!self.categorical.contains(&column), "the column of outputs");
             require(is_apart, name, column as f64, "none of the categorical columns")?;
         }
-        let conflict = |reason| Err(Error::ConflictingSettings { reason });
         if let Some(column) = self.time {
             require_index("column of time", column, columns)?;
             let is_number = !self.label_columns(columns).contains(&column);
@@ -101,16 +104,14 @@ impl Choices {
         {
             return conflict(
                 "`time` and `seasons` add terms to the default fit, so they suit neither a kernel \
-                 of your own nor `structure(false)`"
-                    .to_owned(),
+                 of your own nor `structure(false)`",
             );
         }
         if let Some(location) = &self.location {
             if self.kernel.is_some() {
                 return conflict(
                     "`coordinates` and `latitude_longitude` shape the default kernel; in one of \
-                     your own, use `kernel::Spatial`"
-                        .to_owned(),
+                     your own, use `kernel::Spatial`",
                 );
             }
             let taken = Vec::from_iter(self.label_columns(columns).into_iter().chain(self.time));
@@ -121,28 +122,23 @@ impl Choices {
             let is_apart = !self.categorical.contains(&column) && self.outputs != Some(column);
             require(is_apart, "the column of exposures", column as f64, "a column of numbers")?;
             if !self.has_whole_numbers() {
-                return conflict(
-                    "`exposure` needs a `likelihood` of counts or of trials".to_owned(),
-                );
+                return conflict("`exposure` needs a `likelihood` of counts or of trials");
             }
         }
-        if self.sphere().is_some() && matches!(self.mean, Some(Mean::Linear | Mean::Quadratic)) {
+        let has_slopes = matches!(self.mean, Some(Mean::Linear | Mean::Quadratic));
+        if has_slopes && self.sphere().is_some() {
             return conflict(
-                "a linear or quadratic mean in longitude would break at the date line".to_owned(),
+                "a linear or quadratic mean in longitude would break at the date line",
             );
         }
-        if self.exposure.is_some() && matches!(self.mean, Some(Mean::Linear | Mean::Quadratic)) {
-            return conflict(
-                "a linear or quadratic mean would also act on the `exposure`".to_owned(),
-            );
+        if has_slopes && self.exposure.is_some() {
+            return conflict("a linear or quadratic mean would also act on the `exposure`");
         }
         let is_refined = [self.robust, self.varying_noise].contains(&Some(true));
         if self.has_whole_numbers()
             && (is_refined || self.transform.is_some_and(|it| it != Transform::Identity))
         {
-            return conflict(
-                "`transform`, `robust` and `varying_noise` need `Likelihood::Normal`".to_owned(),
-            );
+            return conflict("`transform`, `robust` and `varying_noise` need `Likelihood::Normal`");
         }
         if let Some(mean) = self.mean
             && mean != Mean::Constant
@@ -205,7 +201,7 @@ impl Choices {
         model
     }
 
-    /// An earlier kernel without the library's terms of doubt, which are fixed and are raised anew.
+    /// An earlier kernel without the fixed terms that only widen the intervals, as each fit adds its own.
     pub fn reusable(&self, earlier: &dyn Kernel) -> Box<dyn Kernel> {
         match self.source() {
             KernelSource::User => earlier.boxed(),
@@ -218,11 +214,8 @@ impl Choices {
 
     /// The scale on which the user thinks of y.
     pub fn given_scale(&self) -> FittedTransform {
-        FittedTransform(if self.transform == Some(Transform::Log) {
-            Map::Log
-        } else {
-            Map::Identity
-        })
+        let is_log = self.transform == Some(Transform::Log);
+        FittedTransform(if is_log { Map::Log } else { Map::Identity })
     }
 
     /// Of this many columns, those whose numbers name a level or an output and measure nothing.
@@ -284,6 +277,10 @@ impl Policies {
             varying_noise: policy(choices.varying_noise, true),
             structure: policy(None, choices.structure != Some(false)),
         }
+    }
+
+    pub fn seek_outliers(self) -> bool {
+        self.outliers != Policy::Off
     }
 
     pub fn allow_any(self) -> bool {

@@ -63,17 +63,12 @@ pub fn hypothesis(held: &mut Fitter<'_, '_, '_>, earlier: Option<&Model>) -> Res
 }
 
 fn with_noise_model(mut held: Fitter<'_, '_, '_>, earlier: Option<&Model>) -> Result<Posterior> {
-    let (mut hypothesis, mut policies) = (hypothesis(&mut held, earlier)?, held.policies);
-    let model = &hypothesis.model;
-    for (policy, refinement) in [
-        (&mut policies.transform, Refinement::Transform),
-        (&mut policies.varying_noise, Refinement::VaryingNoise),
-    ] {
-        if !held.policies.unmet(model).contains(&refinement) {
-            *policy = Policy::Off;
-        }
-    }
-    held.policies = policies;
+    let mut hypothesis = hypothesis(&mut held, earlier)?;
+    // What the earlier model has already is not fitted again.
+    let unmet = held.policies.unmet(&hypothesis.model);
+    let policy = |it| if unmet.contains(&it) { Policy::Forced } else { Policy::Off };
+    held.policies.transform = policy(Refinement::Transform);
+    held.policies.varying_noise = policy(Refinement::VaryingNoise);
     let Response { tails, errors, .. } = hypothesis.model.observation.response;
     hypothesis.model.observation.forget_errors();
     let trial = automatic::choose(&mut held, hypothesis, None)?;
@@ -112,8 +107,7 @@ fn inherit(
     if keeps_transform {
         model.observation.response.transform = response.transform;
         // Only a robust fit has heavy tails.
-        if (policies.outliers != Policy::Off) == (response.tails.weight > 0.0)
-            || !response.errors.is_normal()
+        if policies.seek_outliers() == (response.tails.weight > 0.0) || !response.errors.is_normal()
         {
             model.observation.response = Response { rare: None, ..response };
         }

@@ -1,18 +1,19 @@
 //! Fits one model after another to the same rows, so that they can be compared.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 
+use super::automatic::rows::union;
 use super::choices::{Choices, KernelSource, Policies};
-use super::objective::{Candidate, Objective, Position, log_likelihood};
+use super::objective::{Objective, Position, log_likelihood};
 use super::recipe::{Recipe, Units, affordable_functions};
 use super::record::Record;
 use super::refinement::{Gain, Refinement};
 use super::residuals::Residuals;
 use super::scales::InputScales;
 use super::schedule::{Optima, Search};
+use super::space::Space;
 use super::time::Time;
 use crate::data::Dataset;
 use crate::error::Result;
@@ -40,8 +41,7 @@ impl Hypothesis {
 
     /// The rows that say nothing about the size of the rest, in order.
     pub fn far_rows(&self) -> Vec<usize> {
-        let rows = BTreeSet::from_iter(self.outliers.iter().chain(&self.of_features));
-        rows.into_iter().copied().collect()
+        union(&self.outliers, &self.of_features)
     }
 
     pub fn is_series(&self) -> bool {
@@ -124,12 +124,9 @@ pub struct Fitter<'f, 'a, 'w> {
 /// would distort the priors and the tails.
 pub fn ignored_rows(data: &Dataset, choices: &Choices, policies: Policies) -> Vec<usize> {
     // Whole numbers are often equal by chance.
-    let mut rows = if choices.has_whole_numbers() { Vec::new() } else { data.copies() };
-    if choices.source() == KernelSource::Library || policies.allow_any() {
-        rows.extend(uninformative_rows(data));
-    }
-    rows.sort_unstable();
-    rows.dedup();
+    let copies = if choices.has_whole_numbers() { Vec::new() } else { data.copies() };
+    let may_refine = choices.source() == KernelSource::Library || policies.allow_any();
+    let rows = union(&copies, &if may_refine { uninformative_rows(data) } else { Vec::new() });
     let terms = choices.mean.unwrap_or_default().terms(data.x.ncols()).max(1);
     if data.len() - rows.len() >= terms { rows } else { Vec::new() }
 }
@@ -207,9 +204,9 @@ impl Fitter<'_, '_, '_> {
         if self.search.is_none() {
             return Ok(Some(self.hold(hypothesis)));
         }
-        let (data, limit) = (self.trusted(&hypothesis.outliers), self.backend.limit);
-        let Candidate { problem, space } =
-            &Candidate::new(data, hypothesis.model, &self.inputs, limit)?;
+        let data = self.trusted(&hypothesis.outliers);
+        let problem = &Problem::new(data, &hypothesis.model, self.backend.limit)?;
+        let space = &Space::new(hypothesis.model, &self.inputs, problem)?;
         let Some(search) = self.search.as_deref_mut() else { return Ok(None) };
         let (inputs, backend, source) = (&*self.inputs, &self.backend, self.choices.source());
         let objective =
@@ -309,8 +306,12 @@ impl Fitter<'_, '_, '_> {
 
     /// The same, in place of what it had gained before.
     pub fn note_anew(&mut self, refinement: Refinement, evidence: f64) {
-        self.search.iter_mut().for_each(|it| it.gains.retain(|gain| gain.refinement != refinement));
+        self.forget(refinement);
         self.note(refinement, evidence);
+    }
+
+    pub fn forget(&mut self, refinement: Refinement) {
+        self.search.iter_mut().for_each(|it| it.gains.retain(|gain| gain.refinement != refinement));
     }
 
     /// Returns what was noted until now.

@@ -76,12 +76,12 @@ fn without_drift(times: &[f64], mut values: Vec<f64>) -> Vec<f64> {
 impl Filtered {
     /// Kalman's filter over one more series.
     fn extend(&mut self, times: &[f64], values: &[f64], ratio: f64) {
-        let (mut level, mut doubt) = (values[0], 1.0);
+        let (mut level, mut uncertainty) = (values[0], 1.0);
         for (pair, value) in times.windows(2).zip(&values[1..]) {
-            let ahead = doubt + ratio * (pair[1] - pair[0]);
+            let ahead = uncertainty + ratio * (pair[1] - pair[0]);
             let (error, variance) = (value - level, ahead + 1.0);
-            doubt = ahead / variance;
-            level += doubt * error;
+            uncertainty = ahead / variance;
+            level += uncertainty * error;
             self.errors.push(error / variance.sqrt());
             self.variances.push(variance);
         }

@@ -2,32 +2,12 @@
 
 use super::budget::Budget;
 use super::choices::KernelSource;
-use super::scales::{InputScales, TargetScale};
+use super::scales::InputScales;
 use super::space::Space;
-use crate::data::Dataset;
 use crate::error::Result;
-use crate::memory::MemoryLimit;
 use crate::model::Model;
 use crate::posterior::Problem;
 use crate::solver::{Backend, Workspace};
-
-/// A model to fit to some data, with the bounds and starts that the data suggest.
-pub struct Candidate {
-    pub problem: Problem,
-    pub space: Space,
-}
-
-impl Candidate {
-    pub fn new(
-        data: Dataset,
-        model: Model,
-        inputs: &InputScales,
-        limit: MemoryLimit,
-    ) -> Result<Self> {
-        let problem = Problem::new(data, &model, limit)?;
-        Ok(Self { space: Space::new(model, inputs, TargetScale::new(&problem)?.size), problem })
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {

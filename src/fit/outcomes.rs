@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 
 use super::automatic::FEWEST_REPEATS;
-use super::choices::{Choices, KernelSource};
+use super::choices::{Choices, KernelSource, conflict};
 use super::record::{Earlier, Fitted};
 use super::schedule::Search;
 use super::{conditioning, driver, sites};
 use crate::data::{Cause, Censored, Dataset, Discount, Limits};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::Points;
 use crate::model::{Likelihood, Model, Observation, Outcome, Response, is_code, is_sentinel};
 use crate::numerics::statistics::{median, spread_subset};
@@ -36,6 +36,8 @@ const FEWEST_VALUES: usize = 20;
 const CLEAR_DISPERSION: f64 = 2.0;
 /// The log probability by which scores must beat counts, over all the rows.
 const LEAD_OF_COUNTS: f64 = 3.0;
+/// A whole number stands for all those this near, so that a density can be compared with a probability.
+const ROUNDING: f64 = 0.5;
 /// The rows on which two models are compared.
 const MOST_SCORED: usize = 3000;
 
@@ -171,10 +173,8 @@ impl<'a> Values<'a> {
 
     /// The data without what an earlier fit made of them. The default fit discounts their codes.
     fn prepared(&self, choices: &Choices) -> Result<Dataset> {
-        if self.data.noise.is_some() || choices.robust == Some(true) {
-            let reason = "known noise and `robust` suit neither whole numbers nor censored values"
-                .to_owned();
-            return Err(Error::ConflictingSettings { reason });
+        if choices.robust == Some(true) {
+            return conflict("`robust` does not suit censored values");
         }
         let mut data = Dataset { discounts: Vec::new(), sites: Vec::new(), ..self.data.clone() };
         discount_wild(choices, &mut data, self.ordinary().largest);
@@ -228,7 +228,7 @@ pub fn fit(
             } else {
                 search.gains.clear();
                 let lead = LEAD_OF_COUNTS / data.len().min(MOST_SCORED) as f64;
-                rivals.better(counts, rivals.of_real_numbers(search), lead, Reading::Rounded)
+                rivals.better(counts, rivals.of_real_numbers(search), lead, ROUNDING)
             }
         }
     };
@@ -283,7 +283,8 @@ impl Rivals<'_> {
             return usual;
         }
         search.gains.clear();
-        self.better(usual, self.with_sites(search, None, range), 0.0, Reading::Exact)
+        let (lead, rounding) = (0.0, 0.0);
+        self.better(usual, self.with_sites(search, None, range), lead, rounding)
     }
 
     /// The `other` if its log score is higher by more than the `lead`, or if only it could be fitted.
@@ -292,12 +293,12 @@ impl Rivals<'_> {
         first: Result<Rival>,
         other: Result<Rival>,
         lead: f64,
-        reading: Reading,
+        rounding: f64,
     ) -> Result<Rival> {
         let score = |rival: &Rival| {
             let is_density = rival.fitted.posterior.response().outcome.is_none();
-            let reading = if is_density { reading } else { Reading::Exact };
-            let score = rival.held_out(&self.values).and_then(|it| it.log_score(reading).ok());
+            let rounding = if is_density { rounding } else { 0.0 };
+            let score = rival.held_out(&self.values).and_then(|it| it.log_score(rounding).ok());
             score.unwrap_or(f64::NEG_INFINITY)
         };
         match (first, other) {
@@ -382,14 +383,6 @@ impl Rival {
     }
 }
 
-/// What a value of y stands for when two models are compared.
-#[derive(Clone, Copy, PartialEq)]
-enum Reading {
-    Exact,
-    /// All the numbers that round to it, so that a density can be compared with a probability.
-    Rounded,
-}
-
 /// Some ordinary values, and their predictions from the other rows.
 struct HeldOut {
     y: Vec<f64>,
@@ -408,10 +401,10 @@ impl HeldOut {
         Ok(Self { y, prediction: Prediction::new([normals])? })
     }
 
-    fn log_score(&self, reading: Reading) -> Result<f64> {
-        let reach = if reading == Reading::Rounded { 0.5 } else { 0.0 };
+    /// Each value stands for all the numbers within `rounding` of it.
+    fn log_score(&self, rounding: f64) -> Result<f64> {
         let [lower, upper] =
-            [-reach, reach].map(|step| Vec::from_iter(self.y.iter().map(|y| y + step)));
+            [-rounding, rounding].map(|step| Vec::from_iter(self.y.iter().map(|y| y + step)));
         let densities = self.prediction.score(&Censored::between(&lower, &upper))?.log_densities;
         // An accident that one of the models discounts must not decide.
         let least = median(densities.as_slice().to_vec()) - 10.0;

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, require_computed};
 use crate::kernel::Variance;
-use crate::numerics::statistics::{deviation, median, spread_subset};
+use crate::numerics::statistics::{deviation, median};
 use crate::posterior::{Normals, Posterior};
 
 /// Noise below this share of the variance of y is near its lower bound, and so stands for none.
@@ -79,11 +79,6 @@ impl Residuals {
         let data = posterior.data();
         let all = Residual::from(posterior, &posterior.leave_one_out()?, 0..data.len())?;
         Ok(Self { trusted: data.rows_except(data.discounted_rows()), all })
-    }
-
-    /// At most this many of the trusted rows, from all over.
-    pub fn some_trusted(&self, count: usize) -> Vec<usize> {
-        spread_subset(&self.trusted, count)
     }
 
     pub fn of_trusted(&self) -> impl Iterator<Item = &Residual> + Clone {

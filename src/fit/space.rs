@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::scales::{AxisScale, DefaultRanges, InputScales, LogRange, TargetVariance};
+use super::scales::{AxisScale, DefaultRanges, InputScales, LogRange, TargetScale};
+use crate::error::Result;
 use crate::kernel::expression;
 use crate::model::Model;
 use crate::parameter::{Hyperparameter, Kind, LogDensity, Prior};
+use crate::posterior::Problem;
 
 /// One entry of θ.
 pub struct Axis {
@@ -94,10 +96,12 @@ pub struct Space {
 }
 
 impl Space {
-    pub fn new(model: Model, inputs: &InputScales, target: TargetVariance) -> Self {
+    /// With the bounds and the likely values that the data suggest.
+    pub fn new(model: Model, inputs: &InputScales, problem: &Problem) -> Result<Self> {
+        let target = TargetScale::new(problem)?.size;
         let all = model.hyperparameters().into_iter().zip(inputs.default_ranges(&model, target));
         let axes = all.filter(|(p, _)| p.is_free()).map(|(p, range)| Axis::new(p, range)).collect();
-        Self { axes, names: model.kernel.theta_names().into(), model }
+        Ok(Self { axes, names: model.kernel.theta_names().into(), model })
     }
 
     /// θ of the model's own values, moved inside their bounds.

@@ -3,30 +3,31 @@ use std::ops::ControlFlow;
 use nalgebra::DMatrix;
 
 use super::budget::{Budget, Settings};
-use super::objective::Candidate;
 use super::recipe::{Recipe, Units};
 use super::scales::InputScales;
 use super::schedule::Search;
+use super::space::Space;
 use super::{Choices, Step, driver};
 use crate::data::Dataset;
 use crate::kernel::{Constant, Kernel, Matern, Rbf, White, bounded, fixed};
 use crate::memory::MemoryLimit;
 use crate::model::{Mean, Model};
 use crate::optimize::StopReason;
+use crate::posterior::Problem;
 
-fn candidate(kernel: impl Kernel, x_unit: f64, y_unit: f64) -> Candidate {
+fn space(kernel: impl Kernel, x_unit: f64, y_unit: f64) -> Space {
     let x = DMatrix::from_fn(20, 1, |i, _| i as f64);
     let data = Dataset::new(&x * x_unit, x.map(f64::sin) * y_unit, None).unwrap();
     let inputs = InputScales::new(&data.x, &[]).unwrap();
     let model = Model::new(kernel.boxed(), Mean::Constant);
-    Candidate::new(data, model, &inputs, MemoryLimit::default()).unwrap()
+    let problem = Problem::new(data, &model, MemoryLimit::default()).unwrap();
+    Space::new(model, &inputs, &problem).unwrap()
 }
 
 #[test]
 fn likely_values_follow_the_units_of_the_data() {
     let likely = |x_unit, y_unit| {
-        let space =
-            candidate(Constant::new(1.0) * Rbf::new(1.0) + White::new(1.0), x_unit, y_unit).space;
+        let space = space(Constant::new(1.0) * Rbf::new(1.0) + White::new(1.0), x_unit, y_unit);
         Vec::from_iter(space.axes.iter().map(|axis| axis.range.likely.upper))
     };
     for ((scaled, plain), unit) in
@@ -38,12 +39,8 @@ fn likely_values_follow_the_units_of_the_data() {
 
 #[test]
 fn an_earlier_model_lends_its_values_by_role_and_within_the_bounds() {
-    let space = candidate(
-        Constant::new(3.0) * Rbf::new(bounded(1.0, 0.5, 2.0)) + White::new(1.0),
-        1.0,
-        1.0,
-    )
-    .space;
+    let space =
+        space(Constant::new(3.0) * Rbf::new(bounded(1.0, 0.5, 2.0)) + White::new(1.0), 1.0, 1.0);
     let earlier = Model::new((White::new(0.25) + Matern::new(2.5, 9.0)).into(), Mean::Zero);
     assert_eq!(space.values(&space.theta_like(&earlier)), [3.0, 2.0, 0.25]);
 }

@@ -23,9 +23,8 @@ pub(crate) use groups::{Groups, Member};
 pub use likelihood::Likelihood;
 pub(crate) use likelihood::{Cavity, Outcome, Tilted, censored};
 pub use mean::Mean;
-pub(crate) use observation::Observation;
 pub(crate) use observation::{
-    Feature, GROSS, Place, Transformed, is_code, is_far_outside, is_sentinel,
+    Feature, GROSS, Observation, Place, Transformed, is_code, is_far_outside, is_sentinel,
 };
 pub(crate) use polynomials::Polynomials;
 pub(crate) use response::{MOST_PARTS, Part, Rare, RareValues, Response, Shape};

@@ -112,6 +112,10 @@ impl Observation {
 
     /// Refuses a value that it cannot give, unless that is discounted. `first_row` numbers them in errors.
     pub fn check(&self, data: &Dataset, first_row: usize) -> Result<()> {
+        if self.has_sites && data.noise.is_some() {
+            let reason = "known noise suits neither whole numbers nor censored values".to_owned();
+            return Err(Error::ConflictingSettings { reason });
+        }
         self.check_exposures((&*data.x).into())?;
         let check = |row| {
             self.response.check(first_row + row, data.limits(row), self.exposure_of(data, row))

@@ -1,7 +1,7 @@
 //! What turns a normal prediction on the transformed scale into a distribution of y.
 //!
 //! An ordinary observation is g⁻¹(f + σe), where the error e has some [`Shape`]. A share of the
-//! observations is [`Rare`] instead. The [`Tails`] scale both the doubt about f and the noise.
+//! observations is [`Rare`] instead. The [`Tails`] scale both the uncertainty of f and the noise.
 
 use super::likelihood::Outcome;
 use super::tails::Tails;

@@ -5,7 +5,7 @@ use super::observation::Observation;
 use super::transform::FittedTransform;
 use crate::data::{ColumnNames, Dataset};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Points, Variance, expression, tiles};
+use crate::kernel::{Group, Kernel, Points, Sum, Variance, expression, tiles};
 use crate::numerics::threads::pieces;
 use crate::parameter::Hyperparameter;
 
@@ -28,8 +28,7 @@ impl Model {
     /// The terms that a solver must factorise: all but the groups of basis functions.
     pub fn kernel_without_groups(&self) -> Box<dyn Kernel> {
         let terms = expression::terms(&*self.kernel).into_iter();
-        crate::kernel::Sum::new(terms.filter(|&term| crate::kernel::Group::of(term).is_none()))
-            .into()
+        Sum::new(terms.filter(|&term| Group::of(term).is_none())).into()
     }
 
     pub fn transform(&self) -> FittedTransform {
@@ -94,9 +93,14 @@ impl Model {
     /// The same for the kernel or a part of it.
     pub fn variances_of(&self, kernel: &dyn Kernel, points: Points<'_>) -> Vec<Variance> {
         let mut variances = tiles::diagonal(kernel, points);
+        self.scale_noise(&mut variances, points);
+        variances
+    }
+
+    /// Multiplies the noise at each point by the factor that the surface has there.
+    fn scale_noise(&self, variances: &mut [Variance], points: Points<'_>) {
         let logarithms = self.observation.noise.iter().flat_map(|surface| surface.at(points));
         variances.iter_mut().zip(logarithms).for_each(|(v, logarithm)| v.noise *= logarithm.exp());
-        variances
     }
 
     /// The same for rows of data, with their known noise.
@@ -124,11 +128,7 @@ impl Model {
         sums: &mut [f64],
     ) {
         let points = Points::from(&*data.x);
-        let logarithms = self.observation.noise.iter().flat_map(|surface| surface.at(points));
-        weights
-            .iter_mut()
-            .zip(logarithms)
-            .for_each(|(weight, logarithm)| weight.noise *= logarithm.exp());
+        self.scale_noise(weights, points);
         for rows in pieces(0..data.len(), tiles::AREA) {
             kernel.contract_diagonal(points.rows(rows.clone()), &weights[rows], sums);
         }

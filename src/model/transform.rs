@@ -65,13 +65,8 @@ impl FittedTransform {
     pub fn forward(&self, y: f64) -> f64 {
         match self.0 {
             Map::Identity => y,
-            Map::Log => {
-                if y < 0.0 {
-                    f64::NEG_INFINITY
-                } else {
-                    y.ln()
-                }
-            }
+            Map::Log if y < 0.0 => f64::NEG_INFINITY,
+            Map::Log => y.ln(),
             Map::Asinh(Asinh { origin, width, limit }) => {
                 let distance = (y - origin) / width;
                 match distance.asinh() {

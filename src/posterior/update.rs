@@ -42,10 +42,6 @@ impl Posterior {
     /// Refuses further rows whose values are of another kind than the model's.
     pub fn check_more(&self, more: &Dataset) -> Result<()> {
         let first_row = self.data().len();
-        if more.noise.is_some() && !self.data().sites.is_empty() {
-            let reason = "known noise suits neither whole numbers nor censored values".to_owned();
-            return Err(Error::ConflictingSettings { reason });
-        }
         if let Some(row) = more
             .limits
             .iter()

@@ -2,12 +2,12 @@
 
 use nalgebra::DVector;
 
-use super::errors;
+use super::errors::{fit_shape, fit_tails, inflation};
 use super::groups::Groups;
 use super::rows::union;
 use super::steps::fitted;
 use crate::data::Cause;
-use crate::fit::choices::{KernelSource, Policy};
+use crate::fit::choices::KernelSource;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts};
 use crate::fit::recipe::Recipe;
 use crate::fit::residuals::Residual;
@@ -38,28 +38,30 @@ pub fn response(
     let is_default = fitter.choices.source() == KernelSource::Library;
     let with = |tails: Tails, errors: Shape, count: f64| {
         let fitted = Response { tails, errors, ..observation.response };
-        let scale = tails.scale * errors::inflation(parameters, count);
+        let scale = tails.scale * inflation(parameters, count);
         let widened = Response { tails: Tails { scale, ..tails }, ..fitted };
         is_default.then(|| unbiased(posterior, widened, fitted)).flatten().unwrap_or(widened)
     };
-    if let Some(HeldOutGroups { residuals, count, noise }) = held_out_groups(fitter, posterior) {
-        let shape = Shape::new([Part { probability: 1.0, mean: 0.0, variance: noise }]);
-        return with(errors::tails(&residuals, count).distribution, shape, count);
+    if let Some(mut groups) =
+        Groups::find(posterior, fitter.choices, fitter.time.as_ref(), &fitter.ignored)
+    {
+        let variance = noise_of_new_group(fitter, posterior, &groups);
+        groups.residuals.iter_mut().for_each(|it| it.variance.noise *= variance);
+        let shape = Shape::new([Part { probability: 1.0, mean: 0.0, variance }]);
+        return with(fit_tails(&groups.residuals, groups.count).distribution, shape, groups.count);
     }
     let residuals = held_out_rows(fitter, posterior);
-    let tails = errors::tails(&residuals, rows);
-    match is_default.then(|| errors::shape(&residuals, tails.likelihood)).flatten() {
+    let tails = fit_tails(&residuals, rows);
+    match is_default.then(|| fit_shape(&residuals, tails.likelihood)).flatten() {
         Some(shape) => with(Tails::default(), shape, rows),
-        None if fitter.policies.outliers == Policy::Off => {
-            with(Tails::default(), Shape::default(), rows)
-        }
-        None => with(tails.distribution, Shape::default(), rows),
+        None if fitter.policies.seek_outliers() => with(tails.distribution, Shape::default(), rows),
+        None => with(Tails::default(), Shape::default(), rows),
     }
 }
 
 /// The `widened` response, with its errors moved so that the held-out means add up to the values.
 ///
-/// A transform turns any width into a higher mean. The width that stands for doubt is taken out in full.
+/// A transform turns any width into a higher mean. The width that stands for uncertainty is taken out in full.
 /// A flaw in the upper tail of the `fitted` errors is taken out as far as the values show it.
 fn unbiased(posterior: &Posterior, widened: Response, fitted: Response) -> Option<Response> {
     /// The size that a move for such a flaw usually has, in deviations of the noise.
@@ -72,20 +74,20 @@ fn unbiased(posterior: &Posterior, widened: Response, fitted: Response) -> Optio
         Response { errors: Shape::new(parts), ..widened }
     };
     let normals = posterior.predict_left_out(&rows).ok()?;
-    let means = |response: Response, at: fn(Point) -> Point| {
-        let response = &Response { rare: None, ..response };
+    let means = |response: &Response, at: fn(Point) -> Point| {
         DVector::from_fn(rows.len(), |i, _| {
             Distribution { response, point: at(normals.point(i, 0)) }.moments().mean
         })
     };
-    let total = |by: f64| means(moved(by), |point| point).sum();
-    let without_doubt = means(fitted, |point| point.given(point.location));
-    let errors = data.y.select_rows(&rows).column(0) - &without_doubt;
+    let total = |by: f64| means(&moved(by), |point| point).sum();
+    // The means if the function and θ were known.
+    let plug_in = means(&fitted, |point| point.given(point.location));
+    let errors = data.y.select_rows(&rows).column(0) - &plug_in;
     let slope = (total(0.0) - total(-USUAL_MOVE)) / USUAL_MOVE;
-    let trust = 1.0 / (1.0 + (errors.norm() / (slope * USUAL_MOVE)).powi(2));
-    let wanted = without_doubt.sum() + trust * errors.sum();
+    let weight = 1.0 / (1.0 + (errors.norm() / (slope * USUAL_MOVE)).powi(2));
+    let wanted = plug_in.sum() + weight * errors.sum();
     let by = (0..SECANT_STEPS).fold(0.0, |by, _| by + (wanted - total(by)) / slope);
-    // Where the function and not the noise holds the doubt, no move of the errors can make up for it.
+    // Where the function and not the noise is uncertain, no move of the errors can make up for it.
     by.is_finite().then(|| moved(by.clamp(-1.0, 1.0)))
 }
 
@@ -106,28 +108,17 @@ fn held_out_rows(fitter: &Fitter<'_, '_, '_>, posterior: &Posterior) -> Vec<Resi
     residuals
 }
 
-struct HeldOutGroups {
-    residuals: Vec<Residual>,
-    /// How many independent errors they are worth.
-    count: f64,
-    /// The noise of a new group, over that of a row within one.
-    noise: f64,
-}
-
-/// `None` unless the trusted rows are in groups that share most of their error.
-fn held_out_groups(
+/// The noise of a row in a new group, over that of a row within a known one.
+fn noise_of_new_group(
     fitter: &mut Fitter<'_, '_, '_>,
     posterior: &Posterior,
-) -> Option<HeldOutGroups> {
-    let Groups { members, mut residuals, count } =
-        Groups::find(posterior, fitter.choices, fitter.time.as_ref(), &fitter.ignored)?;
+    Groups { members, residuals, .. }: &Groups,
+) -> f64 {
     let within = mean(&Vec::from_iter(residuals.iter().map(|it| it.variance.noise)));
-    let between = noise_between_groups(fitter, posterior, &members).unwrap_or(within);
+    let between = noise_between_groups(fitter, posterior, members).unwrap_or(within);
     // On few groups that fit may take the function for noise, which the held-out errors rule out.
     let between = between.min(mean(&Vec::from_iter(residuals.iter().map(|it| it.error().powi(2)))));
-    let noise = Some(between / within).filter(|it| it.is_finite()).unwrap_or(1.0).max(1.0);
-    residuals.iter_mut().for_each(|it| it.variance.noise *= noise);
-    Some(HeldOutGroups { residuals, count, noise })
+    Some(between / within).filter(|it| it.is_finite()).unwrap_or(1.0).max(1.0)
 }
 
 /// The noise of the first model on one row of each group. On all the rows, a kernel takes the error

@@ -2,7 +2,7 @@
 
 use crate::data::Dataset;
 use crate::fit::choices::{Choices, Policies};
-use crate::fit::fitter::{Examination, Fitter};
+use crate::fit::fitter::{Examination, Fitter, Trial};
 use crate::fit::residuals::Residuals;
 use crate::fit::scales::InputScales;
 use crate::fit::time::Time;
@@ -32,21 +32,13 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(fitter: &'a Fitter<'_, '_, '_>, examination: &'a Examination) -> Self {
-        let (
-            Fitter { choices, policies, inputs, time, ignored, .. },
-            Examination { posterior, residuals },
-        ) = (fitter, examination);
-        Self {
-            posterior,
-            residuals,
-            inputs,
-            time: time.as_ref(),
-            choices,
-            policies: *policies,
-            has_zeros: fitter.has_zeros,
-            ignored,
-        }
+    /// `None` if the trial has no residuals.
+    pub fn of(fitter: &'a mut Fitter<'_, '_, '_>, trial: &'a Trial) -> Option<Self> {
+        let Examination { posterior, residuals } = fitter.examine(trial)?;
+        let Fitter { choices, policies, ref inputs, ref time, has_zeros, ref ignored, .. } =
+            *fitter;
+        let time = time.as_ref();
+        Some(Self { posterior, residuals, inputs, time, choices, policies, has_zeros, ignored })
     }
 
     pub fn model(self) -> &'a Model {

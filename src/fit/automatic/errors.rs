@@ -41,7 +41,7 @@ pub struct Fit<Distribution> {
 }
 
 /// The symmetric tails that suit these errors of a model of this many rows.
-pub fn tails(residuals: &[Residual], rows: f64) -> Fit<Tails> {
+pub fn fit_tails(residuals: &[Residual], rows: f64) -> Fit<Tails> {
     let errors = Vec::from_iter(residuals.iter().map(Residual::standardized));
     let least = weight_of((rows / ROWS_PER_FREEDOM).max(FREEDOMS[0]));
     let heavier = FREEDOMS.into_iter().map(weight_of).filter(|weight| *weight > least);
@@ -73,7 +73,7 @@ fn best_scale(errors: &[f64], weight: f64) -> Fit<Tails> {
 }
 
 /// The shape of the noise in these errors, if Schwarz's criterion prefers one to tails of this likelihood.
-pub fn shape(residuals: &[Residual], of_tails: f64) -> Option<Shape> {
+pub fn fit_shape(residuals: &[Residual], of_tails: f64) -> Option<Shape> {
     residuals.first()?;
     let price_of_parameter = 0.5 * (residuals.len() as f64).ln();
     let parameters = |shape: &Shape| (3 * shape.parts().len() - 2) as f64;
@@ -183,7 +183,7 @@ mod tests {
                 variance: Variance { signal: 1.0, noise: 4.0 },
             }
         }));
-        let shape = shape(&residuals, tails(&residuals, 2e4).likelihood).unwrap();
+        let shape = fit_shape(&residuals, fit_tails(&residuals, 2e4).likelihood).unwrap();
         let moment = |of: fn(&Part) -> f64| {
             shape.parts().iter().map(|it| it.probability * of(it)).sum::<f64>()
         };

@@ -55,9 +55,9 @@ impl Groups {
         let numbers = Vec::from_iter((0..x.ncols()).filter(|j| !labels.contains(j)));
         let mut values = x.select_columns(&numbers).insert_column(0, 0.0);
         values.set_column(0, &posterior.transformed_data().y.select_rows(&rows).column(0));
-        let cloud = Cloud::new(&values, x.select_columns(labels))?;
-        let probes = Vec::from_iter(cloud.probes().into_iter().map(|i| rows[i]));
-        let mut members = cloud.groups(&Residual::of_rows(posterior, &probes).ok()?)?;
+        let joint = JointRows::new(&values, x.select_columns(labels))?;
+        let probes = Vec::from_iter(joint.probes().into_iter().map(|i| rows[i]));
+        let mut members = joint.groups(&Residual::of_rows(posterior, &probes).ok()?)?;
         members.iter_mut().flatten().for_each(|i| *i = rows[*i]);
         let residuals = Residual::of_groups(posterior, &members).ok()?;
         let mut errors = residuals.iter().map(Residual::standardized);
@@ -71,7 +71,7 @@ impl Groups {
 }
 
 /// Rows in x and y together.
-struct Cloud {
+struct JointRows {
     /// Of y and of each column of numbers that varies, over their deviations.
     values: DMatrix<f64>,
     /// Rows with different levels are never in one group.
@@ -79,7 +79,7 @@ struct Cloud {
     unit_of_y: f64,
 }
 
-impl Cloud {
+impl JointRows {
     /// `values` hold y and then the columns of numbers. `None` if y is constant.
     fn new(values: &DMatrix<f64>, levels: DMatrix<f64>) -> Option<Self> {
         let unit = |j: usize| Some(deviation(column(values, j))).filter(|it| it.is_normal());

@@ -7,6 +7,7 @@ use nalgebra::DMatrix;
 use super::context::Context;
 use super::structure::Alternative;
 use crate::data::column;
+use crate::fit::fitter::{Fitter, Trial};
 use crate::fit::recipe::priors::starting_at;
 use crate::fit::recipe::{Latent, Recipe};
 use crate::kernel::smooth::Labels;
@@ -82,7 +83,13 @@ fn principal_coordinates(context: Context<'_>, j: usize, levels: &[f64]) -> Opti
 }
 
 /// For the column whose levels differ most, among those that have no positions yet.
-pub fn propose(context: Context<'_>, recipe: &Recipe) -> Option<Alternative> {
+pub fn propose(
+    fitter: &mut Fitter<'_, '_, '_>,
+    trial: &Trial,
+    recipe: &Recipe,
+) -> Option<Alternative> {
+    recipe.latents[0].smooth.labels.first()?;
+    let context = Context::of(fitter, trial)?;
     let (first, x) = (&recipe.latents[0], &context.data().x);
     let is_open = |labels: &&Labels| {
         labels.length.value() < ALIKE

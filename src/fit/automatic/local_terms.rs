@@ -27,7 +27,7 @@ const FEWEST_FOR_DETAIL: usize = 8;
 /// The length of the window around a feature, over its radius. A narrower one would not reach its edge.
 const WINDOW: f64 = 1.7;
 /// A bump's length over the distance to a row that is to see none of it.
-const REACH: f64 = 0.15;
+pub const REACH: f64 = 0.15;
 /// Of this many levels, one that is far out belongs in the 95% interval of an unseen level.
 const FEW_LEVELS: usize = 20;
 
@@ -230,27 +230,4 @@ impl BumpPosterior {
         };
         std::iter::repeat_with(next).skip(DRAWS / 4).take(DRAWS).collect()
     }
-}
-
-/// A term for an accident that may be a feature too narrow for any other row to show. No row informs
-/// the term, so it only widens the intervals there to cover both. A replicate leaves no room for one.
-pub fn of_doubt(context: Context<'_>, row: usize) -> Option<Group> {
-    /// The error is then 1.6 deviations, which a 90% interval holds.
-    const SHARE_OF_SQUARE: f64 = 0.4;
-    let (x, metric) = (&*context.data().x, Metric::of_kernel(context));
-    let trusted = &context.residuals.trusted;
-    let is_alone = |&j: &usize| trusted.iter().all(|&other| x[(other, j)] != x[(row, j)]);
-    let lengths = if let Some(j) = context.choices.categorical.iter().copied().find(is_alone) {
-        // No trusted row has its level, so the whole level may lie there.
-        let extent = |k| if k == j { Extent::Label } else { Extent::Ignored };
-        Metric((0..x.ncols()).map(extent).collect())
-    } else {
-        let mut others = metric.surroundings(x, &[row]).remove(0).into_iter();
-        let nearest = others.find(|&other| !has(context.ignored, other));
-        let distance = nearest.map_or(1.0, |other| metric.distance(x, other, &point(x, row)));
-        metric.scaled(REACH * distance).filter(|_| distance > 0.0)?
-    };
-    let variance =
-        Some(SHARE_OF_SQUARE * size(context, row).powi(2)).filter(|it| it.is_normal())?;
-    Some(Group::new(BasisFunctions::bumps(&x.select_rows(&[row]), &lengths.0), fixed(variance)))
 }

@@ -6,18 +6,15 @@
 mod calibration;
 mod conclusion;
 mod context;
-mod couplings;
 mod errors;
 mod features;
 mod groups;
-mod held_lengths;
 mod levels;
 mod local_terms;
 mod metric;
 mod noise;
 pub mod outliers;
 mod rare;
-mod repeats;
 mod review;
 pub mod rows;
 mod season;
@@ -28,6 +25,7 @@ mod structure;
 mod surface;
 mod symptoms;
 mod transform;
+mod widening;
 
 pub use conclusion::conclude;
 pub use errors::inflation;

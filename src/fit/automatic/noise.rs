@@ -6,15 +6,16 @@ use super::context::{Context, FEWEST_ROWS};
 use super::surface::{Fits, Inputs, MOST_ROWS, Score};
 use crate::fit::choices::Policy;
 use crate::fit::residuals::{Residual, Residuals};
-use crate::kernel::Variance;
 use crate::model::Surface;
-use crate::numerics::statistics::{median_gap, spread_about};
+use crate::numerics::statistics::{median_gap, spread_about, spread_subset};
 
 const PIECES: usize = 4;
 /// The errors are taken to have Student's distribution with these degrees of freedom, so that a few
 /// outliers do not pass for a region.
 const FREEDOM: f64 = 6.0;
-const NORMAL_FREEDOM: f64 = 1e3;
+/// Where the user trusts rows with known noise, none is an outlier. They may also be the sites of
+/// censored values, which only a density that is all but normal scores without bias.
+const FREEDOM_OF_TRUSTED: f64 = 1e3;
 
 pub struct Revision {
     /// `None` if the noise is even.
@@ -54,7 +55,7 @@ pub fn revised(context: Context<'_>) -> Option<Revision> {
 
 /// The least error that a row counts as having. Where y is often tied, errors of next to 0 would pass
 /// for proof of no noise, and those rows would then outweigh all the others.
-fn blur(context: Context<'_>) -> f64 {
+fn least_error(context: Context<'_>) -> f64 {
     const SHARE_OF_ERRORS: f64 = 0.3;
     if !context.is_tied() {
         return 0.0;
@@ -71,42 +72,37 @@ pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
         surface
             .map_or_else(|| vec![0.0; residuals.all.len()], |it| it.at((&*context.data().x).into()))
     };
-    let known_noise = |row: usize| match context.data().discount(row) {
-        Some(_) => context.data().known_noise(row),
-        None => context.posterior.transformed_data().known_noise(row),
+    // Known noise does not vary with the rest.
+    let known_noise = |row: usize, residual: &Residual| {
+        let is_discounted = context.data().discount(row).is_some();
+        let data =
+            if is_discounted { context.data() } else { context.posterior.transformed_data() };
+        data.known_noise(row).min(residual.variance.noise)
     };
     let with_noise = |row: usize, logarithm: f64| {
         let mut residual = residuals.all[row];
-        let known = known_noise(row).min(residual.variance.noise);
-        residual.variance.noise += (residual.variance.noise - known) * logarithm.exp_m1();
+        let unknown = residual.variance.noise - known_noise(row, &residual);
+        residual.variance.noise += unknown * logarithm.exp_m1();
         residual
     };
-    // Known noise does not vary with the rest. A row that has some is no outlier either, and may be the
-    // site of a censored value, which only a normal density scores without bias.
+    let are_trusted = context.data().noise.is_some() && context.choices.robust == Some(false);
+    let freedom = if are_trusted { FREEDOM_OF_TRUSTED } else { FREEDOM };
     let score = |row: usize, mut residual: Residual, value: f64| {
-        let known = known_noise(row).min(residual.variance.noise);
-        residual.variance = Variance {
-            signal: residual.variance.signal + known,
-            noise: residual.variance.noise - known,
-        };
-        score(
-            &residual,
-            value,
-            if context.data().noise.is_some() && context.choices.robust == Some(false) {
-                NORMAL_FREEDOM
-            } else {
-                FREEDOM
-            },
-        )
+        let known = known_noise(row, &residual);
+        residual.variance.signal += known;
+        residual.variance.noise -= known;
+        score(&residual, value, freedom)
     };
-    let (rows, old) =
-        (residuals.some_trusted(MOST_ROWS), logarithms(context.model().observation.noise.as_ref()));
-    let blur = blur(context);
-    let blurred = |residual: Residual| Residual {
-        value: residual.mean + residual.error().hypot(blur),
+    let (rows, old) = (
+        spread_subset(&residuals.trusted, MOST_ROWS),
+        logarithms(context.model().observation.noise.as_ref()),
+    );
+    let least_error = least_error(context);
+    let floored = |residual: Residual| Residual {
+        value: residual.mean + residual.error().hypot(least_error),
         ..residual
     };
-    let even = Vec::from_iter(rows.iter().map(|&row| blurred(with_noise(row, -old[row]))));
+    let even = Vec::from_iter(rows.iter().map(|&row| floored(with_noise(row, -old[row]))));
     // By latitude alone, the regions where a field is rough would pass for noise all round the globe.
     let inputs = Inputs { sees_latitude: must_vary, ..context.into() };
     let fits = Fits::new(inputs, &rows, PIECES, |i, value| score(rows[i], even[i], value))?;
@@ -129,7 +125,7 @@ pub fn fit(context: Context<'_>, must_vary: bool) -> Option<Revision> {
     let before: f64 = rows
         .iter()
         .map(|&row| {
-            score(row, blurred(residuals.all[row]), if old[row] == 0.0 { level } else { -excess })
+            score(row, floored(residuals.all[row]), if old[row] == 0.0 { level } else { -excess })
                 .likelihood
         })
         .sum();

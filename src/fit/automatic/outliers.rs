@@ -37,10 +37,6 @@ fn most(rows: usize) -> usize {
     (MOST_SHARE * rows as f64) as usize
 }
 
-pub fn are_sought(policies: Policies) -> bool {
-    policies.outliers != Policy::Off
-}
-
 /// A row with known noise is discounted only if the user asked for `robust(true)`.
 fn may_discount(policies: Policies, data: &Dataset, row: usize) -> bool {
     policies.outliers == Policy::Forced || data.known_noise(row) == 0.0
@@ -65,7 +61,7 @@ fn of_each_output(
 pub fn screen(
     Fitter { data, choices, policies, inputs, time, ignored, has_zeros, .. }: &Fitter<'_, '_, '_>,
 ) -> Vec<usize> {
-    if !are_sought(*policies) {
+    if !policies.seek_outliers() {
         return Vec::new();
     }
     let y = data.y.map(|y| choices.given_scale().forward(y));
@@ -183,7 +179,7 @@ pub fn revised(
     may_add: impl Fn(&usize) -> bool,
 ) -> Vec<usize> {
     let (Context { choices, policies, ignored, .. }, data) = (context, context.data());
-    if !are_sought(policies) {
+    if !policies.seek_outliers() {
         return Vec::new();
     }
     let mut suspects = of_each_output(data, choices, ignored, |rows| {

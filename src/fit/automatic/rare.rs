@@ -108,80 +108,57 @@ pub fn shares_of_tail(context: Context<'_>, suspects: &[usize]) -> Vec<f64> {
     fits.best().surface.at(x.into()).into_iter().map(logistic).collect()
 }
 
-/// What a model says about the rows that it discounts.
-pub struct Verdict {
-    /// One for each of those rows.
-    pub causes: Vec<Cause>,
-    pub rare: Option<Rare>,
-    pub odds: Option<Surface>,
+/// A point mass or a tail, with the discounted rows that have its values.
+pub struct RareRows {
+    pub rows: Vec<usize>,
+    pub rare: Rare,
+    pub odds: Surface,
 }
 
-impl Verdict {
-    pub fn of_accidents(count: usize) -> Self {
-        Self { causes: vec![Cause::Accident; count], rare: None, odds: None }
-    }
+pub fn find(context: Context<'_>, outliers: &[usize]) -> Option<RareRows> {
+    of_mass(context, outliers).or_else(|| of_tail(context, outliers))
 }
 
-/// Rare values, with the rows that have them.
-struct Found {
-    rows: Vec<usize>,
-    rare: Rare,
-    odds: Surface,
-}
-
-pub fn verdict(context: Context<'_>, outliers: &[usize]) -> Verdict {
-    let found = of_mass(context, outliers).or_else(|| of_tail(context, outliers));
-    let varied = varied(context.data().y.as_slice(), outliers);
-    let cause = |&row: &usize| match &found {
-        Some(found) if has(&found.rows, row) => Cause::Rare,
+/// Why each of the outliers is discounted, if these are the rare ones.
+pub fn causes(y: &[f64], outliers: &[usize], rare: &[usize]) -> Vec<Cause> {
+    let varied = varied(y, outliers);
+    let cause = |&row: &usize| match row {
+        _ if has(rare, row) => Cause::Rare,
         _ if has(&varied, row) => Cause::Accident,
         _ => Cause::Code,
     };
-    let causes = outliers.iter().map(cause).collect();
-    let (rare, odds) = found.map(|it| (it.rare, it.odds)).unzip();
-    Verdict { causes, rare, odds }
-}
-
-pub fn has_point_mass(context: Context<'_>, outliers: &[usize]) -> bool {
-    of_mass(context, outliers).is_some()
+    outliers.iter().map(cause).collect()
 }
 
 /// A repeated value is a code, unless x predicts it or too many rows have it.
-fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
+pub fn of_mass(context: Context<'_>, outliers: &[usize]) -> Option<RareRows> {
     let y = context.data().y.as_slice();
     let rows = Some(repeated(y, outliers)).filter(|rows| !rows.is_empty());
     let rows = rows.or_else(|| nines_of_levels(context, outliers))?;
-    let spared = outputs_without(context, &rows);
-    let odds = odds(context.into(), &rows, &without(&context.residuals.trusted, &spared.rows))?;
+    let mut unaffected = context.data().groups(context.choices.outputs);
+    unaffected.retain(|output| !output.iter().any(|&row| has(&rows, row)));
+    let ordinary = without(&context.residuals.trusted, &union(&unaffected.concat(), &[]));
+    let odds = odds(context.into(), &rows, &ordinary)?;
     let is_common = rows.len() as f64 > MOST_SHARE * y.len() as f64;
     (context.has_zeros || odds.gain() > PREDICTED || is_common).then_some(())?;
     let Fit { mut surface, doubt, .. } = odds.best();
-    surface.terms.extend(spared.term);
+    surface.terms.extend((!unaffected.is_empty()).then(|| zero_odds(context, &unaffected)));
     let rare = Rare { values: RareValues::PointMass(y[rows[0]]), doubt };
-    Some(Found { rows, rare, odds: surface })
+    Some(RareRows { rows, rare, odds: surface })
 }
 
-/// The outputs that never have a rare value.
-struct Spared {
-    /// In order.
-    rows: Vec<usize>,
-    /// What takes their odds to 0. Any small chance of a huge penalty would spoil their means.
-    term: Option<SurfaceTerm>,
-}
-
-fn outputs_without(context: Context<'_>, rare: &[usize]) -> Spared {
+/// What takes the odds to 0 in the outputs with these rows. Any small chance of a huge penalty would
+/// spoil their means.
+fn zero_odds(context: Context<'_>, outputs: &[Vec<usize>]) -> SurfaceTerm {
     const NEVER: f64 = -1e3;
     let (x, by) = (&*context.data().x, context.choices.outputs);
-    let mut outputs = context.data().groups(by);
-    outputs.retain(|rows| !rows.iter().any(|&row| has(rare, row)));
     let firsts = x.select_rows(&Vec::from_iter(outputs.iter().map(|rows| rows[0])));
     let extent = |j| if by == Some(j) { Extent::Label } else { Extent::Ignored };
     let functions = BasisFunctions::bumps(&firsts, &Vec::from_iter((0..x.ncols()).map(extent)));
-    let term = SurfaceTerm {
+    SurfaceTerm {
         basis: SurfaceBasis::Functions(functions),
         coefficients: vec![NEVER; outputs.len()],
-    };
-    Spared { rows: union(&outputs.concat(), &[]), term: (!outputs.is_empty()).then_some(term) }
+    }
 }
 
 /// The outliers that share a run of nines of an ordinary size, if they make up whole levels.
@@ -200,12 +177,12 @@ fn nines_of_levels(context: Context<'_>, outliers: &[usize]) -> Option<Vec<usize
         .then_some(rows)
 }
 
-fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<Found> {
+fn of_tail(context: Context<'_>, outliers: &[usize]) -> Option<RareRows> {
     // A tail is in the units of one output, where a point mass is the same value in any.
     let rows = context.choices.outputs.is_none().then(|| tail(context, outliers))?;
     let Fit { surface, doubt, .. } =
         odds(context.into(), &rows, &context.residuals.trusted)?.best();
-    Some(Found { rare: shape_of_tail(context, &rows, doubt), rows, odds: surface })
+    Some(RareRows { rare: shape_of_tail(context, &rows, doubt), rows, odds: surface })
 }
 
 /// The logistic regression of these rows against the ordinary ones. `None` if there are none.

@@ -8,7 +8,7 @@ use super::{noise, outliers, rare};
 use crate::fit::choices::{KernelSource, Policy};
 use crate::fit::fitter::Hypothesis;
 use crate::kernel::Sum;
-use crate::model::Place;
+use crate::model::{Feature, Place};
 
 /// Outliers that inflate the variance of the errors this many times would shape the whole fit.
 const DOMINANT_INFLATION: f64 = 2.0;
@@ -97,8 +97,11 @@ pub fn dominant(
 /// Whether a term follows the row's whole level, so that the other rows there can contradict it.
 fn has_offset(context: Context<'_>, row: usize) -> bool {
     let mut features = context.model().observation.features.iter().take(MOST_EVENT_TERMS);
-    may_add_terms(context)
-        && features.any(|it| matches!(it.place, Place::Level { column, value } if context.data().x[(row, column)] == value))
+    let holds_row = |feature: &Feature| match feature.place {
+        Place::Level { column, value } => context.data().x[(row, column)] == value,
+        Place::Near(_) => false,
+    };
+    may_add_terms(context) && features.any(holds_row)
 }
 
 fn may_add_terms(context: Context<'_>) -> bool {
@@ -141,5 +144,5 @@ fn without_mild_tail(context: Context<'_>, outliers: Vec<usize>) -> Vec<usize> {
         });
     }
     let is_mild = outliers::inflation(context.residuals, &others, &outliers) < DOMINANT_INFLATION;
-    if is_mild || rare::has_point_mass(context, &others) { others } else { outliers }
+    if is_mild || rare::of_mass(context, &others).is_some() { others } else { outliers }
 }

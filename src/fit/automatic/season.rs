@@ -1,6 +1,7 @@
 //! The seasons: those that the user named, and those that the data show.
 
 use super::context::Context;
+use super::rows::has;
 use super::structure::Alternative;
 use crate::data::column;
 use crate::fit::choices::MOST_SEASONS;
@@ -29,7 +30,7 @@ const FEW_CYCLES: f64 = 8.0;
 /// A start for a strong season, as a share of the variance of y.
 const STRONG_SHARE: f64 = 0.3;
 
-/// Those of these values at the trusted rows, over the deviation of y in each output.
+/// Those of y at the trusted rows, less what is `explained`, over the deviation of y in each output.
 pub fn innovations(
     fitter: &Fitter<'_, '_, '_>,
     hypothesis: &Hypothesis,
@@ -39,7 +40,7 @@ pub fn innovations(
     let mut values = Vec::from_iter(data.y.iter().map(|&y| transform.forward(y)));
     let rows = data.rows_except(hypothesis.outliers.iter().chain(&fitter.ignored).copied());
     for output in data.groups(fitter.choices.outputs) {
-        let trusted = output.iter().filter(|row| rows.binary_search(row).is_ok());
+        let trusted = output.iter().filter(|&&row| has(&rows, row));
         let unit = deviation(&Vec::from_iter(trusted.map(|&row| values[row])));
         let unit = if unit.is_normal() { unit } else { 1.0 };
         for row in output {

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
 use crate::fit::recipe::Recipe;
+use crate::fit::refinement::Refinement;
 use crate::fit::sample::Sample;
 
 /// A function forecasts a return to its mean with confidence, which the evidence does not look at.
@@ -25,13 +26,10 @@ pub fn in_time(fitter: &mut Fitter<'_, '_, '_>, first: Hypothesis) -> Hypothesis
     let (Some(time), Some(recipe)) = (fitter.time.clone(), &first.recipe) else { return first };
     let Some(innovations) = season::innovations(fitter, &first, None) else { return first };
     if !time.may_be_series {
-        let is_named = fitter.choices.seasons.is_some();
-        return match is_named {
-            true => {
-                first.with_recipe(season::with_known(fitter, &time, recipe.clone(), innovations))
-            }
-            false => first,
-        };
+        if fitter.choices.seasons.is_none() {
+            return first;
+        }
+        return first.with_recipe(season::with_known(fitter, &time, recipe.clone(), innovations));
     }
     let Fitter { choices, inputs, .. } = &*fitter;
     let (x, affordable) = (fitter.trusted(&[]).x, fitter.affordable_functions());
@@ -88,9 +86,7 @@ fn choose(
         other = structure::choose_smoothness(fitter, other);
     }
     let is_function = margin(fitter, &other) > price;
-    fitter.search.iter_mut().for_each(|search| {
-        search.gains.retain(|it| it.refinement != crate::fit::Refinement::Smoother)
-    });
+    fitter.forget(Refinement::Smoother);
     Ok(fitted.filter(|_| is_function).unwrap_or(of_series))
 }
 

@@ -61,12 +61,11 @@ pub fn choose(
 /// Its far rows, with those that dominate its errors or those of its stiffer form. `None` if none do.
 fn suspects_of(fitter: &mut Fitter<'_, '_, '_>, trial: &Trial) -> Option<Vec<usize>> {
     let Hypothesis { recipe, outliers, of_features, .. } = &trial.hypothesis;
-    (fitter.may_search() && outliers::are_sought(fitter.policies)).then_some(())?;
+    (fitter.may_search() && fitter.policies.seek_outliers()).then_some(())?;
     let stiff = recipe.as_ref().and_then(Recipe::stiffened);
     let stiff = stiff.map(|it| fitter.hold(trial.hypothesis.with_recipe(it.noisier())));
     let new = [trial].into_iter().chain(&stiff).filter_map(|trial| {
-        let examination = fitter.examine(trial)?;
-        dominant(Context::new(fitter, examination), outliers, |&row| !has(of_features, row))
+        dominant(Context::of(fitter, trial)?, outliers, |&row| !has(of_features, row))
     });
     Some(union(&trial.hypothesis.far_rows(), &new.reduce(|a, b| union(&a, &b))?))
 }
@@ -78,8 +77,7 @@ fn fit_without(fitter: &mut Fitter<'_, '_, '_>, suspects: Vec<usize>) -> Option<
     let mut trial = first_fit(fitter, first, None).ok()?;
     for _ in 0..MOST_NOISE_ROUNDS {
         trial = structure::add_events(fitter, trial);
-        let examination = fitter.examine(&trial)?;
-        let mut context = Context::new(fitter, examination);
+        let mut context = Context::of(fitter, &trial)?;
         context.policies.varying_noise = Policy::Off;
         let review = Review::new(context, trial.hypothesis.clone(), Suspects::Any);
         if review.hypothesis.outliers == trial.hypothesis.outliers && !review.has_features {
@@ -174,8 +172,8 @@ pub fn extend_series(fitter: &mut Fitter<'_, '_, '_>, chosen: Hypothesis) -> Tri
 /// The hypothesis after one review at its present values.
 pub fn reviewed(fitter: &mut Fitter<'_, '_, '_>, hypothesis: Hypothesis) -> Hypothesis {
     let held = fitter.hold(hypothesis.clone());
-    let Some(examination) = fitter.examine(&held) else { return hypothesis };
-    Review::new(Context::new(fitter, examination), hypothesis, Suspects::Any).hypothesis
+    let Some(context) = Context::of(fitter, &held) else { return hypothesis };
+    Review::new(context, hypothesis, Suspects::Any).hypothesis
 }
 
 /// Lets the noise vary and discounts outliers, as far as the residuals call for either.
@@ -184,9 +182,8 @@ pub fn refine_noise(fitter: &mut Fitter<'_, '_, '_>, mut trial: Trial) -> Trial 
         return trial;
     }
     for round in 1..=MOST_NOISE_ROUNDS {
-        let Some(examination) = fitter.examine(&trial) else { break };
+        let Some(context) = Context::of(fitter, &trial) else { break };
         let suspects = if round < MOST_NOISE_ROUNDS { Suspects::Any } else { Suspects::Present };
-        let context = Context::new(fitter, examination);
         let review = Review::new(context, trial.hypothesis.clone(), suspects);
         review.noise_gain.inspect(|&gain| fitter.note_anew(Refinement::VaryingNoise, gain));
         let Review { mut hypothesis, of_noise, of_outliers, has_features, noise_gain, .. } = review;

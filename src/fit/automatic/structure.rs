@@ -1,10 +1,12 @@
 //! The discrete choices about the kernel. Each is kept if it raises the evidence by more than its price.
 
-use super::context::{Context, FEWEST_ROWS};
-use super::{held_lengths, levels, repeats, season, shifts};
+use super::context::{Context, FEWEST_ROWS, SIGNIFICANT};
+use super::{levels, season, shifts};
+use crate::data::{column, groups};
+use crate::fit::baseline::gain_over_noise;
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Starts, Trial};
-use crate::fit::recipe::priors::{diagonal_ratio, starting_at};
+use crate::fit::recipe::priors::{SHORT_SHARE, diagonal_ratio, starting_at};
 use crate::fit::recipe::{Latent, Recipe};
 use crate::fit::refinement::Refinement;
 use crate::kernel::smooth::{Axis, Smoothness};
@@ -24,6 +26,18 @@ const SHORTENINGS: [f64; 3] = [0.7, 0.45, 0.25];
 const LONGEST: f64 = 2.0;
 /// A choice is not tried if an evaluation may take this many times as long, as for the RBF on a long series.
 const MOST_SLOWDOWN: f64 = 10.0;
+
+/// With no more values than this, the spline of the column has a piece for each.
+const FEWEST_VALUES: usize = 18;
+/// For each column. An offset makes the function jump at its value, so chance must not pass for one.
+const PRICE_OF_OFFSETS: f64 = 3.0;
+
+/// What a length gains by chance. A short one gains the choice of its column too.
+const CHANCE_GAIN: f64 = 0.5;
+/// Among more lengths than this, each has too little effect to gain anything.
+const MOST_COUNTED: usize = 30;
+/// A signal that gains this many times as much over pure noise is real, whatever its lengths.
+const CLEAR_SIGNAL: f64 = 3.0;
 
 /// Another kernel to try.
 pub struct Alternative {
@@ -54,19 +68,11 @@ pub fn choose_smoothness(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial
 pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let trial = improve(fitter, trial, Refinement::Season, season::free_periods);
     let trial = improve(fitter, trial, Refinement::Warps, |_, _, recipe| warped(recipe));
-    let trial = improve(fitter, trial, Refinement::SimilarLevels, |fitter, trial, recipe| {
-        recipe.latents[0].smooth.labels.first()?;
-        let examination = fitter.examine(trial)?;
-        levels::propose(Context::new(fitter, examination), recipe)
-    });
-    let trial = improve(fitter, trial, Refinement::RepeatedValues, |fitter, trial, recipe| {
-        repeats::columns(recipe).first()?;
-        let examination = fitter.examine(trial)?;
-        repeats::propose(Context::new(fitter, examination), recipe)
-    });
+    let trial = improve(fitter, trial, Refinement::SimilarLevels, levels::propose);
+    let trial = improve(fitter, trial, Refinement::RepeatedValues, offsets_at_repeats);
     let trial = choose_smoothness(fitter, trial);
     let trial = improve(fitter, trial, Refinement::Rotation, |fitter, _, it| rotated(fitter, it));
-    improve(fitter, trial, Refinement::HeldLengths, held_lengths::propose)
+    improve(fitter, trial, Refinement::HeldLengths, held_lengths)
 }
 
 /// Takes one alternative after another, for as long as they are better.
@@ -160,4 +166,66 @@ fn smoother(
         starts,
         price: if fitter.sample_of.is_some() { PRICE_OF_RBF_ON_SAMPLE } else { PRICE_OF_RBF },
     })
+}
+
+/// The score test of a variance for the offsets: the sum of the products of errors at equal values.
+fn agreement(context: Context<'_>, j: usize) -> f64 {
+    let (trusted, x) = (&context.residuals.trusted, column(&context.data().x, j));
+    let (mut products, mut pairs) = (0.0, 0.0);
+    for group in groups(&Vec::from_iter(trusted.iter().map(|&row| x[row]))) {
+        let errors = group.iter().map(|&i| context.residuals.all[trusted[i]].standardized());
+        products +=
+            0.5 * (errors.clone().sum::<f64>().powi(2) - errors.map(|it| it * it).sum::<f64>());
+        pairs += 0.5 * (group.len() * (group.len() - 1)) as f64;
+    }
+    products / f64::sqrt(pairs)
+}
+
+/// Offsets at the values that columns of numbers repeat, as the coordinates of stations and days do.
+/// All such columns get them together, if the replicates of one show offsets.
+fn offsets_at_repeats(
+    fitter: &mut Fitter<'_, '_, '_>,
+    trial: &Trial,
+    recipe: &Recipe,
+) -> Option<Alternative> {
+    let open = recipe.repeated.iter().filter(|_| !recipe.latents[0].has_numeric_offsets());
+    let columns =
+        Vec::from_iter(open.filter(|it| it.len() >= FEWEST_VALUES).flat_map(|it| it.columns()));
+    columns.first()?;
+    let context = Context::of(fitter, trial)?;
+    columns.iter().any(|&j| agreement(context, j) > SIGNIFICANT).then_some(())?;
+    let mut recipe = recipe.clone();
+    recipe.add_numeric_offsets(&columns);
+    Some(Alternative { starts: vec![recipe], price: PRICE_OF_OFFSETS * columns.len() as f64 })
+}
+
+/// Length scales held at the centres of their priors.
+///
+/// The evidence is taken at the best lengths, and many free ones gain something even on pure noise. A
+/// model without them is credited with what they would gain by chance.
+fn held_lengths(
+    fitter: &mut Fitter<'_, '_, '_>,
+    trial: &Trial,
+    recipe: &Recipe,
+) -> Option<Alternative> {
+    // More rows may show what a sample does not, and no run could free the lengths.
+    let mut held = fitter.sample_of.is_none().then(|| recipe.clone())?;
+    let [latent] = &mut held.latents[..] else { return None };
+    let count = Some(latent.smooth.axes.iter().filter(|it| it.length.is_free()).count())
+        .filter(|&it| it > 1)?;
+    let mut by_chance = CHANCE_GAIN * count.min(MOST_COUNTED) as f64;
+    for Axis { length, .. } in &mut latent.smooth.axes {
+        let centre = length.prior()?.median()?;
+        by_chance += f64::from(length.value() < SHORT_SHARE * centre) * (count as f64).ln();
+        length.set_value(centre);
+        *length = length.clone().fix();
+    }
+    // Rough detail and the pieces of splines could follow the noise as the lengths did.
+    (latent.smooth.rough, latent.splines) = (None, None);
+    // The noise takes over what the lengths explained.
+    latent.noise.set_value(
+        latent.noise.value().max(latent.smooth.variance.value().min(recipe.variance_of_y())),
+    );
+    let gain = gain_over_noise(&fitter.examine(trial)?.posterior);
+    (gain < CLEAR_SIGNAL * by_chance).then(|| Alternative { starts: vec![held], price: -by_chance })
 }

@@ -11,7 +11,6 @@ use crate::data::column;
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
 use crate::fit::refinement::Refinement;
-use crate::fit::residuals::Residual;
 use crate::kernel::{Sum, Trend, expression};
 use crate::model::{Asinh, FittedTransform, Map, Mean, Model, Tails};
 use crate::numerics::matrix::column_mut;
@@ -200,10 +199,11 @@ pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
         && fitter.data.len() >= FEWEST_ROWS
         && fitter.may_search();
     let mut propose = || {
-        let examination = (is_forced || is_open).then(|| fitter.examine(&trial))??;
-        let context = Context::new(fitter, examination);
+        (is_forced || is_open).then_some(())?;
+        let context = Context::of(fitter, &trial)?;
         let suggestion = suggest(context).filter(|it| is_forced || it.gain > -TEST_SLACK)?;
-        Some((transformed(fitter, &trial.hypothesis, &suggestion)?, crps(context)))
+        let before = crps(context);
+        Some((transformed(fitter, &trial.hypothesis, &suggestion)?, before))
     };
     let Some((hypothesis, before)) = propose() else { return trial };
     if is_forced {
@@ -212,8 +212,7 @@ pub fn choose(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {
     let Some(other) = fitter.try_out(Refinement::Transform, hypothesis, Starts::Given(&[])) else {
         return trial;
     };
-    let Some(examination) = fitter.examine(&other) else { return trial };
-    let context = Context::new(fitter, examination);
+    let Some(context) = Context::of(fitter, &other) else { return trial };
     let (y, transform) = (context.trusted().y, context.model().transform());
     // The Jacobian at a tie rewards stretching it without limit, so that of the intervals counts.
     let jacobian: f64 = y.iter().map(|&y| transform.slope_at(transform.forward(y)).ln()).sum();
@@ -254,8 +253,7 @@ fn crps(context: Context<'_>) -> f64 {
         Vec::from_iter(levels.map(|level| (level, Tails::default().inverse_survival(level))));
     let (transform, trusted) = (context.model().transform(), context.trusted());
     let of_row = |i: usize| {
-        let (residual, y): (Residual, _) =
-            (context.residuals.all[context.residuals.trusted[i]], trusted.y[i]);
+        let (residual, y) = (context.residuals.all[context.residuals.trusted[i]], trusted.y[i]);
         let loss = |level: f64, score: f64| {
             let error =
                 y - transform.inverse(residual.mean + score * residual.total_variance().sqrt());

@@ -60,7 +60,7 @@ pub fn central_length(inputs: &InputScales, column: usize) -> Option<f64> {
     inputs.columns[column].map(|scale| scale.deviation * (inputs.varying as f64).sqrt())
 }
 
-/// The same belief in other units: its value, its prior and any bounds are multiplied by `factor`.
+/// The same hyperparameter in other units: its value, its prior and any bounds are multiplied by `factor`.
 pub fn scaled(p: &Hyperparameter, factor: f64) -> Hyperparameter {
     let mut scaled = starting_at(factor * p.value(), p.clone());
     if let Some(bounds) = p.bounds() {

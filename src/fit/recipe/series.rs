@@ -19,20 +19,20 @@ use crate::parameter::{Hyperparameter, fixed};
 
 /// The centre and the scale of a prior on the logarithm of a variance, over that of the changes.
 #[derive(Clone, Copy)]
-struct Belief {
+struct VariancePrior {
     centre: f64,
     scale: f64,
 }
 
-const WALK: Belief = Belief { centre: 0.0, scale: 0.5 };
-const WHITE: Belief = Belief { centre: -1.7, scale: 1.7 };
-const DRIFT: Belief = Belief { centre: -2.5, scale: 2.0 };
-const SLOPE: Belief = Belief { centre: -3.5, scale: 1.7 };
-const ROUGH: Belief = Belief { centre: -1.5, scale: 1.2 };
-const SMOOTH: Belief = Belief { centre: -2.0, scale: 1.2 };
-const SEASON: Belief = Belief { centre: -0.7, scale: 2.5 };
-const PHASES: Belief = Belief { centre: -2.0, scale: 2.5 };
-const EFFECT: Belief = Belief { centre: 0.0, scale: 2.5 };
+const WALK: VariancePrior = VariancePrior { centre: 0.0, scale: 0.5 };
+const WHITE: VariancePrior = VariancePrior { centre: -1.7, scale: 1.7 };
+const DRIFT: VariancePrior = VariancePrior { centre: -2.5, scale: 2.0 };
+const SLOPE: VariancePrior = VariancePrior { centre: -3.5, scale: 1.7 };
+const ROUGH: VariancePrior = VariancePrior { centre: -1.5, scale: 1.2 };
+const SMOOTH: VariancePrior = VariancePrior { centre: -2.0, scale: 1.2 };
+const SEASON: VariancePrior = VariancePrior { centre: -0.7, scale: 2.5 };
+const PHASES: VariancePrior = VariancePrior { centre: -2.0, scale: 2.5 };
+const EFFECT: VariancePrior = VariancePrior { centre: 0.0, scale: 2.5 };
 /// How far below and above that variance any of them may go.
 const LEEWAY: [f64; 2] = [1e-9, 1e8];
 
@@ -55,7 +55,7 @@ const BUDGET_OF_PHASES: usize = 8;
 const BUMPS_PER_COLUMN: usize = 10;
 const MOST_BUMPS: usize = 64;
 
-impl Belief {
+impl VariancePrior {
     fn about(self, unit: f64) -> Hyperparameter {
         around(self.centre.exp() * unit, self.scale).with_bounds(LEEWAY[0] * unit, LEEWAY[1] * unit)
     }
@@ -224,7 +224,7 @@ impl Recipe {
         recipe
     }
 
-    /// The same beliefs about a series whose changes have become smaller by this factor.
+    /// The same priors for a series whose changes have become smaller by this factor.
     fn leaving(&self, factor: f64) -> Self {
         let mut recipe = self.clone();
         for Latent { trend, noise, .. } in

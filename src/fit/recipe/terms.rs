@@ -221,7 +221,7 @@ impl Recipe {
         noisier
     }
 
-    /// The same beliefs about a y of another size.
+    /// The same priors for a y of another size.
     pub fn in_units(&self, units: Units) -> Self {
         let mut latents = self.latents.clone();
         for (j, latent) in latents.iter_mut().enumerate() {
