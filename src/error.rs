@@ -22,8 +22,9 @@ pub enum Error {
     #[error("{name} is {value:?}, but must be {requirement}")]
     InvalidValue { name: String, value: f64, requirement: &'static str },
 
-    /// Every point within the bounds has been tried, and trying one again would tell nothing.
-    #[error("every point within the bounds has been tried")]
+    /// Fewer points are left than were asked for. The others within the bounds have been tried, and
+    /// trying one again would tell nothing.
+    #[error("fewer points are left to try within the bounds than were asked for")]
     NoPointLeft,
 
     /// No point was found that meets a domain's known constraints.

@@ -2,9 +2,11 @@
 
 #![cfg(feature = "plot")]
 
-use gaussian_process::kernel::{Constant, Hyperparameter, Kernel, Kind, Matern, Rbf, White, fixed};
+use gaussian_process::kernel::{
+    Categorical, Constant, Hyperparameter, Kernel, Kind, Matern, Rbf, White, fixed,
+};
 use gaussian_process::plot::{self, Slice, Svg};
-use gaussian_process::{Error, GaussianProcessRegressor, Mean, Result};
+use gaussian_process::{Error, GaussianProcessRegressor, Mean, Result, Table};
 
 fn inputs(rows: u32) -> Vec<f64> {
     (0..rows).map(|i| 10.0 * f64::from(i) / f64::from(rows)).collect()
@@ -270,4 +272,40 @@ fn a_forecast_shows_the_end_of_the_series_and_what_came_after() {
     for horizon in [0.0, -1.0, f64::NAN, f64::INFINITY] {
         assert!(plot::forecast(&gp, horizon).unwrap_err().to_string().contains("horizon"));
     }
+}
+
+#[test]
+fn a_forecast_without_a_trend_shows_one_of_several_series() {
+    let shown = |times_of_second: f64| {
+        let x = (0..20).map(f64::from).flat_map(|t| [[t, 0.0], [t + times_of_second, 1.0]]);
+        let x = Vec::from_iter(x);
+        let y = Vec::from_iter(x.iter().map(|[t, label]| t.sin() + 10.0 * label));
+        let kernel = Rbf::new(2.0).on(&[0]) * Categorical::new(1) + White::new(0.1);
+        let gp = GaussianProcessRegressor::builder(kernel).condition(&x, &y).unwrap();
+        let picture = plot::forecast(&gp, 10.0).unwrap();
+        elements(&picture, "polyline").iter().map(|it| it.matches(',').count()).max().unwrap()
+    };
+    // Labels that never share a time are those of one series.
+    assert_eq!([shown(0.0), shown(0.5)], [20, 40]);
+}
+
+#[test]
+fn dates_are_shown_as_dates() {
+    let dates = Vec::from_iter((0..36).map(|i| format!("{}-{:02}", 2020 + i / 12, 1 + i % 12)));
+    let x = Table::new().with_dates("month", dates.iter().map(String::as_str)).unwrap();
+    let builder = GaussianProcessRegressor::builder(Rbf::new(100.0) + White::new(0.1));
+    let gp = builder.condition(&x, &noisy_sine(&inputs(36))).unwrap();
+    for picture in
+        [plot::fit(&gp), plot::effects(&gp), plot::terms(&gp), plot::forecast(&gp, 365.0)]
+    {
+        assert_shows(&picture.unwrap(), &["2021-01", "2022-07"]);
+    }
+    let first = gp.x()[0];
+    for (days, tick) in
+        [(1.0, "2020-01-01T12:00:00"), (6.0, "2020-01-04"), (7000.0, "2030"), (1e9, "4e8")]
+    {
+        assert_shows(&plot::fit(Slice::of(&gp).range(first..=first + days)).unwrap(), &[tick]);
+    }
+    let table = gp.effect(0).unwrap().to_string();
+    assert!(table.contains("\n2020-01-01 ") && table.contains("\n2022-12-01 "), "{table}");
 }

@@ -1,7 +1,9 @@
 //! ISO 8601 dates as numbers.
 
-use jiff::civil::date;
+use jiff::Timestamp;
+use jiff::civil::{DateTime, date};
 use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
 
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
@@ -15,4 +17,15 @@ pub fn days(text: &str) -> Option<f64> {
     let offset = pieces.to_numeric_offset().map_or(0, |offset| offset.seconds());
     let seconds = moment.duration_since(date(1970, 1, 1).at(0, 0, 0, 0)).as_secs_f64();
     Some((seconds - f64::from(offset)) / SECONDS_PER_DAY)
+}
+
+/// The moment in UTC that is this many days after the start of 1970, to the second.
+pub fn moment(days: f64) -> Option<DateTime> {
+    let timestamp = Timestamp::from_second((days * SECONDS_PER_DAY).round() as i64).ok()?;
+    days.is_finite().then(|| Offset::UTC.to_datetime(timestamp))
+}
+
+/// The inverse of [`days`]. It leaves out the time at midnight.
+pub fn text(days: f64) -> Option<String> {
+    moment(days).map(|moment| moment.to_string().trim_end_matches("T00:00:00").to_owned())
 }

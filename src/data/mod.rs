@@ -7,7 +7,7 @@ mod censored;
 #[cfg(feature = "csv")]
 mod csv;
 mod dataset;
-mod dates;
+pub(crate) mod dates;
 mod encoding;
 mod imputer;
 mod names;

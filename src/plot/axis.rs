@@ -1,5 +1,7 @@
 //! Ranges and their ticks. Those of plotters can loop or panic on empty, tiny or huge ranges.
 
+use crate::GaussianProcessRegressor;
+use crate::data::dates;
 use crate::text::Number;
 
 /// What the coordinates along an axis stand for.
@@ -11,6 +13,15 @@ pub enum Scale {
     Logarithmic,
     /// Only whole numbers get a tick.
     Count,
+    /// Coordinates are days since the start of 1970.
+    Dates,
+}
+
+impl Scale {
+    /// That of a column of the model's x.
+    pub fn of(gp: &GaussianProcessRegressor, column: usize) -> Self {
+        if gp.has_dates(column) { Self::Dates } else { Self::Linear }
+    }
 }
 
 /// A labelled coordinate.
@@ -74,7 +85,41 @@ impl Span {
             Scale::Linear => self.even_ticks(self.width() / most),
             Scale::Count => self.even_ticks((self.width() / most).max(1.0)),
             Scale::Logarithmic => self.logarithmic_ticks(most),
+            Scale::Dates => self
+                .date_ticks(self.width() / most)
+                .unwrap_or_else(|| self.ticks(Scale::Linear, most)),
         }
+    }
+
+    /// `None` if the range is shorter than a second, or reaches beyond the calendar.
+    fn date_ticks(self, least_step: f64) -> Option<Vec<Tick>> {
+        const DAY: f64 = 86_400.0;
+        const SECONDS: [f64; 10] =
+            [1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0, 10_800.0, 21_600.0, 43_200.0];
+        let month_at = |days| {
+            dates::moment(days).map(|it| 12.0 * f64::from(it.year()) + f64::from(it.month() - 1))
+        };
+        let months = Self { low: month_at(self.low)?, high: month_at(self.high)? };
+        if self.width() * DAY < 1.0 {
+            return None;
+        }
+        let mut steps =
+            SECONDS.into_iter().map(|seconds| seconds / DAY).chain([1.0, 2.0, 7.0, 14.0]);
+        if let Some(step) = steps.find(|&step| step >= least_step) {
+            return self
+                .multiples(step)
+                .map(|at| Some(Tick { at, label: dates::text(at)? }))
+                .collect();
+        }
+        let step = [1.0, 2.0, 3.0, 6.0].into_iter().find(|months| 30.5 * months >= least_step);
+        let step = step.unwrap_or_else(|| 12.0 * round_up((least_step / 365.25).max(1.0)));
+        let tick = |month: f64| {
+            let year = format!("{:04}", (month / 12.0).floor());
+            let month = format!("{year}-{:02}", month % 12.0 + 1.0);
+            let at = dates::days(&month).filter(|&at| self.contains(at))?;
+            Some(Tick { at, label: if step < 12.0 { month } else { year } })
+        };
+        Some(months.multiples(step).filter_map(tick).collect())
     }
 
     fn even_ticks(self, least_step: f64) -> Vec<Tick> {

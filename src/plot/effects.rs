@@ -3,7 +3,7 @@
 use nalgebra::DVector;
 use plotters::style::Color;
 
-use super::axis::Span;
+use super::axis::{Scale, Span};
 use super::course::Course;
 use super::figure::{Axis, Figure, INK, MID_BLUE, Mark, Panel, Point, Shape};
 use super::{LEVEL, Svg};
@@ -71,7 +71,7 @@ fn panel(gp: &GaussianProcessRegressor, column: usize, residuals: &[Residual]) -
     let effect = gp.effect(column)?;
     let (values, means) = (effect.values().to_vec(), effect.mean());
     let course = match effect.is_categorical() || values.len() == 1 {
-        true => Course::of_levels(values, |level| gp.level_name(column, level)),
+        true => Course::of_levels(values, |level| gp.value_name(column, level)),
         false => {
             let span = Span::of(values.iter().copied());
             Course::of_numbers(span.widened(0.02 * span.width()), values)
@@ -86,7 +86,8 @@ fn panel(gp: &GaussianProcessRegressor, column: usize, residuals: &[Residual]) -
         Mark::new(Shape::Dots { radius: 1.4 }, INK.mix(0.3), dots.collect()),
         course.mean(&means),
     ];
-    Ok(Panel::new(course.axis(gp.choices.column_names.describe(column)), Axis::default(), marks))
+    let x = course.axis(gp.choices.column_names.describe(column)).scaled(Scale::of(gp, column));
+    Ok(Panel::new(x, Axis::default(), marks))
 }
 
 /// The effect at any value within its range, along straight lines.

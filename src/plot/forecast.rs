@@ -2,15 +2,15 @@
 
 use nalgebra::DMatrix;
 
-use super::axis::Span;
+use super::axis::{Scale, Span};
 use super::figure::{Axis, BLUE, Figure, INK, MID_BLUE, Mark, ORANGE, PALE_BLUE, Panel, Point};
 use super::figure::{Shape, points};
 use super::slice::chosen_span;
 use super::{LEVEL, Slice, Svg, cannot_draw};
 use crate::Result;
 use crate::data::{column, point};
-use crate::kernel::{Trend, expression};
-use crate::numerics::statistics::{median_gap, spread_subset};
+use crate::kernel::Trend;
+use crate::numerics::statistics::{distinct_in_order, median_gap, spread_subset};
 
 /// The history that is shown, in horizons.
 const HISTORY: f64 = 3.0;
@@ -39,11 +39,14 @@ pub fn forecast<'a>(slice: impl Into<Slice<'a>>, horizon: f64) -> Result<Svg> {
     let mut latest = point(gp.x(), gp.x().column(time).imax());
     latest.truncate(latest.len() - gp.encoding.indicated.len());
     let held = gp.encoding.completed(slice.through.as_ref().unwrap_or(&latest));
-    // Other labels, such as a holiday's, change within one series.
-    let trends = expression::terms(gp.kernel()).into_iter().filter(|&term| Trend::is_in(term));
-    let mut series =
-        Vec::from_iter(trends.flat_map(|term| expression::label_columns(term, held.len())));
-    series.extend(gp.mean().output_column());
+    let mut series = gp.first().series_columns();
+    // Without a trend, a label may be a holiday's. Labels name series only if rows share their times.
+    if !Trend::is_in(gp.kernel()) {
+        let times_repeat = distinct_in_order(column(gp.x(), time)).len() < gp.x().nrows();
+        series.retain(|&j| {
+            (times_repeat && j < latest.len()) || gp.mean().output_column() == Some(j)
+        });
+    }
     let line = |x: &DMatrix<f64>, y: &DMatrix<f64>, span: Span| {
         let is_shown = |&row: &usize| {
             span.contains(x[(row, time)]) && series.iter().all(|&j| x[(row, j)] == held[j])
@@ -78,6 +81,7 @@ pub fn forecast<'a>(slice: impl Into<Slice<'a>>, horizon: f64) -> Result<Svg> {
         marks.push(Mark::new(Shape::Dots { radius: 2.0 }, ORANGE, dots).labeled("held out"));
     }
     let name = gp.column_names().get(time).map_or("time", String::as_str);
-    let panel = Panel::new(Axis::new(name).over(span), Axis::new("y"), marks);
+    let panel =
+        Panel::new(Axis::new(name).scaled(Scale::of(gp, time)).over(span), Axis::new("y"), marks);
     Svg::new(Figure::new("Forecast", vec![panel]))
 }

@@ -53,7 +53,7 @@ pub fn terms<'a>(slice: impl Into<Slice<'a>>) -> Result<Svg> {
     let panel = |caption: String, prediction: &Prediction| -> Result<Panel> {
         let band = course.band(PALE_BLUE, &prediction.observation_interval(LEVEL)?);
         let marks = vec![band, course.mean(prediction.mean())];
-        let x = course.axis("");
+        let x = Axis { label: String::new(), ..slice.x_axis(&course) };
         Ok(Panel { caption, height: 120.0, ..Panel::new(x, Axis::default(), marks) })
     };
     let mut panels = Vec::new();

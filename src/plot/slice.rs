@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use nalgebra::DMatrix;
 use plotters::style::{Color, RGBColor};
 
-use super::axis::Span;
+use super::axis::{Scale, Span};
 use super::cannot_draw;
 use super::course::Course;
 use super::figure::{Axis, INK, Mark, ORANGE, Point, Shape};
@@ -136,7 +136,7 @@ impl<'a> Slice<'a> {
             }
             let shown = spread_indices(levels.len(), MOST_DOTS);
             Course::of_levels(shown.into_iter().map(|i| levels[i]).collect(), |it| {
-                self.gp.level_name(self.column, it)
+                self.gp.value_name(self.column, it)
             })
         } else {
             let span = chosen.unwrap_or_else(|| Span::of(values));
@@ -182,7 +182,7 @@ impl<'a> Slice<'a> {
                 if through.is_some() { "held" } else { "at their means" }
             ),
         };
-        course.axis(label)
+        course.axis(label).scaled(Scale::of(self.gp, self.column))
     }
 
     /// The observations along the course, and any held-out ones.

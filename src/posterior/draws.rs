@@ -11,25 +11,6 @@ use crate::kernel::{Points, Variance};
 use crate::numerics::matrix::{add_product, view_mut};
 use crate::solver::Covariance;
 
-/// Draws of the first target, on the transformed scale.
-pub struct NormalDraws {
-    /// They have no variance but the noise.
-    pub normals: Normals,
-    /// What each draw adds to their means, one in each column.
-    pub errors: DMatrix<f64>,
-}
-
-impl NormalDraws {
-    pub fn new(
-        posterior: &Posterior,
-        x: &DMatrix<f64>,
-        means: Mat<f64>,
-        errors: DMatrix<f64>,
-    ) -> Self {
-        Self { normals: posterior.given(x.into(), means), errors }
-    }
-}
-
 impl Posterior {
     /// The distribution at these points if f were known to have these values.
     pub fn given(&self, points: Points<'_>, means: Mat<f64>) -> Normals {
@@ -45,13 +26,14 @@ impl Posterior {
         }
     }
 
-    /// `normal` gives the standard normal numbers of each draw. `None` if the solver has no such way.
+    /// The first target's means on the transformed scale, and what each draw adds to them, one in each
+    /// column. `normal` gives the standard normal numbers of each draw. `None` if the solver has no such way.
     pub fn draws(
         &self,
         x: &DMatrix<f64>,
         count: usize,
         mut normal: impl FnMut(usize) -> f64,
-    ) -> Result<Option<NormalDraws>> {
+    ) -> Result<Option<(Normals, DMatrix<f64>)>> {
         let (queries, terms) = (x.nrows(), self.basis_functions());
         // A sequence of random numbers takes as much room as two queries do.
         let values = (queries + terms + 2) as f64 * (2.0 * count as f64 + self.support() as f64);
@@ -86,6 +68,6 @@ impl Posterior {
                 level.queries.iter().for_each(|&query| errors[(query, draw)] += offset);
             }
         }
-        Ok(Some(NormalDraws::new(self, x, given.means, errors)))
+        Ok(Some((self.given(x.into(), given.means), errors)))
     }
 }

@@ -21,7 +21,7 @@ mod validation;
 
 pub(crate) use basis::Component;
 pub(crate) use conditioned::Posterior;
-pub(crate) use draws::NormalDraws;
+
 pub(crate) use gradient::Slopes;
 pub(crate) use predict::{JointNormal, Normals};
 pub(crate) use problem::Problem;

@@ -23,6 +23,21 @@ pub struct NewLevel {
 }
 
 impl Posterior {
+    /// The columns that tell the series of the model apart, if it has several.
+    pub fn series_columns(&self) -> Vec<usize> {
+        let kernel = &*self.model.kernel;
+        // Beside a trend, other labels change within one series, as a holiday's does.
+        let mut terms = expression::terms(kernel);
+        terms.retain(|&term| Trend::is_in(term) || !Trend::is_in(kernel));
+        let labels = |term| expression::label_columns(term, self.data().x.ncols());
+        self.model
+            .mean
+            .output_column()
+            .into_iter()
+            .chain(terms.into_iter().flat_map(labels))
+            .collect()
+    }
+
     /// The runs that reach the rows from `first_new` on.
     pub fn new_levels(&self, first_new: usize) -> Vec<NewLevel> {
         let (data, model) = (self.data(), &self.model);
@@ -40,7 +55,7 @@ impl Posterior {
             rows[rows.len() - 1] >= first_new
                 && distinct_in_order(data.y.select_rows(*rows).as_slice()).len() >= FEWEST_ROWS
         };
-        let of_series = series_column(model, data.x.ncols());
+        let of_series = self.series_columns().first().copied();
         let series = match of_series {
             Some(j) => groups(column(&data.x, j)),
             None => vec![Vec::from_iter(0..data.len())],
@@ -67,14 +82,6 @@ impl Posterior {
         let problem = Problem::new(data, &model, self.backend.limit).ok()?;
         self.refactorized(model, problem).ok()
     }
-}
-
-/// The column that tells the series of a model apart, if it has several.
-fn series_column(model: &Model, columns: usize) -> Option<usize> {
-    // Beside a trend, other labels change within one series, as a holiday's does.
-    let trend = expression::terms(&*model.kernel).into_iter().find(|&term| Trend::is_in(term));
-    let labels = expression::label_columns(trend.unwrap_or(&*model.kernel), columns);
-    model.mean.output_column().or(labels.first().copied())
 }
 
 impl NewLevel {

@@ -69,14 +69,20 @@ impl GaussianProcessRegressor {
             rows.column_mut(column).fill(value);
             sample.extended(Batch::new(&self.predict_joint(&rows)?))
         };
-        // Times may differ only in their last digits.
-        let is_fine = values
-            .windows(2)
-            .any(|pair| Number(pair[0]).to_string() == Number(pair[1]).to_string());
-        let label = |&value: &f64| match is_categorical {
-            true => self.level_name(column, value),
-            false if is_fine => value.to_string(),
-            false => Number(value).to_string(),
+        // A time of day is shown only where the dates alone would repeat, and so are further digits.
+        let has_dates = self.has_dates(column);
+        let short = |value: f64| {
+            self.value_name(
+                column,
+                if has_dates && !is_categorical { value.floor() } else { value },
+            )
+        };
+        let is_fine =
+            !is_categorical && values.windows(2).any(|pair| short(pair[0]) == short(pair[1]));
+        let label = |&value: &f64| match is_fine {
+            true if has_dates => self.value_name(column, value),
+            true => value.to_string(),
+            false => short(value),
         };
         Ok(Effect {
             labels: values.iter().map(label).collect(),

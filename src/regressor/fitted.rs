@@ -6,13 +6,14 @@ use std::sync::{Mutex, OnceLock};
 use nalgebra::DMatrix;
 
 use super::gaps::Missingness;
-use crate::data::{Cause, ColumnKind, Encoding, Imputer};
+use crate::data::{Cause, ColumnKind, Encoding, Imputer, dates};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
 use crate::model::{FittedTransform, Likelihood, Mean, Outcome};
 use crate::posterior::Posterior;
 use crate::solver::{Route, Workspace};
+use crate::text::Number;
 
 /// A Gaussian process, conditioned on data. It owns its kernel and the factor of its covariance
 /// matrix, so it is always ready to predict, from any number of threads.
@@ -206,13 +207,23 @@ impl GaussianProcessRegressor {
         self.encoding.kinds.get(column).map_or(&[], ColumnKind::levels)
     }
 
-    /// What to call one level of a column.
-    pub(crate) fn level_name(&self, column: usize, level: f64) -> String {
-        let name = self.level_names(column).get(level as usize).filter(|_| level >= 0.0);
-        match self.encoding.gap_levels.get(&column) {
-            Some(&gap) if gap == level => "(missing)".to_owned(),
-            _ => name.cloned().unwrap_or_else(|| level.to_string()),
+    pub(crate) fn has_dates(&self, column: usize) -> bool {
+        self.encoding.kinds.get(column) == Some(&ColumnKind::Dates)
+    }
+
+    /// A value of a column as the user wrote it: a label, a date or a number.
+    pub(crate) fn value_name(&self, column: usize, value: f64) -> String {
+        if self.encoding.gap_levels.get(&column) == Some(&value) {
+            return "(missing)".to_owned();
         }
+        let name = match self.has_dates(column) {
+            true => dates::text(value),
+            false => self.level_names(column).get(value as usize).filter(|_| value >= 0.0).cloned(),
+        };
+        name.unwrap_or_else(|| match self.has_levels(column) {
+            true => value.to_string(),
+            false => Number(value).to_string(),
+        })
     }
 
     /// The log marginal likelihood in the data's own units, summed over the targets. On

@@ -8,9 +8,11 @@ use crate::data::AsRows;
 use crate::error::{Result, require_computed};
 use crate::kernel::Points;
 use crate::numerics::matrix::column;
-use crate::posterior::{Component, JointNormal, NormalDraws, Posterior};
-use crate::prediction::Distribution;
-use crate::prediction::{JointPrediction, PointPrediction, Prediction, QueryGradient, sampling};
+use crate::posterior::{Component, JointNormal, Normals, Posterior};
+use crate::prediction::sampling::{self, Values};
+use crate::prediction::{
+    Distribution, JointPrediction, PointPrediction, Prediction, QueryGradient,
+};
 use crate::solver::Covariance;
 
 impl GaussianProcessRegressor {
@@ -86,29 +88,21 @@ impl GaussianProcessRegressor {
         let (queries, posterior) = (self.queries(x)?, self.first());
         let x = &queries.x;
         let direct = || posterior.draws(x, count, sampling::normal_sequences(seed));
-        let NormalDraws { normals, errors } =
-            match queries.are_points().then(direct).transpose()?.flatten() {
-                Some(draws) => draws,
-                None => {
-                    let JointNormal { means, covariance, prior, .. } =
-                        queries.predict_joint(posterior)?;
-                    require_computed("the predicted covariance", covariance.as_slice())?;
-                    NormalDraws::new(
-                        posterior,
-                        x,
-                        means,
-                        sampling::draw(&covariance, &covariance.diagonal(), &prior, count, seed),
-                    )
-                }
-            };
+        let (normals, errors) = match queries.are_points().then(direct).transpose()?.flatten() {
+            Some(draws) => draws,
+            None => {
+                let values = 2.0 * x.nrows().max(1) as f64 * count as f64;
+                posterior.backend.limit.allow("this many draws", values)?;
+                let JointNormal { means, covariance, prior, circumstances, response } =
+                    queries.predict_joint(posterior)?;
+                require_computed("the predicted covariance", covariance.as_slice())?;
+                let errors =
+                    sampling::draw(&covariance, &covariance.diagonal(), &prior, count, seed);
+                (Normals { means, variances: prior, circumstances, response }, errors)
+            }
+        };
         let points = Vec::from_iter((0..x.nrows()).map(|i| normals.point(i, 0)));
-        sampling::in_units_of_y(
-            errors,
-            &normals.response,
-            &points,
-            sampling::Values::Function,
-            seed,
-        )
+        sampling::in_units_of_y(errors, &normals.response, &points, Values::Function, seed)
     }
 
     /// The prior at the rows of `x`: the fitted kernel around the estimated mean function.

@@ -5,7 +5,7 @@ use super::explanation::{explain, listed};
 use super::finding::{Bound, Finding};
 use super::relevance::{explains_only_noise, inputs_without_effect};
 use super::summary::{FittedHyperparameter, PriorUse, Report, SearchSummary};
-use crate::fit::{Choices, Fitted, KernelSource, Policies, Record, Symptom, is_small, symptoms};
+use crate::fit::{Fitted, KernelSource, Policies, Record, Symptom, is_small, symptoms};
 use crate::numerics::statistics;
 use crate::optimize::StopReason;
 use crate::posterior::Posterior;
@@ -20,8 +20,7 @@ impl GaussianProcessRegressor {
     /// a value, [`hyperparameter`](Self::hyperparameter) costs nothing.
     #[must_use]
     pub fn report(&self) -> Report {
-        let mut reports =
-            Vec::from_iter(self.parts.iter().map(|part| describe(part, &self.choices)));
+        let mut reports = Vec::from_iter(self.parts.iter().map(|part| describe(part, self)));
         let mut report = reports.remove(0);
         if !report.findings.contains(&Finding::OnlyNoise) {
             let mut irrelevant = inputs_without_effect(&Vec::from_iter(self.posteriors()));
@@ -38,12 +37,15 @@ impl GaussianProcessRegressor {
     }
 }
 
-fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -> Report {
-    let model = &posterior.model;
+fn describe(
+    Fitted { posterior, record, changes }: &Fitted,
+    gp: &GaussianProcessRegressor,
+) -> Report {
+    let (model, choices) = (&posterior.model, &gp.choices);
     let labelled =
         model.kernel.hyperparameters().into_iter().zip(model.labels_with(&choices.column_names));
     let mut report = Report {
-        chosen: explain(posterior, record.as_deref(), choices),
+        chosen: explain(posterior, record.as_deref(), gp),
         rows: posterior.data().len(),
         columns: posterior.data().x.ncols(),
         column_names: choices.column_names.0.clone(),
@@ -103,7 +105,9 @@ fn describe(Fitted { posterior, record, changes }: &Fitted, choices: &Choices) -
     let unmet = Policies::new(choices, posterior.data()).unmet(model).into_iter();
     report.findings.extend(unmet.map(|refinement| Finding::NotApplied { refinement }));
     let mut listed = listed(model, posterior.data().x.ncols()).into_iter();
-    report.hyperparameters.retain(|_| listed.next().unwrap_or(true));
+    // What the default kernel holds fixed is part of how it is built, and says nothing of the data.
+    let lists_fixed = choices.source() == KernelSource::User;
+    report.hyperparameters.retain(|p| listed.next().unwrap_or(true) && (lists_fixed || !p.fixed));
     // These advise a change to one value of the kernel, so it must be the user's and in the table.
     report.findings.retain(|finding| match finding {
         Finding::Undetermined { name } | Finding::AtBound { name, .. } => {

@@ -1,21 +1,22 @@
 //! The rows that lie far from the rest, and what the fit did with each kind.
 
-use crate::data::{Cause, ColumnNames, Dataset, point};
+use crate::data::{Cause, Dataset, point};
 use crate::kernel::{Group, Points, Shift, expression};
 use crate::model::{Feature, Place, RareValues};
 use crate::numerics::statistics::distinct_in_order;
 use crate::posterior::{Component, Posterior};
+use crate::regressor::GaussianProcessRegressor;
 use crate::solver::Covariance;
-use crate::text::{Number, list, some_of};
+use crate::text::{Number, list, plain, some_of};
 
-pub fn sentences(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
-    let features = posterior.model.observation.features.iter().map(|it| feature(it, names));
+pub fn sentences(posterior: &Posterior, gp: &GaussianProcessRegressor) -> Vec<String> {
+    let features = posterior.model.observation.features.iter().map(|it| feature(it, gp));
     let discounted = [accidents(posterior), codes(posterior.data()), rare_values(posterior)];
     discounted.into_iter().flatten().chain(features).collect()
 }
 
 /// A sentence for each step in the level.
-pub fn shifts(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
+pub fn shifts(posterior: &Posterior, gp: &GaussianProcessRegressor) -> Vec<String> {
     let sentence = |(index, term)| {
         let Shift { column, before, after, label } = Group::of(term)?.functions().as_shift()?;
         let mut beyond = point(&posterior.data().x, 0);
@@ -23,11 +24,11 @@ pub fn shifts(posterior: &Posterior, names: &ColumnNames) -> Vec<String> {
         label.inspect(|it| beyond[it.column] = it.value);
         let height =
             posterior.predict(Component::Term(index), Points::single(&beyond), Covariance::None);
-        let [height, before, after] = [height.means[(0, 0)], before, after].map(Number);
-        let name = names.describe(column);
-        let series = label.map_or_else(String::new, |it| {
-            format!(" and {} is {}", names.describe(it.column), Number(it.value))
-        });
+        let (height, name) =
+            (Number(height.means[(0, 0)]), gp.choices.column_names.describe(column));
+        let [before, after] = [before, after].map(|value| gp.value_name(column, value));
+        let series = label
+            .map_or_else(String::new, |it| format!(" and {}", condition(gp, it.column, it.value)));
         Some(format!(
             "The level shifts by {height} where {name} goes from {before} to {after}{series}."
         ))
@@ -87,10 +88,19 @@ fn rare_values(posterior: &Posterior) -> Option<String> {
     })
 }
 
-fn feature(Feature { rows, place }: &Feature, names: &ColumnNames) -> String {
-    let at = |(j, &value): (usize, &f64)| format!("{} is {}", names.describe(j), Number(value));
+/// Such as `store is Leeds`.
+fn condition(gp: &GaussianProcessRegressor, column: usize, value: f64) -> String {
+    format!(
+        "{} is {}",
+        gp.choices.column_names.describe(column),
+        plain(&gp.value_name(column, value))
+    )
+}
+
+fn feature(Feature { rows, place }: &Feature, gp: &GaussianProcessRegressor) -> String {
+    let at = |(j, &value): (usize, &f64)| condition(gp, j, value);
     let place = match place {
-        Place::Level { column, value } => format!("where {}", at((*column, value))),
+        Place::Level { column, value } => format!("where {}", condition(gp, *column, *value)),
         Place::Near(point) => {
             format!("near where {}", list(&Vec::from_iter(point.iter().enumerate().map(at))))
         }

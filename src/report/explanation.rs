@@ -3,16 +3,22 @@
 use nalgebra::DVector;
 
 use crate::data::{Limits, point};
-use crate::fit::{Choices, KernelSource, Record, Refinement};
+use crate::fit::{KernelSource, Record, Refinement};
 use crate::kernel::smooth::Smooth;
 use crate::kernel::{Hyperparameter, Kind, Trend, expression};
 use crate::model::{Mean, Model, Outcome, Response, Tails};
 use crate::numerics::statistics::{distinct_in_order, spread_indices};
 use crate::posterior::Posterior;
+use crate::regressor::GaussianProcessRegressor;
 use crate::text::{Number, list};
 
 /// A sentence for each way in which the model is not the textbook's with its first kernel.
-pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices) -> Vec<String> {
+pub fn explain(
+    posterior: &Posterior,
+    record: Option<&Record>,
+    gp: &GaussianProcessRegressor,
+) -> Vec<String> {
+    let choices = &gp.choices;
     let with_reason = |refinement: Refinement| {
         let gain = record
             .into_iter()
@@ -22,7 +28,7 @@ pub fn explain(posterior: &Posterior, record: Option<&Record>, choices: &Choices
             Some(gain) => format!(" That raises the log evidence by {:.1}.", gain.evidence),
             None => String::new(),
         };
-        Some(describe(refinement, posterior, choices, gain.is_some())? + &reason)
+        Some(describe(refinement, posterior, gp, gain.is_some())? + &reason)
     };
     let mut sentences = Vec::from_iter(Refinement::ALL.into_iter().filter_map(with_reason));
     if let Some(trend) =
@@ -116,16 +122,15 @@ pub fn listed(model: &Model, columns: usize) -> Vec<bool> {
 fn describe(
     refinement: Refinement,
     posterior: &Posterior,
-    choices: &Choices,
+    gp: &GaussianProcessRegressor,
     was_kept: bool,
 ) -> Option<String> {
-    let (model, data) = (&posterior.model, posterior.data());
+    let (model, data, choices) = (&posterior.model, posterior.data(), &gp.choices);
     let is_default = choices.source() == KernelSource::Library;
     let sentence = |is_present: bool, text: &str| is_present.then(|| text.to_owned());
     match refinement {
         Refinement::Outliers => {
-            Some(super::events::sentences(posterior, &choices.column_names).join(" "))
-                .filter(|it| !it.is_empty())
+            Some(super::events::sentences(posterior, gp).join(" ")).filter(|it| !it.is_empty())
         }
         Refinement::Transform => {
             let transform = Some(model.transform()).filter(|it| !it.is_identity())?;
@@ -156,8 +161,7 @@ fn describe(
                 .then(|| format!("There {phrase} of {}.", list(&periods)))
         }
         Refinement::Shift => {
-            Some(super::events::shifts(posterior, &choices.column_names).join(" "))
-                .filter(|it| !it.is_empty())
+            Some(super::events::shifts(posterior, gp).join(" ")).filter(|it| !it.is_empty())
         }
         Refinement::Warps => {
             let leaves = expression::postfix(&*model.kernel).into_iter();

@@ -32,8 +32,8 @@ pub struct Report {
     pub route: Route,
     /// The log marginal likelihood, summed over the targets.
     pub log_marginal_likelihood: f64,
-    /// The kernel's hyperparameters, fixed ones included. It leaves out the positions of levels, and
-    /// fixed length scales along a column of labels.
+    /// The kernel's hyperparameters. It leaves out the positions of levels, fixed length scales along a
+    /// column of labels, and all that the default fit holds fixed.
     pub hyperparameters: Vec<FittedHyperparameter>,
     /// How the search went. `None` for a model that was only conditioned.
     pub search: Option<SearchSummary>,

@@ -45,7 +45,8 @@ pub fn suggest<'a>(
 /// `count` points to try side by side. Each is chosen as if the earlier ones had come out as predicted.
 ///
 /// # Errors
-/// As for [`suggest`], or if `count` is above 1,000.
+/// As for [`suggest`], or if `count` is above 1,000. It is [`Error::NoPointLeft`] too if fewer than
+/// `count` points are left.
 pub fn suggest_batch<'a>(
     gp: &GaussianProcessRegressor,
     domain: impl Into<Domain<'a>>,

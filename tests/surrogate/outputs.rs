@@ -46,6 +46,7 @@ fn cheap_runs_sharpen_a_costly_function_of_other_units_and_sign() {
             .ok()
     };
     assert!(report.chosen.iter().find_map(claim).is_some_and(|it: f64| it < -0.9), "{report}");
+    assert!(report.hyperparameters.iter().all(|p| !p.fixed), "{report}");
 
     assert_mentions(gp.predict(&[[1.0, 2.0]]).unwrap_err(), &["output", "2"]);
     assert_mentions(gp.predict_one(&[1.0, 0.5]).unwrap_err(), &["output", "0.5"]);

@@ -49,3 +49,11 @@ fn uneven_dates_beside_another_column_are_time() {
     let gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
     assert!(gp.predict_terms(&x).unwrap().named("trend").is_some(), "{}", gp.report());
 }
+
+#[test]
+fn the_report_gives_the_dates_of_a_shift() {
+    let mut random = Random::new(1);
+    let y = Vec::from_iter((0..96).map(|i| 20.0 * f64::from(i >= 48) + random.normal()));
+    let report = GaussianProcessRegressor::fit(&months(0..96), &y).unwrap().report().to_string();
+    assert!(report.contains("month goes from 2013-12-01 to 2014-01-01"), "{report}");
+}

@@ -176,3 +176,13 @@ fn a_gap_stands_for_any_value_of_a_sorted_column_and_no_further_column_is_taken(
     x[7] = f64::NAN;
     assert!(builder().fit(&x[..40], &y[..40]).unwrap().predict(&[[3.0, 37.0]]).is_err());
 }
+
+#[test]
+fn draws_at_a_gap_are_those_of_the_joint_prediction_and_keep_to_the_memory_limit() {
+    let x = Vec::from_iter((0..30).map(|i| [f64::from(i).sin(), f64::from(i * i).cos()]));
+    let y = Vec::from_iter(x.iter().map(|[a, b]| a + b));
+    let gp = GaussianProcessRegressor::automatic().missing_values(true).fit(&x, &y).unwrap();
+    let query = [[0.5, f64::NAN]];
+    assert_eq!(gp.draws(&query, 3, 0), gp.predict_joint(&query).unwrap().draws(3, 0));
+    assert_fails(gp.draws(&query, usize::MAX, 0), "this many draws");
+}
