@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::belief::{Belief, Threshold};
+use super::acquisition::Threshold;
 use super::domain::{Limit, Measured};
 use super::space::{Key, Space};
 use crate::data::point;
@@ -11,7 +11,7 @@ use crate::numerics::special::normal_score;
 use crate::{GaussianProcessRegressor, Likelihood};
 
 pub struct Constraint {
-    pub belief: Belief,
+    pub process: GaussianProcessRegressor,
     pub threshold: Threshold,
     /// Whether it is met, at the points where a run has settled that.
     settled: HashMap<Key, bool>,
@@ -50,7 +50,7 @@ impl Constraint {
         }
         let (mut runs, rare) = (HashMap::new(), model.rare_rows());
         for (row, &y) in model.y().column(0).iter().enumerate() {
-            // A value within its limit may be luck, so the model must agree. A success or a rare value is none.
+            // A value within its limit may be luck, so the model must agree. A success or a rare value is certain.
             let is_met = given.margin(y) >= 0.0;
             let is_certain = limit == Limit::Success || rare.binary_search(&row).is_ok();
             let settles = is_certain || (!is_met && model.likelihood() == Likelihood::Normal);
@@ -60,7 +60,7 @@ impl Constraint {
             known.take_if(|known| verdict != Some(*known));
         }
         let settled = runs.into_iter().filter_map(|(key, it)| Some((key, it?))).collect();
-        Ok(Some(Self { belief: Belief(model.process()?), threshold, settled }))
+        Ok(Some(Self { process: model.process()?, threshold, settled }))
     }
 
     /// Whether a run at this point has broken it.
@@ -70,7 +70,7 @@ impl Constraint {
 
     /// Whether each of these points is taken to meet it.
     pub fn are_met(&self, points: &[Vec<f64>]) -> Result<Vec<bool>> {
-        let means = self.belief.0.predict_mean(points)?;
+        let means = self.process.predict_mean(points)?;
         let is_met = |(point, &mean): (&Vec<f64>, &f64)| {
             self.settled.get(&Key::of(point)).copied().unwrap_or(self.threshold.margin(mean) >= 0.0)
         };

@@ -6,15 +6,14 @@ use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 
 use super::domain::Domain;
-use super::sequences::latin_hypercube;
-use super::space::{Key, Space};
+use super::space::{Key, Space, latin_hypercube};
 use crate::error::{Result, require};
 use crate::memory::MemoryLimit;
 
 /// The exchanges that are tried for each point, and the most distances that they may cost in all.
 const EXCHANGES_PER_POINT: usize = 40;
 const MOST_WORK: usize = 20_000_000;
-/// A replacement is the loneliest of this many points. The loneliest of all would lie on the boundary.
+/// A replacement is the most isolated of this many points. Of all, that would lie on the boundary.
 const CHOICES: usize = 16;
 
 /// `count` points of the domain, to start from: a Latin hypercube whose points keep apart.

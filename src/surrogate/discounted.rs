@@ -6,7 +6,7 @@
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 
-use super::goal::Goal;
+use super::acquisition::Goal;
 use super::space::Space;
 use crate::data::point;
 use crate::numerics::statistics::spread_subset;

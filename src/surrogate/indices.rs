@@ -5,13 +5,13 @@ use std::fmt::{self, Display, Formatter};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
 
-use super::cost::has_quick_means;
 use super::domain::Domain;
-use super::sequences::low_discrepancy;
+use super::search::has_quick_variances;
 use super::space::Space;
 use crate::error::{Result, require_computed};
 use crate::numerics::statistics::{deviation, mean, varies};
 use crate::regressor::GaussianProcessRegressor;
+use crate::solver::Route;
 use crate::text::write_table;
 
 /// The indices are means over this many shifted sequences, whose spread shows the sampling error.
@@ -173,4 +173,24 @@ impl Display for Sensitivity {
         };
         write_table(f, &Vec::from_iter([header].into_iter().chain((0..self.names.len()).map(row))))
     }
+}
+
+/// The Kronecker sequence of the square roots of the primes, with a random shift. Averages over it
+/// converge far faster than over random points.
+fn low_discrepancy(count: usize, columns: usize, random: &mut Random) -> Vec<Vec<f64>> {
+    let primes = (2u32..).filter(|&n| (2..=n.isqrt()).all(|divisor| n % divisor != 0));
+    let axes = Vec::from_iter(
+        primes.take(columns).map(|prime| (f64::from(prime).sqrt().fract(), random.random::<f64>())),
+    );
+    // Folding each coordinate makes any integrand periodic, which is what the sequence needs.
+    let coordinate = |i: usize, (step, shift): &(f64, f64)| {
+        1.0 - (2.0 * (shift + i as f64 * step).fract() - 1.0).abs()
+    };
+    (0..count).map(|i| axes.iter().map(|axis| coordinate(i, axis)).collect()).collect()
+}
+
+/// A mean needs the variance under a transform, and a local solve among neighbours.
+fn has_quick_means(gp: &GaussianProcessRegressor) -> bool {
+    let is_sum = gp.transform().is_identity() && !matches!(gp.route(), Route::Neighbors { .. });
+    is_sum || has_quick_variances(gp)
 }

@@ -8,23 +8,18 @@
 //! first target; use [`target`](crate::GaussianProcessRegressor::target) for another.
 
 mod acquisition;
-mod belief;
 mod constraint;
-mod cost;
 mod design;
 mod discounted;
 mod domain;
-mod goal;
 mod indices;
 mod normal;
-mod range;
 mod search;
-mod sequences;
 mod space;
 mod suggest;
 
+pub use acquisition::Goal;
 pub use design::space_filling;
 pub use domain::Domain;
-pub use goal::Goal;
 pub use indices::{Sensitivity, sensitivity};
 pub use suggest::{suggest, suggest_batch};

@@ -5,10 +5,9 @@ use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand_distr::StandardNormal;
 
 use super::acquisition::Acquisition;
-use super::cost::has_quick_variances;
-use super::range::Range;
+use super::space::Range;
 use crate::optimize::Lbfgsb;
-use crate::{GaussianProcessRegressor, Result};
+use crate::{GaussianProcessRegressor, Result, Route};
 
 /// The acquisition has many peaks. It is evaluated at some points all over and at as many near the
 /// best rows, and the optimiser runs from the best few of each kind.
@@ -31,7 +30,7 @@ impl SearchSize {
 const BEST_ROWS: usize = 4;
 
 /// Along a known constraint the search takes this many random steps, each the best of a few.
-const SLIDES: usize = 64;
+const STEPS_ALONG_CONSTRAINT: usize = 64;
 const CANDIDATES_PER_TRY: usize = 16;
 
 /// Allowed points, with the peaks first. `rows` are the best rows of the data, in order.
@@ -55,7 +54,7 @@ pub fn candidates(
     let peaks: Result<_> = best(runs).iter().map(|start| peak(acquisition, start)).collect();
     let mut peaks = acquisition.ranked(peaks?)?;
     // A known constraint has no gradient, so the optimiser stops where it first meets one.
-    for _ in 0..if space.has_constraints() { SLIDES } else { 0 } {
+    for _ in 0..if space.has_constraints() { STEPS_ALONG_CONSTRAINT } else { 0 } {
         let Some(top) = peaks.first_mut() else { break };
         let tries = (0..candidates / CANDIDATES_PER_TRY).map(|_| moved(top, random));
         *top = best_of(acquisition, top, tries)?;
@@ -85,11 +84,11 @@ fn best_of(
 
 /// The peak that is reached from this start, in whole numbers and levels too.
 fn peak(acquisition: &Acquisition<'_>, start: &[f64]) -> Result<Vec<f64>> {
-    let (space, climb) =
-        (acquisition.space, |from: &[f64]| climbed(acquisition, from, Range::is_interval));
+    let space = acquisition.space;
+    let climb = |from: &[f64]| local_maximum(acquisition, from, Range::is_interval);
     let peak = if space.ranges.iter().any(|range| range.is_ordered() && !range.is_interval()) {
         // Whole numbers move as if they were continuous, and the others then adjust to their rounding.
-        let relaxed = climbed(acquisition, start, Range::is_ordered);
+        let relaxed = local_maximum(acquisition, start, Range::is_ordered);
         best_of(acquisition, start, [climb(&relaxed)])?
     } else {
         climb(start)
@@ -105,7 +104,11 @@ fn peak(acquisition: &Acquisition<'_>, start: &[f64]) -> Result<Vec<f64>> {
 }
 
 /// Where the optimiser gets from this start, with only some of the columns free.
-fn climbed(acquisition: &Acquisition<'_>, start: &[f64], is_free: fn(&Range) -> bool) -> Vec<f64> {
+fn local_maximum(
+    acquisition: &Acquisition<'_>,
+    start: &[f64],
+    is_free: fn(&Range) -> bool,
+) -> Vec<f64> {
     let (space, ranges) = (acquisition.space, &acquisition.space.ranges);
     let free_to =
         |(range, &share): (&Range, _)| if is_free(range) { (0.0, 1.0) } else { (share, share) };
@@ -128,4 +131,16 @@ fn climbed(acquisition: &Acquisition<'_>, start: &[f64], is_free: fn(&Range) -> 
         value.map_or(f64::INFINITY, |value| -value)
     });
     peak.map_or_else(|_| start.to_vec(), |peak| peak.x().to_vec())
+}
+
+/// Whether a model makes thousands of predictions in well under a second.
+pub fn has_quick_variances(gp: &GaussianProcessRegressor) -> bool {
+    // The points that each query is compared with.
+    let support = match gp.route() {
+        Route::Dense | Route::Neighbors { .. } => gp.x().nrows(),
+        Route::LowRank { rank } => rank,
+        Route::StateSpace { states } => states,
+        Route::Sparse { inducing_points } => inducing_points,
+    };
+    support <= 2000
 }

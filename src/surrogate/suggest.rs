@@ -3,20 +3,17 @@
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 
-use super::acquisition::{Acquisition, best_first};
-use super::belief::{Belief, Factor, Threshold};
+use super::acquisition::{Acquisition, Factor, Goal, Threshold, best_first};
 use super::constraint::Constraint;
 use super::discounted::Runs;
 use super::domain::Domain;
-use super::goal::Goal;
-use super::range::Range;
 use super::search::{self, SearchSize};
-use super::space::Space;
+use super::space::{Range, Space};
 use crate::GaussianProcessRegressor;
 use crate::data::point;
 use crate::error::{Error, Result, require};
 
-/// A run has left no doubt to speak of if the variance there is below this share of the prior one.
+/// A point is not worth a second run if the variance there is below this share of the prior one.
 const NEGLIGIBLE_VARIANCE: f64 = 1e-6;
 
 /// A batch takes a search for each point, and an update of the models.
@@ -54,16 +51,7 @@ pub fn suggest_batch<'a>(
     count: usize,
     seed: u64,
 ) -> Result<Vec<Vec<f64>>> {
-    batch(gp, domain.into(), goal, count, &mut Random::seed_from_u64(seed))
-}
-
-fn batch(
-    gp: &GaussianProcessRegressor,
-    domain: Domain<'_>,
-    goal: Goal,
-    count: usize,
-    random: &mut Random,
-) -> Result<Vec<Vec<f64>>> {
+    let (domain, random): (Domain<'_>, _) = (domain.into(), &mut Random::seed_from_u64(seed));
     require(count <= MOST_IN_BATCH, "the size of a batch", count as f64, "at most 1,000")?;
     let space = &Space::of(gp, &domain)?;
     let runs = Runs::new(gp, space, goal);
@@ -72,10 +60,10 @@ fn batch(
     let constraints = domain.measured.iter().map(|&it| Constraint::new(it, space));
     let constraints = constraints.filter_map(Result::transpose).collect::<Result<_>>()?;
     let mut follow_up = runs.follow_up(space, random);
-    let (objective, trusted) = (Belief(gp.process()?), runs.trusted);
+    let (objective, trusted) = (gp.process()?, runs.trusted);
     let mut plan = Plan { space, goal, objective, constraints, trusted, batch: Vec::new() };
     while plan.batch.len() < count {
-        plan.expect_latest()?;
+        plan.add_latest()?;
         let next = follow_up.take().map_or_else(|| plan.best_point(random), Ok)?;
         plan.batch.push(next);
     }
@@ -86,7 +74,8 @@ fn batch(
 struct Plan<'a> {
     space: &'a Space<'a>,
     goal: Goal,
-    objective: Belief,
+    /// The process of the model that is optimised.
+    objective: GaussianProcessRegressor,
     constraints: Vec<Constraint>,
     /// The rows of the objective that are not discounted.
     trusted: Vec<usize>,
@@ -102,16 +91,21 @@ struct Incumbents {
 }
 
 impl Plan<'_> {
-    fn expect_latest(&mut self) -> Result<()> {
+    /// Conditions the models on the latest point, as if its run had come out as predicted.
+    fn add_latest(&mut self) -> Result<()> {
         let Some(latest) = self.batch.last() else { return Ok(()) };
-        self.trusted.push(self.objective.0.x().nrows());
-        self.objective.expect(latest)?;
-        self.constraints.iter_mut().try_for_each(|it| it.belief.expect(latest))
+        self.trusted.push(self.objective.x().nrows());
+        let of_constraints = self.constraints.iter_mut().map(|it| &mut it.process);
+        for process in [&mut self.objective].into_iter().chain(of_constraints) {
+            let mean = process.predict_one(latest)?.mean();
+            process.add_observations_with_noise(&[&latest[..]], &[mean], &[0.0])?;
+        }
+        Ok(())
     }
 
     /// If no row is within the ranges, the nearest points that are serve.
     fn incumbents(&self, most: usize) -> Result<Incumbents> {
-        let Self { space, goal, objective: Belief(process), .. } = self;
+        let Self { space, goal, objective: process, .. } = self;
         let gains = Vec::from_iter(self.trusted.iter().map(|&row| goal.gain(process.y()[row])));
         let rows = best_first(self.trusted.clone(), &gains);
         let all = rows.iter().map(|&row| point(process.x(), row));
@@ -139,18 +133,19 @@ impl Plan<'_> {
     }
 
     fn best_point(&self, random: &mut Random) -> Result<Vec<f64>> {
-        let (space, size) = (self.space, SearchSize::for_model(&self.objective.0));
+        let (space, size) = (self.space, SearchSize::for_model(&self.objective));
         let Incumbents { shares, best } = self.incumbents(size.candidates)?;
         let improvement =
             |value| Factor::Improvement(Threshold { value, side: self.goal.gain(1.0) });
-        let worth = match best {
+        let of_objective = match best {
             Some(best) if self.goal != Goal::Explore => Some(improvement(best)),
             None if self.goal != Goal::Explore && !self.constraints.is_empty() => None,
-            _ => Some(Factor::Doubt),
+            _ => Some(Factor::Deviation),
         };
         let of_constraints =
-            self.constraints.iter().map(|it| (&it.belief, Factor::Probability(it.threshold)));
-        let factors = worth.map(|it| (&self.objective, it)).into_iter().chain(of_constraints);
+            self.constraints.iter().map(|it| (&it.process, Factor::Probability(it.threshold)));
+        let factors =
+            of_objective.map(|it| (&self.objective, it)).into_iter().chain(of_constraints);
         let acquisition = Acquisition { space, factors: factors.collect() };
         let candidates = search::candidates(&acquisition, &shares, size, random)?;
         self.worth_running(candidates.iter().map(|shares| space.point(shares)), random)
@@ -165,7 +160,7 @@ impl Plan<'_> {
         mut candidates: impl Iterator<Item = Vec<f64>> + Clone,
         random: &mut Random,
     ) -> Result<Vec<f64>> {
-        let Self { space, objective: Belief(process), .. } = self;
+        let Self { space, objective: process, .. } = self;
         let is_broken = |point: &[f64]| self.constraints.iter().any(|it| it.is_broken_at(point));
         let is_new = |point: &[f64]| space.is_new(point, process.x()) && !is_broken(point);
         let may_repeat = |point: &Vec<f64>| {
