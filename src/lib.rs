@@ -76,12 +76,12 @@ pub use error::{Error, Result};
 pub use fit::{Refinement, Run, Step, Trajectory};
 pub use model::{FittedTransform, Likelihood, Mean, Transform};
 pub use nalgebra;
-pub use prediction::Average;
 pub use prediction::{
-    Interval, JointPrediction, PointPrediction, Prediction, QueryGradient, Scores,
+    Average, Interval, JointPrediction, PointPrediction, Prediction, QueryGradient, Scores,
 };
-pub use regressor::{Builder, DrawnFunction, GaussianProcessRegressor, Term, Terms};
-pub use regressor::{Effect, Importance};
+pub use regressor::{
+    Builder, DrawnFunction, Effect, GaussianProcessRegressor, Importance, Term, Terms,
+};
 pub use solver::{Inducing, Route, Solver};
 
 #[cfg(doctest)]

@@ -1,12 +1,14 @@
-//! The posterior and its plain facts.
+//! The posterior, its plain facts and its stored factorisation.
+
+use std::sync::OnceLock;
 
 use super::estimate::Estimate;
 use super::problem::{Evaluation, Factorization, Problem};
-use super::stored::Stored;
 use crate::data::{Dataset, require_finite};
 use crate::error::{Result, require_size};
 use crate::kernel::{Points, places};
 use crate::model::{Mean, Model, Response};
+use crate::numerics::threads::once;
 use crate::solver::{Backend, Factor, Summary, System, Workspace};
 
 /// The targets that share one model, and so one factor.
@@ -127,5 +129,55 @@ impl Posterior {
         }
         let first = estimate.coefficients.get(..trend.basis.len(), ..1);
         trend.basis.in_data_units(first, terms.max(1), trend.offsets[0])
+    }
+
+    /// If it was freed, it is built again.
+    pub fn factorization(&self) -> &Factorization {
+        let again =
+            || self.factorize_again().expect("the same rows and kernel had a factor before");
+        let stored = &self.stored.factorization;
+        stored.get().unwrap_or_else(|| once(stored, again))
+    }
+
+    /// Frees the factor if the memory limit has no room beside it for one of this many rows. Until the
+    /// posterior is replaced, only its model and problem can be read without building it again.
+    pub fn make_room(&mut self, rows: usize) {
+        let Some(Factorization { factor, .. }) = self.stored.factorization.get() else { return };
+        let growth = (rows as f64 / self.data().len() as f64).max(1.0);
+        if !self.backend.limit.holds(factor.bytes() * (1.0 + growth * growth)) {
+            let backend = self.backend_in_use().restoring(factor.route(), factor.points().cloned());
+            self.stored =
+                Stored { factorization: OnceLock::new(), restoring: Some(backend.into()) };
+        }
+    }
+
+    /// Builds a freed factor again now, with all threads, rather than in the next prediction.
+    pub fn restore_factor(&mut self) {
+        if self.stored.factorization.get().is_none()
+            && let Ok(again) = self.factorize_again()
+        {
+            self.stored = again.into();
+        }
+    }
+
+    /// As loading the model would.
+    fn factorize_again(&self) -> Result<Factorization> {
+        let backend = self.stored.restoring.as_deref().unwrap_or(&self.backend);
+        self.problem.condition(&self.model, backend, &mut Workspace::default())
+    }
+}
+
+/// A posterior's factorisation, which is freed where the memory limit has no room for the next one.
+#[derive(Debug, Clone)]
+pub struct Stored {
+    /// Empty while it is freed.
+    pub(super) factorization: OnceLock<Factorization>,
+    /// The backend that builds it again, once it has been freed.
+    restoring: Option<Box<Backend>>,
+}
+
+impl From<Factorization> for Stored {
+    fn from(factorization: Factorization) -> Self {
+        Self { factorization: factorization.into(), restoring: None }
     }
 }

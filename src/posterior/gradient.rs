@@ -5,7 +5,7 @@ use faer::Mat;
 use super::basis::Component;
 use super::conditioned::Posterior;
 use crate::kernel::Points;
-use crate::model::Response;
+
 use crate::numerics::matrix::{add_product, column, column_mut, product};
 use crate::numerics::triangular;
 use crate::solver::{Sensitivity, subtract_mean};
@@ -15,7 +15,6 @@ pub struct Slopes {
     /// A column for each target.
     pub means: Mat<f64>,
     pub latent_variance: Vec<f64>,
-    pub response: Response,
 }
 
 impl Posterior {
@@ -47,10 +46,6 @@ impl Posterior {
         contract(column(weights.as_ref(), 0), column_mut(half.as_mut(), 0));
         kernel.contract_query(query, point, &[1.0], column_mut(half.as_mut(), 0));
 
-        Slopes {
-            means,
-            latent_variance: half.col(0).iter().map(|half| 2.0 * half).collect(),
-            response: self.response(),
-        }
+        Slopes { means, latent_variance: half.col(0).iter().map(|half| 2.0 * half).collect() }
     }
 }

@@ -11,9 +11,7 @@ mod new_level;
 mod predict;
 mod problem;
 mod propagation;
-mod rolling;
 mod split;
-mod stored;
 #[cfg(test)]
 mod tests;
 mod update;

@@ -99,13 +99,8 @@ impl JointNormal {
         limit: MemoryLimit,
     ) -> Result<Self> {
         limit.allow("the covariance of this many queries", 2.0 * (x.nrows() as f64).powi(2))?;
-        Ok(Self::reduced(
-            model,
-            &*model.kernel,
-            x,
-            Conditional { means, reduction: Mat::new(), of_mean: Mat::new() },
-            0.0,
-        ))
+        let given = Conditional { means, reduction: Mat::new(), of_mean: Mat::new() };
+        Ok(Self::reduced(model, &*model.kernel, x, given, 0.0))
     }
 
     /// `kernel` is the part of the model's that is in K.
@@ -246,12 +241,7 @@ impl Posterior {
             _ => Response { tails: self.response().tails, ..Response::default() },
         };
         if wanted == Covariance::None {
-            return Normals {
-                means: given.means,
-                variances: Vec::new(),
-                circumstances: Vec::new(),
-                response,
-            };
+            return Normals { means: given.means, ..Normals::zeros(0, 0, response) };
         }
         let mut variances = match component.signal() {
             Some(signal) => self.model.variances_of(self.system().kernel_of(signal), queries),

@@ -53,15 +53,31 @@ pub fn first_sites(
 ) -> Result<Vec<Site>> {
     let rows = Rows { observation, data };
     rows.require_bounded(mean)?;
-    let sites =
-        Vec::from_iter((0..data.len()).map(|row| rows.site(row, cavity, rows.tilted(row, cavity))));
-    require_computed("a site", &Vec::from_iter(sites.iter().map(|it| it.value + it.variance)))?;
-    Ok(sites)
+    rows.sites(|_| cavity)
 }
 
 /// The spread of the function, as far as y alone shows it.
 pub fn spread_of_rows(observation: &Observation, data: &Dataset) -> Result<Cavity> {
-    Rows { observation, data }.of_any_row()
+    let rows = data.rows_except(data.discounted_rows());
+    if let Some(outcome) = observation.response.outcome {
+        let exposure = |row: usize| observation.exposure_of(data, row);
+        let links =
+            Vec::from_iter(rows.iter().map(|&row| outcome.link(data.y[row], exposure(row))));
+        let totals =
+            rows.iter().fold([0.0; 2], |[y, all], &row| [y + data.y[row], all + exposure(row)]);
+        let variance = 1.0 + deviation(&links).powi(2);
+        return Ok(Cavity { mean: outcome.link(totals[0], totals[1]), variance });
+    }
+    let limits = Vec::from_iter(
+        rows.iter().map(|&row| observation.response.transformed_limits(data.limits(row))),
+    );
+    if let Some(at) = limits.iter().position(|it| it.upper == f64::NEG_INFINITY) {
+        return Err(Error::OutsideTransform { row: rows[at], value: data.y[rows[at]] });
+    }
+    let ends = limits.iter().flat_map(|it| [it.lower, it.upper]).filter(|it| it.is_finite());
+    let ends = Vec::from_iter(ends);
+    let variance = Some(deviation(&ends).powi(2)).filter(|it| it.is_normal()).unwrap_or(1.0);
+    Ok(widened(&limits, Cavity { mean: mean(&ends), variance }))
 }
 
 /// A normal distribution of these values, from one that takes each limit for a value. Where most are
@@ -96,28 +112,15 @@ fn widened(limits: &[Limits], mut best: Cavity) -> Cavity {
 }
 
 impl Rows<'_> {
-    fn of_any_row(&self) -> Result<Cavity> {
-        let Self { observation, data } = *self;
-        let rows = data.rows_except(data.discounted_rows());
-        if let Some(outcome) = observation.response.outcome {
-            let exposure = |row: usize| observation.exposure_of(data, row);
-            let links =
-                Vec::from_iter(rows.iter().map(|&row| outcome.link(data.y[row], exposure(row))));
-            let totals =
-                rows.iter().fold([0.0; 2], |[y, all], &row| [y + data.y[row], all + exposure(row)]);
-            let variance = 1.0 + deviation(&links).powi(2);
-            return Ok(Cavity { mean: outcome.link(totals[0], totals[1]), variance });
-        }
-        let limits = Vec::from_iter(
-            rows.iter().map(|&row| observation.response.transformed_limits(data.limits(row))),
-        );
-        if let Some(at) = limits.iter().position(|it| it.upper == f64::NEG_INFINITY) {
-            return Err(Error::OutsideTransform { row: rows[at], value: data.y[rows[at]] });
-        }
-        let ends = limits.iter().flat_map(|it| [it.lower, it.upper]).filter(|it| it.is_finite());
-        let ends = Vec::from_iter(ends);
-        let variance = Some(deviation(&ends).powi(2)).filter(|it| it.is_normal()).unwrap_or(1.0);
-        Ok(widened(&limits, Cavity { mean: mean(&ends), variance }))
+    /// The site of each row, given its cavity.
+    fn sites(&self, cavity: impl Fn(usize) -> Cavity) -> Result<Vec<Site>> {
+        let site = |row: usize| {
+            let cavity = cavity(row);
+            self.site(row, cavity, self.tilted(row, cavity))
+        };
+        let sites = Vec::from_iter((0..self.data.len()).map(site));
+        require_computed("a site", &Vec::from_iter(sites.iter().map(|it| it.value + it.variance)))?;
+        Ok(sites)
     }
 
     /// An estimated mean has no prior, so rows that all push it one way would push it without end.
@@ -213,13 +216,8 @@ impl Rows<'_> {
         let [below, middle, above] = [-STEP, 0.0, STEP].map(|step| {
             let outcome = Outcome::NegativeBinomial { size: size * step.exp() };
             let of_row = |&row: &usize| {
-                outcome
-                    .tilted(
-                        self.data.y[row],
-                        self.observation.exposure_of(self.data, row),
-                        cavities[row],
-                    )
-                    .log_probability
+                let exposure = self.observation.exposure_of(self.data, row);
+                outcome.tilted(self.data.y[row], exposure, cavities[row]).log_probability
             };
             rows.iter().map(of_row).sum::<f64>()
         });
@@ -263,10 +261,8 @@ impl Posterior {
             }
             let Sweep { sites, change } =
                 Rows { observation: &model.observation, data: &data }.sweep(&cavities, damping);
-            require_computed(
-                "a site",
-                &Vec::from_iter(sites.iter().map(|it| it.value + it.log_normalizer)),
-            )?;
+            let sums = Vec::from_iter(sites.iter().map(|it| it.value + it.log_normalizer));
+            require_computed("a site", &sums)?;
             data.sites = sites;
             let backend = self.backend_of_factor().at(stage);
             // Two factors may not fit in the memory limit.
@@ -288,14 +284,7 @@ impl Posterior {
         }
         let normals = self.predict(Component::Whole, (&*more.x).into(), Covariance::Diagonal);
         let rows = Rows { observation: &self.model.observation, data: more };
-        let site = |row: usize| {
-            let cavity = normals.point(row, 0).as_cavity();
-            rows.site(row, cavity, rows.tilted(row, cavity))
-        };
-        more.sites = (0..more.len()).map(site).collect();
-        require_computed(
-            "a site",
-            &Vec::from_iter(more.sites.iter().map(|it| it.value + it.variance)),
-        )
+        more.sites = rows.sites(|row| normals.point(row, 0).as_cavity())?;
+        Ok(())
     }
 }

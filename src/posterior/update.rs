@@ -7,11 +7,10 @@ use std::borrow::Cow;
 use std::mem;
 
 use super::basis::Component;
-use super::conditioned::Posterior;
+use super::conditioned::{Posterior, Stored};
 use super::estimate::Estimate;
 use super::problem::{Factorization, Problem};
 use super::split::Split;
-use super::stored::Stored;
 use crate::data::{Cause, Dataset, Discount};
 use crate::error::{Error, Result};
 use crate::kernel::{Points, Variance};
@@ -42,12 +41,8 @@ impl Posterior {
     /// Refuses further rows whose values are of another kind than the model's.
     pub fn check_more(&self, more: &Dataset) -> Result<()> {
         let first_row = self.data().len();
-        if let Some(row) = more
-            .limits
-            .iter()
-            .position(|it| !it.is_exact())
-            .filter(|_| self.data().sites.is_empty())
-        {
+        let censored = more.limits.iter().position(|it| !it.is_exact());
+        if let Some(row) = censored.filter(|_| self.data().sites.is_empty()) {
             let requirement = "exact, as the model's other values are";
             return Err(Error::OutsideLikelihood {
                 row: first_row + row,
@@ -60,7 +55,7 @@ impl Posterior {
 
     /// A posterior with further rows, whose gross values are already discounted.
     pub fn with_more(&self, more: &Dataset) -> Result<Self> {
-        if let Some(Factorization { factor, .. }) = self.stored.get() {
+        if let Some(Factorization { factor, .. }) = self.stored.factorization.get() {
             let spare = self.backend.limit.less(factor.bytes());
             let mut copy = self.clone();
             if copy.extend(more, spare)? {
@@ -143,7 +138,7 @@ impl Posterior {
             self.model.check_consistent(self.transformed_data())?;
         }
         let Self { model, problem, backend, stored } = self;
-        let Some(factorization) = stored.get_mut() else { return Ok(false) };
+        let Some(factorization) = stored.factorization.get_mut() else { return Ok(false) };
         let known = problem.data.len() - more.len();
         let mut old_trend = None;
         if !problem.trend.append(more, backend.limit) {
@@ -177,7 +172,8 @@ impl Posterior {
     pub fn keeping(&self, kept: &[usize]) -> Result<Self> {
         let problem = Problem::new(self.data().select(kept), &self.model, self.backend.limit)?;
         // The rows that needed jitter may be among those that go.
-        let present = self.stored.get().map(|it| &it.diagonal).filter(|it| it.jitter == 0.0);
+        let present =
+            self.stored.factorization.get().map(|it| &it.diagonal).filter(|it| it.jitter == 0.0);
         let reused = present.and_then(|diagonal| {
             let entries = kept.iter().map(|&row| diagonal.entries[row]).collect();
             self.reused(&problem, Diagonal::new(entries, 0.0), kept)

@@ -9,24 +9,26 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::basis::Component;
 use super::conditioned::Posterior;
+use super::estimate::Estimate;
 use super::predict::{Normals, at_least};
 use crate::data::column;
 use crate::error::Result;
-use crate::kernel::Variance;
+use crate::kernel::{Points, Variance};
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{
     self, add_lower_product, add_row_dots, column_mut, product, select_rows,
 };
 use crate::numerics::threads::Threads;
 use crate::numerics::{simd, triangular};
-use crate::solver::{Covariance, InverseBlock, InverseDiagonal, Route, subtract_mean};
+use crate::solver::{Covariance, Forecast, InverseBlock, InverseDiagonal, Route, subtract_mean};
 
 /// Small groups are gathered until they have this many rows, which makes the solves efficient.
 const BATCH: usize = 48;
-
 /// If the mean leaves less than this share of K⁻¹, then P is singular to rounding, because the other
 /// rows barely determine the mean. Such a group is predicted by a model without it.
 const LEAST_PIVOT: f64 = 1e-7;
+/// Below this share of the tolerable rounding error, the earlier rows determine the mean well.
+const WELL_DETERMINED: f64 = 2e-9;
 
 /// What all groups share.
 struct Shared {
@@ -158,7 +160,7 @@ impl Posterior {
     }
 
     /// What another posterior predicts for these training rows.
-    pub(super) fn predict_rows_by(&self, other: &Self, rows: &[usize]) -> Normals {
+    fn predict_rows_by(&self, other: &Self, rows: &[usize]) -> Normals {
         let x = self.data().x.select_rows(rows);
         let mut normals = other.predict(Component::Whole, (&x).into(), Covariance::Diagonal);
         self.add_known_noise(&mut normals, rows.iter().copied());
@@ -166,7 +168,7 @@ impl Posterior {
     }
 
     /// Completes a prediction of these training rows.
-    pub(super) fn add_known_noise(&self, normals: &mut Normals, rows: impl Iterator<Item = usize>) {
+    fn add_known_noise(&self, normals: &mut Normals, rows: impl Iterator<Item = usize>) {
         let variances = normals.variances.iter_mut().zip(rows);
         variances.for_each(|(variance, row)| {
             variance.noise += self.transformed_data().known_noise(row) - self.discount(row)
@@ -230,6 +232,61 @@ impl Posterior {
             }
         }
         HeldOut { rows, normals, left }
+    }
+
+    /// Forecasts the rows from `first` on, each block from the rows before it. `first` and `block` must
+    /// be from 1 to n.
+    pub fn rolling_origin(&self, first: usize, block: usize) -> Result<Normals> {
+        let rows = self.data().len();
+        let mut normals = Normals::zeros(rows - first, self.targets(), self.response());
+        let mut is_done = vec![false; (rows - first).div_ceil(block)];
+        self.forecast(first, block, &mut normals, &mut is_done)?;
+        // The early rows may leave part of the mean open. A model of their own drops that part, and
+        // its factor then forecasts the blocks within them.
+        while let Some(index) = is_done.iter().rposition(|done| !done) {
+            is_done.truncate(index);
+            let origin = first + index * block;
+            let past = self.with_data(self.data().select(&Vec::from_iter(0..origin)))?;
+            let next = origin..rows.min(origin + block);
+            past.require_valid(Points::from(&*self.data().x).rows(0..next.end))?;
+            let part = self.predict_rows_by(&past, &Vec::from_iter(next.clone()));
+            normals.place(next.start - first..next.end - first, &part);
+            if is_done.contains(&false) {
+                past.forecast(first, block, &mut normals, &mut is_done)?;
+            }
+        }
+        Ok(normals)
+    }
+
+    /// Writes the blocks that the factor can forecast in one pass, and marks them.
+    fn forecast(
+        &self,
+        first: usize,
+        block: usize,
+        normals: &mut Normals,
+        is_done: &mut [bool],
+    ) -> Result<()> {
+        let mut visit = |Forecast { rows, past, projection }: Forecast<'_>| {
+            let estimate =
+                Estimate::new(&self.problem.trend, &self.factorization().split, past).ok();
+            let Some(estimate) =
+                estimate.filter(|it| it.rounding_of_mean < WELL_DETERMINED && it.rounding <= 1.0)
+            else {
+                return;
+            };
+            let queries = Points::from(&*self.data().x).rows(rows.clone());
+            let mut part = self.normals(
+                projection,
+                &estimate,
+                Component::Whole,
+                queries,
+                Covariance::Diagonal,
+            );
+            self.add_known_noise(&mut part, rows.clone());
+            normals.place(rows.start - first..rows.end - first, &part);
+            is_done[(rows.start - first) / block] = true;
+        };
+        self.factor().forecast(&self.system(), first, block, &mut visit)
     }
 }
 

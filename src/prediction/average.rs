@@ -5,11 +5,10 @@
 
 use nalgebra::DVector;
 
-use super::distribution::{Distribution, Level, Point};
-use super::interval::Interval;
+use super::distribution::{Interval, Level};
 use super::joint::JointPrediction;
 use crate::error::{Result, require_computed};
-use crate::model::{Outcome, Response};
+use crate::model::{Distribution, Outcome, Point, Response};
 use crate::numerics::statistics::mean;
 
 /// The average of the function E[y | x] over some points, in the units of y, from

@@ -5,10 +5,11 @@ use std::f64::consts::TAU;
 use faer::Mat;
 use nalgebra::DMatrix;
 
-use super::distribution::{Distribution, Point, log_density};
 use crate::data::Limits;
 use crate::error::{Error, Result};
-use crate::model::{Cavity, Part, Response, Scale, Tilted, censored, log_sum_exp};
+use crate::model::{
+    Cavity, Distribution, Part, Point, Response, Scale, Tilted, censored, log_sum_exp,
+};
 use crate::numerics::matrix::view_mut;
 use crate::numerics::pivoted::ROUNDING;
 use crate::numerics::threads::Threads;
@@ -29,7 +30,7 @@ pub fn joint(
         continuous.map(|it| it.lower).map(|y| transform.slope_at(transform.forward(y)).ln()).sum();
     if !(response.is_symmetric() && limits.iter().all(|it| it.is_exact())) {
         let of_scale = |it: Scale| {
-            it.probability.ln() + in_turn(response, points, of_f.clone(), it.factor, limits)
+            it.probability.ln() + by_chain_rule(response, points, of_f.clone(), it.factor, limits)
         };
         return Ok(log_sum_exp(Vec::from_iter(response.tails.scales().map(of_scale)).into_iter())
             + jacobian);
@@ -53,7 +54,7 @@ pub fn joint(
 
 /// The chain rule of probability, for one factor of the tails. After each value, f is taken to be
 /// normal with the moments that it then has (assumed density filtering).
-fn in_turn(
+fn by_chain_rule(
     response: &Response,
     points: &[Point],
     mut of_f: DMatrix<f64>,
@@ -84,20 +85,14 @@ fn tilted(at: Distribution<'_>, factor: f64, limits: Limits) -> Tilted {
     let z = at.response.transformed_limits(limits);
     let is_mass = limits.is_exact() && at.response.point_mass() == Some(limits.lower);
     let of_part = |part: Part| {
-        let (cavity, left) = (Cavity { mean: part.mean, variance: part.variance }, 1.0);
+        let cavity = Cavity { mean: part.mean, variance: part.variance };
         let own = if part.variance == 0.0 || is_mass || !z.are_valid() {
             let is_within =
                 (z.lower..=z.upper).contains(&part.mean) && (part.variance == 0.0) >= is_mass;
-            Tilted { log_probability: f64::from(is_within).ln(), slope: 0.0, curvature: 0.0, left }
+            let log_probability = f64::from(is_within).ln();
+            Tilted { log_probability, slope: 0.0, curvature: 0.0, left: 1.0 }
         } else if z.is_exact() {
-            let log_probability =
-                log_density([Part { probability: 1.0, ..part }].into_iter(), z.lower);
-            Tilted {
-                log_probability,
-                slope: (z.lower - part.mean) / part.variance,
-                curvature: 1.0 / part.variance,
-                left,
-            }
+            cavity.exact(z.lower)
         } else {
             censored::tilted(z, cavity)
         };

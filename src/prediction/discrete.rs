@@ -1,8 +1,7 @@
 //! The distribution of an observation that is a whole number.
 
-use super::distribution::{Distribution, Point};
 use super::moments::Moments;
-use crate::model::Outcome;
+use crate::model::{Distribution, Outcome, Point};
 use crate::numerics::special::normal_score;
 
 /// Whole numbers beyond this are not all floating-point numbers.

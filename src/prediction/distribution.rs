@@ -2,11 +2,14 @@
 
 use std::f64::consts::SQRT_2;
 
+use nalgebra::DVector;
+
 use super::moments::{Moments, within};
 use crate::data::Limits;
-use crate::error::{Result, require};
-use crate::model::{Cavity, Part, Response, Tails, censored, log_sum_exp};
-pub(crate) use crate::model::{Distribution, Point, log_density};
+use crate::error::{Result, require, require_computed};
+use crate::model::{
+    Cavity, Distribution, Part, Response, Tails, censored, log_density, log_sum_exp,
+};
 use crate::numerics::special::normal_score;
 
 /// A probability, with the error in deviations that the tails alone have it below.
@@ -82,15 +85,13 @@ impl Distribution<'_> {
         if y <= self.response.range.lower || y > self.response.range.upper {
             return f64::from(y > self.response.range.upper);
         }
-        let of_mass = if self.response.point_mass() == Some(y) { self.point.share } else { 0.0 };
-        (Self::beyond(self.parts(), self.response.transform.forward(y), -1.0) - 0.5 * of_mass)
-            .max(0.0)
+        self.cumulative(y, -1.0).max(0.0)
     }
 
-    /// The probability of y or less.
-    fn probability_up_to(self, y: f64) -> f64 {
+    /// The probability below y. That of a point mass at y counts if `side` is 1, and not if it is −1.
+    fn cumulative(self, y: f64, side: f64) -> f64 {
         let of_mass = if self.response.point_mass() == Some(y) { self.point.share } else { 0.0 };
-        Self::beyond(self.parts(), self.response.transform.forward(y), -1.0) + 0.5 * of_mass
+        Self::beyond(self.parts(), self.response.transform.forward(y), -1.0) + side * 0.5 * of_mass
     }
 
     /// The logarithm of the probability of a value within these limits.
@@ -108,7 +109,7 @@ impl Distribution<'_> {
 
     /// The standard normal value nearest to 0 that some value within these limits is as rare as.
     pub fn normal_equivalent_between(self, Limits { lower, upper }: Limits) -> f64 {
-        let at_most = self.probability_up_to(upper);
+        let at_most = self.cumulative(upper, 1.0);
         let at_least = 1.0 - self.probability_below(lower);
         normal_score(at_most.min(at_least).clamp(1e-300, 0.5)).copysign(at_most - at_least)
     }
@@ -175,5 +176,33 @@ impl Distribution<'_> {
         }
         let [above, below] = [1.0, -1.0].map(|side| Self::beyond(self.parts(), z, side));
         normal_score(above.min(below)).copysign(below - above)
+    }
+}
+
+/// The ends of a central interval: vectors for some points, or numbers for one.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Interval<Ends = DVector<f64>> {
+    /// The lower end at each point.
+    pub lower: Ends,
+    /// The upper end at each point.
+    pub upper: Ends,
+}
+
+impl Interval<f64> {
+    pub(super) fn between(ends: [Level; 2], quantile: impl Fn(Level) -> f64) -> Result<Self> {
+        let [lower, upper] = ends.map(quantile);
+        require_computed("the interval", &[upper - lower])?;
+        // Rounding could put the ends of a very narrow interval in the wrong order.
+        Ok(Self { lower, upper: upper.max(lower) })
+    }
+}
+
+impl Interval {
+    /// That of some points, from the interval of each.
+    pub(crate) fn of_points(all: impl Iterator<Item = Result<Interval<f64>>>) -> Result<Self> {
+        let (lower, upper) =
+            all.map(|it| it.map(|it| (it.lower, it.upper))).collect::<Result<_>>()?;
+        Ok(Self { lower: DVector::from_vec(lower), upper: DVector::from_vec(upper) })
     }
 }

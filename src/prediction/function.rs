@@ -7,11 +7,10 @@ use std::array;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::discrete::Discrete;
-use super::distribution::{Distribution, Level, Point};
+use super::distribution::Level;
 use super::moments::Moments;
 use crate::data::Limits;
-use crate::model::{Response, Scale};
+use crate::model::{Distribution, Point, Response, Scale};
 use crate::numerics::special::{log_normal_density, normal_below, normal_score};
 
 /// The nodes from the middle outwards, with their weights.
@@ -50,14 +49,19 @@ impl Distribution<'_> {
         if self.response.is_linear() {
             return f;
         }
-        let given = self.at(self.point.given(f));
-        given
-            .discrete()
-            .map_or_else(|| self.moments_of(given.parts_given(factor)).mean, Discrete::mean)
+        self.at(self.point.given(f)).mean_given(factor)
+    }
+
+    /// The mean of an observation, where the tails have this factor.
+    fn mean_given(self, factor: f64) -> f64 {
+        match self.discrete() {
+            Some(discrete) => discrete.mean(),
+            None => self.moments_of(self.parts_given(factor)).mean,
+        }
     }
 
     /// The standard error of what rare values add to the function.
-    pub fn doubt(self) -> f64 {
+    pub fn error_of_rare(self) -> f64 {
         let (Some(rare), factor) = (self.response.rare, self.response.tails.scale) else {
             return 0.0;
         };
@@ -86,9 +90,7 @@ impl Distribution<'_> {
             (self.point.location, factor * self.point.variance.signal.sqrt());
         let mut terms = [0.0; TERMS];
         if self.response.is_exponential() {
-            let mean = self
-                .discrete()
-                .map_or_else(|| self.moments_of(self.parts_given(factor)).mean, Discrete::mean);
+            let mean = self.mean_given(factor);
             terms[0] = mean - self.point.share * self.response.point_mass().unwrap_or(0.0);
             return Expansion { mean, deviation, terms };
         }
@@ -115,12 +117,11 @@ impl Distribution<'_> {
         }
         let of_scale = |Scale { probability, factor }| {
             let own = self.expansion(factor);
-            (
-                probability,
-                Moments { mean: own.mean, variance: own.covariance(&own, 1.0, self.response) },
-            )
+            let variance = own.covariance(&own, 1.0, self.response);
+            (probability, Moments { mean: own.mean, variance })
         };
-        Moments::mixture(self.response.tails.scales().map(of_scale)).variance + self.doubt().powi(2)
+        Moments::mixture(self.response.tails.scales().map(of_scale)).variance
+            + self.error_of_rare().powi(2)
     }
 
     #[inline]
@@ -148,10 +149,10 @@ impl Distribution<'_> {
             let own = self.at(Point { share, ..self.point });
             tails.scales().map(|it| it.probability * own.function_at(f, it.factor)).sum::<f64>()
         };
-        let (mut end, doubt) = (at(f, self.point.share), self.doubt());
-        if doubt != 0.0 {
+        let (mut end, of_rare) = (at(f, self.point.share), self.error_of_rare());
+        if of_rare != 0.0 {
             let middle = at(location, self.point.share);
-            end = middle + (end - middle).hypot(error * doubt).copysign(error);
+            end = middle + (end - middle).hypot(error * of_rare).copysign(error);
             // However doubtful the share of rare values is, it lies between none and all.
             let [none, all] = [0.0, 1.0].map(|share| at(f, share));
             end = Limits { lower: none.min(all), upper: none.max(all) }.nearest(end);
@@ -172,19 +173,16 @@ impl Expansion {
     }
 }
 
-/// The covariance of the function at these points, where f has this one. It leaves out the doubt.
+/// The covariance of the function at these points, where f has this one. It leaves out the
+/// error of what rare values add.
 pub fn covariance(response: &Response, points: &[Point], of_f: &DMatrix<f64>) -> DMatrix<f64> {
     if response.is_linear() {
         return of_f * response.tails.variance();
     }
     let (count, deviations) = (points.len(), of_f.map_diagonal(f64::sqrt));
     let of_scale = |Scale { probability, factor }| {
-        (
-            probability,
-            Vec::from_iter(
-                points.iter().map(|&point| Distribution { response, point }.expansion(factor)),
-            ),
-        )
+        let expansion = |&point| Distribution { response, point }.expansion(factor);
+        (probability, Vec::from_iter(points.iter().map(expansion)))
     };
     let scales = Vec::from_iter(response.tails.scales().map(of_scale));
     let means = DVector::from_fn(count, |i, _| {

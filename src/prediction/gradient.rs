@@ -2,9 +2,9 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::distribution::{Distribution, Point};
 use crate::error::{Result, require_computed, require_index};
 use crate::kernel::Points;
+use crate::model::{Distribution, Point};
 use crate::numerics::matrix::column;
 use crate::numerics::simd::add_scaled;
 use crate::numerics::statistics::{deviation, spread_indices};
@@ -33,33 +33,35 @@ impl QueryGradient {
     ) -> Result<Self> {
         let mut targets = Vec::new();
         for posterior in parts {
-            let Slopes { means, latent_variance, response } = posterior.slopes(point);
-            let around = (!response.is_linear()).then(|| PointSlopes::new(posterior, point));
+            let Slopes { means, latent_variance } = posterior.slopes(point);
+            let response = posterior.response();
+            let nonlinear = (!response.is_linear()).then(|| {
+                let normals = posterior.predict(
+                    Component::Whole,
+                    Points::single(point),
+                    Covariance::Diagonal,
+                );
+                (normals, PointSlopes::new(posterior, point))
+            });
             for j in 0..means.ncols() {
                 let (mean, signal) = (column(means.as_ref(), j), &latent_variance[..]);
-                let [mean, latent] = match &around {
+                let [mean, latent] = match &nonlinear {
                     None => [
                         DVector::from_column_slice(mean),
                         DVector::from_column_slice(signal) * response.tails.variance(),
                     ],
-                    Some(around) => {
-                        let at = posterior.predict(
-                            Component::Whole,
-                            Points::single(point),
-                            Covariance::Diagonal,
-                        );
-                        let at = Distribution { response: &response, point: at.point(0, j) };
+                    Some((normals, slopes)) => {
+                        let at = Distribution { response: &response, point: normals.point(0, j) };
                         let of = |value: fn(Distribution<'_>) -> f64| {
-                            around.chain(at, mean, signal, value)
+                            slopes.chain(at, mean, signal, value)
                         };
                         [of(|at| at.moments().mean), of(|at| at.latent_variance())]
                             .map(DVector::from_vec)
                     }
                 };
-                let target = OfTarget { mean, latent };
-                require_computed("the gradient of the mean", target.mean.as_slice())?;
-                require_computed("the gradient of the variance", target.latent.as_slice())?;
-                targets.push(target);
+                require_computed("the gradient of the mean", mean.as_slice())?;
+                require_computed("the gradient of the variance", latent.as_slice())?;
+                targets.push(OfTarget { mean, latent });
             }
         }
         Ok(Self { targets })

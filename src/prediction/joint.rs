@@ -5,7 +5,6 @@ use std::sync::Arc;
 use faer::Mat;
 use nalgebra::{DMatrix, DVector};
 
-use super::distribution::{Distribution, Point};
 use super::sampling::{self, Values};
 use super::scores::observed;
 use super::{density, function};
@@ -13,7 +12,7 @@ use crate::data::{AsRows, matrix, require_filled};
 use crate::error::{Result, require_computed, require_index};
 use crate::kernel::{Kernel, Variance, expression};
 use crate::memory::MemoryLimit;
-use crate::model::{Mean, Model, Response};
+use crate::model::{Distribution, Mean, Model, Point, Response};
 use crate::posterior::JointNormal;
 
 /// The joint distribution of some points, in the units of y.
@@ -48,15 +47,8 @@ impl JointPrediction {
         require_filled("x", &x)?;
         expression::validate(kernel, x.ncols())?;
         let limit = MemoryLimit::default();
-        Self::new(
-            vec![JointNormal::prior(
-                &Model::new(kernel.boxed(), Mean::Zero),
-                &x,
-                Mat::zeros(x.nrows(), 1),
-                limit,
-            )?],
-            limit,
-        )
+        let (model, means) = (Model::new(kernel.boxed(), Mean::Zero), Mat::zeros(x.nrows(), 1));
+        Self::new(vec![JointNormal::prior(&model, &x, means, limit)?], limit)
     }
 
     pub(crate) fn new(parts: Vec<JointNormal>, limit: MemoryLimit) -> Result<Self> {
@@ -177,15 +169,14 @@ impl OfTarget {
         let observed = Vec::from_iter(target.distributions().map(Distribution::moments));
         target.mean = DVector::from_vec(observed.iter().map(|it| it.mean).collect());
         require_computed("the predicted mean", target.mean.as_slice())?;
-        require_computed(
-            "the predicted variance",
-            &Vec::from_iter(observed.iter().map(|it| it.variance)),
-        )?;
+        let variances = Vec::from_iter(observed.iter().map(|it| it.variance));
+        require_computed("the predicted variance", &variances)?;
         if response != Response::default() {
             let mut latent = function::covariance(&response, &target.points, &target.normal);
-            let doubts =
-                DVector::from_vec(target.distributions().map(Distribution::doubt).collect());
-            latent.ger(1.0, &doubts, &doubts, 1.0);
+            let of_rare = DVector::from_vec(
+                target.distributions().map(Distribution::error_of_rare).collect(),
+            );
+            latent.ger(1.0, &of_rare, &of_rare, 1.0);
             require_computed("the predicted covariance", latent.as_slice())?;
             target.latent = Arc::new(latent);
         }

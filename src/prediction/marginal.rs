@@ -1,12 +1,12 @@
-//! Predictions of separate points.
+//! Predictions of separate points, and of a single one.
 
 use nalgebra::{DMatrix, DVector};
 
-use super::distribution::{Distribution, Level, Point, require_number};
-use super::interval::Interval;
+use super::distribution::{Interval, Level, require_number};
+use super::function::Summary;
 use crate::data::{AsRows, known_noise, matrix};
 use crate::error::{Error, Result, require_computed, require_index};
-use crate::model::Response;
+use crate::model::{Distribution, Point, Response};
 use crate::posterior::Normals;
 
 /// The prediction of one target.
@@ -118,12 +118,8 @@ impl Prediction {
         quantile: impl Fn(Distribution<'_>, Level) -> f64,
     ) -> Result<Interval> {
         let ends = Level::ends(self.targets[0].response.tails, level)?;
-        let [mut lower, mut upper] = [(); 2].map(|()| DVector::zeros(self.mean().len()));
-        for (i, at) in self.distributions().enumerate() {
-            Interval { lower: lower[i], upper: upper[i] } =
-                Interval::between(ends, |end| quantile(at, end))?;
-        }
-        Ok(Interval { lower, upper })
+        let of_point = |at| Interval::between(ends, |end| quantile(at, end));
+        Interval::of_points(self.distributions().map(of_point))
     }
 
     /// The median of a new observation. Under a transform it is a more typical value than the mean.
@@ -172,9 +168,8 @@ impl Marginals {
                 (summary.mean, summary.latent, summary.observation);
         }
         require_computed("the predicted mean", mean.as_slice())?;
-        [&latent, &observation]
-            .iter()
-            .try_for_each(|it| require_computed("the predicted variance", it.as_slice()))?;
+        require_computed("the predicted variance", latent.as_slice())?;
+        require_computed("the predicted variance", observation.as_slice())?;
         Ok(Self { response, points, mean, latent, observation })
     }
 
@@ -196,5 +191,101 @@ impl Marginals {
             point.variance.noise += transform.variance_at(point.location, known) / unit;
         }
         Self::new(self.response, points)
+    }
+}
+
+/// The prediction of the first target at one point.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct PointPrediction {
+    response: Response,
+    point: Point,
+    summary: Summary,
+}
+
+impl PointPrediction {
+    pub(crate) fn new(normals: &Normals) -> Result<Self> {
+        let (response, point) = (&normals.response, normals.point(0, 0));
+        let summary = Distribution { response, point }.summary();
+        require_computed("the prediction", &[summary.mean, summary.observation])?;
+        Ok(Self { response: *response, point, summary })
+    }
+
+    fn distribution(&self) -> Distribution<'_> {
+        Distribution { response: &self.response, point: self.point }
+    }
+
+    /// Where the function lies with probability `level`.
+    ///
+    /// # Errors
+    /// Unless `level` is between 0 and 1.
+    pub fn latent_interval(&self, level: f64) -> Result<Interval<f64>> {
+        Interval::between(Level::ends(self.response.tails, level)?, |end| {
+            self.distribution().latent_quantile(end)
+        })
+    }
+
+    /// Where a new observation falls with probability `level`.
+    ///
+    /// # Errors
+    /// Unless `level` is between 0 and 1.
+    pub fn observation_interval(&self, level: f64) -> Result<Interval<f64>> {
+        Interval::between(Level::ends(self.response.tails, level)?, |end| {
+            self.distribution().quantile(end)
+        })
+    }
+
+    /// The median of a new observation.
+    #[must_use]
+    pub fn median(&self) -> f64 {
+        self.distribution().quantile(Level::MEDIAN)
+    }
+
+    /// The value that a new observation falls below with probability `level`.
+    ///
+    /// # Errors
+    /// Unless `level` is between 0 and 1.
+    pub fn quantile(&self, level: f64) -> Result<f64> {
+        let quantile = self.distribution().quantile(Level::new(self.response.tails, level)?);
+        require_computed("the quantile", &[quantile])?;
+        Ok(quantile)
+    }
+
+    /// The probability that a new observation falls below `y`.
+    ///
+    /// # Errors
+    /// If `y` is NaN.
+    pub fn probability_below(&self, y: f64) -> Result<f64> {
+        require_number(y)?;
+        Ok(self.distribution().probability_below(y))
+    }
+
+    /// The mean of a new observation, and of the function.
+    #[must_use]
+    pub fn mean(&self) -> f64 {
+        self.summary.mean
+    }
+
+    /// The variance of the function itself.
+    #[must_use]
+    pub fn latent_variance(&self) -> f64 {
+        self.summary.latent
+    }
+
+    /// The variance of a new observation.
+    #[must_use]
+    pub fn observation_variance(&self) -> f64 {
+        self.summary.observation
+    }
+
+    /// The standard deviation of the function itself.
+    #[must_use]
+    pub fn latent_std(&self) -> f64 {
+        self.summary.latent.sqrt()
+    }
+
+    /// The standard deviation of a new observation.
+    #[must_use]
+    pub fn observation_std(&self) -> f64 {
+        self.summary.observation.sqrt()
     }
 }

@@ -6,21 +6,19 @@ mod discrete;
 mod distribution;
 mod function;
 mod gradient;
-mod interval;
 mod joint;
 mod marginal;
 mod moments;
-mod point;
 pub(crate) mod sampling;
 mod scores;
 
 pub use average::Average;
 pub(crate) use average::Batch;
-pub(crate) use distribution::Distribution;
+
+pub use distribution::Interval;
 pub(crate) use gradient::PointSlopes;
 pub use gradient::QueryGradient;
-pub use interval::Interval;
 pub use joint::JointPrediction;
+pub use marginal::PointPrediction;
 pub use marginal::Prediction;
-pub use point::PointPrediction;
 pub use scores::Scores;

@@ -9,11 +9,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution as _, StandardNormal};
 
-use super::distribution::{Distribution, Point};
 use crate::data::column;
 use crate::error::{Result, require_computed};
 use crate::kernel::Variance;
-use crate::model::Response;
+use crate::model::{Distribution, Point, Response};
 use crate::numerics::cholesky;
 use crate::numerics::matrix::{self, column_mut, set_product, view};
 use crate::numerics::pivoted::{Candidate, Pivoted, ROUNDING};

@@ -4,11 +4,11 @@ use std::fmt;
 
 use nalgebra::DVector;
 
-use super::distribution::{Distribution, Level};
+use super::distribution::Level;
 use super::marginal::Prediction;
 use crate::data::{AsRows, Limits, Targets, require_filled};
 use crate::error::{Error, Result, require_computed, require_size};
-use crate::model::Tails;
+use crate::model::{Distribution, Tails};
 use crate::numerics::statistics;
 use crate::text::{Number, write_table};
 
@@ -131,14 +131,7 @@ impl fmt::Display for Scores {
             ("mean log predictive density", Some(self.log_predictive_density)),
             ("coverage of 95% intervals", self.coverage(0.95).ok()),
         ];
-        write_table(
-            f,
-            &rows.map(|(name, value)| {
-                vec![
-                    name.to_owned(),
-                    value.map_or("–".to_owned(), |value| Number(value).to_string()),
-                ]
-            }),
-        )
+        let cell = |value: Option<f64>| value.map_or("–".to_owned(), |it| Number(it).to_string());
+        write_table(f, &rows.map(|(name, value)| vec![name.to_owned(), cell(value)]))
     }
 }

@@ -11,7 +11,7 @@ use super::fitted::GaussianProcessRegressor;
 use super::{complete_rows, inputs};
 use crate::data::{AsRows, ColumnNames, Dataset, Encoding, Targets, matrix};
 use crate::error::Result;
-use crate::fit::{Callback, Choices, Fitted, Step, Task, condition_all};
+use crate::fit::{Callback, Choices, Fitted, Location, Step, Task, condition_all};
 use crate::kernel::Kernel;
 use crate::memory::MemoryLimit;
 use crate::model::{Likelihood, Mean, Model, Transform};
@@ -170,15 +170,14 @@ impl<'a> Builder<'a> {
     /// fit. Its features may then run in any direction, and neither column is warped. A third may follow
     /// for a height. [The manual](crate::guide::maps) has more.
     pub fn coordinates(mut self, columns: &[usize]) -> Self {
-        self.choices.location = Some(crate::fit::Location::Coordinates(columns.to_vec()));
+        self.choices.location = Some(Location::Coordinates(columns.to_vec()));
         self
     }
 
     /// The columns of x that say where a row lies on the Earth, in degrees, for the default fit. Distances
     /// are then on the sphere, and their length scales in kilometres. This replaces any `coordinates`.
     pub fn latitude_longitude(mut self, latitude: usize, longitude: usize) -> Self {
-        self.choices.location =
-            Some(crate::fit::Location::LatitudeLongitude([latitude, longitude]));
+        self.choices.location = Some(Location::LatitudeLongitude([latitude, longitude]));
         self
     }
 

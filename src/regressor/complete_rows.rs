@@ -6,9 +6,9 @@
 
 use nalgebra::DMatrix;
 
-use super::gaps::{Missingness, Queries};
 use super::inputs::imputer;
 use super::missingness::left_out_density;
+use super::queries::{Missingness, Queries};
 use crate::data::{Dataset, Discount, Encoding};
 use crate::error::Result;
 use crate::fit::{Callback, Choices, Fitted, Task, fit_all};

@@ -1,15 +1,18 @@
-//! What each input does, on average over the rows of the data.
+//! Averages of the function: over a region, and over the rows of the data to show what each input does.
 
 use std::fmt::{self, Display, Formatter};
 
 use nalgebra::{DMatrix, DVector};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
 
-use super::average::shuffled;
 use super::fitted::GaussianProcessRegressor;
-use crate::data::column;
+use crate::data::{AsRows, column, require_filled};
 use crate::error::{Result, require_computed, require_index};
 use crate::numerics::statistics::{distinct_in_order, spread_about};
 use crate::prediction::{Average, Batch, Interval};
+use crate::solver::{Covariance, Route};
 use crate::text::{Number, write_table};
 
 /// The values along a column of numbers.
@@ -24,6 +27,11 @@ const MOST_PAIRS: usize = 1000;
 /// More columns than this share the pairs that so many would get.
 const WIDE: usize = 50;
 const PAIRS_PER_ROW: usize = 8;
+/// The points whose covariances are computed together.
+const BATCH: usize = 1000;
+/// The most batches, and how many there are where each variance takes a pass over a large factor.
+const MOST_BATCHES: usize = 16;
+const SLOW_BATCHES: usize = 4;
 
 /// The average of E[y | x] over the rows of the data, if one input were set to each of some values in all
 /// of them. It comes from [`effect`](GaussianProcessRegressor::effect), and prints as a table.
@@ -146,6 +154,31 @@ impl GaussianProcessRegressor {
         };
         distinct_in_order(&Vec::from_iter((0..VALUES).map(at)))
     }
+
+    /// The average of the first target's function E[y | x] over the rows of `x`, with its uncertainty.
+    /// For a region, pass an even grid over it.
+    ///
+    /// The mean is that of all the points. The variance counts every covariance of up to 1,000 points,
+    /// and is estimated from a fixed sample of the pairs beyond that, so time and memory are linear.
+    ///
+    /// # Errors
+    /// As for [`predict_joint`](Self::predict_joint), or if there are no points.
+    pub fn predict_average(&self, x: &(impl AsRows + ?Sized)) -> Result<Average> {
+        let x = self.cells(&self.encoding, "the query", "columns of the query", x)?;
+        require_filled("the query", &x)?;
+        let count = x.nrows();
+        let is_quick = self.first().predicts_quickly(Covariance::Diagonal)
+            && !matches!(self.route(), Route::Neighbors { .. });
+        let batch = |rows: &[usize]| {
+            let mut rows = rows.to_vec();
+            rows.sort_unstable();
+            Ok(Batch::new(&self.predict_joint(&x.select_rows(&rows))?))
+        };
+        let order = shuffled(count);
+        let batches = order.chunks_exact(count / count.div_ceil(BATCH));
+        let batches = batches.take(if is_quick { MOST_BATCHES } else { SLOW_BATCHES }).map(batch);
+        Average::new(self.predict_mean(&x)?.mean(), count, batches.collect::<Result<_>>()?)
+    }
 }
 
 /// Some rows that stand for all, in the order of one column.
@@ -246,12 +279,7 @@ impl Effect {
     /// # Errors
     /// Unless `level` is between 0 and 1.
     pub fn latent_interval(&self, level: f64) -> Result<Interval> {
-        let all = self.averages.iter().map(|average| average.latent_interval(level));
-        let all: Vec<_> = all.collect::<Result<_>>()?;
-        Ok(Interval {
-            lower: DVector::from_vec(all.iter().map(|it| it.lower).collect()),
-            upper: DVector::from_vec(all.iter().map(|it| it.upper).collect()),
-        })
+        Interval::of_points(self.averages.iter().map(|average| average.latent_interval(level)))
     }
 }
 
@@ -266,4 +294,11 @@ impl Display for Effect {
         });
         write_table(f, &Vec::from_iter([header].into_iter().chain(rows)))
     }
+}
+
+/// The numbers below `count` in a random order, which is always the same.
+fn shuffled(count: usize) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..count);
+    order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(0));
+    order
 }

@@ -5,12 +5,14 @@ use std::sync::{Mutex, OnceLock};
 
 use nalgebra::DMatrix;
 
-use super::gaps::Missingness;
+use super::queries::Missingness;
 use crate::data::{Cause, ColumnKind, Encoding, Imputer, dates};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Choices, Fitted, Run, Trajectory};
 use crate::kernel::{Kernel, expression};
-use crate::model::{FittedTransform, Likelihood, Mean, Outcome};
+use crate::model::{
+    FittedTransform, Likelihood, Mean, Model, Observation, Outcome, Response, Tails,
+};
 use crate::posterior::Posterior;
 use crate::solver::{Route, Workspace};
 use crate::text::Number;
@@ -242,16 +244,14 @@ impl GaussianProcessRegressor {
     /// If `theta` does not suit the kernel, or the covariance matrix cannot be factorised there.
     pub fn log_marginal_likelihood_at(&self, theta: &[f64]) -> Result<(f64, Vec<f64>)> {
         let model = self.first().model.with_kernel_theta(theta)?;
-        let renewed = (!self.first().data().sites.is_empty()).then(|| {
-            let at_theta = Posterior::of(
-                model.clone(),
-                self.first().data().clone(),
-                &self.first().backend_of_factor(),
-            )?;
-            self.propagated(at_theta)
-        });
-        let (renewed, first) = (renewed.transpose()?, self.first());
-        let first = renewed.as_ref().unwrap_or(first);
+        let first = self.first();
+        // Sites suit only the θ at which they were found.
+        let first = if first.data().sites.is_empty() {
+            first
+        } else {
+            let data = first.data().clone();
+            &self.propagated(Posterior::of(model.clone(), data, &first.backend_of_factor())?)?
+        };
         let evaluation = match self.workspace.0.try_lock() {
             Ok(mut workspace) => first.evaluate(&model, &mut workspace),
             Err(_) => first.evaluate(&model, &mut Workspace::default()),
@@ -297,6 +297,50 @@ impl GaussianProcessRegressor {
     #[must_use]
     pub fn evaluations(&self) -> usize {
         self.parts.iter().flat_map(|part| &part.record).map(|record| record.evaluations).sum()
+    }
+
+    /// The process of the first target as a model of its own, for writing an acquisition function.
+    ///
+    /// It predicts on the scale of the [transform](Self::transform), or of the likelihood's link,
+    /// where the posterior is normal. It leaves out the [rare values](Self::rare_rows), so it
+    /// describes the ordinary rows alone. It costs at most one factorisation.
+    ///
+    /// # Errors
+    /// If a second factor of the covariance matrix does not fit within the memory limit.
+    pub fn process(&self) -> Result<Self> {
+        let posterior = self.first();
+        let tails = Tails { weight: 0.0, ..posterior.response().tails };
+        let observation = Observation {
+            response: Response { tails, ..Response::default() },
+            noise: posterior.model.observation.noise.clone(),
+            ..Observation::default()
+        };
+        let mean = posterior.model.transformed_mean();
+        let model = Model { mean, observation, ..posterior.model.clone() };
+        let choices = Choices {
+            kernel: Some(self.kernel().boxed()),
+            mean: Some(mean),
+            solver: self.choices.solver.clone(),
+            memory_limit: self.choices.memory_limit,
+            column_names: self.choices.column_names.clone(),
+            outputs: self.choices.outputs,
+            ..Choices::default()
+        };
+        let process = posterior.with_targets(model, posterior.transformed_data().targets(0, 1))?;
+        Ok(Self::new(choices, self.encoding.clone(), vec![Fitted::without_search(process)]))
+    }
+
+    /// The column that holds the [exposure](crate::Builder::exposure), if there is one.
+    #[must_use]
+    pub fn exposure_column(&self) -> Option<usize> {
+        self.choices.exposure
+    }
+
+    /// The rows that belong to a point mass or a tail, such as failed runs, in order. They do not
+    /// bend the function of the other rows, and predictions include them with their probability.
+    #[must_use]
+    pub fn rare_rows(&self) -> Vec<usize> {
+        self.first().data().discounted_for(&[Cause::Rare])
     }
 }
 

@@ -14,11 +14,11 @@ use super::fitted::GaussianProcessRegressor;
 use crate::data::{Encoding, point};
 use crate::error::{Result, require_computed};
 use crate::kernel::PriorFunction;
-use crate::model::{Model, Response};
+use crate::model::{Distribution, Model, Response};
 use crate::numerics::threads::{Threads, pieces};
 use crate::posterior::{Component, Posterior};
+use crate::prediction::PointSlopes;
 use crate::prediction::sampling::Drawn;
-use crate::prediction::{Distribution, PointSlopes};
 use crate::solver::Covariance;
 
 /// One function that the model finds plausible, from

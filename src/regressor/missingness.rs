@@ -6,7 +6,7 @@
 
 use faer::Mat;
 
-use super::gaps::{Missingness, Queries};
+use super::queries::{Missingness, Queries};
 use crate::data::{Censored, Dataset, Encoding, Imputer};
 use crate::error::Result;
 use crate::numerics::statistics::spread_subset;

@@ -1,16 +1,13 @@
 //! The builder and the fitted model: all that users call.
 
-mod average;
 mod builder;
 mod complete_rows;
 mod effects;
 mod fitted;
 mod function;
-mod gaps;
 mod inputs;
 mod missingness;
 mod predict;
-mod process;
 mod queries;
 mod terms;
 mod update;

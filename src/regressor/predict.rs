@@ -3,16 +3,15 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::fitted::GaussianProcessRegressor;
-use super::gaps::Queries;
+use super::queries::Queries;
 use crate::data::AsRows;
 use crate::error::{Result, require_computed};
 use crate::kernel::Points;
+use crate::model::Distribution;
 use crate::numerics::matrix::column;
 use crate::posterior::{Component, JointNormal, Normals, Posterior};
 use crate::prediction::sampling::{self, Values};
-use crate::prediction::{
-    Distribution, JointPrediction, PointPrediction, Prediction, QueryGradient,
-};
+use crate::prediction::{JointPrediction, PointPrediction, Prediction, QueryGradient};
 use crate::solver::Covariance;
 
 impl GaussianProcessRegressor {
@@ -145,18 +144,16 @@ impl GaussianProcessRegressor {
 
 /// The means of the first few targets, one after another.
 fn means(posterior: &Posterior, x: &Queries<'_>, targets: usize) -> Result<Vec<f64>> {
-    let count = x.x.nrows() * targets;
-    if !posterior.response().is_linear() {
+    let mut values = Vec::with_capacity(x.x.nrows() * targets);
+    if posterior.response().is_linear() {
+        let means = x.predict(posterior, Component::Whole, Covariance::None).means;
+        (0..targets).for_each(|j| values.extend_from_slice(column(means.as_ref(), j)));
+    } else {
         let normals = x.predict(posterior, Component::Whole, Covariance::Diagonal);
         let points = (0..targets).flat_map(|j| (0..x.x.nrows()).map(move |i| (i, j)));
         let at = |(i, j)| Distribution { response: &normals.response, point: normals.point(i, j) };
-        let values = Vec::from_iter(points.map(at).map(|it| it.moments().mean));
-        require_computed("the predicted mean", &values)?;
-        return Ok(values);
+        values.extend(points.map(at).map(|it| it.moments().mean));
     }
-    let means = x.predict(posterior, Component::Whole, Covariance::None).means;
-    let mut values = Vec::with_capacity(count);
-    (0..targets).for_each(|j| values.extend_from_slice(column(means.as_ref(), j)));
     require_computed("the predicted mean", &values)?;
     Ok(values)
 }

@@ -9,8 +9,7 @@ use super::fitted::{CachedGaps, GaussianProcessRegressor};
 use super::{complete_rows, inputs};
 use crate::data::{AsRows, Cause, Dataset, Targets, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
-use crate::fit::{Fitted, KernelSource, Task, condition_all, sweeps};
-use crate::fit::{Ordinary, discount_wild};
+use crate::fit::{Fitted, KernelSource, Ordinary, Task, condition_all, discount_wild, sweeps};
 use crate::posterior::Posterior;
 use crate::solver::Stage;
 
@@ -114,7 +113,7 @@ impl GaussianProcessRegressor {
 
     /// Builds a new model of rows that the present one has refused with this error.
     fn choose_again(&mut self, error: Error, data: Dataset) -> Result<()> {
-        // What the user named is a promise about y. What the fit recognised is only a finding.
+        // A likelihood that the user named must hold. One that the fit chose may be chosen again.
         if self.choices.has_whole_numbers() {
             return Err(error);
         }
@@ -175,11 +174,8 @@ impl GaussianProcessRegressor {
         }
         self.replace_parts(self.x().nrows() + more.len(), |model| {
             let add = |(part, more): (&Fitted, &Dataset)| {
-                Ok(changed(
-                    part,
-                    model.propagated(part.posterior.refactorized_with(more)?)?,
-                    more.len(),
-                ))
+                let posterior = model.propagated(part.posterior.refactorized_with(more)?)?;
+                Ok(changed(part, posterior, more.len()))
             };
             model.parts.iter().zip(&prepared).map(add).collect()
         })
