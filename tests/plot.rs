@@ -280,7 +280,7 @@ fn a_forecast_without_a_trend_shows_one_of_several_series() {
         let x = (0..20).map(f64::from).flat_map(|t| [[t, 0.0], [t + times_of_second, 1.0]]);
         let x = Vec::from_iter(x);
         let y = Vec::from_iter(x.iter().map(|[t, label]| t.sin() + 10.0 * label));
-        let kernel = Rbf::new(2.0).on(&[0]) * Categorical::new(1) + White::new(0.1);
+        let kernel = Rbf::new(2.0).on_columns(&[0]) * Categorical::new(1) + White::new(0.1);
         let gp = GaussianProcessRegressor::builder(kernel).condition(&x, &y).unwrap();
         let picture = plot::forecast(&gp, 10.0).unwrap();
         elements(&picture, "polyline").iter().map(|it| it.matches(',').count()).max().unwrap()

@@ -34,14 +34,15 @@ pub fn predicted_against_observed(
     let span = Span::of(values);
     let span = span.widened(0.02 * span.width());
     let diagonal = [span.low, span.high].map(|end| Point { x: end, y: end });
-    let mut marks = vec![Mark::new(Shape::Segments, INK.mix(0.6), diagonal.to_vec())];
+    let thin = Shape::Segments { width: 1.0 };
+    let mut marks = vec![Mark::new(thin, INK.mix(0.6), diagonal.to_vec())];
     for (rows, color, name) in
         [(hits, BLUE, "within its 95% interval"), (misses, ORANGE, "outside it")]
     {
         let at = |row: usize, y| Point { x: observed[row], y };
         let bars = rows.iter().flat_map(|&row| ends(row).map(|end| at(row, end)));
         let means = rows.iter().map(|&row| at(row, prediction.mean()[row]));
-        marks.push(Mark::new(Shape::Segments, color.mix(0.35), bars.collect()));
+        marks.push(Mark::new(thin, color.mix(0.35), bars.collect()));
         marks.push(Mark::new(sample.dots(), color, means.collect()).labeled(name));
     }
 

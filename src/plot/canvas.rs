@@ -85,8 +85,8 @@ impl Canvas<'_> {
         written(match shape {
             Shape::Line { width } => self.0.draw_path(places, &stroke(width)),
             Shape::Area => self.0.fill_polygon(places, &color),
-            Shape::Segments => return self.shape(Shape::Dashes { width: 1.0 }, color, pixels),
-            Shape::Dashes { width } => pixels.chunks_exact(2).try_for_each(|ends| {
+
+            Shape::Segments { width } => pixels.chunks_exact(2).try_for_each(|ends| {
                 self.0.draw_line(place(ends[0]), place(ends[1]), &stroke(width))
             }),
             Shape::Dots { radius } => places

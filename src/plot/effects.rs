@@ -4,11 +4,11 @@ use nalgebra::DVector;
 use plotters::style::Color;
 
 use super::axis::{Scale, Span};
-use super::course::Course;
 use super::figure::{Axis, Figure, INK, MID_BLUE, Mark, Panel, Point, Shape};
-use super::{LEVEL, Svg};
+use super::positions::Positions;
+use super::{LEVEL, Svg, is_one_trial};
 use crate::numerics::statistics::spread_subset;
-use crate::{Effect, GaussianProcessRegressor, Likelihood, Result};
+use crate::{Effect, GaussianProcessRegressor, Result};
 
 /// An input matters if it has this share of the greatest importance.
 const LEAST_SHARE: f64 = 0.05;
@@ -54,9 +54,9 @@ pub fn effects(gp: &GaussianProcessRegressor) -> Result<Svg> {
 
 fn residuals(gp: &GaussianProcessRegressor) -> Vec<Residual> {
     let data = gp.first().data();
-    let is_one_trial = gp.likelihood() == Likelihood::Bernoulli && gp.choices.exposure.is_none();
+
     let mut rows = data.rows_except(gp.outliers());
-    rows.retain(|&row| !is_one_trial && data.limits(row).is_exact());
+    rows.retain(|&row| !is_one_trial(gp) && data.limits(row).is_exact());
     let rows = spread_subset(&rows, MOST_DOTS);
     if rows.len() < 2 {
         return Vec::new();
@@ -70,23 +70,23 @@ fn residuals(gp: &GaussianProcessRegressor) -> Vec<Residual> {
 fn panel(gp: &GaussianProcessRegressor, column: usize, residuals: &[Residual]) -> Result<Panel> {
     let effect = gp.effect(column)?;
     let (values, means) = (effect.values().to_vec(), effect.mean());
-    let course = match effect.is_categorical() || values.len() == 1 {
-        true => Course::of_levels(values, |level| gp.value_name(column, level)),
+    let along = match effect.is_categorical() || values.len() == 1 {
+        true => Positions::of_levels(values, |level| gp.value_name(column, level)),
         false => {
             let span = Span::of(values.iter().copied());
-            Course::of_numbers(span.widened(0.02 * span.width()), values)
+            Positions::of_numbers(span.widened(0.02 * span.width()), values)
         }
     };
     let dots = residuals.iter().filter_map(|&Residual { row, error }| {
         let value = gp.x()[(row, column)];
-        Some(Point { x: course.position(value, row)?, y: at(&effect, &means, value) + error })
+        Some(Point { x: along.position(value, row)?, y: at(&effect, &means, value) + error })
     });
     let marks = vec![
-        course.band(MID_BLUE, &effect.latent_interval(LEVEL)?),
+        along.band(MID_BLUE, &effect.latent_interval(LEVEL)?),
         Mark::new(Shape::Dots { radius: 1.4 }, INK.mix(0.3), dots.collect()),
-        course.mean(&means),
+        along.mean(&means),
     ];
-    let x = course.axis(gp.choices.column_names.describe(column)).scaled(Scale::of(gp, column));
+    let x = along.axis(gp.choices.column_names.describe(column)).scaled(Scale::of(gp, column));
     Ok(Panel::new(x, Axis::default(), marks))
 }
 

@@ -47,9 +47,7 @@ pub enum Shape {
         width: f64,
     },
     /// A separate line for each two points.
-    Segments,
-    /// The same with any width.
-    Dashes {
+    Segments {
         width: f64,
     },
     Dots {

@@ -30,7 +30,7 @@ pub fn forecast<'a>(slice: impl Into<Slice<'a>>, horizon: f64) -> Result<Svg> {
     let slice = slice.into();
     let (gp, time) = (slice.gp, slice.column);
     // It checks the slice.
-    slice.sweep(2)?;
+    slice.grid(2)?;
     if !(horizon > 0.0 && horizon.is_finite()) {
         return Err(cannot_draw(format!(
             "the horizon is {horizon}, but must be positive and finite"

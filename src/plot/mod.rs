@@ -29,35 +29,36 @@ mod axis;
 mod calibration;
 mod canvas;
 mod contour;
-mod course;
-mod draws;
+mod curves;
 mod effects;
 mod figure;
 mod forecast;
 mod layout;
 mod map;
-mod posterior;
+mod positions;
+mod search;
 mod slice;
-mod steps;
-mod surface;
 mod svg;
 
 pub use calibration::predicted_against_observed;
-pub use draws::{posterior_draws, prior_draws};
+pub use curves::{fit, posterior_draws, prior_draws, terms};
 pub use effects::effects;
 pub use forecast::forecast;
 pub use map::map;
-pub use posterior::{fit, terms};
+pub use search::{likelihood_surface, trajectory};
 pub use slice::Slice;
-pub use steps::trajectory;
-pub use surface::likelihood_surface;
 pub use svg::Svg;
 
-use crate::Error;
+use crate::{Error, GaussianProcessRegressor, Likelihood};
 
 /// The probability within every band and error bar.
 const LEVEL: f64 = 0.95;
 
 fn cannot_draw(reason: impl Into<String>) -> Error {
     Error::Plot { reason: reason.into() }
+}
+
+/// Whether each y is a single yes or no.
+fn is_one_trial(gp: &GaussianProcessRegressor) -> bool {
+    gp.likelihood() == Likelihood::Bernoulli && gp.exposure_column().is_none()
 }

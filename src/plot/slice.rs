@@ -7,8 +7,8 @@ use plotters::style::{Color, RGBColor};
 
 use super::axis::{Scale, Span};
 use super::cannot_draw;
-use super::course::Course;
 use super::figure::{Axis, INK, Mark, ORANGE, Point, Shape};
+use super::positions::Positions;
 use super::svg::require_drawable;
 use crate::data::{AsRows, Dataset, column, matrix, point, with_columns};
 use crate::error::{require_index, require_size};
@@ -20,7 +20,7 @@ use crate::{GaussianProcessRegressor, Result};
 /// More dots would hide the curves, and only make the file larger.
 const MOST_DOTS: usize = 1000;
 
-/// A query beyond the data takes a pass over every row. From this many rows on, that is felt.
+/// A query beyond the data takes a pass over every row. From this many rows on, that is slow.
 const MANY_ROWS: usize = 100_000;
 
 /// Between points that are this well correlated, a straight line is as good as the curve.
@@ -54,9 +54,9 @@ pub struct Slice<'a> {
 }
 
 /// Evenly spaced queries along a slice, or one for each level.
-pub(super) struct Sweep {
+pub(super) struct Grid {
     /// The column that varies.
-    pub course: Course,
+    pub along: Positions,
     pub queries: DMatrix<f64>,
 }
 
@@ -94,11 +94,8 @@ impl<'a> Slice<'a> {
         let rows = || {
             let (gp, columns) = (self.gp, "columns of the held-out x");
             let x = gp.encoded(gp.cells(&gp.encoding, "the held-out x", columns, x)?);
-            let y = with_columns(
-                "columns of the held-out y",
-                self.gp.y().ncols(),
-                matrix("the held-out y", y)?,
-            )?;
+            let y = matrix("the held-out y", y)?;
+            let y = with_columns("columns of the held-out y", gp.y().ncols(), y)?;
             Dataset::new(x, y, None)
         };
         Self { held_out: Some(rows()), ..self }
@@ -110,41 +107,41 @@ impl<'a> Slice<'a> {
     }
 
     /// `count` queries, or as few as an eighth of them where they are slow and the kernel is smooth.
-    pub(super) fn sweep(&self, count: usize) -> Result<Sweep> {
-        let fine = self.even_sweep(count)?;
+    pub(super) fn grid(&self, count: usize) -> Result<Grid> {
+        let fine = self.even_grid(count)?;
         if self.gp.x().nrows() < MANY_ROWS || self.gp.has_levels(self.column) {
             return Ok(fine);
         }
         let query = |i: usize| point(&fine.queries, i);
         let covariance = |i, j| self.gp.kernel().value(&query(i), &query(j));
         let is_smooth = |&i: &usize| covariance(0, i) > SMOOTH_CORRELATION * covariance(i, i);
-        self.even_sweep(count / (2..=8).take_while(is_smooth).last().unwrap_or(1))
+        self.even_grid(count / (2..=8).take_while(is_smooth).last().unwrap_or(1))
     }
 
-    fn even_sweep(&self, count: usize) -> Result<Sweep> {
+    fn even_grid(&self, count: usize) -> Result<Grid> {
         let inputs = self.gp.x();
         require_index("column", self.column, inputs.ncols())?;
         let (held, held_out) = (self.held()?, self.held_out.clone().transpose()?);
         let further = held_out.iter().flat_map(|rows| column(&rows.x, self.column));
         let values = column(inputs, self.column).iter().chain(further).copied();
         let chosen = self.range.as_ref().map(chosen_span).transpose()?;
-        let course = if self.gp.has_levels(self.column) {
+        let along = if self.gp.has_levels(self.column) {
             let values = values.filter(|&level| chosen.is_none_or(|span| span.contains(level)));
             let levels = distinct_in_order(&Vec::from_iter(values));
             if levels.is_empty() {
                 return Err(cannot_draw("no level lies within the range"));
             }
             let shown = spread_indices(levels.len(), MOST_DOTS);
-            Course::of_levels(shown.into_iter().map(|i| levels[i]).collect(), |it| {
+            Positions::of_levels(shown.into_iter().map(|i| levels[i]).collect(), |it| {
                 self.gp.value_name(self.column, it)
             })
         } else {
             let span = chosen.unwrap_or_else(|| Span::of(values));
-            Course::of_numbers(span, span.grid(count))
+            Positions::of_numbers(span, span.grid(count))
         };
-        let values = course.values();
+        let values = along.values();
         let entry = |i: usize, j: usize| if j == self.column { values[i] } else { held[j] };
-        Ok(Sweep { queries: DMatrix::from_fn(values.len(), held.len(), entry), course })
+        Ok(Grid { queries: DMatrix::from_fn(values.len(), held.len(), entry), along })
     }
 
     /// The point that it goes through. This checks the target too.
@@ -172,7 +169,7 @@ impl<'a> Slice<'a> {
         Ok(held)
     }
 
-    pub(super) fn x_axis(&self, course: &Course) -> Axis {
+    pub(super) fn x_axis(&self, along: &Positions) -> Axis {
         let name = self.gp.column_names().get(self.column).cloned();
         let label = match (self.gp.x().ncols(), &self.through) {
             (1, _) => name.unwrap_or("x".to_owned()),
@@ -182,31 +179,27 @@ impl<'a> Slice<'a> {
                 if through.is_some() { "held" } else { "at their means" }
             ),
         };
-        course.axis(label).scaled(Scale::of(self.gp, self.column))
+        along.axis(label).scaled(Scale::of(self.gp, self.column))
     }
 
-    /// The observations along the course, and any held-out ones.
-    pub(super) fn data(&self, course: &Course) -> Vec<Mark> {
-        let held_out = self
-            .held_out
-            .iter()
-            .flatten()
-            .map(|rows| self.dots(course, [&rows.x, &rows.y], ORANGE, "held out"));
-        [self.dots(course, [self.gp.x(), self.gp.y()], INK, "data")]
-            .into_iter()
-            .chain(held_out)
-            .collect()
+    /// The observations along the x axis, and any held-out ones.
+    pub(super) fn data(&self, along: &Positions) -> Vec<Mark> {
+        let mut marks = vec![self.dots(along, [self.gp.x(), self.gp.y()], INK, "data")];
+        for rows in self.held_out.iter().flatten() {
+            marks.push(self.dots(along, [&rows.x, &rows.y], ORANGE, "held out"));
+        }
+        marks
     }
 
     fn dots(
         &self,
-        course: &Course,
+        along: &Positions,
         [x, y]: [&DMatrix<f64>; 2],
         color: RGBColor,
         name: &str,
     ) -> Mark {
         let (x, y) = (column(x, self.column), column(y, self.target));
-        let dot = |row: usize| Some(Point { x: course.position(x[row], row)?, y: y[row] });
+        let dot = |row: usize| Some(Point { x: along.position(x[row], row)?, y: y[row] });
         let visible = Vec::from_iter((0..x.len()).filter_map(dot));
         let sample = Sample::of(visible.len());
         let dots = sample.rows.iter().map(|&i| visible[i]);
@@ -240,7 +233,7 @@ impl Sample {
         Self { rows: spread_indices(total, MOST_DOTS), total }
     }
 
-    /// A legend entry that owns up to the rows left out.
+    /// A legend entry that says if rows are left out.
     pub fn label(&self, name: &str) -> String {
         match self.rows.len() {
             shown if shown < self.total => format!("{name} ({shown} of {})", self.total),

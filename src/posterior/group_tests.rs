@@ -178,7 +178,7 @@ fn assert_draws_as_kernel(posterior: &Posterior) {
         .select_rows(&Vec::from_iter((0..if few.ncols() == 1 { 210 } else { 7 }).map(|i| i % 7)));
     let draws = posterior.draws(&x, COUNT, |_| random.sample(StandardNormal)).unwrap().unwrap();
     let (errors, expected) =
-        (view(&draws.errors).get(..7, ..), reference(posterior).predict_joint(&few).unwrap());
+        (view(&draws.1).get(..7, ..), reference(posterior).predict_joint(&few).unwrap());
     let (found, scales) =
         (errors * errors.transpose(), expected.covariance.diagonal().map(f64::sqrt));
     for (i, j) in (0..7).flat_map(|i| (0..=i).map(move |j| (i, j))) {

@@ -14,11 +14,9 @@ mod scores;
 
 pub use average::Average;
 pub(crate) use average::Batch;
-
 pub use distribution::Interval;
 pub(crate) use gradient::PointSlopes;
 pub use gradient::QueryGradient;
 pub use joint::JointPrediction;
-pub use marginal::PointPrediction;
-pub use marginal::Prediction;
+pub use marginal::{PointPrediction, Prediction};
 pub use scores::Scores;

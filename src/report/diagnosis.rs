@@ -72,10 +72,7 @@ fn describe(
     };
     let is_normal = posterior.data().sites.is_empty();
     if let Some(record) = record {
-        let priors = match (
-            model.kernel.hyperparameters().iter().any(|p| p.is_free() && p.prior().is_some()),
-            choices.source(),
-        ) {
+        let priors = match (model.free().any(|p| p.prior().is_some()), choices.source()) {
             (false, _) => PriorUse::None,
             (true, KernelSource::User) => PriorUse::Given,
             (true, KernelSource::Library) => PriorUse::Weak,
@@ -97,9 +94,9 @@ fn describe(
                     .extend(symptoms(posterior, choices).into_iter().flatten().map(finding));
             }
         }
-        report
-            .findings
-            .extend((is_normal && explains_only_noise(posterior)).then_some(Finding::OnlyNoise));
+        if is_normal && explains_only_noise(posterior) {
+            report.findings.push(Finding::OnlyNoise);
+        }
     }
     describe_posterior(posterior, &mut report.findings);
     let unmet = Policies::new(choices, posterior.data()).unmet(model).into_iter();

@@ -1,13 +1,14 @@
 //! What a fit chose and why, in plain words.
 
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
-use crate::data::{Limits, point};
+use crate::data::{ColumnNames, Limits, column, point};
 use crate::fit::{KernelSource, Record, Refinement};
+use crate::kernel::places::{Placed, distance_of, placed};
 use crate::kernel::smooth::Smooth;
-use crate::kernel::{Hyperparameter, Kind, Trend, expression};
+use crate::kernel::{Ellipse, Hyperparameter, Kernel, Kind, Trend, expression};
 use crate::model::{Mean, Model, Outcome, Response, Tails};
-use crate::numerics::statistics::{distinct_in_order, spread_indices};
+use crate::numerics::statistics::{distinct_in_order, median, spread_indices};
 use crate::posterior::Posterior;
 use crate::regressor::GaussianProcessRegressor;
 use crate::text::{Number, list};
@@ -38,10 +39,10 @@ pub fn explain(
         sentences.insert(0, format!("The rows are a series along {time}, whose level wanders."));
     }
     let (kernel, x) = (&*posterior.model.kernel, &posterior.data().x);
-    sentences.extend(super::maps::sentences(kernel, x, &choices.column_names));
+    sentences.extend(distances(kernel, x, &choices.column_names));
     sentences.splice(0..0, kind_of_outcome(posterior));
     if choices.source() == KernelSource::Library && choices.outputs.is_none() && record.is_some() {
-        sentences.extend(super::shares::sentence(posterior, &choices.column_names));
+        sentences.extend(super::terms::shares(posterior, &choices.column_names));
     }
     sentences.extend(correlations(posterior));
     let Response { tails, errors, .. } = posterior.response();
@@ -93,11 +94,8 @@ fn correlations(posterior: &Posterior) -> Vec<String> {
         });
         posterior.model.kernel.value(&a, &b)
     };
-    let pairs = outputs
-        .numbers
-        .iter()
-        .enumerate()
-        .flat_map(|(i, &a)| outputs.numbers[i + 1..].iter().map(move |&b| (a, b)));
+    let numbers = outputs.numbers.iter().enumerate();
+    let pairs = numbers.flat_map(|(i, &a)| outputs.numbers[i + 1..].iter().map(move |&b| (a, b)));
     let sentence = |(a, b)| {
         let correlation = covariance(a, b) / (covariance(a, a).sqrt() * covariance(b, b).sqrt());
         correlation
@@ -149,8 +147,7 @@ fn describe(
         Refinement::Season => {
             let is_period = |p: &&Hyperparameter| matches!(p.kind(), Kind::Period { .. });
             let periods = model.hyperparameters().into_iter().filter(is_period);
-            let mut periods = Vec::from_iter(periods.map(|p| p.value()));
-            periods = distinct_in_order(&periods);
+            let periods = distinct_in_order(&Vec::from_iter(periods.map(|p| p.value())));
             let periods = Vec::from_iter(periods.into_iter().map(|it| Number(it).to_string()));
             let phrase = if periods.len() == 1 {
                 "is a season with a period"
@@ -194,4 +191,37 @@ fn describe(
         // The sentence on the shares covers these.
         Refinement::RoughTerm | Refinement::RepeatedValues => None,
     }
+}
+
+/// A sentence for each kernel with a place, on distances on its map.
+fn distances(kernel: &dyn Kernel, x: &DMatrix<f64>, names: &ColumnNames) -> Vec<String> {
+    let rough = |length: f64| Number(format!("{length:.2e}").parse().unwrap_or(length));
+    let sentence = |Placed { kernel, place }| {
+        let distance = distance_of(kernel)?;
+        let [first, second] = place.columns.map(|j| names.describe(j));
+        if let Some(Ellipse { along, across, degrees }) = distance.ellipse() {
+            return Some(format!(
+                "Features run at {degrees:.0}° from {first} towards {second}. The length scale is {} \
+                 in that direction and {} across it.",
+                rough(along),
+                rough(across)
+            ));
+        }
+        let [polar, equatorial] = distance.chart?.columns.map(|j| {
+            distance.coordinates.iter().find(|it| it.coordinate.column == j).map(|it| it.length)
+        });
+        let (polar, equatorial) = (polar?, equatorial?);
+        let start =
+            format!("Distances are on the sphere. The length scale is {} km", rough(equatorial));
+        let latitude = median(column(x, place.columns[0]).iter().map(|it| it.abs()).collect());
+        let (sin, cos) = latitude.to_radians().sin_cos();
+        let northward = rough(1.0 / (cos / polar).hypot(sin / equatorial));
+        Some(match polar == equatorial {
+            true => format!("{start}."),
+            false => format!(
+                "{start} from east to west, and at {latitude:.0}° from the equator it is {northward} km from north to south."
+            ),
+        })
+    };
+    placed(kernel).into_iter().filter_map(sentence).collect()
 }

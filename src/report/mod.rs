@@ -5,9 +5,7 @@ mod diagnosis;
 mod events;
 mod explanation;
 mod finding;
-mod maps;
 mod relevance;
-mod shares;
 mod summary;
 mod terms;
 

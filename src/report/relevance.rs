@@ -44,16 +44,7 @@ pub fn explains_only_noise(posterior: &Posterior) -> bool {
         Kind::Period { .. } => (10.0 * data.len() as f64).ln(),
         _ => CHANCE_GAIN,
     };
-    let by_chance = 1.0
-        + posterior
-            .model
-            .kernel
-            .hyperparameters()
-            .into_iter()
-            .filter(|p| p.is_free())
-            .take(MOST_COUNTED)
-            .map(by_chance)
-            .sum::<f64>();
+    let by_chance = 1.0 + posterior.model.free().take(MOST_COUNTED).map(by_chance).sum::<f64>();
     let predicts = || {
         let errors = posterior
             .leave_one_out()

@@ -133,11 +133,8 @@ impl Report {
     /// Such as `, 2.5 - 0.1 speed`. It is empty unless the mean has coefficients to estimate.
     fn mean_formula(&self) -> String {
         if let Mean::PerOutput(_) = self.mean {
-            return self
-                .mean_coefficients
-                .iter()
-                .map(|&constant| format!(", {}", Number(constant)))
-                .collect();
+            let constants = self.mean_coefficients.iter();
+            return constants.map(|&it| format!(", {}", Number(it))).collect();
         }
         let columns = self.columns;
         if self.mean.terms(columns) == 0 {

@@ -1,4 +1,4 @@
-//! The likelihood around the path of a search.
+//! A search step by step, and the likelihood around its path.
 
 use std::f64::consts::LN_10;
 
@@ -7,18 +7,58 @@ use plotters::style::{RGBColor, WHITE};
 
 use super::axis::{Scale, Span};
 use super::contour::region_below;
-use super::figure::{Axis, Figure, INK, Mark, ORANGE, Panel, Point, Shape};
-use super::steps::dotted_line;
+use super::figure::{Axis, Figure, INK, Mark, ORANGE, Panel, Point, Shape, series_color};
 use super::{Svg, cannot_draw};
 use crate::kernel::Kernel;
 use crate::text::Number;
-use crate::{GaussianProcessRegressor, Result};
+use crate::{GaussianProcessRegressor, Result, Step, Trajectory};
 
+/// With more steps, a dot for each would blur into the line.
+const MOST_DOTTED_STEPS: usize = 60;
 /// The evaluations along each axis.
 const NODES: usize = 40;
-
 /// The decades to show around the path.
 const SURROUNDINGS: f64 = 0.5;
+
+/// The free hyperparameters against the iteration on a logarithmic axis, above the log marginal
+/// likelihood. Iteration 0 is the start.
+///
+/// # Errors
+/// If the trajectory is empty, as that of a model without a search is.
+pub fn trajectory(trajectory: &Trajectory) -> Result<Svg> {
+    let steps = trajectory.steps().filter(|step| step.log_marginal_likelihood().is_finite());
+    if steps.clone().next().is_none() {
+        return Err(cannot_draw("the trajectory is empty; only a search leaves one"));
+    }
+    let path = |height: &dyn Fn(&Step) -> f64| {
+        steps.clone().map(|step| Point { x: step.iteration() as f64, y: height(step) }).collect()
+    };
+    let curves = trajectory.names().iter().enumerate().flat_map(|(i, name)| {
+        dotted_line(series_color(i), path(&|step| step.values()[i].log10()), Some(name))
+    });
+    let values = Panel::new(
+        Axis::default().scaled(Scale::Count),
+        Axis::new("hyperparameter").scaled(Scale::Logarithmic),
+        curves.collect(),
+    );
+    let likelihood = Panel::new(
+        Axis::new("iteration").scaled(Scale::Count),
+        Axis::new("log marginal likelihood"),
+        dotted_line(INK, path(&Step::log_marginal_likelihood), None),
+    );
+    let panels = [Panel { height: 260.0, ..values }, Panel { height: 150.0, ..likelihood }];
+    let panels = panels.into_iter().filter(|panel| !panel.marks.is_empty()).collect();
+    Svg::new(Figure::new("The search for the hyperparameters", panels))
+}
+
+fn dotted_line(color: RGBColor, path: Vec<Point>, label: Option<&str>) -> Vec<Mark> {
+    let line = Mark::new(Shape::Line { width: 1.8 }, color, path.clone());
+    let mut marks = vec![Mark { label: label.map(str::to_owned), ..line }];
+    if path.len() <= MOST_DOTTED_STEPS {
+        marks.push(Mark::new(Shape::Dots { radius: 3.0 }, color, path));
+    }
+    marks
+}
 
 /// From the maximum down.
 const SHADES: [RGBColor; 7] = [
@@ -95,12 +135,12 @@ fn position(kernel: &dyn Kernel, name: &str) -> Result<usize> {
     })
 }
 
-/// A rung of the ladder 1, 3, 10, 30, … for each shade, high enough to cover most of the picture.
+/// One of 1, 3, 10, 30, … for each shade, high enough to cover most of the picture.
 fn levels(drops: &DMatrix<f64>) -> Vec<f64> {
     let mut finite = Vec::from_iter(drops.iter().copied().filter(|drop| drop.is_finite()));
     finite.sort_unstable_by(f64::total_cmp);
     let typical = finite.get(finite.len() * 3 / 4).map_or(1.0, |drop| drop.clamp(1.0, 1e300));
     let end = ((2.0 * typical.log10()).ceil() as usize + 1).max(SHADES.len());
-    let rung = |k: usize| [1.0, 3.0][k % 2] * 10f64.powi(k as i32 / 2);
-    (end - SHADES.len()..end).map(rung).collect()
+    let level = |k: usize| [1.0, 3.0][k % 2] * 10f64.powi(k as i32 / 2);
+    (end - SHADES.len()..end).map(level).collect()
 }

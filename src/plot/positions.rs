@@ -10,7 +10,7 @@ use crate::Interval;
 const REACH: f64 = 0.3;
 
 #[derive(Clone)]
-pub struct Course {
+pub struct Positions {
     pub span: Span,
     /// Where each value is drawn.
     pub x: Vec<f64>,
@@ -19,7 +19,7 @@ pub struct Course {
     names: Vec<String>,
 }
 
-impl Course {
+impl Positions {
     pub fn of_numbers(span: Span, x: Vec<f64>) -> Self {
         Self { span, x, levels: Vec::new(), names: Vec::new() }
     }
@@ -78,7 +78,7 @@ impl Course {
             return Mark::new(Shape::Line { width }, color, centres);
         }
         let dash = |at: Point| [-REACH, REACH].map(|by| Point { x: at.x + by, ..at });
-        Mark::new(Shape::Dashes { width }, color, centres.into_iter().flat_map(dash).collect())
+        Mark::new(Shape::Segments { width }, color, centres.into_iter().flat_map(dash).collect())
     }
 
     pub fn mean<'a>(&self, y: impl IntoIterator<Item = &'a f64>) -> Mark {
