@@ -54,8 +54,7 @@ struct Conditional {
 
 impl Feature {
     fn new(column: usize, level: Option<f64>, known: &[f64]) -> Self {
-        let value = |&cell: &f64| level.map_or(cell, |level| f64::from(cell == level));
-        let values = Vec::from_iter(known.iter().map(value));
+        let values = Vec::from_iter(known.iter().map(|&cell| Self::value(level, cell)));
         let (centre, spread) = (mean(&values), deviation(&values));
         let [least, greatest] =
             [f64::min, f64::max].map(|pick| values.iter().copied().fold(centre, pick));
@@ -63,9 +62,13 @@ impl Feature {
         Self { column, level, centre, scale, range: least..greatest }
     }
 
+    fn value(level: Option<f64>, cell: f64) -> f64 {
+        level.map_or(cell, |level| f64::from(cell == level))
+    }
+
     /// It is 0 at a gap. A cell beyond the known ones counts as the nearest, as a line may not hold there.
     fn score(&self, cell: f64) -> f64 {
-        let value = self.level.map_or(cell, |level| f64::from(cell == level));
+        let value = Self::value(self.level, cell);
         if cell.is_nan() { 0.0 } else { (self.within_range(value) - self.centre) / self.scale }
     }
 

@@ -28,8 +28,12 @@ pub fn unknown(found: u32) -> Error {
     Error::UnknownFormat { found, newest: NEWEST }
 }
 
+pub fn damaged(reason: &str) -> Error {
+    Error::InvalidSave { reason: reason.to_owned() }
+}
+
 pub fn ensure(valid: bool, reason: &str) -> Result<()> {
-    if valid { Ok(()) } else { Err(Error::InvalidSave { reason: reason.to_owned() }) }
+    if valid { Ok(()) } else { Err(damaged(reason)) }
 }
 
 impl<V1: Serialize, V2: Serialize, V3: Serialize> Serialize for Versioned<V1, V2, V3> {

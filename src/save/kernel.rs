@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::built_in::{self, Form};
 use super::checksum::Checksum;
-use super::format::ensure;
+use super::format::{damaged, ensure};
 use super::number::{Exact, Number, converted};
 use super::registry::{Description, Registry};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::kernel::{Kernel, expression};
 use crate::parameter::{Family, Hyperparameter, Prior, free};
 
@@ -165,8 +165,7 @@ impl<N: Number> Entry<N> {
             let lengths =
                 self.hyperparameters.iter().filter(|p| p.name.starts_with("length_scale[")).count();
             let form = Form { settings: &saved_settings, lengths, operands };
-            built_in::blank(&self.name, form)
-                .ok_or_else(|| Error::InvalidSave { reason: mismatch.clone() })?
+            built_in::blank(&self.name, form).ok_or_else(|| damaged(&mismatch))?
         } else {
             ensure(operands.is_empty(), &mismatch)?;
             registry.make_kernel(

@@ -1,9 +1,15 @@
-//! Numbers in forms that every serde format can hold.
+//! Numbers and matrices in forms that every serde format can hold.
 
 use std::fmt;
 
+use nalgebra::DMatrix;
 use serde::de::{self, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::checksum::Checksum;
+use super::format::ensure;
+use crate::data::require_finite;
+use crate::error::Result;
 
 /// A saved `f64`: itself, or [`Exact`].
 pub trait Number: Copy + From<f64> + Into<f64> {}
@@ -78,4 +84,53 @@ pub fn capped(limit: u64) -> u64 {
 
 pub fn capped_count(limit: usize) -> usize {
     capped(limit as u64) as usize
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SavedMatrix<N = f64> {
+    rows: usize,
+    columns: usize,
+    column_major: Vec<N>,
+}
+
+impl SavedMatrix {
+    pub fn migrate(&self) -> SavedMatrix<Exact> {
+        let Self { rows, columns, ref column_major } = *self;
+        SavedMatrix { rows, columns, column_major: converted(column_major) }
+    }
+}
+
+impl<N: Number> SavedMatrix<N> {
+    pub fn new(matrix: &DMatrix<f64>) -> Self {
+        Self {
+            rows: matrix.nrows(),
+            columns: matrix.ncols(),
+            column_major: converted(matrix.as_slice()),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.column_major.len()
+    }
+
+    pub fn restore(&self, array: &'static str) -> Result<DMatrix<f64>> {
+        let Self { rows, columns, ref column_major } = *self;
+        let reason = format!(
+            "{array} is said to be {rows} × {columns}, but has {} values",
+            column_major.len()
+        );
+        ensure(
+            !column_major.is_empty() && rows.checked_mul(columns) == Some(column_major.len()),
+            &reason,
+        )?;
+        let matrix = DMatrix::from_vec(rows, columns, converted(column_major));
+        require_finite(array, rows, matrix.as_slice())?;
+        Ok(matrix)
+    }
+
+    pub fn add_to(&self, checksum: &mut Checksum) {
+        checksum.add([self.rows as f64]);
+        checksum.add(self.column_major.iter().map(|&number| number.into()));
+    }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
 use super::format::ensure;
-use super::matrix::SavedMatrix;
+use super::number::SavedMatrix;
 use crate::data::{Cause, Dataset, Discount};
 use crate::error::Result;
 use crate::fit::Choices;

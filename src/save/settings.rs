@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
-use super::matrix::SavedMatrix;
-use super::number::{Exact, capped, capped_count};
+use super::number::{Exact, SavedMatrix, capped, capped_count};
 use crate::error::Result;
 use crate::fit::{Location, Settings};
 use crate::model::Mean;

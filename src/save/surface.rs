@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
-use super::format::ensure;
-use super::matrix::SavedMatrix;
-use super::number::{Exact, converted};
-use crate::error::{Error, Result};
+use super::format::{damaged, ensure};
+use super::number::{Exact, SavedMatrix, converted};
+use crate::error::Result;
 use crate::kernel::BasisFunctions;
 use crate::model::{Components, Surface, SurfaceBasis, SurfaceTerm};
 
@@ -64,11 +63,8 @@ impl SavedSurface {
                     let settings: Vec<f64> = converted(settings);
                     ensure(!settings.iter().any(|it| it.is_nan()), MISMATCH)?;
                     let functions = BasisFunctions::from_settings(name, &settings)
-                        .filter(|functions| functions.settings() == settings);
-                    ensure(functions.iter().all(|it| it.validate(columns).is_ok()), MISMATCH)?;
-                    functions
-                        .map(SurfaceBasis::Functions)
-                        .ok_or_else(|| Error::InvalidSave { reason: MISMATCH.to_owned() })?
+                        .filter(|it| it.settings() == settings && it.validate(columns).is_ok());
+                    SurfaceBasis::Functions(functions.ok_or_else(|| damaged(MISMATCH))?)
                 }
             };
             Ok(SurfaceTerm { basis, coefficients: coefficients.clone() })

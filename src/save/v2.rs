@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Postfix;
-use super::matrix::SavedMatrix;
+use super::number::SavedMatrix;
 use super::observation::{SavedObservation, SavedRefinements};
-use super::search_log::SearchLog;
+use super::record::SearchLog;
 use super::settings::{SavedMean, SavedSearch, SavedSolver};
 use super::v3;
 

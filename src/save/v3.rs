@@ -11,18 +11,17 @@ use serde::{Deserialize, Serialize};
 use super::checksum::Checksum;
 use super::encoding::SavedEncoding;
 use super::errors::SavedErrors;
-use super::format::ensure;
+use super::format::{damaged, ensure};
 use super::kernel::Postfix;
-use super::matrix::SavedMatrix;
-use super::number::{Exact, capped};
+use super::number::{Exact, SavedMatrix, capped};
 use super::observation::{SavedObservation, SavedRefinements};
 use super::outcome::{SavedLikelihood, SavedOutcome};
+use super::record::{SavedAttempt, SearchLog};
 use super::registry::Registry;
 use super::route::SavedRoute;
-use super::search_log::{SavedAttempt, SearchLog};
 use super::settings::{SavedLocation, SavedMean, SavedSearch, SavedSolver};
 use crate::data::{ColumnNames, Dataset, known_noise, matrix};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fit::{Changes, Choices, Fitted};
 use crate::kernel::expression::{self, Node};
 use crate::memory::MemoryLimit;
@@ -319,8 +318,8 @@ impl SavedPart {
         }
         if let Some(saved) = self.route.or_else(|| self.implied_route(&choices.solver)) {
             let route = saved.restore(points.as_ref().map(DMatrix::nrows), self.neighbors);
-            let reason = "the route lacks its points or neighbours".to_owned();
-            backend = backend.restoring(route.ok_or(Error::InvalidSave { reason })?, points);
+            let route = route.ok_or_else(|| damaged("the route lacks its points or neighbours"))?;
+            backend = backend.restoring(route, points);
         }
         let free = model.free().count();
         let record =
