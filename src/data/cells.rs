@@ -33,7 +33,7 @@ pub struct Cells<'a> {
     pub lines: &'a [usize],
 }
 
-fn number(text: &str) -> Option<f64> {
+pub fn number(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
@@ -97,7 +97,9 @@ impl Cells<'_> {
     /// A comma before three digits may part thousands, so it takes another to tell.
     pub fn has_decimal_commas(&self) -> bool {
         let tells = |text: &str| {
-            text.split_once(',').is_some_and(|(whole, rest)| rest.len() != 3 || whole == "0")
+            let is_clear =
+                |(whole, rest): (&str, &str)| rest.len() != 3 || ["0", "-0"].contains(&whole);
+            text.split_once(',').is_some_and(is_clear)
         };
         self.known().any(tells) && self.known().all(|text| number_with_comma(text).is_some())
     }

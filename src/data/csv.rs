@@ -8,7 +8,7 @@ use std::path::Path;
 use csv::{ReaderBuilder, StringRecord, Trim};
 use unicode_normalization::UnicodeNormalization;
 
-use super::cells::{Cells, DecimalMark};
+use super::cells::{Cells, DecimalMark, number};
 use super::table::{Table, invalid};
 use crate::error::{Error, Result};
 
@@ -20,6 +20,8 @@ const MOST_COLUMNS: usize = 10_000;
 struct Line {
     /// The line of the file that it starts on, counting from 1.
     number: usize,
+    /// The byte that it starts at.
+    start: usize,
     cells: StringRecord,
 }
 
@@ -78,11 +80,9 @@ fn lines(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Line>> {
     let lines = format.from_reader(text.as_bytes()).into_records().map(|cells| {
         let cells = cells.map_err(unreadable)?;
         // A record has the position of the blank lines before it.
-        let number = cells.position().map_or(0, |start| {
-            let rest = text.as_bytes()[start.byte() as usize..].iter();
-            start.line() as usize + rest.take_while(|&&byte| byte == b'\n').count()
-        });
-        Ok(Line { number, cells })
+        let (line, start) = cells.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
+        let blank = text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count();
+        Ok(Line { number: line as usize + blank, start, cells })
     });
     lines.filter(|line| !line.as_ref().is_ok_and(|line| line.width() == 0))
 }
@@ -93,6 +93,17 @@ impl Line {
         self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
     }
 
+    /// For the last record of `text`. The reader lets an open quote take in all the lines after it.
+    fn require_closed(&self, text: &str, delimiter: u8) -> Result<()> {
+        let followed = format!("{}\nanother record", &text[self.start..]);
+        match lines(&followed, delimiter).nth(1) {
+            Some(_) => Ok(()),
+            None => {
+                Err(invalid(format!("line {} opens a quote that is never closed", self.number)))
+            }
+        }
+    }
+
     /// The places of the columns that this header names.
     fn named_columns(&self) -> Result<Vec<usize>> {
         // R and pandas write the names of the rows first.
@@ -101,7 +112,7 @@ impl Line {
         let names = || places.iter().map(|&j| &self.cells[j]);
         let fault = if places.len() > MOST_COLUMNS {
             format!("has more than the limit of {MOST_COLUMNS} columns")
-        } else if 2 * names().filter(|name| name.parse::<f64>().is_ok()).count() >= places.len() {
+        } else if 2 * names().filter_map(number).count() >= places.len() {
             "holds numbers, but the file must start with a header that names the columns".to_owned()
         } else if let Some(j) = places.iter().find(|&&j| self.cells[j].is_empty()) {
             format!("leaves column {} without a name", j + 1)
@@ -119,6 +130,7 @@ fn parse(text: &str, labels: &[&str]) -> Result<Table> {
     let header = lines.next().ok_or_else(|| unreadable("the file is empty"))??;
     let (places, width) = (header.named_columns()?, header.width());
     let (mut texts, mut numbers) = (vec![StringRecord::new(); places.len()], Vec::new());
+    let mut last = None;
     for line in lines {
         let line = line?;
         if line.cells.len() < width || line.width() > width {
@@ -129,7 +141,9 @@ fn parse(text: &str, labels: &[&str]) -> Result<Table> {
         }
         texts.iter_mut().zip(&places).for_each(|(column, &j)| column.push_field(&line.cells[j]));
         numbers.push(line.number);
+        last = Some(line);
     }
+    last.as_ref().unwrap_or(&header).require_closed(text, delimiter)?;
     let columns = places.iter().zip(&texts);
     let mut columns =
         columns.map(|(&j, texts)| Cells { name: &header.cells[j], texts, lines: &numbers });

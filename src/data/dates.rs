@@ -13,6 +13,10 @@ pub fn days(text: &str) -> Option<f64> {
     text.get(4..5).filter(|&separator| separator == "-")?;
     let text = if text.len() == "2024-03".len() { &format!("{text}-01") } else { text };
     let pieces = Pieces::parse(text).ok()?;
+    // The name of a zone does not tell its offset without a database of zones.
+    if pieces.time_zone_annotation().is_some() && pieces.offset().is_none() {
+        return None;
+    }
     let moment = pieces.date().to_datetime(pieces.time().unwrap_or_default());
     let offset = pieces.to_numeric_offset().map_or(0, |offset| offset.seconds());
     let seconds = moment.duration_since(date(1970, 1, 1).at(0, 0, 0, 0)).as_secs_f64();

@@ -119,12 +119,16 @@ impl Encoding {
     pub fn learn_gaps(&mut self, cells: &DMatrix<f64>, labels: &[usize]) {
         for j in self.newly_missing(cells) {
             if let Some(ColumnKind::Labels(levels)) = self.kinds.get_mut(j) {
-                self.gap_levels.insert(j, levels.len() as f64);
-                levels.push(MISSING_LEVEL.to_owned());
+                // The user's labels may have that level already.
+                let known = levels.iter().position(|level| level == MISSING_LEVEL);
+                self.gap_levels.insert(j, known.unwrap_or(levels.len()) as f64);
+                if known.is_none() {
+                    levels.push(MISSING_LEVEL.to_owned());
+                }
             } else if labels.contains(&j) {
                 // Later levels are sooner numbered upwards.
                 let least = column(cells, j).iter().copied().fold(0.0, f64::min);
-                self.gap_levels.insert(j, 2.0 * least - 1.0);
+                self.gap_levels.insert(j, (2.0 * least - 1.0).max(f64::MIN));
             } else {
                 self.indicated.push(j);
             }

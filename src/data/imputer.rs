@@ -18,6 +18,8 @@ const MOST_ROWS: usize = 2000;
 const ROUNDS: usize = 8;
 /// The commonest levels of a column that serve as features.
 const MOST_LEVELS: usize = 8;
+/// Many columns of labels share this many, as the work grows with the cube of the features.
+const MOST_LEVELS_IN_ALL: usize = 1000;
 /// Their mean is then off by an eighth of their spread, which adds under 1% to the error.
 const MOST_DONORS: usize = 64;
 /// Predictions that differ by this many deviations differ by rounding alone.
@@ -90,13 +92,14 @@ fn inverse(matrix: DMatrix<f64>) -> DMatrix<f64> {
 impl Imputer {
     /// For rows like these, which have NaN at their gaps, and labels in some columns.
     pub fn new(cells: &DMatrix<f64>, labels: &[usize]) -> Self {
+        let most_levels = (MOST_LEVELS_IN_ALL / labels.len().max(1)).clamp(1, MOST_LEVELS);
         let mut features = Vec::new();
         for j in 0..cells.ncols() {
             let known = Vec::from_iter(column(cells, j).iter().copied().filter(|it| !it.is_nan()));
             if labels.contains(&j) {
                 let mut levels = groups(&known);
                 levels.sort_by_key(|rows| std::cmp::Reverse(rows.len()));
-                let levels = levels.iter().take(MOST_LEVELS);
+                let levels = levels.iter().take(most_levels);
                 features.extend(levels.map(|rows| Feature::new(j, Some(known[rows[0]]), &known)));
             } else {
                 features.push(Feature::new(j, None, &known));
