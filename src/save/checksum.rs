@@ -46,6 +46,14 @@ impl Checksum {
         self.add_integers([u64::from(integer.is_some()), integer.unwrap_or(0)]);
     }
 
+    /// Adds nothing for an empty field. The name tells its numbers from those of a neighbour.
+    pub fn add_field(&mut self, name: &str, integers: impl IntoIterator<Item = usize>) {
+        for integer in integers {
+            self.add_text(name);
+            self.add_integers([integer as u64]);
+        }
+    }
+
     /// As text, which no format rounds.
     pub fn finish(&self) -> String {
         format!("{:016x}", self.sum)

@@ -87,6 +87,7 @@ impl SavedEncoding {
         let roles = [choices.outputs, choices.exposure, choices.time].into_iter().flatten();
         ensure(
             gaps.iter().copied().chain(roles).all(|j| j < inputs)
+                && (inputs..width).all(|j| choices.categorical.binary_search(&j).is_ok())
                 && BTreeSet::from_iter(&gaps).len() == gaps.len()
                 && self.gap_levels.iter().all(|it| f64::from(it.level).is_finite())
                 && if self.missing_values { choices.kernel.is_none() } else { gaps.is_empty() },

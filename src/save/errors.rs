@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
 use super::format::ensure;
-use super::number::Exact;
+use super::number::{Exact, converted};
 use super::surface::SavedSurface;
 use crate::data::{Cause, Dataset};
 use crate::error::Result;
@@ -42,8 +42,8 @@ enum SavedValues {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum SavedFeature {
-    Level { rows: usize, column: usize, value: f64 },
-    Near { rows: usize, point: Vec<f64> },
+    Level { rows: usize, column: usize, value: Exact },
+    Near { rows: usize, point: Vec<Exact> },
 }
 
 fn saved_shape(shape: &Shape) -> SavedShape {
@@ -81,8 +81,10 @@ impl SavedErrors {
                 odds: SavedSurface::new(odds),
             });
         let feature = |Feature { rows, place }| match place {
-            Place::Level { column, value } => SavedFeature::Level { rows, column, value },
-            Place::Near(point) => SavedFeature::Near { rows, point },
+            Place::Level { column, value } => {
+                SavedFeature::Level { rows, column, value: value.into() }
+            }
+            Place::Near(point) => SavedFeature::Near { rows, point: converted(&point) },
         };
         Self {
             shape: (!response.errors.is_normal()).then(|| saved_shape(&response.errors)),
@@ -132,10 +134,13 @@ impl SavedErrors {
         for feature in self.features.iter().cloned() {
             let (rows, is_valid, place) = match feature {
                 SavedFeature::Level { rows, column, value } => {
-                    (rows, column < columns, Place::Level { column, value })
+                    let value = f64::from(value);
+                    (rows, column < columns && value.is_finite(), Place::Level { column, value })
                 }
                 SavedFeature::Near { rows, point } => {
-                    (rows, point.len() == columns, Place::Near(point))
+                    let point: Vec<f64> = converted(&point);
+                    let is_finite = point.iter().all(|it| it.is_finite());
+                    (rows, point.len() == columns && is_finite, Place::Near(point))
                 }
             };
             ensure(is_valid, "a feature does not match x")?;
@@ -156,14 +161,15 @@ impl SavedErrors {
             checksum.add([*doubt]);
             odds.add_to(checksum);
         }
-        code_rows.iter().chain(rare_rows).for_each(|&row| checksum.add_integers([row as u64]));
+        checksum.add_field("code rows", code_rows.iter().copied());
+        checksum.add_field("rare rows", rare_rows.iter().copied());
         for feature in features {
             match feature {
                 SavedFeature::Level { rows, column, value } => {
-                    checksum.add([*rows as f64, *column as f64, *value])
+                    checksum.add([*rows as f64, *column as f64, f64::from(*value)])
                 }
                 SavedFeature::Near { rows, point } => {
-                    checksum.add(point.iter().copied().chain([*rows as f64]))
+                    checksum.add(converted(point).into_iter().chain([*rows as f64]))
                 }
             }
         }

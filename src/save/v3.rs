@@ -165,11 +165,10 @@ impl Contents {
         checksum.add_integers(categorical.iter().map(|&column| column as u64));
         checksum.add_optional(outputs.map(|column| column as u64));
         location.iter().for_each(|it| it.add_to(checksum));
-        checksum.add_integers(time.map(|column| column as u64));
+        checksum.add_field("time", *time);
         seasons.iter().for_each(|all| checksum.add(all.iter().copied().chain([all.len() as f64])));
-        checksum.add_integers(
-            likelihood.map(|it| it as u64).into_iter().chain(exposure.map(|it| it as u64)),
-        );
+        checksum.add_field("likelihood", likelihood.map(|it| it as usize));
+        checksum.add_field("exposure", *exposure);
         self.x.add_to(checksum);
         self.y.add_to(checksum);
         self.parts.iter().for_each(|part| part.add_to(checksum));
@@ -203,6 +202,7 @@ impl Contents {
             "the categorical columns are not in order",
         )?;
         choices.validate(data.x.ncols())?;
+        choices.require_on_map(&data.x)?;
         let encoding = saved.encoding.restore(&choices, data.x.ncols())?;
         let count = self.parts.len();
         let expected = if choices.fits_targets_apart() { data.y.ncols() } else { 1 };
