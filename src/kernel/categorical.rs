@@ -1,5 +1,6 @@
 //! The kernel for a column whose numbers are labels.
 
+use super::pairs::fill_along;
 use super::shorthand::{pairwise_from_tiles, unit_diagonal};
 use super::{Dimension, Geometry, Hyperparameter, Kernel, Kind, Points, Variance};
 use crate::data::require_finite;
@@ -43,8 +44,7 @@ impl Categorical {
     /// Replaces the length scale.
     #[must_use]
     pub fn with_length_scale(self, length_scale: impl Into<Hyperparameter>) -> Self {
-        let (name, column) = (format!("length_scale[{}]", self.column), self.column);
-        Self { length_scale: length_scale.into().named(name, Kind::Level { column }), ..self }
+        Self { length_scale: length_scale.into().length_of_labels(self.column), ..self }
     }
 
     /// Gives each of these levels a position in a plane, which a fit adjusts. Their correlation is
@@ -84,14 +84,6 @@ impl Categorical {
         &self.levels
     }
 
-    fn exponent(&self) -> f64 {
-        self.length_scale.value().powi(-2).min(1e300)
-    }
-
-    fn labels<'a>(&self, points: Points<'a>) -> &'a [f64] {
-        if self.column < points.dimensions() { points.coordinate(self.column) } else { &[] }
-    }
-
     fn coordinates(&self) -> Vec<[f64; AXES]> {
         self.positions
             .as_chunks::<AXES>()
@@ -114,7 +106,7 @@ impl Categorical {
 
     /// The correlation of different labels, between one slot and each of the slots.
     fn correlations(&self, coordinates: &[[f64; AXES]], slot: usize) -> Vec<f64> {
-        let (shared, count) = ((-self.exponent()).exp(), self.levels.len());
+        let (shared, count) = ((-label_exponent(&self.length_scale)).exp(), self.levels.len());
         let mut row = vec![0.0; count];
         for own in self.levels_of_slot(slot) {
             let share = shared / self.levels_of_slot(slot).len() as f64;
@@ -125,6 +117,11 @@ impl Categorical {
         row.push(row.iter().sum::<f64>() / count as f64);
         row
     }
+}
+
+/// Minus the logarithm of the correlation of different labels.
+pub(super) fn label_exponent(length_scale: &Hyperparameter) -> f64 {
+    length_scale.value().powi(-2).min(1e300)
 }
 
 fn closeness(a: &[f64; AXES], b: &[f64; AXES]) -> f64 {
@@ -159,18 +156,19 @@ impl Kernel for Categorical {
     }
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
-        tile.fill(f64::NAN);
-        let ([a, b], coordinates) = ([a, b].map(|points| self.labels(points)), self.coordinates());
         if self.levels.is_empty() {
-            let shared = (-self.exponent()).exp();
-            for (entries, label) in tile.chunks_mut(a.len().max(1)).zip(b) {
-                entries
-                    .iter_mut()
-                    .zip(a)
-                    .for_each(|(entry, other)| *entry = if other == label { 1.0 } else { shared });
-            }
-            return;
+            let shared = (-label_exponent(&self.length_scale)).exp();
+            return fill_along(
+                a,
+                b,
+                self.column,
+                tile,
+                move |a, b| if a == b { 1.0 } else { shared },
+            );
         }
+        tile.fill(f64::NAN);
+        let ([a, b], coordinates) =
+            ([a, b].map(|points| points.coordinate_or_empty(self.column)), self.coordinates());
         let (slots, mut rows) = (self.slots(a), vec![None; self.levels.len() + 1]);
         for ((entries, label), slot) in tile.chunks_mut(a.len().max(1)).zip(b).zip(self.slots(b)) {
             let row: &Vec<f64> =
@@ -182,8 +180,9 @@ impl Kernel for Categorical {
     }
 
     fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
-        let ([a, b], coordinates) = ([a, b].map(|points| self.labels(points)), self.coordinates());
-        let shared = (-self.exponent()).exp();
+        let ([a, b], coordinates) =
+            ([a, b].map(|points| points.coordinate_or_empty(self.column)), self.coordinates());
+        let shared = (-label_exponent(&self.length_scale)).exp();
         if self.levels.is_empty() {
             // Sums down the rows have no chain of additions, so they vectorise.
             let (mut equal, mut different) = (vec![0.0; a.len()], vec![0.0; a.len()]);
@@ -196,7 +195,7 @@ impl Kernel for Categorical {
                 }
             }
             let of_different = shared * different.iter().sum::<f64>();
-            sums[0] += 2.0 * self.exponent() * of_different;
+            sums[0] += 2.0 * label_exponent(&self.length_scale) * of_different;
             return equal.iter().sum::<f64>() + of_different;
         }
         let (slots, count) = (self.slots(a), self.levels.len());
@@ -226,7 +225,7 @@ impl Kernel for Categorical {
                 }
             }
         }
-        sums[0] += 2.0 * self.exponent() * of_different;
+        sums[0] += 2.0 * label_exponent(&self.length_scale) * of_different;
         of_equal + of_different
     }
 

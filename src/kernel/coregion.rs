@@ -47,11 +47,6 @@ impl Coregion {
         self.column
     }
 
-    /// The number of each point's output. It is empty if the points lack that column.
-    fn numbers_of<'a>(&self, points: Points<'a>) -> &'a [f64] {
-        if self.column < points.dimensions() { points.coordinate(self.column) } else { &[] }
-    }
-
     /// An output that is not listed has a weight of 0.
     pub(crate) fn weights(&self, points: Points<'_>) -> Vec<f64> {
         let mut weights = vec![0.0; points.len()];
@@ -59,7 +54,8 @@ impl Coregion {
         for (place, (&number, scale)) in self.numbers.iter().zip(&self.scales).enumerate().rev() {
             let coupling = place.checked_sub(1).map(|place| self.couplings[place].value());
             let own = scale * coupling.map_or(1.0, |coupling| 0.5 * (coupling - 1.0 / coupling));
-            for (weight, &other) in weights.iter_mut().zip(self.numbers_of(points)) {
+            for (weight, &other) in weights.iter_mut().zip(points.coordinate_or_empty(self.column))
+            {
                 *weight = if other == number { own } else { *weight };
             }
         }
@@ -73,7 +69,8 @@ impl Coregion {
             if !self.numbers[..=earlier].contains(&number) {
                 let own = |other, derivative| if other == number { derivative } else { 0.0 };
                 let slope = scale * 0.5 * (coupling.value() + 1.0 / coupling.value());
-                sums[earlier] += slope * simd::sum_pairs(self.numbers_of(points), by_weight, own);
+                sums[earlier] += slope
+                    * simd::sum_pairs(points.coordinate_or_empty(self.column), by_weight, own);
             }
         }
     }

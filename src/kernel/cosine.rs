@@ -33,17 +33,12 @@ impl Cosine {
 
     fn fill_turns(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         let frequency = 1.0 / self.period.value();
-        simd::run(
-            #[inline(always)]
-            || {
-                sum_over_coordinates(
-                    a,
-                    b,
-                    tile,
-                    |_| frequency,
-                    |a, b, frequency| (a - b) * frequency,
-                )
-            },
+        sum_over_coordinates(
+            a,
+            b,
+            tile,
+            move |_| frequency,
+            |a, b, frequency, _| (a - b) * frequency,
         );
     }
 

@@ -69,10 +69,7 @@ struct Response {
 }
 
 fn fill_inner_products(a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
-    simd::run(
-        #[inline(always)]
-        || sum_over_coordinates(a, b, tile, |_| 1.0, |a, b, _| a * b),
-    );
+    sum_over_coordinates(a, b, tile, |_| 1.0, |a, b, _, _| a * b);
 }
 
 fn squared_norm(point: &[f64]) -> f64 {

@@ -232,6 +232,16 @@ pub(crate) fn free_entries<T>(hyperparameters: &[&Hyperparameter], entries: Vec<
         .collect()
 }
 
+/// Replaces a kernel's hyperparameters in their order. Each keeps its name and its kind.
+pub(crate) fn replace_hyperparameters(
+    kernel: &mut dyn Kernel,
+    values: impl IntoIterator<Item = Hyperparameter>,
+) {
+    for (own, value) in kernel.hyperparameters_mut().into_iter().zip(values) {
+        *own = value.named(own.name().to_owned(), own.kind());
+    }
+}
+
 /// A type's name without its path or parameters.
 pub(super) fn short_name(type_name: &str) -> &str {
     let path = type_name.split('<').next().unwrap_or(type_name);

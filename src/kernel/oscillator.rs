@@ -55,10 +55,7 @@ impl Oscillator {
 }
 
 fn fill_lags(a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
-    simd::run(
-        #[inline(always)]
-        || sum_over_coordinates(a, b, tile, |_| 1.0, |a, b, _| a - b),
-    );
+    sum_over_coordinates(a, b, tile, |_| 1.0, |a, b, _, _| a - b);
 }
 
 impl Kernel for Oscillator {

@@ -1,7 +1,7 @@
-//! The two vector loops over the pairs of a tile that the built-in kernels share.
+//! The vector loops over the pairs of a tile that the built-in kernels share.
 
 use super::Points;
-use crate::numerics::simd;
+use crate::numerics::simd::{self, Math};
 
 /// tile(i, j) ← Σₖ term(aᵢₖ, bⱼₖ, scale(k)).
 #[inline(always)]
@@ -10,11 +10,16 @@ pub fn sum_over_coordinates(
     b: Points<'_>,
     tile: &mut [f64],
     scale: impl Fn(usize) -> f64 + Copy,
-    term: impl Fn(f64, f64, f64) -> f64 + Copy,
+    term: impl Fn(f64, f64, f64, Math) -> f64 + Copy,
 ) {
-    let done = fill_strips::<32>(a, b, tile, 0, scale, term);
-    let done = fill_strips::<8>(a, b, tile, done, scale, term);
-    fill_strips::<1>(a, b, tile, done, scale, term);
+    simd::run_with_math(
+        #[inline(always)]
+        move |math| {
+            let done = fill_strips::<32>(a, b, tile, 0, scale, term, math);
+            let done = fill_strips::<8>(a, b, tile, done, scale, term, math);
+            fill_strips::<1>(a, b, tile, done, scale, term, math);
+        },
+    );
 }
 
 /// Fills whole strips of rows from `start` on, summing in registers. Returns the first row left.
@@ -25,7 +30,8 @@ fn fill_strips<const HEIGHT: usize>(
     tile: &mut [f64],
     mut start: usize,
     scale: impl Fn(usize) -> f64 + Copy,
-    term: impl Fn(f64, f64, f64) -> f64 + Copy,
+    term: impl Fn(f64, f64, f64, Math) -> f64 + Copy,
+    math: Math,
 ) -> usize {
     while start + HEIGHT <= a.len() {
         for j in 0..b.len() {
@@ -34,7 +40,7 @@ fn fill_strips<const HEIGHT: usize>(
                 let (a, b, scale) =
                     (&a.coordinate(k)[start..][..HEIGHT], b.coordinate(k)[j], scale(k));
                 for i in 0..HEIGHT {
-                    sums[i] += term(a[i], b, scale);
+                    sums[i] += term(a[i], b, scale, math);
                 }
             }
             tile[j * a.len() + start..][..HEIGHT].copy_from_slice(&sums);
@@ -83,12 +89,26 @@ fn sum_strips<const HEIGHT: usize>(
     if HEIGHT == 1 { sums[0] } else { simd::total(sums) }
 }
 
-/// tile(i, j) ← aᵢ − bⱼ along one column. Points that lack it get NaN, as from any kernel.
-pub fn fill_gaps(a: Points<'_>, b: Points<'_>, column: usize, tile: &mut [f64]) {
+/// tile(i, j) ← entry(aᵢ, bⱼ) along one column. Points that lack it get NaN, as from any kernel.
+pub fn fill_along(
+    a: Points<'_>,
+    b: Points<'_>,
+    column: usize,
+    tile: &mut [f64],
+    entry: impl Fn(f64, f64) -> f64,
+) {
     if column >= a.dimensions().min(b.dimensions()) {
         return tile.fill(f64::NAN);
     }
-    for (gaps, b) in tile.chunks_mut(a.len().max(1)).zip(b.coordinate(column)) {
-        gaps.iter_mut().zip(a.coordinate(column)).for_each(|(gap, a)| *gap = a - b);
-    }
+    let (a, b) = (a.coordinate(column), b.coordinate(column));
+    simd::run(
+        #[inline(always)]
+        move || {
+            for (entries, &b) in tile.chunks_mut(a.len().max(1)).zip(b) {
+                for (out, &a) in entries.iter_mut().zip(a) {
+                    *out = entry(a, b);
+                }
+            }
+        },
+    );
 }

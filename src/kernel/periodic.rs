@@ -41,20 +41,15 @@ impl Periodic {
     /// Writes −ln k.
     fn fill_exponents(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         let (frequency, sharpness) = (self.frequency(), self.sharpness());
-        simd::run_with_math(
+        sum_over_coordinates(
+            a,
+            b,
+            tile,
+            move |_| frequency,
             #[inline(always)]
-            |math| {
-                sum_over_coordinates(
-                    a,
-                    b,
-                    tile,
-                    |_| frequency,
-                    #[inline(always)]
-                    |a, b, frequency| {
-                        let sin = math.half_angle((a - b) * frequency).sin;
-                        sharpness * sin * sin
-                    },
-                );
+            move |a, b, frequency, math| {
+                let sin = math.half_angle((a - b) * frequency).sin;
+                sharpness * sin * sin
             },
         );
     }

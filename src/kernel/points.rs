@@ -51,6 +51,10 @@ impl<'a> Points<'a> {
         &self.values[dimension * self.stride + self.first..][..self.len]
     }
 
+    pub(crate) fn coordinate_or_empty(self, dimension: usize) -> &'a [f64] {
+        if dimension < self.dimensions { self.coordinate(dimension) } else { &[] }
+    }
+
     pub(crate) fn rows(self, range: Range<usize>) -> Self {
         debug_assert!(range.end <= self.len);
         Self { first: self.first + range.start, len: range.len(), ..self }

@@ -168,11 +168,8 @@ impl<P: Profile> Radial<P> {
         profile: P,
         length_scales: impl IntoIterator<Item: Into<Hyperparameter>>,
     ) -> Self {
-        let length_scales = length_scales.into_iter().enumerate().map(|(column, length)| {
-            length
-                .into()
-                .named(format!("length_scale[{column}]"), Kind::Length { column: Some(column) })
-        });
+        let length_scales = length_scales.into_iter().enumerate();
+        let length_scales = length_scales.map(|(j, length)| length.into().length_of_numbers(j));
         Self { profile, length_scales: length_scales.collect(), per_column: true }
     }
 
@@ -269,18 +266,8 @@ pub(super) fn fill_squared_distances(
     tile: &mut [f64],
 ) {
     // Subtracting before scaling keeps the digits of inputs with a large offset, such as timestamps.
-    simd::run(
-        #[inline(always)]
-        || {
-            sum_over_coordinates(
-                a,
-                b,
-                tile,
-                |k| scales[k],
-                |a, b, scale| ((a - b) * scale) * ((a - b) * scale),
-            )
-        },
-    );
+    let square = |a: f64, b: f64, scale: f64, _| ((a - b) * scale) * ((a - b) * scale);
+    sum_over_coordinates(a, b, tile, move |k| scales[k], square);
 }
 
 /// `slopes` holds weight × ∂k/∂r² for each pair.

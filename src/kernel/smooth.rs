@@ -4,6 +4,7 @@
 //! distance between the warped numbers in length scales, and the sum is over the columns of labels.
 //! As an expression of other kernels it would compute r twice and take a tile for each label.
 
+use super::categorical::label_exponent;
 pub use super::distance::Axis;
 use super::distance::{Distance, Located, Place};
 use super::geometry::{Dimension, Geometry};
@@ -51,11 +52,6 @@ impl Labels {
     /// The same correlation as a kernel of its own.
     pub fn kernel(&self) -> Box<dyn Kernel> {
         Categorical::new(self.column).with_length_scale(self.length.clone()).into()
-    }
-
-    /// Minus the logarithm of the correlation of different labels.
-    fn exponent(&self) -> f64 {
-        self.length.value().powi(-2).min(1e300)
     }
 }
 
@@ -164,15 +160,8 @@ impl Smooth {
 
     /// Gives each hyperparameter its name and its kind.
     pub fn named(self) -> Self {
-        let name = |column| format!("length_scale[{column}]");
-        let axis = |Axis { column, length, warp }| {
-            let length = length.named(name(column), Kind::Length { column: Some(column) });
-            Axis { column, length, warp }
-        };
-        let labels = |Labels { column, length }| Labels {
-            column,
-            length: length.named(name(column), Kind::Level { column }),
-        };
+        let axis = |it: Axis| Axis { length: it.length.length_of_numbers(it.column), ..it };
+        let labels = |it: Labels| Labels { length: it.length.length_of_labels(it.column), ..it };
         Self {
             smoothness: self.smoothness,
             variance: self.variance.named("variance", Kind::Variance),
@@ -244,7 +233,8 @@ impl Smooth {
     /// Multiplies each pair by the correlation of its labels.
     fn apply_labels(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         for labels in &self.labels {
-            let (own, shared) = (a.coordinate(labels.column), (-labels.exponent()).exp());
+            let (own, shared) =
+                (a.coordinate(labels.column), (-label_exponent(&labels.length)).exp());
             simd::run(
                 #[inline(always)]
                 || {
@@ -371,7 +361,7 @@ impl Kernel for Smooth {
                 #[inline(always)]
                 || sum_over_pairs(a, b, &values, |value, gap| if gap == 0.0 { 0.0 } else { value }),
             );
-            *sum += 2.0 * labels.exponent() * of_different;
+            *sum += 2.0 * label_exponent(&labels.length) * of_different;
         }
         simd::add_scaled(of_rough, 1.0, &[totals.rough, totals.by_rough_length]);
         totals.smooth + totals.rough

@@ -6,7 +6,7 @@ use super::distance::{Axis, Distance, Ellipse, Located, Place};
 use super::radial::{Pass, Totals};
 use super::shorthand::{pairwise_from_tiles, unit_diagonal};
 use super::{Columns, Geometry, Hyperparameter, Kernel, Kind, Matern, MaternProfile, Points};
-use super::{Profile, Variance};
+use super::{Profile, Variance, free};
 use crate::error::Result;
 
 /// The [`Matern`] kernel of smoothness ν on two columns that say where a row lies. It ignores the other
@@ -37,10 +37,10 @@ impl Spatial {
     #[must_use]
     pub fn rotated(nu: f64, columns: [usize; 2], [along, across]: [f64; 2], degrees: f64) -> Self {
         let [first, second, ratio] = Ellipse { along, across, degrees }.hyperparameters();
-        let axis = |column, length| {
-            let (name, kind) =
-                (format!("length_scale[{column}]"), Kind::Length { column: Some(column) });
-            Axis { column, length: Hyperparameter::new(name, length, kind), warp: None }
+        let axis = |column, length| Axis {
+            column,
+            length: free(length).length_of_numbers(column),
+            warp: None,
         };
         Self {
             profile: MaternProfile::new(nu),

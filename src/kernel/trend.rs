@@ -13,7 +13,7 @@ use std::any::Any;
 use std::f64::consts::{PI, TAU};
 
 use super::markov::{MarkovForm, Part, Primitive};
-use super::pairs::fill_gaps;
+use super::pairs::fill_along;
 use super::shorthand::{hyperparameters, pairwise_from_tiles};
 use super::{Dimension, Geometry, Hyperparameter, Kernel, Kind, Math, Points, Season, Variance};
 use crate::error::{Result, require, require_index};
@@ -114,13 +114,6 @@ impl Trend {
         }
     }
 
-    /// Replaces the hyperparameters, in their order.
-    pub fn set(&mut self, values: [Hyperparameter; 6]) {
-        for (own, value) in self.hyperparameters_mut().into_iter().zip(values) {
-            *own = value.named(own.name().to_owned(), own.kind());
-        }
-    }
-
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
         let &[column, step, span] = settings else { return None };
@@ -205,7 +198,7 @@ impl Kernel for Trend {
 
     fn fill(&self, a: Points<'_>, b: Points<'_>, tile: &mut [f64]) {
         let shape = self.shape();
-        fill_gaps(a, b, self.column, tile);
+        fill_along(a, b, self.column, tile, |a, b| a - b);
         simd::update(
             tile,
             #[inline(always)]
@@ -215,7 +208,7 @@ impl Kernel for Trend {
 
     fn contract(&self, a: Points<'_>, b: Points<'_>, weights: &[f64], sums: &mut [f64]) -> f64 {
         let (shape, mut gaps) = (self.shape(), vec![0.0; weights.len()]);
-        fill_gaps(a, b, self.column, &mut gaps);
+        fill_along(a, b, self.column, &mut gaps, |a, b| a - b);
         let own = simd::update_and_sum(
             &mut gaps,
             weights,

@@ -8,9 +8,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::bounds::Interval;
-use super::linear::{Indefinite, add_scaled, dot, max_norm};
+use super::linear::{Indefinite, dot, max_norm};
 use super::memory::{CANCELLATION, Memory};
 use super::outcome::Point;
+use crate::numerics::simd::add_scaled;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Breakpoint {

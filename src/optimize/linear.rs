@@ -1,5 +1,7 @@
 //! Loops over long vectors, and the factorisation of small symmetric matrices.
 
+use crate::numerics::simd::add_scaled;
+
 /// Independent accumulators, which let the compiler vectorise a reduction.
 const LANES: usize = 8;
 
@@ -20,14 +22,6 @@ fn dot_chunks(a: &[[f64; LANES]], b: &[[f64; LANES]]) -> f64 {
         }
     }
     sums.iter().sum()
-}
-
-/// `target += factor · source`.
-#[inline]
-pub(super) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
-    for (target, source) in target.iter_mut().zip(source) {
-        *target += factor * source;
-    }
 }
 
 /// The largest magnitude. Ignores NaN.

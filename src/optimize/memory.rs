@@ -12,8 +12,9 @@
 //!
 //! A *short* vector has 2k entries, one for each column of W.
 
-use super::linear::{Indefinite, Ldl, add_scaled, all_finite, dot, max_norm};
+use super::linear::{Indefinite, Ldl, all_finite, dot, max_norm};
 use super::outcome::Point;
+use crate::numerics::simd::add_scaled;
 
 /// Pairs older than this save few evaluations, and the cost of an iteration grows as k³.
 const PAIRS_PER_VARIABLE: usize = 4;

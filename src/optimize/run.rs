@@ -8,7 +8,7 @@ use super::bounds::Interval;
 use super::bracket::Sample;
 use super::convergence::{Convergence, Restraint};
 use super::line_search::{Failure, LineSearch, Verdict};
-use super::linear::{all_finite, dot, norm};
+use super::linear::{all_finite, dot, max_norm, norm};
 use super::memory::Memory;
 use super::outcome::{Minimum, Point, Progress, StopReason};
 use super::settings::{Objective, Settings};
@@ -137,8 +137,7 @@ impl Run<'_> {
         let step = &self.direction.step;
         let mut multiple = if self.memory.is_empty() { 1.0 } else { self.reach / norm(step) };
         if self.settings.max_change.is_finite() {
-            let largest = step.iter().fold(0.0, |largest: f64, entry| largest.max(entry.abs()));
-            multiple = multiple.min(self.settings.max_change / largest);
+            multiple = multiple.min(self.settings.max_change / max_norm(step));
         }
         multiple.max(f64::MIN_POSITIVE)
     }

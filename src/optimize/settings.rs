@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::bounds::Interval;
 use super::outcome::{Minimum, Progress};
 use super::run;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require, require_size};
 
 pub(super) type Objective<'a> = dyn FnMut(&[f64], &mut [f64]) -> f64 + 'a;
 type Callback<'a> = Box<dyn FnMut(&Progress<'_>) -> ControlFlow<()> + 'a>;
@@ -179,10 +179,7 @@ impl<'a> Lbfgsb<'a> {
         let Some(bounds) = &self.bounds else {
             return Ok(vec![Interval::UNBOUNDED; variables]);
         };
-        if bounds.len() != variables {
-            let what = "pairs of bounds, one for each variable";
-            return Err(Error::SizeMismatch { what, expected: variables, found: bounds.len() });
-        }
+        require_size("pairs of bounds, one for each variable", variables, bounds.len())?;
         let interval = |(index, &(lower, upper))| {
             let invalid =
                 || Error::InvalidBounds { name: format!("variable {index}"), lower, upper };
@@ -209,29 +206,17 @@ impl Default for Settings {
 
 impl Settings {
     fn validate(&self) -> Result<()> {
-        let invalid = |name: &str, value, requirement| {
-            Err(Error::InvalidValue { name: name.into(), value, requirement })
+        let Self { max_first_step: first, max_change, .. } = *self;
+        require(self.memory > 0, "memory", 0.0, "at least 1")?;
+        require(self.max_evaluations > 0, "max_evaluations", 0.0, "at least 1")?;
+        require(first > 0.0 && first.is_finite(), "max_first_step", first, "positive and finite")?;
+        require(max_change > 0.0, "max_change", max_change, "positive")?;
+        let require_tolerance = |name, tolerance: Option<f64>| {
+            let value = tolerance.unwrap_or(0.0);
+            require((0.0..=f64::MAX).contains(&value), name, value, "finite and not negative")
         };
-        for (name, count) in [("memory", self.memory), ("max_evaluations", self.max_evaluations)] {
-            if count == 0 {
-                return invalid(name, 0.0, "at least 1");
-            }
-        }
-        if !(self.max_first_step > 0.0 && self.max_first_step.is_finite()) {
-            return invalid("max_first_step", self.max_first_step, "positive and finite");
-        }
-        if self.max_change.is_nan() || self.max_change <= 0.0 {
-            return invalid("max_change", self.max_change, "positive");
-        }
-        for (name, tolerance) in [
-            ("gradient_tolerance", self.gradient_tolerance),
-            ("value_tolerance", self.value_tolerance),
-        ] {
-            if let Some(value) = tolerance.filter(|value| !(0.0..=f64::MAX).contains(value)) {
-                return invalid(name, value, "finite and not negative");
-            }
-        }
-        Ok(())
+        require_tolerance("gradient_tolerance", self.gradient_tolerance)?;
+        require_tolerance("value_tolerance", self.value_tolerance)
     }
 }
 

@@ -161,6 +161,16 @@ impl Hyperparameter {
         matches!(self.kind, Kind::Variance | Kind::Noise)
     }
 
+    /// Names it as the length scale of one column of numbers.
+    pub(crate) fn length_of_numbers(self, column: usize) -> Self {
+        self.named(format!("length_scale[{column}]"), Kind::Length { column: Some(column) })
+    }
+
+    /// Names it as the length scale of one column of labels.
+    pub(crate) fn length_of_labels(self, column: usize) -> Self {
+        self.named(format!("length_scale[{column}]"), Kind::Level { column })
+    }
+
     pub(crate) fn set_value(&mut self, value: f64) {
         self.value = value;
     }

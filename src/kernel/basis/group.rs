@@ -7,6 +7,7 @@ use faer::{MatMut, MatRef};
 use super::bumps::Bumps;
 use super::functions::BasisFunctions;
 use crate::error::Result;
+use crate::kernel::pairs::fill_along;
 use crate::kernel::shorthand::{hyperparameters, pairwise_from_tiles};
 use crate::kernel::{Dimension, Geometry, Hyperparameter, Kernel, Kind, Points, Variance};
 use crate::numerics::matrix::{add_product, add_row_dots, product, set_product};
@@ -91,19 +92,9 @@ impl Kernel for Group {
                 let [a, b] = [a, b].map(|points| self.functions.at(points));
                 set_product(tile, variance, a.as_ref(), b.transpose());
             }
-            Some(column) if column >= a.dimensions().min(b.dimensions()) => tile.fill(f64::NAN),
-            Some(column) => simd::run(
-                #[inline(always)]
-                || {
-                    for (entries, level) in
-                        tile.chunks_mut(a.len().max(1)).zip(b.coordinate(column))
-                    {
-                        for (entry, other) in entries.iter_mut().zip(a.coordinate(column)) {
-                            *entry = if other == level { variance } else { 0.0 };
-                        }
-                    }
-                },
-            ),
+            Some(column) => {
+                fill_along(a, b, column, tile, move |a, b| if a == b { variance } else { 0.0 })
+            }
         }
     }
 
