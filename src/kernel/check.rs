@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::differences::{difference_step, query_difference};
+use super::interface::{difference_step, query_difference};
 use super::{Kernel, Points, Variance, expression};
 use crate::data::{AsRows, matrix, require_filled};
 use crate::error::{Error, Result, require};

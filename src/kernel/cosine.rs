@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::markov::{MarkovForm, Primitive};
 use super::pairs::sum_over_coordinates;
-use super::phases::phases;
+use super::periodic::phases;
 use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
 

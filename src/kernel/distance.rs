@@ -83,7 +83,12 @@ impl Place {
     pub fn validate(&self, columns: usize) -> Result<()> {
         let [first, second] = self.columns;
         require_index("column of a place", first.max(second), columns)?;
-        require(first != second, "the second column of a place", second as f64, "not the first")
+        require(
+            first != second,
+            "the second column of a place",
+            second as f64,
+            "different from the first",
+        )
     }
 
     /// Refuses a latitude beyond a pole, which is most often a longitude in the wrong column.
@@ -272,10 +277,10 @@ impl<'a> Distance<'a> {
         slopes: &[f64],
         sums: &mut [f64],
     ) {
-        let mut pulls = vec![0.0; self.coordinates.len()];
-        contract_point(rows.into(), located.as_slice(), &self.scales(), slopes, &mut pulls);
-        for (Scaled { coordinate, .. }, pull) in self.coordinates.iter().zip(pulls) {
-            coordinate.add_gradient(query, pull, sums);
+        let mut by_coordinate = vec![0.0; self.coordinates.len()];
+        contract_point(rows.into(), located.as_slice(), &self.scales(), slopes, &mut by_coordinate);
+        for (Scaled { coordinate, .. }, slope) in self.coordinates.iter().zip(by_coordinate) {
+            coordinate.add_gradient(query, slope, sums);
         }
     }
 }

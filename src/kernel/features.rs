@@ -268,19 +268,19 @@ pub struct PriorFunction {
     terms: Vec<FeatureProduct>,
     /// A group that is a term by itself needs no waves, and is drawn exactly.
     groups: Vec<GroupDraws>,
-    warped: Vec<Warped>,
+    in_coordinates: Vec<InCoordinates>,
     /// Phases are counted from here, which keeps the digits of inputs with a large offset.
     origin: Vec<f64>,
 }
 
 /// A term that is stationary only in coordinates of its own. Its function sees them after the columns.
 #[derive(Debug, Clone)]
-struct Warped {
+struct InCoordinates {
     coordinates: Vec<Coordinate>,
     function: PriorFunction,
 }
 
-impl Warped {
+impl InCoordinates {
     /// `None` if no factor of the term has such coordinates.
     fn of(term: &dyn Kernel, origin: &[f64], random: &mut Random) -> Option<Result<Self>> {
         let factors = match node(term) {
@@ -322,10 +322,11 @@ impl Warped {
 
 impl PriorFunction {
     pub fn new(kernel: &dyn Kernel, origin: Vec<f64>, random: &mut Random) -> Result<Self> {
-        let (mut terms, mut groups, mut warped, mut others) = (vec![], vec![], vec![], vec![]);
+        let (mut terms, mut groups, mut in_coordinates, mut others) =
+            (vec![], vec![], vec![], vec![]);
         for term in expression::terms(kernel) {
-            match Warped::of(term, &origin, random) {
-                Some(term) => warped.push(term?),
+            match InCoordinates::of(term, &origin, random) {
+                Some(term) => in_coordinates.push(term?),
                 None => others.push(term),
             }
         }
@@ -338,7 +339,7 @@ impl PriorFunction {
                 terms.push(FeatureProduct::new(&leaves, origin.len(), random)?);
             }
         }
-        Ok(Self { terms, groups, warped, origin })
+        Ok(Self { terms, groups, in_coordinates, origin })
     }
 
     fn shifted(&self, point: &[f64]) -> Vec<f64> {
@@ -356,7 +357,7 @@ impl PriorFunction {
             .iter()
             .map(|term| term.waves(&shifted, 0.0, &term.amplitudes_at(point, None)).1)
             .chain(self.groups.iter().flat_map(|group| group.values(point)))
-            .chain(self.warped.iter().map(|it| it.value(point)))
+            .chain(self.in_coordinates.iter().map(|it| it.value(point)))
             .sum()
     }
 
@@ -381,6 +382,6 @@ impl PriorFunction {
             }
         }
         self.groups.iter().for_each(|group| group.add_gradient(point, &[1.0], gradient));
-        self.warped.iter().for_each(|term| term.add_gradient(point, gradient));
+        self.in_coordinates.iter().for_each(|term| term.add_gradient(point, gradient));
     }
 }

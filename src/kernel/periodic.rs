@@ -1,10 +1,11 @@
-//! The periodic kernel.
+//! The periodic kernel, and the phases of points within a cycle.
 
 use std::f64::consts::TAU;
 
+use nalgebra::DMatrix;
+
 use super::markov::{MarkovForm, Primitive};
 use super::pairs::{sum_over_coordinates, sum_over_pairs};
-use super::phases::phases;
 use super::shorthand::{hyperparameters, pairwise_from_tiles, unit_diagonal};
 use super::{Hyperparameter, Kernel, Kind, Points, Variance};
 
@@ -68,14 +69,14 @@ impl Periodic {
         )
     }
 
-    /// Σ weight × ∂k/∂b × lever(a − b) along one coordinate, from the weighted values. Both a and b
+    /// Σ weight × ∂k/∂b × factor(a − b) along one coordinate, from the weighted values. Both a and b
     /// count in periods, so that no product underflows in extreme units.
-    fn pull(
+    fn sum_of_slopes(
         &self,
         a: &[f64],
         b: &[f64],
         weighted: &[f64],
-        lever: impl Fn(f64) -> f64 + Copy,
+        factor: impl Fn(f64) -> f64 + Copy,
     ) -> f64 {
         let frequency = self.frequency();
         let sum = simd::run_with_math(
@@ -89,7 +90,7 @@ impl Periodic {
                     |weighted, gap| {
                         weighted
                             * math.half_angle(gap * frequency).whole_sin()
-                            * lever(gap * frequency)
+                            * factor(gap * frequency)
                     },
                 )
             },
@@ -124,7 +125,7 @@ impl Kernel for Periodic {
         let [total, total_times_exponent] = Self::weigh(&mut tile, weights);
         sums[0] += 2.0 * total_times_exponent;
         for k in 0..a.dimensions().min(b.dimensions()) {
-            sums[1] += self.pull(a.coordinate(k), b.coordinate(k), &tile, |turns| turns);
+            sums[1] += self.sum_of_slopes(a.coordinate(k), b.coordinate(k), &tile, |turns| turns);
         }
         total
     }
@@ -134,7 +135,33 @@ impl Kernel for Periodic {
         self.fill_exponents(a, Points::single(query), &mut tile);
         Self::weigh(&mut tile, weights);
         for (k, sum) in sums.iter_mut().enumerate() {
-            *sum += self.pull(a.coordinate(k), &query[k..=k], &tile, |_| 1.0) * self.frequency();
+            *sum += self.sum_of_slopes(a.coordinate(k), &query[k..=k], &tile, |_| 1.0)
+                * self.frequency();
         }
     }
+}
+
+/// Each coordinate less its whole periods.
+///
+/// The difference of points that are many cycles apart loses digits of their phases, and each pair
+/// loses different ones. That would hide a kernel's low rank.
+pub(super) fn phases(points: Points<'_>, period: f64) -> DMatrix<f64> {
+    let values = Vec::from_iter((0..points.dimensions()).map(|k| points.coordinate(k))).concat();
+    let mut phases = DMatrix::from_vec(points.len(), points.dimensions(), values);
+    remove_whole_periods(phases.as_mut_slice(), period);
+    phases
+}
+
+/// The same for plain numbers, in place.
+pub fn remove_whole_periods(values: &mut [f64], period: f64) {
+    let frequency = 1.0 / period;
+    simd::update(
+        values,
+        #[inline(always)]
+        |x, _| {
+            // Fused even where that is slow, as only then is it exact.
+            let phase = (x * frequency).round_ties_even().mul_add(-period, x);
+            if phase.is_finite() { phase } else { x }
+        },
+    );
 }

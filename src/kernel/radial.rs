@@ -303,10 +303,10 @@ pub(super) fn contract_point(
         #[inline(always)]
         || {
             for (k, (sum, scale)) in sums.iter_mut().zip(scales).enumerate() {
-                let pull = sum_over_pairs(a.coordinate(k), &query[k..=k], slopes, |slope, gap| {
+                let along = sum_over_pairs(a.coordinate(k), &query[k..=k], slopes, |slope, gap| {
                     slope * gap
                 });
-                *sum -= 2.0 * pull * scale * scale;
+                *sum -= 2.0 * along * scale * scale;
             }
         },
     );

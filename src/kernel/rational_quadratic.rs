@@ -58,6 +58,7 @@ impl Profile for RationalQuadraticProfile {
         Some(&mut self.shape)
     }
 
+    // Not inherited, so that the loops compile in this crate and with its optimisation level.
     fn apply(&self, pass: Pass<'_>) {
         pass.run(self);
     }

@@ -321,7 +321,12 @@ impl Kernel for Smooth {
 
     fn validate(&self, columns: usize) -> Result<()> {
         let count = self.columns().count();
-        require(count <= columns, "the number of columns of Smooth", count as f64, "that of x")?;
+        require(
+            count <= columns,
+            "the number of columns of Smooth",
+            count as f64,
+            "at most that of x",
+        )?;
         self.place.iter().try_for_each(|place| place.validate(columns))?;
         self.columns().try_for_each(|column| require_index("column", column, columns))
     }
@@ -384,41 +389,5 @@ impl Kernel for Smooth {
         let Some(located) = self.locate(&distance, sides) else { return sums.fill(f64::NAN) };
         let slopes = self.weigh(sides, &distance, &located, weights).slopes;
         distance.contract_query(&located, query, &slopes, sums);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::kernel::check;
-
-    const WARP: Warp = Warp { origin: -1.0, width: 0.4, stretch: 0.7 };
-    const POINTS: [[f64; 4]; 4] =
-        [[0.1, 3.0, 9.0, 0.5], [1.7, 3.0, 9.0, -0.2], [-1.4, 8.0, 7.0, 0.9], [0.3, 8.0, 9.0, 0.4]];
-
-    fn kernels() -> [Smooth; 2] {
-        let rough = Rough { variance: 0.3.into(), length: 1.7.into() };
-        [(Smoothness::Matern, Some(rough)), (Smoothness::Rbf, None)].map(|(smoothness, rough)| {
-            let axes = vec![
-                Axis { column: 0, length: 0.8.into(), warp: Some(WARP) },
-                Axis { column: 3, length: 1.3.into(), warp: None },
-            ];
-            let labels = vec![Labels { column: 1, length: 1.1.into() }];
-            Smooth { smoothness, variance: 2.0.into(), axes, place: None, labels, rough }.named()
-        })
-    }
-
-    #[test]
-    fn it_is_the_expression_of_the_warped_columns_and_has_its_derivatives() {
-        let warped = |point: [f64; 4]| {
-            [&point[..], &[0.7 * ((point[0] + 1.0) / 0.4).asinh(), point[3]]].concat()
-        };
-        for kernel in kernels() {
-            assert_eq!(check(&kernel, &POINTS), Ok(()));
-            for (a, b) in POINTS.into_iter().flat_map(|a| POINTS.map(|b| (a, b))) {
-                let expected = kernel.expanded(4).value(&warped(a), &warped(b));
-                assert!((kernel.value(&a, &b) - expected).abs() < 1e-14);
-            }
-        }
     }
 }

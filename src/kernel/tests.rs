@@ -4,9 +4,9 @@ use std::f64::consts::{PI, TAU};
 
 use nalgebra::DMatrix;
 
-use super::{
-    Constant, Cosine, Kernel, Linear, Matern, Periodic, Polynomial, RationalQuadratic, Rbf, tiles,
-};
+use super::smooth::{Axis, Labels, Rough, Smooth, Smoothness};
+use super::{Constant, Cosine, Kernel, Linear, Matern, Periodic, Polynomial, RationalQuadratic};
+use super::{Rbf, Warp, check, tiles};
 use crate::numerics::simd::levels::at_each;
 
 /// A kernel's value from its hyperparameters and two points.
@@ -156,5 +156,35 @@ fn query_contractions_are_the_slopes_of_the_formulas() {
                 assert_near(&*kernel, found, slope(|step| total(column, step)), 1e-8);
             }
         });
+    }
+}
+
+const WARP: Warp = Warp { origin: -1.0, width: 0.4, stretch: 0.7 };
+const POINTS: [[f64; 4]; 4] =
+    [[0.1, 3.0, 9.0, 0.5], [1.7, 3.0, 9.0, -0.2], [-1.4, 8.0, 7.0, 0.9], [0.3, 8.0, 9.0, 0.4]];
+
+fn smooth_kernels() -> [Smooth; 2] {
+    let rough = Rough { variance: 0.3.into(), length: 1.7.into() };
+    [(Smoothness::Matern, Some(rough)), (Smoothness::Rbf, None)].map(|(smoothness, rough)| {
+        let axes = vec![
+            Axis { column: 0, length: 0.8.into(), warp: Some(WARP) },
+            Axis { column: 3, length: 1.3.into(), warp: None },
+        ];
+        let labels = vec![Labels { column: 1, length: 1.1.into() }];
+        Smooth { smoothness, variance: 2.0.into(), axes, place: None, labels, rough }.named()
+    })
+}
+
+#[test]
+fn smooth_is_the_expression_of_the_warped_columns_and_has_its_derivatives() {
+    let warped = |point: [f64; 4]| {
+        [&point[..], &[0.7 * ((point[0] + 1.0) / 0.4).asinh(), point[3]]].concat()
+    };
+    for kernel in smooth_kernels() {
+        assert_eq!(check(&kernel, &POINTS), Ok(()));
+        for (a, b) in POINTS.into_iter().flat_map(|a| POINTS.map(|b| (a, b))) {
+            let expected = kernel.expanded(4).value(&warped(a), &warped(b));
+            assert!((kernel.value(&a, &b) - expected).abs() < 1e-14);
+        }
     }
 }

@@ -17,20 +17,20 @@ pub const AREA: usize = 2048;
 const WIDTH: usize = 16;
 
 /// Where a tile lies in its matrix.
-pub struct Place {
+pub struct Block {
     pub rows: Range<usize>,
     pub columns: Range<usize>,
 }
 
 /// Visits each tile of a `rows` × `columns` matrix, with a buffer of its size.
-pub fn for_each_tile(rows: usize, columns: usize, mut visit: impl FnMut(Place, &mut [f64])) {
+pub fn for_each_tile(rows: usize, columns: usize, mut visit: impl FnMut(Block, &mut [f64])) {
     let height = (AREA / columns.clamp(1, WIDTH) / 32 * 32).min(rows).max(1);
     let width = AREA / height;
     let mut buffer = vec![0.0; height * width.min(columns)];
     for rows in pieces(0..rows, height) {
         for columns in pieces(0..columns, width) {
             let tile = &mut buffer[..rows.len() * columns.len()];
-            visit(Place { rows: rows.clone(), columns }, tile);
+            visit(Block { rows: rows.clone(), columns }, tile);
         }
     }
 }
@@ -43,7 +43,7 @@ pub fn fill_matrix(
     floor: f64,
     mut out: MatMut<'_, f64>,
 ) {
-    for_each_tile(a.len(), b.len(), |Place { rows, columns }, tile| {
+    for_each_tile(a.len(), b.len(), |Block { rows, columns }, tile| {
         kernel.fill(a.rows(rows.clone()), b.rows(columns.clone()), tile);
         simd::run(
             #[inline(always)]
@@ -79,7 +79,7 @@ pub fn contract_matrix(
     sums: &mut [f64],
     weigh: impl Fn(Range<usize>, usize, &mut [f64]),
 ) {
-    for_each_tile(a.len(), b.len(), |Place { rows, columns }, tile| {
+    for_each_tile(a.len(), b.len(), |Block { rows, columns }, tile| {
         simd::run(
             #[inline(always)]
             || {

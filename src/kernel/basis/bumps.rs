@@ -3,7 +3,7 @@
 use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 
-use super::family::Family;
+use super::Family;
 use crate::kernel::Points;
 use crate::numerics::matrix::column_mut;
 use crate::numerics::simd;
@@ -71,7 +71,7 @@ impl Bumps {
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
         let (&columns, rest) = settings.split_first()?;
-        let columns = super::family::whole_number(columns)?;
+        let columns = super::whole_number(columns)?;
         let extent = |&code: &f64| match code {
             0.0 => Extent::Label,
             ..0.0 => Extent::Ignored,

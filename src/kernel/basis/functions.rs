@@ -8,8 +8,8 @@ use std::sync::Arc;
 use faer::{Mat, MatMut};
 use nalgebra::DMatrix;
 
+use super::Family;
 use super::bumps::{Bump, Bumps, Extent};
-use super::family::Family;
 use super::harmonics::Harmonics;
 use super::offsets::{Offsets, Values};
 use super::shift::Shift;

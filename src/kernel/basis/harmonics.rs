@@ -5,9 +5,9 @@ use std::f64::consts::TAU;
 use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut};
 
-use super::family::Family;
+use super::Family;
 use crate::kernel::Points;
-use crate::kernel::phases::remove_whole_periods;
+use crate::kernel::periodic::remove_whole_periods;
 use crate::numerics::matrix::column_mut;
 use crate::numerics::simd;
 
@@ -30,7 +30,7 @@ impl Harmonics {
 
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
-        use super::family::whole_number;
+        use super::whole_number;
         let &[column, period, first, count] = settings else { return None };
         let (column, first, count) =
             (whole_number(column)?, whole_number(first)?, whole_number(count)?);

@@ -3,7 +3,7 @@
 use faer::MatMut;
 use nalgebra::DMatrix;
 
-use super::family::Family;
+use super::Family;
 use crate::data;
 use crate::kernel::Points;
 use crate::numerics::statistics;
@@ -36,7 +36,7 @@ impl Offsets {
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
         let (&[column, are_labels], levels) = settings.split_first_chunk()?;
         let values = if are_labels == 1.0 { Values::Labels } else { Values::Numbers };
-        let column = super::family::whole_number(column)?;
+        let column = super::whole_number(column)?;
         levels.is_sorted_by(|a, b| a < b).then(|| Self { column, values, levels: levels.to_vec() })
     }
 

@@ -2,7 +2,7 @@
 
 use faer::MatMut;
 
-use super::family::Family;
+use super::Family;
 use crate::kernel::Points;
 
 /// The first function rises from 0 to 1 across the gap. The second is 0 outside it, so no row informs
@@ -29,7 +29,7 @@ impl Shift {
 
     #[cfg(feature = "serde")]
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
-        use super::family::whole_number;
+        use super::whole_number;
         let (&[column, before, after], rest) = settings.split_first_chunk()?;
         let label = match *rest {
             [] => None,

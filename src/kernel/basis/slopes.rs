@@ -4,7 +4,7 @@ use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 use nalgebra::DMatrix;
 
-use super::family::Family;
+use super::Family;
 use crate::data;
 use crate::kernel::{Points, Warp};
 use crate::numerics::matrix::column_mut;
@@ -66,7 +66,7 @@ impl Slopes {
     pub fn from_settings(settings: &[f64]) -> Option<Self> {
         let line = |&[column, centre, scale, warp @ ..]: &[f64; 6]| {
             let warp = Warp::from_settings(warp);
-            let slope = Slope { column: super::family::whole_number(column)?, warp };
+            let slope = Slope { column: super::whole_number(column)?, warp };
             Some(Line { slope, centre, scale })
         };
         settings.as_chunks().0.iter().map(line).collect::<Option<_>>().map(Self)

@@ -8,7 +8,7 @@ use faer::MatMut;
 use faer::reborrow::ReborrowMut;
 use nalgebra::DMatrix;
 
-use super::family::Family;
+use super::Family;
 use crate::data;
 use crate::kernel::Points;
 use crate::numerics::matrix::column_mut;
@@ -121,7 +121,7 @@ impl Splines {
 
     #[cfg(feature = "serde")]
     pub fn from_settings(mut settings: &[f64]) -> Option<Self> {
-        use super::family::whole_number;
+        use super::whole_number;
         let mut splines = Vec::new();
         while let Some((&[column, ramps, scale], rest)) = settings.split_first_chunk() {
             settings = rest;

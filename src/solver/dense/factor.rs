@@ -9,7 +9,7 @@ use faer::{Col, Mat, MatMut, MatRef};
 
 use super::small::BAND;
 use crate::error::Result;
-use crate::kernel::tiles::{self, Place};
+use crate::kernel::tiles::{self, Block};
 use crate::kernel::{Kernel, Points, Variance};
 use crate::numerics::cholesky::{self, NotPositiveDefinite};
 use crate::numerics::matrix::{
@@ -141,7 +141,7 @@ impl Dense {
         mut weighted: MatMut<'_, f64>,
         mut cross: MatMut<'_, f64>,
     ) {
-        tiles::for_each_tile(queries.len(), self.len(), |Place { rows, columns }, tile| {
+        tiles::for_each_tile(queries.len(), self.len(), |Block { rows, columns }, tile| {
             kernel.fill(queries.rows(rows.clone()), system.points().rows(columns.clone()), tile);
             let tile = MatRef::from_column_major_slice(tile, rows.len(), columns.len());
             let solved = self.columns.weights.get(columns.clone(), ..);

@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 use super::lanes::{
     BLOCK, Lanes, add_outer_product, add_product_rule, factor_weights, lanes, table,
 };
-use crate::kernel::phases::remove_whole_periods;
+use crate::kernel::periodic::remove_whole_periods;
 use crate::kernel::season::Shares;
 use crate::numerics::simd;
 
