@@ -19,7 +19,7 @@ pub enum Error {
     NotFinite { array: &'static str, row: usize, column: usize, value: f64 },
 
     /// A hyperparameter or setting is outside its domain.
-    #[error("{name} is {value:?}, but must be {requirement}")]
+    #[error("{name} is {}, but must be {requirement}", exact(value))]
     InvalidValue { name: String, value: f64, requirement: &'static str },
 
     /// Fewer points are left than were asked for. The others within the bounds have been tried, and
@@ -149,16 +149,20 @@ pub enum Error {
 
     /// A value of y has no transform.
     #[error(
-        "y is {value:?} at row {row}, which the transform cannot take; `Transform::Log` needs positive values"
+        "y is {} at row {row}, which the transform cannot take; `Transform::Log` needs positive values",
+        exact(value)
     )]
     OutsideTransform { row: usize, value: f64 },
 
     /// A value of y is not one that the likelihood can give.
-    #[error("y is {value:?} at row {row}, but must be {requirement}")]
+    #[error("y is {} at row {row}, but must be {requirement}", exact(value))]
     OutsideLikelihood { row: usize, value: f64, requirement: &'static str },
 
     /// The exposure of a count, or a number of trials, is outside its domain.
-    #[error("the exposure in column {column} is {value:?} at row {row}, but must be {requirement}")]
+    #[error(
+        "the exposure in column {column} is {} at row {row}, but must be {requirement}",
+        exact(value)
+    )]
     InvalidExposure { row: usize, column: usize, value: f64, requirement: &'static str },
 
     /// The limits of a censored value are reversed, NaN, or both infinite.
@@ -180,7 +184,11 @@ pub enum Error {
     NoNoiseToVary,
 
     /// A row names an output that the model does not have.
-    #[error("row {row} has {number:?} in column {column}, but the outputs are numbered {known:?}")]
+    #[error(
+        "row {row} has {} in column {column}, but the outputs are numbered [{}]",
+        exact(number),
+        Vec::from_iter(known.iter().map(exact)).join(", ")
+    )]
     UnknownOutput { row: usize, column: usize, number: f64, known: Vec<f64> },
 
     /// A function was to be drawn from a kernel that has no random features.
@@ -220,13 +228,19 @@ pub enum Error {
     Plot { reason: String },
 }
 
+/// A number with all its digits. A whole one has no decimal point, as it may be a count or an index.
+fn exact(value: &f64) -> String {
+    format!("{value:?}").trim_end_matches(".0").to_owned()
+}
+
 struct Bytes(u64);
 
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let power = (self.0.max(1).ilog2() / 10).min(4);
         let unit = ["bytes", "KiB", "MiB", "GiB", "TiB"][power as usize];
-        write!(f, "{:.1} {unit}", self.0 as f64 / 1024f64.powi(power as i32))
+        let decimals = usize::from(power > 0);
+        write!(f, "{:.decimals$} {unit}", self.0 as f64 / 1024f64.powi(power as i32))
     }
 }
 
@@ -264,4 +278,23 @@ pub(crate) fn require_index(what: &'static str, index: usize, count: usize) -> R
 pub(crate) fn require_computed(what: &'static str, values: &[f64]) -> Result<()> {
     let finite = values.iter().fold(true, |finite, value| finite & value.is_finite());
     if finite { Ok(()) } else { Err(Error::NotComputable { what }) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_numbers_have_no_decimal_point() {
+        for (value, text) in [(1.0, "1"), (100.0, "100"), (-2.05, "-2.05"), (1e-300, "1e-300")] {
+            let error = require(false, "it", value, "odd").unwrap_err();
+            assert_eq!(error.to_string(), format!("it is {text}, but must be odd"));
+        }
+        let error = Error::UnknownOutput { row: 4, column: 1, number: 2.0, known: vec![0.0, 1.5] };
+        assert_eq!(
+            error.to_string(),
+            "row 4 has 2 in column 1, but the outputs are numbered [0, 1.5]"
+        );
+        assert_eq!([100, 1536].map(|it| Bytes(it).to_string()), ["100 bytes", "1.5 KiB"]);
+    }
 }

@@ -46,12 +46,6 @@ impl Warp {
         );
     }
 
-    pub fn at(self, x: f64) -> f64 {
-        let mut value = [x];
-        self.apply(&mut value);
-        value[0]
-    }
-
     /// dw/dx.
     pub fn slope_at(self, x: f64) -> f64 {
         self.stretch / (x - self.origin).hypot(self.width)

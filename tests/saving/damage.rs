@@ -107,7 +107,7 @@ fn an_inconsistency_is_named() {
         ("/parts/0/kernel", json!([]), "not one expression"),
         ("/parts/0/kernel/2/operands", json!(3), "Sum lacks an operand"),
         ("/parts/0/kernel/0/name", json!("Periodic"), "of Periodic are not what that kernel has"),
-        ("/parts/0/kernel/0/hyperparameters/0/value", json!(-2.0), "Rbf.length_scale is -2.0"),
+        ("/parts/0/kernel/0/hyperparameters/0/value", json!(-2.0), "Rbf.length_scale is -2,"),
         (
             "/parts/0/kernel/0/hyperparameters/0/bounds",
             json!({"lower": 2, "upper": 1}),

@@ -51,7 +51,8 @@ mod tests {
         assert_eq!(warp_of(&even), None);
         for sign in [1.0, -1.0] {
             let raw = Vec::from_iter(even.iter().map(|x| 7.0 + sign * x.exp()));
-            let warped = Vec::from_iter(raw.iter().map(|&x| warp_of(&raw).unwrap().at(x)));
+            let mut warped = raw.clone();
+            warp_of(&raw).unwrap().apply(&mut warped);
             assert!(skewness(&raw).abs() > 1.4 && skewness(&warped).abs() < 0.15);
             assert!((deviation(&warped) / deviation(&raw) - 1.0).abs() < 1e-12);
         }
