@@ -95,17 +95,15 @@ impl Recipe {
             let unit = share * output.size.variance;
             let mut trend = Trend::new(time.column, time.step, span);
             let length = around(PASSING_STEPS * time.step, LENGTH_SCALE);
-            replace_hyperparameters(
-                &mut trend,
-                [
-                    WALK.about(unit),
-                    SLOPE.about(unit),
-                    ROUGH.about(unit),
-                    length,
-                    SMOOTH.about(unit),
-                    around(2.0 * PASSING_STEPS * time.step, LENGTH_SCALE),
-                ],
-            );
+            let values = [
+                WALK.about(unit),
+                SLOPE.about(unit),
+                ROUGH.about(unit),
+                length,
+                SMOOTH.about(unit),
+                around(2.0 * PASSING_STEPS * time.step, LENGTH_SCALE),
+            ];
+            replace_hyperparameters(&mut trend, values);
             latent.trend = vec![of_each_series(trend, time, choices)];
             if choices.mean.is_none() && drift.len() > 0 {
                 let drift = Group::new(drift.clone(), DRIFT.about(unit * spread * spread));
@@ -172,16 +170,14 @@ impl Recipe {
             let mut season = Season::new(time.column, harmonics.min(MOST_HARMONICS));
             // A shape changes as much as the rest does, so a strong one changes by less of itself.
             let memory = SEASON_CYCLES * period * cycle.left.powf(-0.5);
-            replace_hyperparameters(
-                &mut season,
-                [
-                    starting_at(variance, SEASON.about(unit))
-                        .with_bounds(LEEWAY[0] * unit, 1e3 * output.size.variance),
-                    around(memory, 2.0).with_bounds(period, 1e12 * period),
-                    around(SEASON_SMOOTHNESS, 1.0).with_bounds(0.01, 30.0),
-                    if cycle.is_exact { fixed(period) } else { period_near(period) },
-                ],
-            );
+            let values = [
+                starting_at(variance, SEASON.about(unit))
+                    .with_bounds(LEEWAY[0] * unit, 1e3 * output.size.variance),
+                around(memory, 2.0).with_bounds(period, 1e12 * period),
+                around(SEASON_SMOOTHNESS, 1.0).with_bounds(0.01, 30.0),
+                if cycle.is_exact { fixed(period) } else { period_near(period) },
+            ];
+            replace_hyperparameters(&mut season, values);
             latent.seasons.push(of_each_series(season, time, choices));
             // A season that is measured without noise may lack the finest detail and have all the rest.
             let middle = (offsets / 3).max(MOST_HARMONICS) + 1;
