@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::choice::{Inducing, Solver};
-use super::cost::{Cost, Held};
 use super::factor::Factor;
 use super::low_rank::{self, Sparse};
 use super::neighbors::{Graph, Neighbors, Rules, Vecchia};
-use super::request::{Request, Stage};
-use super::route::Route;
+use super::request::{Cost, Held, Request, Stage};
+use super::route::{Inducing, Route, Solver};
 use super::system::{Shape, System};
 use super::workspace::Workspace;
 use super::{automatic, dense, exact, jitter, state_space};

@@ -1,8 +1,7 @@
 //! The choice among the exact solvers.
 
-use super::cost::Cost;
 use super::factor::Factor;
-use super::request::Request;
+use super::request::{Cost, Request};
 use super::system::{Shape, System};
 use super::workspace::Workspace;
 use super::{dense, low_rank, state_space};

@@ -10,9 +10,8 @@ use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
 use super::coefficients::Coefficients;
-use super::projection::{Covariance, Projection};
+use super::projection::{Covariance, Projection, Sensitivity};
 use super::route::Route;
-use super::sensitivity::Sensitivity;
 use super::summary::{Gram, Summary};
 use super::system::{Signal, System};
 use super::workspace::Workspace;
@@ -131,7 +130,7 @@ pub(crate) trait Factor: Any + DynClone + Debug + Send + Sync {
         system.len()
     }
 
-    /// The time of one prediction, in the unit of [`Cost::flops`](super::cost::Cost).
+    /// The time of one prediction, in the unit of [`Cost::flops`](super::request::Cost).
     fn query_flops(&self, system: &System<'_>, covariance: Covariance) -> f64 {
         covariance.flops(self.support(system), system.x.ncols())
     }

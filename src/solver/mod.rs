@@ -5,9 +5,7 @@
 
 mod automatic;
 mod backend;
-mod choice;
 mod coefficients;
-mod cost;
 mod dense;
 mod exact;
 mod factor;
@@ -18,7 +16,6 @@ mod order;
 mod projection;
 mod request;
 mod route;
-mod sensitivity;
 mod state_space;
 mod summary;
 mod system;
@@ -27,16 +24,13 @@ mod tests;
 mod workspace;
 
 pub(crate) use backend::Backend;
-pub use choice::{Inducing, Solver};
 pub(crate) use coefficients::Coefficients;
-pub(crate) use cost::{Cost, Held};
 pub(crate) use factor::{Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal};
 pub(crate) use jitter::{Diagonal, MARGIN, SINGULAR, with_least_jitter};
 pub(crate) use neighbors::nearest_rows;
-pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK};
-pub(crate) use request::Stage;
-pub use route::Route;
-pub(crate) use sensitivity::Sensitivity;
+pub(crate) use projection::{Covariance, Projection, QUERY_BLOCK, Sensitivity};
+pub(crate) use request::{Cost, Held, Stage};
+pub use route::{Inducing, Route, Solver};
 pub(crate) use summary::{Gram, Summary, subtract_mean};
 pub(crate) use system::{Signal, System};
 pub(crate) use workspace::Workspace;

@@ -103,15 +103,15 @@ fn a_search_is_exact_within_its_budget_and_samples_conditionals_beyond() {
         backend(&solver).within(flops).cost(&Matern::new(1.5, 1.0), &x)
     };
     for solver in [Solver::Auto, Solver::Dense, Solver::Sparse(Inducing::Count(900))] {
-        assert_eq!(cost(solver.clone(), 2e9, 1000, 2).held, cost::Held::Nothing);
+        assert_eq!(cost(solver.clone(), 2e9, 1000, 2).held, Held::Nothing);
         let sampled = cost(solver.clone(), 2e9, 50_000, 2);
         assert!(
-            matches!(sampled.held, cost::Held::Neighbors { .. })
+            matches!(sampled.held, Held::Neighbors { .. })
                 && (1.99e9..=2e9).contains(&sampled.flops)
         );
         assert!(cost(solver.clone(), 0.0, 50_000, 2).flops > 5e7);
         // Filtering a series costs less than indexing its rows.
-        assert_eq!(cost(solver, 2e9, 1_000_000, 1).held, cost::Held::Nothing);
+        assert_eq!(cost(solver, 2e9, 1_000_000, 1).held, Held::Nothing);
     }
 }
 

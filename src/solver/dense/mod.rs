@@ -5,10 +5,9 @@ mod small;
 
 pub use self::factor::Dense;
 pub use self::small::small_factor;
-use super::cost::Cost;
 use super::factor::Factor;
 use super::jitter::SINGULAR;
-use super::request::{Request, Stage};
+use super::request::{Cost, Request, Stage};
 use super::system::{Shape, System};
 use super::workspace::Workspace;
 use crate::error::{Error, Result};

@@ -10,15 +10,13 @@ use faer::{Mat, MatMut};
 
 use super::expansion::Expansion;
 use super::inducing::{FeatureMap, InducingSet};
-use super::moments::{Moments, Solution, measure};
 use super::search::{Persistence, RankLimits, find};
 use super::slopes;
 use super::tolerance::{ErrorBound, Tolerance, absolute_trace_residual};
-use super::woodbury::Woodbury;
+use super::woodbury::{Moments, Solution, Woodbury, measure};
 use crate::kernel::{Kernel, Points, Variance, expression, tiles};
 use crate::numerics::threads::once;
-use crate::solver::projection::{Covariance, Projection};
-use crate::solver::sensitivity::Sensitivity;
+use crate::solver::projection::{Covariance, Projection, Sensitivity};
 use crate::solver::system::{Signal, System};
 
 /// With fewer rows for each pivot, choosing more pivots takes longer than many passes would.

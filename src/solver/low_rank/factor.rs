@@ -9,12 +9,11 @@ use super::correction::Correction;
 use super::extended::ExtendedFactors;
 use super::gradient;
 use super::inducing::FeatureMap;
-use super::moments::measure;
 use super::pass::{fits, pass};
 use super::search::Exact;
 use super::slopes;
 use super::tolerance::{GOAL, Tolerance, absolute_trace_residual};
-use super::woodbury::Woodbury;
+use super::woodbury::{Woodbury, measure};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
 use crate::numerics::matrix::{add_lower_product, add_row_dots, product, scale_rows};
@@ -24,9 +23,8 @@ use crate::solver::coefficients::Coefficients;
 use crate::solver::factor::{
     Accuracy, Extension, Factor, Forecast, InverseBlock, InverseDiagonal, sensitivity_over_all_rows,
 };
-use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK};
+use crate::solver::projection::{Covariance, Projection, QUERY_BLOCK, Sensitivity};
 use crate::solver::route::Route;
-use crate::solver::sensitivity::Sensitivity;
 use crate::solver::summary::{Gram, Summary};
 use crate::solver::system::{Signal, System};
 use crate::solver::workspace::Workspace;

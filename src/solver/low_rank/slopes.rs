@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use nalgebra::DMatrix;
 
 use super::inducing::{FeatureMap, InducingSet};
-use super::moments::Solution;
 use super::tolerance::Tolerance;
+use super::woodbury::Solution;
 use crate::kernel::{Points, expression, tiles};
 use crate::numerics::triangular;
-use crate::solver::sensitivity::Sensitivity;
+use crate::solver::projection::Sensitivity;
 use crate::solver::system::System;
 
 /// The squared error that a slope may have, as a share of the prior variance of the steepest one.

@@ -13,8 +13,8 @@ use crate::data::require_finite;
 use crate::error::{Error, Result, require, require_size};
 use crate::memory::MemoryLimit;
 use crate::numerics::statistics::spread_indices;
-use crate::solver::cost::{Cost, Held};
 use crate::solver::factor::Factor;
+use crate::solver::request::{Cost, Held};
 use crate::solver::system::{Shape, System};
 
 /// Unless there are fewer rows, or too little memory.

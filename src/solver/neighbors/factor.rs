@@ -7,10 +7,9 @@ use faer::{Mat, MatRef};
 use super::graph::{Graph, flops_per_conditional};
 use super::index::{Index, select};
 use super::joint::QueryConditionals;
-use super::local::NeighborCounts;
+use super::pooled::Pooled;
 use super::precision::Precision;
-use super::predictor::{Given, Predictor};
-use super::sites::Sites;
+use super::predictor::{Given, NeighborCounts, Predictor};
 use super::{forecast, gradient};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
@@ -19,9 +18,8 @@ use crate::numerics::threads::once;
 use crate::solver::coefficients::Coefficients;
 use crate::solver::dense::Dense;
 use crate::solver::factor::{Accuracy, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler};
-use crate::solver::projection::{Covariance, Projection};
+use crate::solver::projection::{Covariance, Projection, Sensitivity};
 use crate::solver::route::Route;
-use crate::solver::sensitivity::Sensitivity;
 use crate::solver::summary::Summary;
 use crate::solver::system::{Signal, System};
 use crate::solver::workspace::Workspace;
@@ -40,7 +38,7 @@ pub struct Vecchia {
 #[derive(Debug)]
 enum Source {
     Rows,
-    Sites(Box<Sites>),
+    Pooled(Box<Pooled>),
     /// Every query has all the rows as neighbours, so they share one factor.
     AllRows(Box<Dense>),
 }
@@ -67,7 +65,7 @@ impl Vecchia {
                 let dense = Dense::new(system, &mut Workspace::default()).ok();
                 dense.filter(|it| it.has_margin(system)).map(Box::new).map(Source::AllRows)
             } else {
-                Sites::new(system, &self.graph().index).map(Box::new).map(Source::Sites)
+                Pooled::new(system, &self.graph().index).map(Box::new).map(Source::Pooled)
             };
             source.unwrap_or(Source::Rows)
         })
@@ -75,7 +73,7 @@ impl Vecchia {
 
     fn predictor<'a>(&'a self, system: &System<'a>) -> Predictor<'a> {
         match self.source(system) {
-            Source::Sites(sites) => self.predictor_on(sites.system(system), &sites.index),
+            Source::Pooled(pooled) => self.predictor_on(pooled.system(system), &pooled.index),
             _ => self.predictor_on(*system, &self.graph().index),
         }
     }

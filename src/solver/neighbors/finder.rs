@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use super::index::{Index, scattered, select};
 use super::metric::Metric;
-use super::nearest::Scratch;
+use super::tree::Scratch;
 use crate::kernel::{Kernel, Points, tiles};
 
 /// Each coarser level has this many times fewer rows.

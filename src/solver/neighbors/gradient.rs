@@ -9,8 +9,7 @@ use std::sync::Arc;
 
 use faer::{Mat, MatRef};
 
-use super::block::Block;
-use super::conditionals::Conditionals;
+use super::conditionals::{Block, Conditionals};
 use super::graph::Graph;
 use super::precision::Precision;
 use crate::kernel::Variance;

@@ -77,7 +77,7 @@ impl Graph {
     }
 }
 
-/// The time of a conditional with its gradient, in the units of [`Cost::flops`](crate::solver::cost::Cost).
+/// The time of a conditional with its gradient, in the units of [`Cost::flops`](crate::solver::request::Cost).
 pub fn flops_per_conditional(neighbors: usize, columns: usize) -> f64 {
     let size = neighbors as f64 + 4.0;
     size * size * (120.0 + 6.0 * columns as f64 + size)

@@ -8,8 +8,7 @@ use nalgebra::DMatrix;
 
 use super::finder::Finder;
 use super::index::{Index, scattered, select};
-use super::local::Neighborhood;
-use super::predictor::{Given, Predictor};
+use super::predictor::{Given, Neighborhood, Predictor};
 use crate::kernel::{Points, tiles};
 use crate::numerics::matrix::{add_lower_product, column, column_mut};
 use crate::numerics::threads::{Threads, row_bands};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::format_2::{self, Usage};
-use super::levels::Levels;
-use crate::data::{column, point};
+use crate::data::{column, groups, point};
 use crate::kernel::coordinate::{Coordinate, Formula};
 use crate::kernel::{Dimension, Kernel};
 use crate::numerics::statistics;
@@ -248,4 +247,36 @@ fn neighborhood_radius(mut deviations: Vec<f64>, rows: usize) -> f64 {
         radius = (log_volume / (wider + 1) as f64).exp();
     }
     radius
+}
+
+/// The code of a label that no row has.
+const UNSEEN: f64 = -1.0;
+
+/// The levels of a column of labels, with codes that do not depend on their numbers.
+#[derive(Debug, PartialEq)]
+pub struct Levels {
+    /// In increasing order.
+    labels: Vec<f64>,
+    /// For each, the first row that has it.
+    codes: Vec<f64>,
+    /// The probability that two rows have the same level.
+    pub coincidence: f64,
+}
+
+impl Levels {
+    /// `None` if all rows have the same.
+    fn of(labels: &[f64]) -> Option<Self> {
+        let groups = groups(labels);
+        let pairs: u128 = groups.iter().map(|rows| (rows.len() as u128).pow(2)).sum();
+        (groups.len() > 1).then(|| Self {
+            labels: groups.iter().map(|rows| labels[rows[0]]).collect(),
+            codes: groups.iter().map(|rows| rows[0] as f64).collect(),
+            coincidence: pairs as f64 / (labels.len() as f64).powi(2),
+        })
+    }
+
+    fn code(&self, label: f64) -> f64 {
+        let place = self.labels.partition_point(|&other| other < label);
+        if self.labels.get(place) == Some(&label) { self.codes[place] } else { UNSEEN }
+    }
 }

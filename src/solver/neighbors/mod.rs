@@ -1,10 +1,9 @@
 //! Vecchia's approximation: each row is conditioned on its m nearest earlier rows, in a random order.
 //!
-//! It takes nm³ time and nm memory, for any kernel. `levels`, `format_2`, `metric`, `tree`, `nearest`,
-//! `index`, `finder` and `graph` choose the neighbours. `block`, `lanes`, `conditionals`, `precision` and
-//! `gradient` compute the likelihood. `sites`, `local`, `predictor`, `joint` and `forecast` predict.
+//! It takes nm³ time and nm memory, for any kernel. `format_2`, `metric`, `tree`, `index`, `finder`
+//! and `graph` choose the neighbours. `lanes`, `conditionals`, `precision` and `gradient` compute the
+//! likelihood. `pooled`, `predictor`, `joint` and `forecast` predict.
 
-mod block;
 mod conditionals;
 mod factor;
 mod finder;
@@ -15,13 +14,10 @@ mod graph;
 mod index;
 mod joint;
 mod lanes;
-mod levels;
-mod local;
 mod metric;
-mod nearest;
+mod pooled;
 mod precision;
 mod predictor;
-mod sites;
 mod solver;
 #[cfg(test)]
 mod tests;

@@ -6,16 +6,15 @@ use super::factor::Vecchia;
 use super::graph::{Graph, flops_per_conditional};
 use super::index::{Index, scattered};
 use super::lanes::LANES;
-use super::local::{MOST_NEIGHBORS, NeighborCounts};
 use super::metric::{Metric, Rules};
 use super::precision::Precision;
+use super::predictor::{MOST_NEIGHBORS, NeighborCounts};
 use crate::error::{Result, require};
 use crate::memory::MemoryLimit;
-use crate::solver::cost::{Cost, Held};
 use crate::solver::dense;
 use crate::solver::factor::Factor;
 use crate::solver::jitter::MARGIN;
-use crate::solver::request::{Request, Stage};
+use crate::solver::request::{Cost, Held, Request, Stage};
 use crate::solver::system::{Shape, System};
 use crate::solver::workspace::Workspace;
 

@@ -3,8 +3,7 @@
 use faer::Mat;
 use pulp::{Scalar, Simd};
 
-use super::layout::{Layout, Transition};
-use super::pattern::{Pattern, SparseEntry};
+use super::layout::{Layout, Pattern, SparseEntry, Transition};
 use crate::numerics::matrix::{column, column_mut};
 
 /// The numbers in the widest vector instruction.

@@ -11,8 +11,7 @@ use faer::{Mat, MatMut};
 
 use super::block::{Block, row_of};
 use super::lanes::BLOCK;
-use super::layout::Transition;
-use super::pattern::{Pattern, SparseEntry};
+use super::layout::{Pattern, SparseEntry, Transition};
 use super::series::Keep;
 use super::smoother::{Reader, Smoother};
 use crate::numerics::matrix::{column, column_mut, product, set_product};

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::features::{Features, Fourier};
 use super::lanes::{BLOCK, Lanes, table};
+use super::layout::{Pattern, SparseEntry};
 use super::matern::Matern;
-use super::pattern::{Pattern, SparseEntry};
 use super::process::{Cell, Process};
 use crate::kernel::damping::Damping;
 use crate::kernel::markov::{Part, Primitive};

@@ -2,8 +2,7 @@
 
 use faer::{Mat, MatMut};
 
-use super::band::Band;
-use super::block::{Block, State};
+use super::block::{Band, Block, State};
 use super::lanes::{BLOCK, lanes};
 use super::recursion::Pass;
 use super::series::{Keep, Series};

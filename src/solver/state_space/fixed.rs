@@ -5,8 +5,7 @@ use std::marker::PhantomData;
 use pulp::Simd;
 
 use self::BlockShape::{Full, Triangular};
-use super::layout::{Layout, Transition};
-use super::pattern::{Pattern, SparseEntry};
+use super::layout::{Layout, Pattern, SparseEntry, Transition};
 
 /// A process among the blocks on the diagonal of a transition.
 #[derive(Clone, Copy)]

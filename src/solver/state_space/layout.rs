@@ -3,7 +3,28 @@
 use pulp::Simd;
 
 use super::lanes::{BLOCK, Lanes};
-use super::pattern::SparseEntry;
+
+/// An entry of a table, and its place in a matrix.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct SparseEntry {
+    pub row: usize,
+    pub column: usize,
+    pub entry: usize,
+}
+
+/// Where the entries of a system's matrices lie.
+#[derive(Debug, Clone, Default)]
+pub struct Pattern {
+    pub states: usize,
+    pub transitions: Vec<SparseEntry>,
+    pub noise: Vec<SparseEntry>,
+    /// The stationary covariance at each link of the noise.
+    pub stationary: Vec<f64>,
+    /// For each feature, its state.
+    pub observed: Vec<usize>,
+    /// Whether any feature differs from 1.
+    pub has_features: bool,
+}
 
 /// One number from each of the segments of a series that are run side by side.
 pub type Number<L> = <<L as Layout>::Simd as Simd>::f64s;

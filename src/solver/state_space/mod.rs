@@ -5,11 +5,8 @@
 //! predictions need. Rows go in blocks: vector code tabulates a block's transitions, the recursions
 //! run over it, and only the state between blocks is stored.
 
-mod backward;
-mod band;
 mod banded;
 mod block;
-mod cost;
 mod coupling;
 mod draws;
 mod dynamics;
@@ -17,15 +14,13 @@ mod factor;
 mod features;
 mod filtered;
 mod fixed;
-mod forward;
 mod gradient;
 mod interpolate;
-mod joint;
 mod lanes;
 mod layout;
 mod matern;
 mod oscillator;
-mod pattern;
+mod passes;
 mod predict;
 mod process;
 mod recursion;
@@ -34,15 +29,13 @@ mod slopes;
 mod smoother;
 mod sweep;
 
-use self::cost::FilterCost;
 use self::dynamics::Dynamics;
-use self::factor::Kalman;
+use self::factor::{FilterCost, Kalman};
 use self::series::Series;
-use super::cost::Cost;
 use super::dense;
 use super::factor::Factor;
 use super::jitter::SINGULAR;
-use super::request::{Request, Stage};
+use super::request::{Cost, Request, Stage};
 use super::system::{Shape, System};
 use super::workspace::Workspace;
 use crate::error::Result;

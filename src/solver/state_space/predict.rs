@@ -3,13 +3,15 @@
 use faer::Mat;
 
 use super::block::row_of;
+use super::coupling::Propagated;
 use super::dynamics::Term;
 use super::interpolate::{Interpolation, Queries, Sides};
 use super::lanes::{BLOCK, table};
+use super::layout::Transition;
 use super::series::{Keep, Series};
 use super::smoother::Smoother;
 use super::sweep::States;
-use crate::kernel::Points;
+use crate::kernel::{Points, tiles};
 use crate::numerics::matrix::column_mut;
 use crate::numerics::threads::pieces;
 use crate::solver::factor::Forecast;
@@ -196,4 +198,40 @@ pub fn forecast(
         }
         visit(Forecast { rows, past: &past, projection });
     }
+}
+
+/// The projection with the whole reduction.
+///
+/// In order of time, the posterior covariance of queries j ≤ i is rᵢᵀΦlⱼ, where Φ carries a state
+/// through the rows between them.
+pub fn project_jointly(smoother: Smoother<'_>, points: Points<'_>) -> Projection {
+    let (Smoother { series, system, .. }, mut couplings) = (smoother, Couplings::default());
+    let Projection { weighted, .. } =
+        project(smoother, Signal::Whole, points, Covariance::None, Some(&mut couplings));
+    let order = Order::of(series.dynamics.times(points));
+    let (times, wanted) = (series.times(system), order.times(series.dynamics.times(points)));
+    let (mut reader, mut tables) = (smoother.reader(), series.dynamics.tables());
+    let mut vectors = Propagated::with_room_for(points.len(), &series.dynamics.pattern);
+    let mut reduction = tiles::matrix(system.kernel, points, points);
+    let (nexts, width) = (&couplings.nexts, series.recursion.width());
+    for (i, &next) in nexts.iter().enumerate() {
+        let (previous, from) = (wanted[i.saturating_sub(1)], nexts[i.saturating_sub(1)]);
+        let has_rows_between = from < next;
+        tables.gaps[0] = if has_rows_between { times[from] } else { wanted[i] } - previous;
+        tables.gaps[1] = if has_rows_between { wanted[i] - times[next - 1] } else { 0.0 };
+        series.dynamics.fill_transitions(&mut tables);
+        vectors.advance(Transition::new(&tables.transitions, 0));
+        if has_rows_between {
+            vectors.update(reader.block(from / BLOCK, 1), from % BLOCK);
+            vectors.carry(&mut reader, from + 1..next);
+            vectors.advance(Transition::new(&tables.transitions, 1));
+        }
+        let (left, right) = couplings.vectors[2 * i * width..].split_at(width);
+        vectors.push(left);
+        for (j, covariance) in vectors.products(right).iter().enumerate() {
+            let (a, b) = (order.row(i), order.row(j));
+            reduction[(a.max(b), a.min(b))] -= covariance;
+        }
+    }
+    Projection { weighted, reduction }
 }

@@ -10,9 +10,8 @@ use super::block::{Adjoints, Block};
 use super::fixed::BlockShape::{Full, Triangular};
 use super::fixed::{Constants, Fixed, Links};
 use super::interpolate::Interpolation;
-use super::layout::Layout;
-use super::pattern::{Pattern, SparseEntry};
-use super::{backward, forward};
+use super::layout::{Layout, Pattern, SparseEntry};
+use super::passes::{filter, smooth};
 use crate::numerics::simd;
 
 /// `segments` is 1 or [`most_segments`](Self::most_segments), and a state has that many of each number.
@@ -38,12 +37,8 @@ impl Pass<'_> {
     #[inline(always)]
     fn run(self, layout: &impl Layout) {
         match self {
-            Self::Forward { stationary, state, block } => {
-                forward::filter(layout, stationary, state, block)
-            }
-            Self::Backward { state, block, adjoints } => {
-                backward::smooth(layout, state, block, adjoints)
-            }
+            Self::Forward { stationary, state, block } => filter(layout, stationary, state, block),
+            Self::Backward { state, block, adjoints } => smooth(layout, state, block, adjoints),
         }
     }
 }
@@ -76,9 +71,9 @@ impl WithSimd for QueriesAlongState<'_> {
 }
 
 /// A pass with vectors across the segments.
-struct AcrossStretches<'a, C, const N: usize>(Pass<'a>, PhantomData<C>);
+struct AcrossSegments<'a, C, const N: usize>(Pass<'a>, PhantomData<C>);
 
-impl<C: Constants<N>, const N: usize> WithSimd for AcrossStretches<'_, C, N> {
+impl<C: Constants<N>, const N: usize> WithSimd for AcrossSegments<'_, C, N> {
     type Output = ();
 
     #[inline(always)]
@@ -132,7 +127,7 @@ impl<C: Constants<N>, const N: usize> Recursion for Fixed<C, N, Scalar> {
         if segments == 1 {
             return pass.run(self);
         }
-        simd::run_explicit(AcrossStretches::<C, N>(pass, PhantomData));
+        simd::run_explicit(AcrossSegments::<C, N>(pass, PhantomData));
     }
 
     fn interpolate(&self, interpolation: Interpolation<'_>) {

@@ -5,8 +5,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
-use super::band::Band;
-use super::block::{Block, State};
+use super::block::{Band, Block, State};
 use super::dynamics::Dynamics;
 use super::lanes::{BLOCK, Lanes, table};
 use super::recursion::{Pass, Recursion, recursion};

@@ -10,9 +10,9 @@ use super::block::row_of;
 use super::dynamics::Tables;
 use super::interpolate::Sides;
 use super::lanes::BLOCK;
-use super::pattern::{Pattern, SparseEntry};
+use super::layout::{Pattern, SparseEntry};
 use super::smoother::Smoother;
-use crate::solver::sensitivity::Sensitivity;
+use crate::solver::projection::Sensitivity;
 
 pub fn sensitivity(smoother: Smoother<'_>, time: f64) -> Sensitivity<'static> {
     let times = smoother.series.times(smoother.system);

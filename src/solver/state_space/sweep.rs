@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::band::Band;
+use super::block::Band;
 use super::series::Series;
 
 /// With fewer blocks in each segment, a filter seldom forgets early enough for this to pay.

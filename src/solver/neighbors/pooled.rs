@@ -15,17 +15,17 @@ use crate::solver::system::System;
 /// Across a cell, the function's variance is at most this share of the least noise.
 const NEGLIGIBLE_SHARE: f64 = 0.05;
 
-/// Unless there are fewer sites than this share of the rows, the rows serve as they are.
+/// Unless there are fewer cells than this share of the rows, the rows serve as they are.
 const WORTHWHILE_SHARE: f64 = 0.8;
 
 #[derive(Debug)]
-pub struct Sites {
+pub struct Pooled {
     pub index: Index,
     diagonal: Vec<Variance>,
     columns: Mat<f64>,
 }
 
-impl Sites {
+impl Pooled {
     /// `index` is that of the system's rows. `None` if few of them share a cell.
     pub fn new(system: &System<'_>, index: &Index) -> Option<Self> {
         let (width, dimensions) = (cell_width(system, index), index.metric.dimensions());
@@ -46,7 +46,7 @@ impl Sites {
         let mut x = DMatrix::zeros(groups.len(), system.x.ncols());
         let mut columns = Mat::zeros(groups.len(), system.columns.ncols());
         let (mut noises, noise) = (Vec::new(), |row: usize| system.diagonal[row].noise);
-        for (site, group) in groups.iter().enumerate() {
+        for (i, group) in groups.iter().enumerate() {
             let (first, rows) = (group[0], group.iter().copied());
             // Relative to the most precise row, no weight overflows.
             let least = rows.clone().map(noise).fold(f64::INFINITY, f64::min);
@@ -56,10 +56,10 @@ impl Sites {
                 let shifts = rows.clone().map(|row| weight(row) * (value(row) - value(first)));
                 value(first) + shifts.sum::<f64>() / total
             };
-            (0..x.ncols()).for_each(|j| x[(site, j)] = mean(&|row| system.x[(row, j)]));
+            (0..x.ncols()).for_each(|j| x[(i, j)] = mean(&|row| system.x[(row, j)]));
             for j in 0..columns.ncols() {
                 let terms = rows.clone().map(|row| weight(row) / total * system.columns[(row, j)]);
-                columns[(site, j)] = terms.sum();
+                columns[(i, j)] = terms.sum();
             }
             noises.push(least / total);
         }
@@ -72,7 +72,7 @@ impl Sites {
         })
     }
 
-    /// The system that they were made from, with the sites in place of its rows.
+    /// The system that they were made from, with the pooled rows in place of its rows.
     pub fn system<'a>(&'a self, of_rows: &System<'a>) -> System<'a> {
         let columns = self.columns.as_ref();
         System { x: &self.index.x, diagonal: &self.diagonal, columns, transposed: None, ..*of_rows }
