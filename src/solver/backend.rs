@@ -1,6 +1,7 @@
 //! A solver with all its state.
 
 use std::any::Any;
+use std::iter::successors;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
@@ -82,12 +83,11 @@ impl Backend {
             }
             Solver::Neighbors(count) => Algorithm::Neighbors(Neighbors::checked(*count)?),
         };
-        let (repeated, search_flops, graph) = (None, None, None);
         Ok(Self {
             algorithm,
-            repeated,
-            search_flops,
-            graph,
+            repeated: None,
+            search_flops: None,
+            graph: None,
             rules: Rules::Current,
             limit,
             stage: Stage::Build,
@@ -274,11 +274,9 @@ impl Backend {
 
     /// The most of `x`'s rows, to within a tenth, whose exact likelihood and gradient take `flops`.
     pub fn exact_rows(kernel: &dyn Kernel, x: &DMatrix<f64>, flops: f64) -> usize {
-        let counts = std::iter::successors(Some(x.nrows()), |rows| Some(rows * 9 / 10));
-        let is_too_many = |&rows: &usize| {
-            rows > 0 && exact::cost(kernel, Shape { rows, columns: x.ncols() }).flops > flops
-        };
-        counts.into_iter().find(|rows| !is_too_many(rows)).unwrap_or(0)
+        let counts = successors(Some(x.nrows()), |rows| Some(rows * 9 / 10));
+        let cost = |rows| exact::cost(kernel, Shape { rows, columns: x.ncols() });
+        counts.take_while(|&rows| rows > 0).find(|&rows| cost(rows).flops <= flops).unwrap_or(0)
     }
 
     /// Whether a search is exact, with no route that is known to be cheaper than the dense one.

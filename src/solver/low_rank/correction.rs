@@ -9,7 +9,7 @@ use faer::{Mat, MatMut, MatRef};
 use nalgebra::DMatrix;
 
 use super::inducing::{FeatureMap, InducingSet};
-use super::pass::{FEWEST_ROWS, pass};
+use super::pass::{FEWEST_ROWS, Pass, whitening_weights};
 use super::tolerance::Tolerance;
 use crate::kernel::{Kernel, Points, tiles};
 use crate::numerics::matrix::{add_product, scale_rows, select_rows};
@@ -100,13 +100,14 @@ impl<'a> Correction<'a> {
             projection: Projection::zeros(count, system.columns.ncols(), covariance),
             with_features: Mat::zeros(count, rank),
         };
-        pass(inducing, system, rows, count, start, |sums, rows, precisions, block| {
+        let pass = Pass { rows, spare: count, ..Pass::new(inducing, system) };
+        pass.run(start, |sums, rows, precisions, block| {
             let (mut own, mut errors) = block.split_at_col_mut(rank);
             let points = system.points().rows(rows.clone());
             tiles::fill_matrix(self.kernel, points, (&self.points).into(), 0.0, errors.rb_mut());
             add_product(errors.rb_mut(), -1.0, own.rb(), self.features.transpose());
             let mut columns = system.columns.get(rows, ..).to_owned();
-            let weights = Vec::from_iter(precisions.iter().map(|precision| precision.sqrt()));
+            let weights = whitening_weights(precisions);
             for matrix in [errors.rb_mut(), own.rb_mut(), columns.as_mut()] {
                 scale_rows(matrix, &weights);
             }

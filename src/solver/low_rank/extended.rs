@@ -154,13 +154,8 @@ impl ExtendedFactors {
                 (features, solution)
             }
         };
-        tolerance.missed(kernel, queries, features.as_ref()).is_empty().then(|| {
-            let mut projection =
-                Projection::zeros(queries.len(), system.columns.ncols(), covariance);
-            covariance.add_squares(projection.reduction.as_mut(), 1.0, features.as_ref());
-            solution.project(features, covariance, &mut projection);
-            projection
-        })
+        let is_exact = tolerance.missed(kernel, queries, features.as_ref()).is_empty();
+        is_exact.then(|| solution.project(features, covariance))
     }
 
     /// `None` unless it is exact.

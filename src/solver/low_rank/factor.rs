@@ -9,7 +9,7 @@ use super::correction::Correction;
 use super::extended::ExtendedFactors;
 use super::gradient;
 use super::inducing::FeatureMap;
-use super::pass::{fits, pass};
+use super::pass::{Pass, fits};
 use super::search::Exact;
 use super::slopes;
 use super::tolerance::{GOAL, Tolerance, absolute_trace_residual};
@@ -159,21 +159,19 @@ impl Factor for LowRank {
     ) -> Projection {
         let (kernel, Woodbury { inducing, solution, .. }) =
             (system.kernel_of(signal), &self.woodbury);
-        let mut projection = Projection::zeros(queries.len(), system.columns.ncols(), covariance);
-        let mut features = inducing.features(kernel, queries);
-        covariance.add_squares(projection.reduction.as_mut(), 1.0, features.as_ref());
+        let features = inducing.features(kernel, queries);
         if let Role::Exact(tolerance) = self.role
             && let Some(correction) =
                 Correction::among(kernel, queries, features.as_ref(), tolerance)
         {
             let wider = self.extended.project(system, tolerance, signal, queries, covariance);
-            if let Some(projection) = wider {
-                return projection;
-            }
-            correction.correct(inducing, system, covariance, &mut projection, &mut features);
+            return wider.unwrap_or_else(|| {
+                solution.project_corrected(features, covariance, |projection, features| {
+                    correction.correct(inducing, system, covariance, projection, features)
+                })
+            });
         }
-        solution.project(features, covariance, &mut projection);
-        projection
+        solution.project(features, covariance)
     }
 
     /// In a sparse model, the rows observe only the part that the inducing points explain.
@@ -185,10 +183,10 @@ impl Factor for LowRank {
         let at_points = draw(&inducing.points);
         let mut weights = Mat::from_fn(at_points.len(), 1, |i, _| at_points[i]);
         triangular::forward(inducing.root.as_ref(), weights.as_mut());
-        let parts =
-            pass(inducing, system, 0..system.len(), 0, Vec::new, |values, _, _, features| {
-                values.extend(product(features.as_ref(), weights.as_ref()).col(0).iter());
-            });
+        let pass = Pass::new(inducing, system);
+        let parts = pass.run(Vec::new, |values, _, _, features| {
+            values.extend(product(features.as_ref(), weights.as_ref()).col(0).iter());
+        });
         parts.concat()
     }
 
@@ -230,25 +228,16 @@ impl Factor for LowRank {
         block: usize,
         visit: &mut dyn FnMut(Forecast<'_>),
     ) -> Result<()> {
-        let (mut moments, _) = measure(&self.woodbury.inducing, system, 0..first);
+        let inducing = &self.woodbury.inducing;
+        let (mut moments, _) = measure(inducing, system, 0..first);
         for block in pieces(first..system.len(), block) {
             let solution = moments.solve(1.0)?;
             for rows in pieces(block.clone(), QUERY_BLOCK) {
-                let features = self
-                    .woodbury
-                    .inducing
-                    .features(system.kernel, system.points().rows(rows.clone()));
-                let mut projection =
-                    Projection::zeros(rows.len(), system.columns.ncols(), Covariance::Diagonal);
-                Covariance::Diagonal.add_squares(
-                    projection.reduction.as_mut(),
-                    1.0,
-                    features.as_ref(),
-                );
-                solution.project(features, Covariance::Diagonal, &mut projection);
+                let features = inducing.features(system.kernel, system.points().rows(rows.clone()));
+                let projection = solution.project(features, Covariance::Diagonal);
                 visit(Forecast { rows, past: &solution.summary.gram, projection });
             }
-            moments.add(&measure(&self.woodbury.inducing, system, block).0);
+            moments.add(&measure(inducing, system, block).0);
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
 
 use super::inducing::FeatureMap;
-use super::pass::pass;
+use super::pass::Pass;
 use super::woodbury::Woodbury;
 use crate::kernel::{Kernel, Points, Variance, tiles};
 use crate::numerics::matrix::{
@@ -40,40 +40,34 @@ pub fn add_gradient(
     threads.enter(|| cholesky::invert(inverse.as_mut(), threads));
 
     let start = || (vec![0.0; sums.len()], Vec::new());
-    let parts = pass(
-        inducing,
-        system,
-        0..system.len(),
-        rank,
-        start,
-        |(sums, diagonal), rows, precisions, block| {
-            let (mut features, mut unexplained) = block.split_at_col_mut(rank);
-            let mut alpha = coefficients.combine(system.columns.get(rows.clone(), ..));
-            add_product(alpha.as_mut(), -1.0, features.rb(), w.as_ref());
-            scale_rows(alpha.as_mut(), precisions);
-            set_product(unexplained.rb_mut(), 1.0, features.rb(), inverse.as_ref());
+    let pass = Pass { spare: rank, ..Pass::new(inducing, system) };
+    let parts = pass.run(start, |(sums, diagonal), rows, precisions, block| {
+        let (mut features, mut unexplained) = block.split_at_col_mut(rank);
+        let mut alpha = coefficients.combine(system.columns.get(rows.clone(), ..));
+        add_product(alpha.as_mut(), -1.0, features.rb(), w.as_ref());
+        scale_rows(alpha.as_mut(), precisions);
+        set_product(unexplained.rb_mut(), 1.0, features.rb(), inverse.as_ref());
 
-            let (mut squares, mut variances) =
-                (vec![0.0; rows.len()], residuals[rows.clone()].to_vec());
-            add_row_dots(&mut squares, 1.0, alpha.as_ref(), alpha.as_ref());
-            add_row_dots(&mut variances, 1.0, features.rb(), unexplained.rb());
-            diagonal.extend(precisions.iter().zip(squares).zip(variances).map(
-                |((precision, square), variance)| Variance {
-                    signal: -0.5 * t * precision,
-                    noise: 0.5 * (square - t * precision * (1.0 - variance * precision)),
-                },
-            ));
+        let (mut squares, mut variances) =
+            (vec![0.0; rows.len()], residuals[rows.clone()].to_vec());
+        add_row_dots(&mut squares, 1.0, alpha.as_ref(), alpha.as_ref());
+        add_row_dots(&mut variances, 1.0, features.rb(), unexplained.rb());
+        diagonal.extend(precisions.iter().zip(squares).zip(variances).map(
+            |((precision, square), variance)| Variance {
+                signal: -0.5 * t * precision,
+                noise: 0.5 * (square - t * precision * (1.0 - variance * precision)),
+            },
+        ));
 
-            subtract(features.rb_mut(), unexplained.rb());
-            scale_rows(
-                features.rb_mut(),
-                &Vec::from_iter(precisions.iter().map(|precision| t * precision)),
-            );
-            add_product(features.rb_mut(), 1.0, alpha.as_ref(), w.transpose());
-            backward_rows(inducing.root.as_ref(), features.rb_mut());
-            contract(system.kernel, system.points().rows(rows), z, features.rb(), sums);
-        },
-    );
+        subtract(features.rb_mut(), unexplained.rb());
+        scale_rows(
+            features.rb_mut(),
+            &Vec::from_iter(precisions.iter().map(|precision| t * precision)),
+        );
+        add_product(features.rb_mut(), 1.0, alpha.as_ref(), w.transpose());
+        backward_rows(inducing.root.as_ref(), features.rb_mut());
+        contract(system.kernel, system.points().rows(rows), z, features.rb(), sums);
+    });
 
     let precision = &moments.features;
     let mut weights = Mat::from_fn(rank, rank, |i, j| {

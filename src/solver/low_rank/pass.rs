@@ -42,36 +42,53 @@ pub fn fitting_rank(rows: usize, wanted: usize, limit: MemoryLimit) -> usize {
     rank
 }
 
-/// Visits `rows` in blocks, on several threads if that is faster. Returns each task's state, in row order.
-/// `visit` gets a block's rows, their 1/noise, and a matrix of their features and `spare` more columns.
-pub fn pass<State: Send>(
-    inducing: &dyn FeatureMap,
-    system: &System<'_>,
-    rows: Range<usize>,
-    spare: usize,
-    start: impl Fn() -> State + Sync,
-    visit: impl Fn(&mut State, Range<usize>, &[f64], MatMut<'_, f64>) + Sync,
-) -> Vec<State> {
-    let rank = inducing.len();
-    let threads = Threads::for_flops(
-        rows.len() as f64 * (2 * rank + spare + 64) as f64 * (rank + spare) as f64 * 2.0,
-    );
-    let share = rows.len().div_ceil(MOST_TASKS).max(FEWEST_ROWS).next_multiple_of(BLOCK);
-    threads.map(pieces(rows, share), |task| {
-        let mut state = start();
-        // One more cache line to a column keeps the columns in different cache sets.
-        let mut buffer = Mat::zeros(task.len().min(BLOCK + 8), rank + spare);
-        for rows in pieces(task, BLOCK) {
-            let mut block = buffer.get_mut(..rows.len(), ..);
-            inducing.fill_features(
-                system.kernel,
-                system.points().rows(rows.clone()),
-                block.rb_mut().get_mut(.., ..rank),
-            );
-            let precisions =
-                Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise));
-            visit(&mut state, rows, &precisions, block);
-        }
-        state
-    })
+/// The rows to visit, and the features to give them.
+pub struct Pass<'a> {
+    pub map: &'a dyn FeatureMap,
+    pub system: &'a System<'a>,
+    pub rows: Range<usize>,
+    /// The columns after the features, for the visitor's own use.
+    pub spare: usize,
+}
+
+impl<'a> Pass<'a> {
+    /// Over all the rows, without spare columns.
+    pub fn new(map: &'a dyn FeatureMap, system: &'a System<'a>) -> Self {
+        Self { map, system, rows: 0..system.len(), spare: 0 }
+    }
+
+    /// Visits the rows in blocks, on several threads if that is faster. Returns each task's state, in
+    /// row order. `visit` gets a block's rows, their 1/noise, and their features with the spare columns.
+    pub fn run<State: Send>(
+        self,
+        start: impl Fn() -> State + Sync,
+        visit: impl Fn(&mut State, Range<usize>, &[f64], MatMut<'_, f64>) + Sync,
+    ) -> Vec<State> {
+        let Self { map, system, rows, spare } = self;
+        let rank = map.len();
+        let threads = Threads::for_flops(
+            rows.len() as f64 * (2 * rank + spare + 64) as f64 * (rank + spare) as f64 * 2.0,
+        );
+        let share = rows.len().div_ceil(MOST_TASKS).max(FEWEST_ROWS).next_multiple_of(BLOCK);
+        threads.map(pieces(rows, share), |task| {
+            let mut state = start();
+            // One more cache line to a column keeps the columns in different cache sets.
+            let mut buffer = Mat::zeros(task.len().min(BLOCK + 8), rank + spare);
+            for rows in pieces(task, BLOCK) {
+                let mut block = buffer.get_mut(..rows.len(), ..);
+                let (points, features) =
+                    (system.points().rows(rows.clone()), block.rb_mut().get_mut(.., ..rank));
+                map.fill_features(system.kernel, points, features);
+                let precisions =
+                    Vec::from_iter(system.diagonal[rows.clone()].iter().map(|v| 1.0 / v.noise));
+                visit(&mut state, rows, &precisions, block);
+            }
+            state
+        })
+    }
+}
+
+/// The weights that give each row a noise of 1, from its 1/noise.
+pub fn whitening_weights(precisions: &[f64]) -> Vec<f64> {
+    precisions.iter().map(|precision| precision.sqrt()).collect()
 }

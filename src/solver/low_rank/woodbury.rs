@@ -10,7 +10,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Mat, MatRef};
 
 use super::inducing::{FeatureMap, InducingSet};
-use super::pass::{BLOCK, pass};
+use super::pass::{BLOCK, Pass, whitening_weights};
 use super::tolerance;
 use crate::error::{Error, Result};
 use crate::numerics::matrix::{add_lower_product, add_product, scale_rows};
@@ -43,23 +43,29 @@ pub struct Solution {
 }
 
 impl Solution {
-    /// Adds uᵀA⁻¹VᵀD⁻¹B to the projections and takes uᵀA⁻¹u from the reduction, for each row u.
-    pub fn project(
+    /// That of queries with these features, which account for all their covariance with the rows.
+    pub fn project(&self, features: Mat<f64>, covariance: Covariance) -> Projection {
+        self.project_corrected(features, covariance, |_, _| {})
+    }
+
+    /// For features v, the projection is vᵀA⁻¹VᵀD⁻¹B and the reduction is v·v − vᵀA⁻¹v. `correct` may
+    /// add to both, and change the features that meet A⁻¹.
+    pub fn project_corrected(
         &self,
         mut features: Mat<f64>,
         covariance: Covariance,
-        projection: &mut Projection,
-    ) {
-        add_product(
-            projection.weighted.as_mut(),
-            1.0,
-            features.as_ref(),
-            self.coefficients.as_ref(),
-        );
+        correct: impl FnOnce(&mut Projection, &mut Mat<f64>),
+    ) -> Projection {
+        let coefficients = self.coefficients.as_ref();
+        let mut projection = Projection::zeros(features.nrows(), coefficients.ncols(), covariance);
+        covariance.add_squares(projection.reduction.as_mut(), 1.0, features.as_ref());
+        correct(&mut projection, &mut features);
+        add_product(projection.weighted.as_mut(), 1.0, features.as_ref(), coefficients);
         if covariance != Covariance::None {
             triangular::forward_rows(self.root.as_ref(), features.as_mut());
             covariance.add_squares(projection.reduction.as_mut(), -1.0, features.as_ref());
         }
+        projection
     }
 }
 
@@ -111,29 +117,20 @@ pub fn measure(
 ) -> (Moments, Vec<f64>) {
     let (rank, columns) = (inducing.len(), system.columns.ncols());
     let start = || (Moments::zeros(rank, system), Vec::new());
-    let parts = pass(
-        inducing,
-        system,
-        rows,
-        columns,
-        start,
-        |(moments, all_residuals), rows, precisions, mut block| {
-            let diagonal = &system.diagonal[rows.clone()];
-            let mut residuals = tolerance::residuals(diagonal, block.rb().get(.., ..rank));
-            moments.trace_residual += simd::dot(&residuals, precisions);
-            moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
-            all_residuals.append(&mut residuals);
-            block.rb_mut().get_mut(.., rank..).copy_from(system.columns.get(rows, ..));
-            scale_rows(
-                block.rb_mut(),
-                &Vec::from_iter(precisions.iter().map(|precision| precision.sqrt())),
-            );
-            let (features, columns) = block.rb().split_at_col(rank);
-            add_lower_product(moments.features.as_mut(), 1.0, features.transpose(), features);
-            add_product(moments.mixed.as_mut(), 1.0, features.transpose(), columns);
-            moments.columns.add_scaled(1.0, &Gram::of(columns, system.targets));
-        },
-    );
+    let pass = Pass { rows, spare: columns, ..Pass::new(inducing, system) };
+    let parts = pass.run(start, |(moments, all_residuals), rows, precisions, mut block| {
+        let diagonal = &system.diagonal[rows.clone()];
+        let mut residuals = tolerance::residuals(diagonal, block.rb().get(.., ..rank));
+        moments.trace_residual += simd::dot(&residuals, precisions);
+        moments.log_noise += elementary::sum_ln(diagonal.iter().map(|v| v.noise));
+        all_residuals.append(&mut residuals);
+        block.rb_mut().get_mut(.., rank..).copy_from(system.columns.get(rows, ..));
+        scale_rows(block.rb_mut(), &whitening_weights(precisions));
+        let (features, columns) = block.rb().split_at_col(rank);
+        add_lower_product(moments.features.as_mut(), 1.0, features.transpose(), features);
+        add_product(moments.mixed.as_mut(), 1.0, features.transpose(), columns);
+        moments.columns.add_scaled(1.0, &Gram::of(columns, system.targets));
+    });
     let joined =
         parts.into_iter().reduce(|(mut moments, mut residuals), (more, mut more_residuals)| {
             moments.add(&more);
@@ -171,22 +168,13 @@ impl Woodbury {
         }
         let (w, columns) = (self.solution.coefficients.as_ref(), system.columns.ncols());
         let start = || Gram::zeros(columns, system.targets);
-        let parts = pass(
-            &self.inducing,
-            system,
-            0..system.len(),
-            0,
-            start,
-            |sum, rows, precisions, features| {
-                let mut residuals = system.columns.get(rows, ..).to_owned();
-                add_product(residuals.as_mut(), -1.0, features.rb(), w);
-                scale_rows(
-                    residuals.as_mut(),
-                    &Vec::from_iter(precisions.iter().map(|p| p.sqrt())),
-                );
-                sum.add_scaled(1.0, &Gram::of(residuals.as_ref(), system.targets));
-            },
-        );
+        let pass = Pass::new(&self.inducing, system);
+        let parts = pass.run(start, |sum, rows, precisions, features| {
+            let mut residuals = system.columns.get(rows, ..).to_owned();
+            add_product(residuals.as_mut(), -1.0, features.rb(), w);
+            scale_rows(residuals.as_mut(), &whitening_weights(precisions));
+            sum.add_scaled(1.0, &Gram::of(residuals.as_ref(), system.targets));
+        });
         let mut gram = Gram::of(w, system.targets);
         parts.iter().for_each(|part| gram.add_scaled(1.0, part));
         self.solution.summary.gram = gram;
@@ -194,17 +182,11 @@ impl Woodbury {
 
     pub fn solve(&self, system: &System<'_>, columns: MatRef<'_, f64>) -> Mat<f64> {
         let start = || Mat::zeros(self.inducing.len(), columns.ncols());
-        let parts = pass(
-            &self.inducing,
-            system,
-            0..system.len(),
-            0,
-            start,
-            |sum, rows, precisions, mut features| {
-                scale_rows(features.rb_mut(), precisions);
-                add_product(sum.as_mut(), 1.0, features.rb().transpose(), columns.get(rows, ..));
-            },
-        );
+        let pass = Pass::new(&self.inducing, system);
+        let parts = pass.run(start, |sum, rows, precisions, mut features| {
+            scale_rows(features.rb_mut(), precisions);
+            add_product(sum.as_mut(), 1.0, features.rb().transpose(), columns.get(rows, ..));
+        });
         let mut coefficients = parts.iter().fold(start(), |sum, part| sum + part);
         triangular::solve(self.solution.root.as_ref(), coefficients.as_mut());
         self.solve_with(system, columns, coefficients.as_ref())
@@ -221,19 +203,13 @@ impl Woodbury {
         x: MatRef<'_, f64>,
         coefficients: MatRef<'_, f64>,
     ) -> Mat<f64> {
-        let parts = pass(
-            &self.inducing,
-            system,
-            0..system.len(),
-            0,
-            Vec::new,
-            |blocks, rows, precisions, features| {
-                let mut block = x.get(rows, ..).to_owned();
-                add_product(block.as_mut(), -1.0, features.rb(), coefficients);
-                scale_rows(block.as_mut(), precisions);
-                blocks.push(block);
-            },
-        );
+        let pass = Pass::new(&self.inducing, system);
+        let parts = pass.run(Vec::new, |blocks, rows, precisions, features| {
+            let mut block = x.get(rows, ..).to_owned();
+            add_product(block.as_mut(), -1.0, features.rb(), coefficients);
+            scale_rows(block.as_mut(), precisions);
+            blocks.push(block);
+        });
         let mut solved = Mat::zeros(x.nrows(), x.ncols());
         for (mut band, block) in row_bands(solved.as_mut(), BLOCK).zip(parts.iter().flatten()) {
             band.entries.copy_from(block);

@@ -4,8 +4,8 @@
 //! the values at N and i into an independent standard normal, and K⁻¹ ≈ Σ uuᵀ (Vecchia 1988).
 
 use std::array::from_fn;
+use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
 use faer::Mat;
 use nalgebra::DMatrix;
@@ -25,8 +25,8 @@ pub struct Conditionals<'a> {
     pub range: Range<usize>,
     /// For each, u. It is not finite if the block is not positive definite.
     pub vectors: &'a [f64],
-    /// For each, K_NN⁻¹B_N, column after column. Only the gradient needs it.
-    pub solved: Option<Arc<Vec<f64>>>,
+    /// For each, K_NN⁻¹B_N, column after column. It is empty unless the gradient needs it.
+    pub solved: Cow<'a, [f64]>,
 }
 
 impl<'a> Conditionals<'a> {
@@ -97,7 +97,7 @@ impl<'a> Conditionals<'a> {
                 }
             }
         }
-        Self { range, vectors, solved: (count > 0).then(|| Arc::new(solved)) }
+        Self { range, vectors, solved: solved.into() }
     }
 
     /// The rows of each conditional, with its u.

@@ -5,7 +5,7 @@
 //! v = ½(z² − 1)u + za. Each column of the R of [`Coefficients`] adds its z²u/2 + za, and each target
 //! its −u/2. The sum of the za is linear in B, so a wide B needs only one solve for each conditional.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use faer::{Mat, MatRef};
 
@@ -111,14 +111,17 @@ fn solve_for_weights(
             )
         };
         let mut room = piece.vectors.to_vec();
-        let solved = Conditionals::solving(system, graph, range, &mut room, 1, entry).solved;
-        return solved.map(Arc::unwrap_or_clone).unwrap_or_default();
-    }
-    let of_columns = piece.solved.clone().or_else(|| {
-        Conditionals::new(system, graph, range, system.columns.ncols(), &mut piece.vectors.to_vec())
+        return Conditionals::solving(system, graph, range, &mut room, 1, entry)
             .solved
-    });
-    let (of_columns, mut solved) = (of_columns.unwrap_or_default(), vec![0.0; weights.nrows() * m]);
+            .into_owned();
+    }
+    let (mut of_columns, mut room) = (Cow::from(&*piece.solved), Vec::new());
+    if of_columns.is_empty() {
+        room.extend(piece.vectors);
+        of_columns =
+            Conditionals::new(system, graph, range, system.columns.ncols(), &mut room).solved;
+    }
+    let mut solved = vec![0.0; weights.nrows() * m];
     simd::run(
         #[inline(always)]
         || {

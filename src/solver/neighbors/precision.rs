@@ -1,5 +1,6 @@
 //! Vecchia's sparse approximation of K⁻¹, the sum of uuᵀ over the conditionals.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use faer::{Mat, MatRef};
@@ -24,7 +25,7 @@ pub struct Precision {
     /// The u of every conditional. As one allocation, it goes back to the system when it is dropped.
     vectors: Vec<f64>,
     /// For each piece of the graph, its [`Conditionals::solved`].
-    solved: Vec<Option<Arc<Vec<f64>>>>,
+    solved: Vec<Vec<f64>>,
     pub summary: Summary,
     /// Only validation by groups needs them.
     appearances: OnceLock<Appearances>,
@@ -50,7 +51,7 @@ impl Precision {
         let solve = |(range, room)| {
             let piece = Conditionals::new(system, &graph, range, solved_columns, room);
             let is_sound = margin * piece.inverse_eigenvalue_bound(system, &graph) <= 1.0;
-            is_sound.then(|| (summarize(system, &graph, &piece), piece.solved))
+            is_sound.then(|| (summarize(system, &graph, &piece), piece.solved.into_owned()))
         };
         let mut summary = Summary::zeros(system.columns.ncols(), system.targets);
         let (mut solved, round) =
@@ -68,7 +69,7 @@ impl Precision {
 
     pub fn pieces(&self) -> impl Iterator<Item = Conditionals<'_>> {
         let vectors = self.vectors.chunks(PIECE * self.graph.width());
-        let pieces = self.graph.pieces().zip(vectors).zip(self.solved.iter().cloned());
+        let pieces = self.graph.pieces().zip(vectors).zip(self.solved.iter().map(Cow::from));
         pieces.map(|((range, vectors), solved)| Conditionals { range, vectors, solved })
     }
 

@@ -64,10 +64,10 @@ impl Neighborhood {
     pub fn new(
         system: &System<'_>,
         finder: &mut Finder<'_>,
-        sizes: NeighborCounts,
+        counts: NeighborCounts,
         without: Option<u32>,
     ) -> Self {
-        let (mut size, most) = (sizes.least, sizes.most.min(finder.candidates()));
+        let (mut size, most) = (counts.least, counts.most.min(finder.candidates()));
         loop {
             let mut rows = finder.best_first(size + usize::from(without.is_some()));
             rows.retain(|&row| Some(row) != without);
@@ -148,19 +148,14 @@ pub struct Predictor<'a> {
     pub index: &'a Index,
     /// The number that the likelihood uses.
     pub neighbors: usize,
-    sizes: NeighborCounts,
+    counts: NeighborCounts,
     limit: MemoryLimit,
 }
 
 impl<'a> Predictor<'a> {
     pub fn new(system: System<'a>, index: &'a Index, neighbors: usize, limit: MemoryLimit) -> Self {
-        Self {
-            system,
-            index,
-            neighbors,
-            sizes: NeighborCounts::new(neighbors, system.len()),
-            limit,
-        }
+        let counts = NeighborCounts::new(neighbors, system.len());
+        Self { system, index, neighbors, counts, limit }
     }
 
     /// The same with the rows in another order.
@@ -186,8 +181,8 @@ impl<'a> Predictor<'a> {
         given: Given<'_>,
         work: impl Fn(usize, Neighborhood) -> T + Sync,
     ) -> Vec<T> {
-        let threads = Threads::for_flops(queries.len() as f64 * self.sizes.query_flops());
-        let threads = threads.within(self.limit, (self.sizes.most as f64).powi(2));
+        let threads = Threads::for_flops(queries.len() as f64 * self.counts.query_flops());
+        let threads = threads.within(self.limit, (self.counts.most as f64).powi(2));
         let parts = threads.map(pieces(0..queries.len(), QUERIES), |range| {
             let mut finder = Finder::new(self.index, self.system.kernel);
             Vec::from_iter(range.map(|i| {
@@ -197,7 +192,7 @@ impl<'a> Predictor<'a> {
                     Given::AllBut(rows) => (self.index.len(), Some(rows[i])),
                 };
                 finder.move_to(queries, i, before);
-                work(i, Neighborhood::new(&self.system, &mut finder, self.sizes, without))
+                work(i, Neighborhood::new(&self.system, &mut finder, self.counts, without))
             }))
         });
         parts.into_iter().flatten().collect()

@@ -6,9 +6,9 @@
 use faer::{Mat, MatMut};
 
 use super::coupling::Propagated;
-use super::dynamics::{Tables, Term};
+use super::dynamics::Term;
 use super::filtered::Filtered;
-use super::lanes::{BLOCK, Lanes};
+use super::lanes::BLOCK;
 use super::layout::Transition;
 use super::predict::project;
 use super::process::Cell;
@@ -50,7 +50,7 @@ impl Sampler for Simulation<'_> {
                 ..*system
             };
             let (filtered, cache) = (&Filtered::new(series, system), &Cache::default());
-            let smoother = Smoother { series, system, filtered, cache, room: 0 };
+            let smoother = Smoother { series, system, filtered, cache, most_kept: 0 };
             let explained = project(smoother, Signal::Whole, queries, Covariance::None, None);
             band.entries.copy_from((at_queries - explained.weighted).transpose());
         }
@@ -71,20 +71,24 @@ impl Simulation<'_> {
         let (pattern, mut tables) = (&dynamics.pattern, dynamics.tables());
         let cells = Vec::from_iter(dynamics.terms.iter().map(|term| term.process.noise_cells()));
         let (mut values, mut noise) = (Mat::zeros(times.len(), draws), dynamics.noise_table());
-        let (mut states, mut room) = (Propagated::zeros(draws, pattern), Room::default());
+        let (mut states, mut scratch) = (Propagated::zeros(draws, pattern), Scratch::default());
         for (term, cells) in dynamics.terms.iter().zip(&cells) {
             let stationary =
                 cells.iter().map(|&it| (it, term.variance * term.process.covariance(it)));
-            room.add_normal(term, stationary, states.vectors_mut(), normal);
+            scratch.add_normal(term, stationary, states.vectors_mut(), normal);
         }
         for (position, lane) in (0..times.len()).map(|position| (position, position % BLOCK)) {
             if lane == 0 {
-                self.tabulate(times, position, &mut tables, &mut noise);
+                for (lane, i) in (position..times.len().min(position + BLOCK)).enumerate() {
+                    tables.times[lane] = times[i];
+                    tables.gaps[lane] = times[i] - times[i.saturating_sub(1)];
+                }
+                dynamics.fill_with_noise(&mut tables, &mut noise);
             }
             states.advance(Transition::new(&tables.transitions, lane));
             for (term, cells) in dynamics.terms.iter().zip(&cells) {
                 let added = noise[term.spans.noise.clone()].iter().map(|entry| entry[lane]);
-                room.add_normal(
+                scratch.add_normal(
                     term,
                     cells.iter().copied().zip(added),
                     states.vectors_mut(),
@@ -98,28 +102,16 @@ impl Simulation<'_> {
         }
         values
     }
-
-    /// Fills the tables for the block of times that starts at `first`.
-    fn tabulate(&self, times: &[f64], first: usize, tables: &mut Tables, noise: &mut [Lanes]) {
-        for (lane, position) in (first..times.len().min(first + BLOCK)).enumerate() {
-            tables.times[lane] = times[position];
-            tables.gaps[lane] = times[position] - times[position.saturating_sub(1)];
-        }
-        let dynamics = &self.smoother.series.dynamics;
-        dynamics.fill_transitions(tables);
-        dynamics.fill_noise(tables, noise);
-        dynamics.fill_features(tables);
-    }
 }
 
 /// Memory for the small covariance of one process, and for its normal numbers.
 #[derive(Default)]
-struct Room {
+struct Scratch {
     root: Vec<f64>,
     normals: Vec<f64>,
 }
 
-impl Room {
+impl Scratch {
     /// Adds an independent normal vector with this covariance to each copy of the term's process.
     fn add_normal(
         &mut self,

@@ -170,8 +170,10 @@ impl Dynamics {
         }
     }
 
-    /// Writes the covariance that each of those transitions adds.
-    pub fn fill_noise(&self, tables: &Tables, out: &mut [Lanes]) {
+    /// Completes the tables from their times and gaps, and writes the covariance that each gap adds.
+    pub fn fill_with_noise(&self, tables: &mut Tables, out: &mut [Lanes]) {
+        self.fill_transitions(tables);
+        self.fill_features(tables);
         for Term { process, variance, spans, .. } in &self.terms {
             let transitions = &tables.transitions[spans.transitions.clone()];
             process.fill_noise(&tables.gaps, transitions, *variance, &mut out[spans.noise.clone()]);

@@ -52,13 +52,14 @@ impl Kalman {
         jitter::has_margin(system.diagonal, |vector| self.solve(system, vector.as_ref()))
     }
 
-    fn size(&self, system: &System<'_>) -> FilterCost {
+    fn filter_cost(&self, system: &System<'_>) -> FilterCost {
         FilterCost::new(&self.series.dynamics, system.len(), system.columns.ncols())
     }
 
     fn smoother<'a>(&'a self, system: &'a System<'a>) -> Smoother<'a> {
-        let (filtered, room) = (&self.filtered, self.size(system).blocks_within(self.limit));
-        Smoother { series: &self.series, system, filtered, cache: &self.cache, room }
+        let (filtered, most_kept) =
+            (&self.filtered, self.filter_cost(system).blocks_within(self.limit));
+        Smoother { series: &self.series, system, filtered, cache: &self.cache, most_kept }
     }
 }
 
@@ -91,7 +92,7 @@ impl Factor for Kalman {
     }
 
     fn support(&self, system: &System<'_>) -> usize {
-        self.size(system).equivalent_rank()
+        self.filter_cost(system).equivalent_rank()
     }
 
     fn project(
@@ -114,7 +115,7 @@ impl Factor for Kalman {
     ) -> Option<Box<dyn Sampler + 'a>> {
         // A few queries of a long series have a covariance that is quicker than a pass over the rows.
         let of_covariance = dense::cost(Shape { rows: queries.len(), columns: 1 });
-        let is_small = of_covariance.flops < self.size(system).cost().flops
+        let is_small = of_covariance.flops < self.filter_cost(system).cost().flops
             && self.limit.holds(3.0 * of_covariance.bytes);
         (!is_small).then(|| Box::new(Simulation { smoother: self.smoother(system), queries }) as _)
     }
@@ -146,7 +147,7 @@ impl Factor for Kalman {
     fn append(&mut self, Extension { system, unchanged_rows, limit, accept }: Extension<'_>) {
         let (known, times) = (self.rows, self.series.dynamics.times(system.points()));
         if unchanged_rows < known
-            || !limit.holds(self.size(&system).cost().bytes)
+            || !limit.holds(self.filter_cost(&system).cost().bytes)
             || !Arc::make_mut(&mut self.series.order).extend(times, known)
         {
             return;
@@ -214,13 +215,13 @@ impl FilterCost {
     }
 
     /// How many smoothed blocks may be kept.
-    pub fn blocks_within(self, limit: MemoryLimit) -> usize {
+    fn blocks_within(self, limit: MemoryLimit) -> usize {
         let spare = (limit.0 as f64 - self.cost().bytes).min(CACHE_SHARE * limit.0 as f64);
         (spare / self.block_bytes()) as usize
     }
 
     /// The rank of a low-rank factor that takes as long.
-    pub fn equivalent_rank(self) -> usize {
+    fn equivalent_rank(self) -> usize {
         (self.row_flops / 4.0).sqrt() as usize
     }
 }

@@ -6,6 +6,7 @@
 
 use pulp::Scalar;
 
+use super::block::{Block, row_of};
 use super::dynamics::Tables;
 use super::lanes::{BLOCK, Lanes};
 use super::layout::{Layout, Transition};
@@ -29,6 +30,14 @@ pub struct Queries {
 pub struct Sides<'a> {
     pub past: &'a [f64],
     pub future: &'a [f64],
+}
+
+impl<'a> Sides<'a> {
+    /// Those of a query just before the row at this position, which is in this block.
+    pub fn before(block: &'a Block, position: usize) -> Self {
+        let lane = position % BLOCK;
+        Self { past: row_of(&block.past, lane), future: row_of(&block.future, lane) }
+    }
 }
 
 /// The queries from lane `first` on, one for each of `sides`.

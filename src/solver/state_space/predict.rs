@@ -114,12 +114,7 @@ pub fn project(
             if let Some(index) = block_of(run[0]) {
                 let blocks = (nexts[piece.len() - 1] - nexts[0]) / BLOCK + 1;
                 let block = reader.block(index, piece.len() / blocks);
-                for (sides, lane) in sides.iter_mut().zip(run.iter().map(|next| next % BLOCK)) {
-                    *sides = Sides {
-                        past: row_of(&block.past, lane),
-                        future: row_of(&block.future, lane),
-                    };
-                }
+                sides.iter_mut().zip(run).for_each(|(it, &next)| *it = Sides::before(block, next));
             }
             queries.answer(series, first, &sides[..run.len()]);
             first += run.len();

@@ -124,9 +124,7 @@ impl Series {
     /// Takes the state through the blocks of a band that is loaded.
     pub fn filter_loaded(&self, band: Band, state: &mut [f64], blocks: &mut [Block]) {
         for block in &mut blocks[..band.segments] {
-            self.dynamics.fill_transitions(&mut block.tables);
-            self.dynamics.fill_noise(&block.tables, &mut block.process_noise);
-            self.dynamics.fill_features(&mut block.tables);
+            self.dynamics.fill_with_noise(&mut block.tables, &mut block.process_noise);
             let stationary = &self.stationary;
             self.recursion.run(band.segments, Pass::Forward { stationary, state, block });
         }

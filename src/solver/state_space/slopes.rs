@@ -6,7 +6,6 @@
 
 use faer::{Col, Mat, MatRef};
 
-use super::block::row_of;
 use super::dynamics::Tables;
 use super::interpolate::Sides;
 use super::lanes::BLOCK;
@@ -52,11 +51,7 @@ fn before_position(smoother: Smoother<'_>, time: f64, next: usize) -> Sensitivit
 
     let (mut reader, end) = (smoother.reader(), smoother.at_end());
     let Sides { past, future } = if next < times.len() {
-        let block = reader.block(next / BLOCK, 1);
-        Sides {
-            past: row_of(&block.past, next % BLOCK),
-            future: row_of(&block.future, next % BLOCK),
-        }
+        Sides::before(reader.block(next / BLOCK, 1), next)
     } else {
         end.sides()
     };

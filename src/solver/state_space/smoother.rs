@@ -34,7 +34,7 @@ pub struct Smoother<'a> {
     pub filtered: &'a Filtered,
     pub cache: &'a Cache,
     /// How many blocks, from the last, the memory limit lets it keep.
-    pub room: usize,
+    pub most_kept: usize,
 }
 
 pub struct End {
@@ -84,7 +84,8 @@ impl<'a> Smoother<'a> {
 
     fn slot(self, index: usize) -> Option<&'a OnceLock<Box<Block>>> {
         let blocks = self.system.len().div_ceil(BLOCK);
-        let slots = self.cache.blocks.get_or_init(|| vec![OnceLock::new(); blocks.min(self.room)]);
+        let slots =
+            self.cache.blocks.get_or_init(|| vec![OnceLock::new(); blocks.min(self.most_kept)]);
         slots.get(blocks - 1 - index)
     }
 }
