@@ -1,7 +1,9 @@
 //! Layouts of x that mislead a search for neighbours.
 
 use gaussian_process::Solver;
-use gaussian_process::kernel::{Categorical, Constant, Coregion, Kernel, Matern, Rbf, White};
+use gaussian_process::kernel::{
+    Categorical, Constant, Coregion, Kernel, Matern, Rbf, Spatial, White,
+};
 use gaussian_process::nalgebra::{DMatrix, DVector};
 
 use crate::{Data, both, builder, matern, observe, rmse, surface, uniform};
@@ -29,6 +31,18 @@ fn repeated_rows_and_tight_clusters() {
         let x = DMatrix::from_fn(2400, 2, |i, j| sites[(i % 16, j)] + width * offsets[(i, j)]);
         assert_near_dense(&*matern(), x, &(uniform(200, 2, 2) * 0.3), 1.15);
     }
+}
+
+#[test]
+fn repeated_readings_on_the_date_line() {
+    // Twelve stations around the equator. The first is at −180° in one reading and at 180° in the next.
+    let longitude = |i: usize| if i % 24 == 12 { 180.0 } else { 30.0 * (i % 12) as f64 - 180.0 };
+    let x = DMatrix::from_fn(480, 2, |i, j| [0.0, longitude(i)][j]);
+    let y = DVector::from_fn(480, |i, _| longitude(i).to_radians().cos());
+    let kernel = Spatial::on_sphere(1.5, 0, 1, 3000.0) + White::new(0.01);
+    let [found, expected] = both(&kernel, 10, &Data { x, y })
+        .map(|gp| gp.predict_mean(&[[0.0, 180.0], [0.0, 0.0]]).unwrap());
+    assert!((&found - &expected).amax() < 0.01, "{found} against {expected}");
 }
 
 #[test]

@@ -193,6 +193,15 @@ impl Metric {
         self.ranked_by.is_some()
     }
 
+    /// The change in a column from one value to another. A longitude goes the short way round.
+    pub fn difference(&self, column: usize, from: f64, to: f64) -> f64 {
+        let is_longitude = self.numbers.iter().any(|NumberAxis { coordinate, .. }| {
+            coordinate.column == column && matches!(coordinate.formula, Formula::Equatorial(_))
+        });
+        let change = to - from;
+        if is_longitude { change - 360.0 * (change / 360.0).round() } else { change }
+    }
+
     /// The point with each of its numbers' coordinates raised by about `step`, but no column by more
     /// than `most`.
     pub fn shifted(&self, point: &[f64], step: f64, most: &[f64]) -> Vec<f64> {

@@ -52,11 +52,12 @@ impl Pooled {
             let least = rows.clone().map(noise).fold(f64::INFINITY, f64::min);
             let weight = |row| if noise(row) == least { 1.0 } else { least / noise(row) };
             let total: f64 = rows.clone().map(weight).sum();
-            let mean = |value: &dyn Fn(usize) -> f64| {
-                let shifts = rows.clone().map(|row| weight(row) * (value(row) - value(first)));
-                value(first) + shifts.sum::<f64>() / total
-            };
-            (0..x.ncols()).for_each(|j| x[(i, j)] = mean(&|row| system.x[(row, j)]));
+            for j in 0..x.ncols() {
+                let origin = system.x[(first, j)];
+                let shift =
+                    |row| weight(row) * index.metric.difference(j, origin, system.x[(row, j)]);
+                x[(i, j)] = origin + rows.clone().map(shift).sum::<f64>() / total;
+            }
             for j in 0..columns.ncols() {
                 let terms = rows.clone().map(|row| weight(row) / total * system.columns[(row, j)]);
                 columns[(i, j)] = terms.sum();
