@@ -30,7 +30,7 @@ impl Location {
             "2 or 3",
         )?;
         own.iter().enumerate().try_for_each(|(i, column)| {
-            require_index("column of a place", *column, columns)?;
+            require_index("column", *column, columns)?;
             let is_free = !own[..i].contains(column) && !taken.contains(column);
             let requirement = "named once, and not as time, labels or exposures too";
             require(is_free, "a column of a place", *column as f64, requirement)

@@ -48,6 +48,17 @@ impl Objective<'_> {
         Ok(Position { theta, backend })
     }
 
+    /// Where a run begins. θ was fitted to the inducing points of an earlier fit, so new ones may be worse.
+    pub fn start(&self, theta: Vec<f64>, workspace: &mut Workspace) -> Result<Position> {
+        let adapted = self.position(theta)?;
+        if !self.backend.holds_chosen_points() {
+            return Ok(adapted);
+        }
+        let kept = Position { theta: adapted.theta.clone(), backend: self.backend.clone() };
+        let mut value = |at| self.budget.allows_more().then(|| self.value(at, workspace).ok())?;
+        Ok(if value(&kept) > value(&adapted) { kept } else { adapted })
+    }
+
     /// The objective without its gradient, at a third of the cost.
     pub fn value(&self, position: &Position, workspace: &mut Workspace) -> Result<f64> {
         let (model, backend) = (self.space.model_at(&position.theta), &position.backend);

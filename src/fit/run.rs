@@ -51,7 +51,8 @@ impl Runner<'_, '_> {
     /// `None` if the budget allowed no evaluation, or if it was given up.
     pub fn run(mut self, theta: Vec<f64>) -> Result<Option<Optimum>> {
         let (budget, mut trajectory) = (self.objective.budget, Trajectory::default());
-        let mut next = budget.allows_more().then(|| self.objective.position(theta)).transpose()?;
+        let start = || self.objective.start(theta, self.workspace);
+        let mut next = budget.allows_more().then(start).transpose()?;
         let (mut reached, mut adaptations) = (None, 0);
         while let Some(from) = next.take().filter(|_| budget.allows_more()) {
             match self.optimize(&from, &mut trajectory) {

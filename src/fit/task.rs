@@ -43,7 +43,8 @@ impl<'a> Task<'a> {
 
     pub fn refitting(self, fitted: &'a Fitted) -> Self {
         let recent = Some(fitted).filter(|fitted| fitted.is_recent());
-        Self { earlier: Some(Earlier { model: &fitted.posterior.model, recent }), ..self }
+        let backend = self.backend.resuming(fitted.posterior.backend_to_resume());
+        Self { earlier: Some(Earlier { model: &fitted.posterior.model, recent }), backend, ..self }
     }
 
     /// The posterior at the given hyperparameters.

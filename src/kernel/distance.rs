@@ -82,7 +82,7 @@ impl Place {
 
     pub fn validate(&self, columns: usize) -> Result<()> {
         let [first, second] = self.columns;
-        require_index("column of a place", first.max(second), columns)?;
+        require_index("column", first.max(second), columns)?;
         require(
             first != second,
             "the second column of a place",

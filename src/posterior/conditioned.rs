@@ -99,6 +99,11 @@ impl Posterior {
         self.backend_in_use().repeating(self.factor())
     }
 
+    /// A backend with this posterior's inducing points, for which a freed factor is not built again.
+    pub fn backend_to_resume(&self) -> Backend {
+        self.stored.restoring.as_deref().cloned().unwrap_or_else(|| self.backend_of_factor())
+    }
+
     pub fn log_likelihood(&self) -> f64 {
         self.problem.log_likelihood(self.factorization())
     }

@@ -164,6 +164,19 @@ impl Backend {
         }
     }
 
+    /// The backend of a refit, which holds the inducing points that the `earlier` one chose, if any.
+    pub fn resuming(self, earlier: Self) -> Self {
+        if earlier.holds_chosen_points() {
+            Self { algorithm: earlier.algorithm, ..self }
+        } else {
+            self
+        }
+    }
+
+    pub fn holds_chosen_points(&self) -> bool {
+        matches!(&self.algorithm, Algorithm::Sparse(sparse) if sparse.holds_chosen_points())
+    }
+
     /// The backend that builds again a factor with this route and these [`Factor::points`].
     pub fn restoring(&self, route: Route, points: Option<DMatrix<f64>>) -> Self {
         self.on_route(route, points).at(Stage::Restore)

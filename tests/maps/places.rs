@@ -126,7 +126,7 @@ fn wrong_places_are_named() {
     let error = |builder: Builder<'_>| builder.fit(&x, &y).unwrap_err();
     assert_mentions(error(automatic().latitude_longitude(1, 0)), &["latitude", "-90 and 90"]);
     assert_mentions(error(automatic().latitude_longitude(0, 0)), &["named once"]);
-    assert_mentions(error(automatic().coordinates(&[0, 2])), &["column of a place"]);
+    assert_mentions(error(automatic().coordinates(&[0, 2])), &["no column 2"]);
     assert_mentions(error(automatic().coordinates(&[])), &["2 or 3"]);
     assert_mentions(error(automatic().coordinates(&[0, 1]).categorical(&[1])), &["labels"]);
     assert_mentions(

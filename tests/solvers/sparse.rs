@@ -83,3 +83,17 @@ fn drawn_functions_have_the_mean_and_the_deviation_of_the_predictions() {
         assert!((values.mean() - expected.mean()).abs() < 0.25 * deviation);
     }
 }
+
+#[test]
+fn a_refit_keeps_the_inducing_points_that_its_hyperparameters_suit() {
+    for seed in 0..3 {
+        let Data { x, y } = waves(600, 3, 0.05, seed);
+        let kernel = Constant::new(1.0) * Rbf::ard([1.0; 3]) + White::new(1.0);
+        let mut gp =
+            GaussianProcessRegressor::builder(kernel).solver(sparse(15)).fit(&x, &y).unwrap();
+        let before = gp.log_marginal_likelihood();
+        gp.refit().unwrap();
+        let start = gp.runs()[0].trajectory().evaluations()[0].log_marginal_likelihood();
+        assert!(start > before - 1e-6, "it started at {start}, below {before}");
+    }
+}

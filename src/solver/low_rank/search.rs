@@ -12,6 +12,8 @@ use crate::numerics::statistics::spread_indices;
 use crate::solver::system::System;
 
 const FIRST_SAMPLE: usize = 128;
+/// A pass that leaves more than this share of the last residual has stalled.
+const STALLED: f64 = 0.7;
 
 #[derive(Clone, Copy)]
 pub struct RankLimits<'a> {
@@ -39,6 +41,12 @@ pub enum Persistence {
     UpToTheLimits,
 }
 
+impl Persistence {
+    fn most_passes(self) -> usize {
+        if self == Self::WhilePromising { 6 } else { 12 }
+    }
+}
+
 /// A factor within the limits of the search, if one is exact.
 pub fn find(system: &System<'_>, limits: RankLimits<'_>) -> Option<Exact> {
     let RankLimits { promising_rank, highest_rank, bound, persistence, expansion } = limits;
@@ -48,8 +56,7 @@ pub fn find(system: &System<'_>, limits: RankLimits<'_>) -> Option<Exact> {
     let (mut goal, mut last_residual) = (GOAL, f64::INFINITY);
     let mut sample = Sample { size: FIRST_SAMPLE.min(2 * most), extra: extreme_rows(system) };
     let mut passes = 0;
-    let most_passes = if persistence == Persistence::WhilePromising { 6 } else { 12 };
-    while passes < most_passes {
+    while passes < persistence.most_passes() {
         let rows = sample.rows(n);
         let per_row = goal / n as f64;
         let mut selection = Selection::new(system, &rows, expansion, per_row);
@@ -71,8 +78,8 @@ pub fn find(system: &System<'_>, limits: RankLimits<'_>) -> Option<Exact> {
                 if trace_residual <= allowed {
                     return Some(Exact { woodbury, tolerance });
                 }
-                let stalled =
-                    (rows.len() == n && allowed >= goal) || trace_residual > 0.7 * last_residual;
+                let stalled = (rows.len() == n && allowed >= goal)
+                    || trace_residual > STALLED * last_residual;
                 if stalled && let Some(tolerance) = tolerance.relaxed_to(trace_residual, system) {
                     return Some(Exact { woodbury, tolerance });
                 }

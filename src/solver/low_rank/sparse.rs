@@ -69,6 +69,10 @@ impl Sparse {
         Self { points: Some(Arc::new(points)), ..*self }
     }
 
+    pub fn holds_chosen_points(&self) -> bool {
+        self.role == Role::ChosenPoints && self.points.is_some()
+    }
+
     /// The same, with its points chosen for this system unless they are the user's.
     pub fn adapted(self, system: &System<'_>, limit: MemoryLimit) -> Result<Self> {
         let is_chosen = self.role == Role::ChosenPoints;
