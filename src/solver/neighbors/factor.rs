@@ -9,7 +9,7 @@ use super::index::{Index, select};
 use super::joint::QueryConditionals;
 use super::pooled::Pooled;
 use super::precision::Precision;
-use super::predictor::{Given, NeighborCounts, Predictor};
+use super::predictor::{Given, LEAST_MULTIPLE, NeighborCounts, Predictor};
 use super::{forecast, gradient};
 use crate::error::Result;
 use crate::kernel::{Points, Variance};
@@ -19,6 +19,7 @@ use crate::solver::coefficients::Coefficients;
 use crate::solver::dense::Dense;
 use crate::solver::factor::{Accuracy, Factor, Forecast, InverseBlock, InverseDiagonal, Sampler};
 use crate::solver::projection::{Covariance, Projection, Sensitivity};
+use crate::solver::request::Stage;
 use crate::solver::route::Route;
 use crate::solver::summary::Summary;
 use crate::solver::system::{Signal, System};
@@ -30,6 +31,7 @@ pub struct Vecchia {
     precision: Arc<Precision>,
     /// What the precision leaves of the memory limit.
     spare: MemoryLimit,
+    stage: Stage,
     /// Made at the first prediction.
     source: Arc<OnceLock<Source>>,
 }
@@ -44,8 +46,8 @@ enum Source {
 }
 
 impl Vecchia {
-    pub fn new(precision: Precision, spare: MemoryLimit) -> Self {
-        Self { precision: Arc::new(precision), spare, source: Arc::default() }
+    pub fn new(precision: Precision, spare: MemoryLimit, stage: Stage) -> Self {
+        Self { precision: Arc::new(precision), spare, stage, source: Arc::default() }
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
@@ -182,7 +184,9 @@ impl Factor for Vecchia {
     }
 
     fn project_left_out(&self, system: &System<'_>, rows: &[usize]) -> Option<Projection> {
-        Some(self.left_out(system, rows, self.graph().neighbors))
+        // A search predicts every row many times, and gains nothing from more rows than its likelihood has.
+        let divisor = if self.stage.is_in_search() { LEAST_MULTIPLE } else { 1 };
+        Some(self.left_out(system, rows, self.graph().neighbors.div_ceil(divisor)))
     }
 
     fn forecast(

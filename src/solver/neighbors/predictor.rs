@@ -19,7 +19,7 @@ use crate::solver::system::{Signal, System};
 
 /// A prediction uses at least this many times the likelihood's neighbours. It is made once, where
 /// the likelihood is computed at every step, and it has no other rows to make up for what it misses.
-const LEAST_MULTIPLE: usize = 5;
+pub const LEAST_MULTIPLE: usize = 5;
 
 /// The neighbours are doubled only up to this many, which take some milliseconds for each query.
 pub const MOST_NEIGHBORS: usize = 640;

@@ -144,7 +144,7 @@ impl Neighbors {
         let solved_columns = if stage.needs_gradient() && has_room { columns } else { 0 };
         let margin = if stage == Stage::Restore { 0.0 } else { MARGIN };
         let precision = Precision::new(system, graph, solved_columns, margin)?;
-        Ok(Box::new(Vecchia::new(precision, MemoryLimit((8.0 * spare) as u64))))
+        Ok(Box::new(Vecchia::new(precision, MemoryLimit((8.0 * spare) as u64), stage)))
     }
 
     fn conditionals(self, rows: usize) -> usize {
