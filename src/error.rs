@@ -15,7 +15,10 @@ pub enum Error {
     SizeMismatch { what: &'static str, expected: usize, found: usize },
 
     /// An array holds NaN or an infinity.
-    #[error("{array} holds {value} at row {row}, column {column}; every value must be finite")]
+    #[error(
+        "{array} holds {value} at row {row}, column {column}; every value must be finite{}",
+        remedy(array, value)
+    )]
     NotFinite { array: &'static str, row: usize, column: usize, value: f64 },
 
     /// A hyperparameter or setting is outside its domain.
@@ -231,6 +234,17 @@ pub enum Error {
 /// A number with all its digits. A whole one has no decimal point, as it may be a count or an index.
 fn exact(value: &f64) -> String {
     format!("{value:?}").trim_end_matches(".0").to_owned()
+}
+
+/// What to do about a missing value in this array.
+fn remedy(array: &str, value: &f64) -> &'static str {
+    match array {
+        "x" if value.is_nan() => {
+            ", unless it is a cell that `missing_values(true)` lets the default fit fill"
+        }
+        "y" if value.is_nan() => ", so leave out the rows whose target is missing",
+        _ => "",
+    }
 }
 
 struct Bytes(u64);

@@ -107,7 +107,8 @@ fn inherit(
     if keeps_transform {
         model.observation.response.transform = response.transform;
         // Only a robust fit has heavy tails.
-        if policies.seek_outliers() == (response.tails.weight > 0.0) || !response.errors.is_normal()
+        if policies.seek_outliers() == (response.tails.weight > 0.0)
+            || !response.errors.has_normal_shape()
         {
             model.observation.response = Response { rare: None, ..response };
         }

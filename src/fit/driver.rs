@@ -118,6 +118,15 @@ pub fn fitter<'f, 'a, 'w>(
     {
         let is_usable = (1e-3..=1e9).contains(&(period / time.step));
         require(is_usable, "the period of a season", period, "from 0.001 to 1e9 steps of time")?;
+        // Even steps cannot show a shorter cycle, so the period is in other units than the times.
+        let requirement =
+            "longer than a step of time, and in the same units, which for dates are days";
+        require(
+            !time.is_even || period > time.step,
+            "the period of a season",
+            period,
+            requirement,
+        )?;
     }
     Ok(Fitter {
         search,

@@ -7,7 +7,7 @@ use super::space::Space;
 use crate::error::Result;
 use crate::model::Model;
 use crate::posterior::Problem;
-use crate::solver::{Backend, Workspace};
+use crate::solver::{Backend, Held, Workspace};
 
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
@@ -50,13 +50,18 @@ impl Objective<'_> {
 
     /// Where a run begins. θ was fitted to the inducing points of an earlier fit, so new ones may be worse.
     pub fn start(&self, theta: Vec<f64>, workspace: &mut Workspace) -> Result<Position> {
-        let adapted = self.position(theta)?;
-        if !self.backend.holds_chosen_points() {
-            return Ok(adapted);
+        let cost = self.problem.cost(&self.space.model, self.backend);
+        if !(self.backend.holds_chosen_points() && cost.held == Held::InducingPoints) {
+            return self.position(theta);
         }
-        let kept = Position { theta: adapted.theta.clone(), backend: self.backend.clone() };
-        let mut value = |at| self.budget.allows_more().then(|| self.value(at, workspace).ok())?;
-        Ok(if value(&kept) > value(&adapted) { kept } else { adapted })
+        let kept = Position { theta, backend: self.backend.clone() };
+        // A comparison could use up the limit before the run has begun.
+        if self.budget.is_limited() {
+            return Ok(kept);
+        }
+        let adapted = self.position(kept.theta.clone())?;
+        let is_better = self.value(&kept, workspace).ok() > self.value(&adapted, workspace).ok();
+        Ok(if is_better { kept } else { adapted })
     }
 
     /// The objective without its gradient, at a third of the cost.

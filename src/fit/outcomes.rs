@@ -7,11 +7,11 @@ use super::choices::{Choices, KernelSource, conflict};
 use super::record::{Earlier, Fitted};
 use super::schedule::Search;
 use super::{conditioning, driver, sites};
-use crate::data::{Cause, Censored, Dataset, Discount, Limits};
+use crate::data::{Cause, Censored, Dataset, Discount, Limits, column};
 use crate::error::Result;
 use crate::kernel::Points;
 use crate::model::{Likelihood, Model, Observation, Outcome, Response, is_code, is_sentinel};
-use crate::numerics::statistics::{median, spread_subset};
+use crate::numerics::statistics::{distinct_in_order, median, spread_subset};
 use crate::posterior::{Normals, Posterior};
 use crate::prediction::Prediction;
 use crate::solver::Backend;
@@ -140,16 +140,21 @@ impl Ordinary {
     }
 }
 
-/// Whether several rows have such values, and no other row lies among them along some column. They are
-/// then a level or a stretch, and no accidents.
+/// Whether several rows have such values, and no other row lies among them along some column, which
+/// chance would not explain. They are then a level or a stretch, and no accidents.
 fn lie_together(data: &Dataset, is_far: impl Fn(f64) -> bool) -> bool {
-    let far = Vec::from_iter((0..data.len()).filter(|&row| is_far(data.y[row])));
-    far.len() > 1
-        && data.x.column_iter().any(|values| {
-            let own = values.select_rows(&far);
-            let stretch = own.min()..=own.max();
-            values.iter().filter(|value| stretch.contains(value)).count() == far.len()
-        })
+    const SIGNIFICANCE: f64 = 0.05;
+    let (far, copies) =
+        (Vec::from_iter((0..data.len()).filter(|&row| is_far(data.y[row]))), data.copies());
+    let distinct = far.iter().filter(|row| !copies.contains(row)).count();
+    let subsets: f64 = (0..distinct).map(|i| (data.len() - i) as f64 / (i + 1) as f64).product();
+    let is_stretch = |j: usize| {
+        let (values, own) = (column(&data.x, j), data.x.column(j).select_rows(&far));
+        let stretch = own.min()..=own.max();
+        values.iter().filter(|value| stretch.contains(value)).count() == far.len()
+            && ((data.x.ncols() * distinct_in_order(values).len()) as f64) < SIGNIFICANCE * subsets
+    };
+    far.len() > 1 && (0..data.x.ncols()).any(is_stretch)
 }
 
 fn limits([lower, upper]: [Option<f64>; 2]) -> Limits {

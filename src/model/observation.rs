@@ -21,16 +21,35 @@ pub fn is_far_outside(z: f64, &Range { start: least, end: greatest }: &Range<f64
     (least - z).max(z - greatest) > GROSS * (greatest - least)
 }
 
+/// A run of nines within this factor of the other values may be one of them.
+const CODE_OVER_ORDINARY: f64 = 3.0;
+
 /// Whether it is written with nothing but three or more nines, as codes for a missing value are.
 pub fn is_sentinel(y: f64) -> bool {
-    let digits = format!("{:e}", y.abs()).split('e').next().unwrap_or("").replace('.', "");
+    let is_all_nines = || {
+        let digits = format!("{:e}", y.abs()).split('e').next().unwrap_or("").replace('.', "");
+        digits.len() >= 3 && digits.bytes().all(|digit| digit == b'9')
+    };
     // Smaller positive ones, such as 9.99, are ordinary prices.
-    !(0.0..999.0).contains(&y) && digits.len() >= 3 && digits.bytes().all(|digit| digit == b'9')
+    !(0.0..999.0).contains(&y) && is_all_nines()
 }
 
 /// Whether it is such a run of nines, and of another size than ordinary values up to the `largest`.
 pub fn is_code(y: f64, largest: f64) -> bool {
-    !(0.0..=3.0 * largest).contains(&y) && is_sentinel(y)
+    !(0.0..=CODE_OVER_ORDINARY * largest).contains(&y) && is_sentinel(y)
+}
+
+/// The greatest magnitude among values that are no run of nines.
+pub fn ordinary_size<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    let larger = |size: f64, &value: &f64| {
+        if value.abs() > size && !is_sentinel(value) { value.abs() } else { size }
+    };
+    values.into_iter().fold(0.0, larger)
+}
+
+/// Whether it is a run of nines that dwarfs ordinary values of this size, whatever their sign.
+pub fn is_code_among(value: f64, size: f64) -> bool {
+    size > 0.0 && value.abs() > CODE_OVER_ORDINARY * size && is_sentinel(value)
 }
 
 /// Rows far from the rest that x tells apart, and that a fit has therefore kept.

@@ -45,6 +45,11 @@ impl Shape {
         self.parts().iter().map(|part| part.probability * part.mean).sum()
     }
 
+    /// Whether it is the standard normal distribution but for its mean.
+    pub fn has_normal_shape(&self) -> bool {
+        matches!(self.parts(), [Part { variance: 1.0, .. }])
+    }
+
     pub fn is_normal(&self) -> bool {
         self.parts() == [Part { probability: 1.0, mean: 0.0, variance: 1.0 }]
     }

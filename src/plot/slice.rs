@@ -12,7 +12,7 @@ use super::positions::Positions;
 use super::svg::require_drawable;
 use crate::data::{AsRows, Dataset, column, matrix, point, with_columns};
 use crate::error::{require_index, require_size};
-use crate::kernel::time_column;
+use crate::kernel::{Label, time_column};
 use crate::numerics::statistics::{distinct_in_order, mean, spread_indices};
 use crate::text::Number;
 use crate::{GaussianProcessRegressor, Result};
@@ -179,7 +179,16 @@ impl<'a> Slice<'a> {
                 if through.is_some() { "held" } else { "at their means" }
             ),
         };
-        along.axis(label).scaled(Scale::of(self.gp, self.column))
+        let output = self
+            .output()
+            .map(|it| format!(", for output {}", self.gp.value_name(it.column, it.value)));
+        along.axis(label + &output.unwrap_or_default()).scaled(Scale::of(self.gp, self.column))
+    }
+
+    /// The output that it shows, unless it shows them all or the model has none.
+    fn output(&self) -> Option<Label> {
+        let column = self.gp.choices.outputs.filter(|&j| j != self.column)?;
+        Some(Label { column, value: self.held().ok()?[column] })
     }
 
     /// The observations along the x axis, and any held-out ones.
@@ -198,9 +207,12 @@ impl<'a> Slice<'a> {
         color: RGBColor,
         name: &str,
     ) -> Mark {
+        // Other outputs may be in other units.
+        let output = self.output();
+        let is_shown = |&row: &usize| output.is_none_or(|it| x[(row, it.column)] == it.value);
         let (x, y) = (column(x, self.column), column(y, self.target));
         let dot = |row: usize| Some(Point { x: along.position(x[row], row)?, y: y[row] });
-        let visible = Vec::from_iter((0..x.len()).filter_map(dot));
+        let visible = Vec::from_iter((0..x.len()).filter(is_shown).filter_map(dot));
         let sample = Sample::of(visible.len());
         let dots = sample.rows.iter().map(|&i| visible[i]);
         // With other columns the rows lie off the slice, and need not fall within its bands.

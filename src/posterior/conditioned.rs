@@ -145,7 +145,7 @@ impl Posterior {
     }
 
     /// Frees the factor if the memory limit has no room beside it for one of this many rows. Until the
-    /// posterior is replaced, only its model and problem can be read without building it again.
+    /// posterior is replaced, only its model, problem and backend can be read without building it again.
     pub fn make_room(&mut self, rows: usize) {
         let Some(Factorization { factor, .. }) = self.stored.factorization.get() else { return };
         let growth = (rows as f64 / self.data().len() as f64).max(1.0);

@@ -121,8 +121,10 @@ impl Distribution<'_> {
         if let Some(discrete) = self.discrete() {
             return discrete.quantile(if error < 0.0 { beyond } else { 1.0 - beyond });
         }
-        if self.response.is_symmetric() {
-            return self.response.in_units_of_y(self.point.location + error * self.deviation());
+        if self.response.rare.is_none() && self.response.errors.has_normal_shape() {
+            let centre = self.point.location
+                + self.point.variance.noise.sqrt() * self.response.errors.mean();
+            return self.response.in_units_of_y(centre + error * self.deviation());
         }
         let (parts, side) = (Vec::from_iter(self.parts()), error.signum());
         let excess = |z: f64| Self::beyond(parts.iter().copied(), z, side) - beyond;

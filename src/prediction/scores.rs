@@ -8,7 +8,7 @@ use super::distribution::Level;
 use super::marginal::Prediction;
 use crate::data::{AsRows, Limits, Targets, require_filled};
 use crate::error::{Error, Result, require_computed, require_size};
-use crate::model::{Distribution, Tails};
+use crate::model::{Distribution, Tails, is_code_among, ordinary_size};
 use crate::numerics::statistics;
 use crate::text::{Number, write_table};
 
@@ -30,6 +30,9 @@ pub struct Scores {
     /// normal value that is as rare. Those of a good model look standard normal.
     #[cfg_attr(feature = "serde", serde(with = "as_list"))]
     pub standardized_residuals: DVector<f64>,
+    /// The rows whose value is a code such as −9999, far beyond all other values. They are in the two
+    /// vectors, but in none of the summaries.
+    pub codes: Vec<usize>,
 }
 
 /// nalgebra would write a vector with its shape, in which there is a null that TOML cannot hold.
@@ -97,8 +100,18 @@ impl Prediction {
             standardized_residuals[row] = at.normal_equivalent(y[row]);
             log_densities[row] = at.log_density(y[row]);
         }
-        let (rmse, log_predictive_density) =
-            (statistics::spread_about(0.0, errors.as_slice()), log_densities.mean());
+        let (size, mass) = (
+            ordinary_size(&y),
+            self.distributions().next().and_then(|at| at.response.point_mass()),
+        );
+        let (codes, rows): (Vec<_>, Vec<_>) = (0..y.len()).partition(|&row| {
+            size > 0.0
+                && is_code_among(y[row], size.max(self.mean()[row].abs()))
+                && mass != Some(y[row])
+        });
+        let (y, errors) = (y.select_rows(&rows), errors.select_rows(&rows));
+        let rmse = statistics::spread_about(0.0, errors.as_slice());
+        let log_predictive_density = log_densities.select_rows(&rows).mean();
         require_computed("the log predictive density", &[rmse, log_predictive_density])?;
         let r_squared = Some(1.0 - (rmse / statistics::deviation(y.as_slice())).powi(2))
             .filter(|r| r.is_finite());
@@ -108,6 +121,7 @@ impl Prediction {
             log_predictive_density,
             log_densities,
             standardized_residuals,
+            codes,
         })
     }
 }
@@ -119,7 +133,9 @@ impl Scores {
     /// Unless `level` is between 0 and 1.
     pub fn coverage(&self, level: f64) -> Result<f64> {
         let [_, Level { error: reach, .. }] = Level::ends(Tails::default(), level)?;
-        Ok(self.standardized_residuals.map(|z| f64::from(z.abs() <= reach)).mean())
+        let residuals = self.standardized_residuals.iter().enumerate();
+        let scored = residuals.filter(|(row, _)| self.codes.binary_search(row).is_err());
+        Ok(statistics::mean(&Vec::from_iter(scored.map(|(_, z)| f64::from(z.abs() <= reach)))))
     }
 }
 
@@ -132,6 +148,10 @@ impl fmt::Display for Scores {
             ("coverage of 95% intervals", self.coverage(0.95).ok()),
         ];
         let cell = |value: Option<f64>| value.map_or("–".to_owned(), |it| Number(it).to_string());
-        write_table(f, &rows.map(|(name, value)| vec![name.to_owned(), cell(value)]))
+        let mut rows = Vec::from(rows.map(|(name, value)| vec![name.to_owned(), cell(value)]));
+        if !self.codes.is_empty() {
+            rows.push(vec!["codes left out".to_owned(), self.codes.len().to_string()]);
+        }
+        write_table(f, &rows)
     }
 }

@@ -5,6 +5,7 @@ use nalgebra::DMatrix;
 use crate::data::{AsRows, ColumnKind, ColumnNames, Encoding, Imputer, column};
 use crate::error::{Error, Result, require, require_size};
 use crate::fit::Choices;
+use crate::model::{is_code_among, ordinary_size};
 
 /// The user's columns as numbers, with NaN at the gaps. A table adds its names, its labels and its time
 /// to the choices, which must not have their indicators yet.
@@ -35,7 +36,21 @@ pub(super) fn read(
     }
     encoding.inputs = cells.ncols();
     follow_kinds(choices, &encoding.kinds, &cells);
+    if encoding.takes_gaps {
+        let mut roles = choices.label_columns(cells.ncols());
+        roles.extend([choices.time, choices.exposure].into_iter().flatten());
+        for j in (0..cells.ncols()).filter(|j| !roles.contains(j)) {
+            let size = ordinary_size(column(&cells, j));
+            clear_codes(&mut cells, j, size);
+        }
+    }
     Ok(cells)
+}
+
+/// Turns codes such as −9999 into gaps, in a column whose ordinary values have this size.
+pub(super) fn clear_codes(cells: &mut DMatrix<f64>, j: usize, size: f64) {
+    let mut values = cells.column_mut(j);
+    values.iter_mut().filter(|it| is_code_among(**it, size)).for_each(|it| *it = f64::NAN);
 }
 
 /// Labels are categorical, and the only complete column of dates is time, unless the user says otherwise.

@@ -137,7 +137,8 @@ fn local_maximum(
 pub fn has_quick_variances(gp: &GaussianProcessRegressor) -> bool {
     // The points that each query is compared with.
     let support = match gp.route() {
-        Route::Dense | Route::Neighbors { .. } => gp.x().nrows(),
+        Route::Neighbors { .. } => return false,
+        Route::Dense => gp.x().nrows(),
         Route::LowRank { rank } => rank,
         Route::StateSpace { states } => states,
         Route::Sparse { inducing_points } => inducing_points,

@@ -96,11 +96,13 @@ fn adjacent_high_readings_are_a_release_that_the_report_names() {
 #[test]
 fn a_release_is_kept_with_ordinary_readings_inside_it_and_through_a_refit() {
     for mut gp in (0..3).map(|seed| release(seed, 0.0)) {
-        for _ in 0..2 {
-            assert_near(&chosen(&gp), gp.predict_one(&[0.3, 0.5]).unwrap().mean(), 1500.0, 100.0);
-            assert_eq!(chosen(&gp).matches("feature near").count(), 1, "{}", chosen(&gp));
-            gp.refit().unwrap();
-        }
+        let check = |gp: &GaussianProcessRegressor| {
+            assert_near(&chosen(gp), gp.predict_one(&[0.3, 0.5]).unwrap().mean(), 1500.0, 100.0);
+            assert_eq!(chosen(gp).matches("feature near").count(), 1, "{}", chosen(gp));
+        };
+        check(&gp);
+        gp.refit().unwrap();
+        check(&gp);
     }
 }
 

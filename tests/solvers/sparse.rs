@@ -97,3 +97,14 @@ fn a_refit_keeps_the_inducing_points_that_its_hyperparameters_suit() {
         assert!(start > before - 1e-6, "it started at {start}, below {before}");
     }
 }
+
+#[test]
+fn a_refit_with_two_evaluations_keeps_the_bound() {
+    let Data { x, y } = waves(300, 2, 0.1, 0);
+    let kernel = Constant::new(1.0) * Rbf::ard([1.0; 2]) + White::new(1.0);
+    let builder = GaussianProcessRegressor::builder(kernel).solver(sparse(15));
+    let mut gp = builder.max_evaluations(2).fit(&x, &y).unwrap();
+    let before = gp.log_marginal_likelihood();
+    gp.refit().unwrap();
+    assert!(gp.log_marginal_likelihood() >= before && gp.evaluations() <= 2);
+}

@@ -208,3 +208,26 @@ fn a_third_fidelity_learns_what_the_second_adds() {
         assert!(mean < 0.1, "{count} rows: {mean}");
     }
 }
+
+/// Forrester, Sóbester and Keane (2007): the costly function is twice the cheap one, plus a line.
+#[test]
+fn a_few_costly_runs_find_their_weight_wherever_they_lie() {
+    let costly = |x: f64| (6.0 * x - 2.0).powi(2) * (12.0 * x - 4.0).sin();
+    let run = |[x, output]: [f64; 2]| {
+        if output == 0.0 { 0.5 * costly(x) + 10.0 * x - 10.0 } else { costly(x) }
+    };
+    for seed in 0..8 {
+        let design = |count, seed, output| {
+            let points =
+                gaussian_process::surrogate::space_filling(&[(0.0, 1.0)], count, seed).unwrap();
+            points.into_iter().map(move |point| [point[0], output])
+        };
+        let x = Vec::from_iter(design(40, seed, 0.0).chain(design(6, seed + 50, 1.0)));
+        let y = Vec::from_iter(x.iter().copied().map(run));
+        let gp = GaussianProcessRegressor::automatic().outputs(1).fit(&x, &y).unwrap();
+        for x in [0.1, 0.3, 0.5, 0.7, 0.9] {
+            let found = gp.predict_one(&[x, 1.0]).unwrap().mean();
+            assert!((found - costly(x)).abs() < 0.1, "seed {seed}: {found} at {x}");
+        }
+    }
+}

@@ -57,3 +57,12 @@ fn the_report_gives_the_dates_of_a_shift() {
     let report = GaussianProcessRegressor::fit(&months(0..96), &y).unwrap().report().to_string();
     assert!(report.contains("month goes from 2013-12-01 to 2014-01-01"), "{report}");
 }
+
+#[test]
+fn a_season_in_months_is_refused_where_the_times_are_days() {
+    let months = Vec::from_iter((0..36).map(|i| format!("{}-{:02}", 2020 + i / 12, 1 + i % 12)));
+    let x = Table::new().with_dates("month", months.iter().map(String::as_str)).unwrap();
+    let y = Vec::from_iter((0..36).map(|i| (0.52 * f64::from(i)).sin()));
+    let error = GaussianProcessRegressor::automatic().seasons(&[12.0]).fit(&x, &y).unwrap_err();
+    assert!(error.to_string().contains("days"), "{error}");
+}

@@ -1,7 +1,7 @@
 //! Missing cells, against what the known function and noise imply.
 
 use gaussian_process::kernel::Rbf;
-use gaussian_process::{Builder, GaussianProcessRegressor, Likelihood};
+use gaussian_process::{Builder, GaussianProcessRegressor, Likelihood, Table};
 
 use crate::data::Table as Rows;
 use crate::{Planks, Random, assert_fails, plank, planks};
@@ -185,4 +185,34 @@ fn draws_at_a_gap_are_those_of_the_joint_prediction_and_keep_to_the_memory_limit
     let query = [[0.5, f64::NAN]];
     assert_eq!(gp.draws(&query, 3, 0), gp.predict_joint(&query).unwrap().draws(3, 0));
     assert_fails(gp.draws(&query, usize::MAX, 0), "this many draws");
+}
+
+#[test]
+fn a_code_in_a_column_of_numbers_is_a_gap() {
+    let known = |row: usize| (row % 9 != 4).then(|| 20.0 + 10.0 * (1.7 * row as f64).sin());
+    let y = Vec::from_iter((0..60).map(|row| known(row).unwrap_or(20.0) + (row as f64).cos()));
+    let table = |cells: Vec<Option<f64>>| Table::new().with_numbers("temperature", cells).unwrap();
+    let with_gaps = table((0..60).map(known).collect());
+    let with_codes = table((0..60).map(|row| known(row).or(Some(-9999.0))).collect());
+    let [expected, found] = [with_gaps, with_codes]
+        .map(|x| GaussianProcessRegressor::fit(&x, &y).unwrap().predict_mean(&x).unwrap());
+    assert_eq!(found, expected);
+
+    let depths = table((0..60).map(|row| Some(-1019.0 + 20.0 * f64::from(row))).collect());
+    assert_eq!(GaussianProcessRegressor::fit(&depths, &y).unwrap().x()[1], -999.0);
+}
+
+#[test]
+fn scores_leave_out_the_codes_of_the_target() {
+    let x = Vec::from_iter((0..40).map(|row| f64::from(row).sqrt()));
+    let mut y = Vec::from_iter(x.iter().map(|x| x.sin() + 0.1 * (99.0 * x * x).sin()));
+    let gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
+    let expected = gp.predict(&x[1..]).unwrap().score(&y[1..]).unwrap();
+    y[0] = -9999.0;
+    let found = gp.predict(&x).unwrap().score(&y).unwrap();
+    assert_eq!(found.codes, [0]);
+    assert_eq!(found.to_string().lines().count(), expected.to_string().lines().count() + 1);
+    assert!((found.rmse - expected.rmse).abs() < 1e-12);
+    assert!((found.log_predictive_density - expected.log_predictive_density).abs() < 1e-9);
+    assert_eq!(found.coverage(0.95).unwrap(), expected.coverage(0.95).unwrap());
 }

@@ -6,6 +6,7 @@
 mod calibration;
 mod conclusion;
 mod context;
+mod couplings;
 mod errors;
 mod features;
 mod groups;

@@ -100,11 +100,11 @@ pub fn tail(context: Context<'_>, rows: &[usize]) -> Vec<usize> {
 
 /// The probability of a tail's values at each row, if these suspects make one.
 pub fn shares_of_tail(context: Context<'_>, suspects: &[usize]) -> Vec<f64> {
-    let (rows, x) = (tail(context, suspects), &*context.data().x);
-    let fits = odds(context.into(), &rows, &without(&context.residuals.trusted, &rows));
-    let Some(fits) = fits.filter(|_| context.choices.outputs.is_none()) else {
-        return vec![0.0; x.nrows()];
-    };
+    let x = &*context.data().x;
+    let rows = context.choices.outputs.is_none().then(|| tail(context, suspects));
+    let fits = rows
+        .and_then(|rows| odds(context.into(), &rows, &without(&context.residuals.trusted, &rows)));
+    let Some(fits) = fits else { return vec![0.0; x.nrows()] };
     fits.best().surface.at(x.into()).into_iter().map(logistic).collect()
 }
 

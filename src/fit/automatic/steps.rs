@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 use super::context::Context;
 use super::review::{Review, Suspects, dominant};
 use super::rows::{has, union, without};
-use super::{outliers, series, structure, transform};
+use super::{couplings, outliers, series, structure, transform};
 use crate::error::{Error, Result};
 use crate::fit::choices::Policy;
 use crate::fit::fitter::{Fitter, Hypothesis, Starts, Trial};
@@ -112,7 +112,14 @@ fn first_fit(
     earlier: Option<&Model>,
 ) -> Result<Trial> {
     let starts = if first.is_series() { Starts::Given(&[]) } else { Starts::Explore(earlier) };
-    fitted(fitter.fit(first, starts))
+    let trial = fitted(fitter.fit(first, starts))?;
+    let mut regressed = || {
+        (fitter.choices.outputs.is_some() && fitter.may_search()).then_some(())?;
+        let recipe = trial.hypothesis.recipe.as_ref()?;
+        let start = couplings::regressed(Context::of(fitter, &trial)?, recipe)?;
+        fitter.fit(trial.hypothesis.with_recipe(start), Starts::Against(trial.evidence)).ok()?
+    };
+    Ok(regressed().filter(|other| other.evidence > trial.evidence).unwrap_or(trial))
 }
 
 fn choose_transform(fitter: &mut Fitter<'_, '_, '_>, trial: Trial) -> Trial {

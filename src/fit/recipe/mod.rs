@@ -8,5 +8,6 @@ mod terms;
 mod units;
 mod warps;
 
+pub use outputs::Regression;
 pub use terms::{Latent, Recipe, affordable_functions};
 pub use units::Units;

@@ -24,6 +24,22 @@ const NUGGET_BOUNDS: [f64; 2] = [1e-12, 1e-5];
 /// The nugget's length scale over the shortest usual one, so that only equal points share it.
 const NUGGET_LENGTH: f64 = 1e-6;
 
+/// A later output as a multiple of the first, plus slopes.
+pub struct Regression {
+    pub output: usize,
+    pub weight: f64,
+    /// The variance that they leave.
+    pub left: f64,
+}
+
+impl Regression {
+    /// The coupling that gives its weight.
+    pub(super) fn coupling(&self, units: &Units) -> f64 {
+        let [first, own] = [0, self.output].map(|j| units.outputs[j].size.variance);
+        (self.weight * (first / own).sqrt()).asinh().exp()
+    }
+}
+
 /// The variance of latent function j.
 pub fn variance(units: &Units, j: usize) -> Hyperparameter {
     relative(units, j, 1.0, SIGNAL_BOUNDS)

@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use super::outputs::Regression;
 use super::priors::{LENGTH_SCALE, SIGNAL_SCALE, around, length, minor_around};
 use super::priors::{NOISE_SHARE, SHORT_SHARE, scaled, starting_at};
 use super::units::Units;
@@ -189,6 +190,27 @@ impl Recipe {
             let median = p.prior().and_then(Prior::median).unwrap_or(0.0);
             p.set_value(p.value().max(LEAST_SHARE_OF_MEDIAN * median));
         }
+    }
+
+    /// With these weights, and with no more in those outputs' own terms than the regressions leave.
+    pub fn with_regressions(&self, regressions: &[Regression]) -> Self {
+        const LEAST_SHARE: f64 = 1e-6;
+        let mut recipe = self.clone();
+        for regression @ &Regression { output, left, .. } in regressions {
+            let loadings = recipe.latents[0].loadings.iter_mut();
+            let couplings = loadings.flat_map(Kernel::hyperparameters_mut).skip(output - 1);
+            couplings.take(1).for_each(|p| p.set_value(regression.coupling(&self.units)));
+            let (latent, whole) =
+                (&mut recipe.latents[output], self.units.outputs[output].size.variance);
+            let most = left.max(LEAST_SHARE * whole);
+            latent
+                .free_mut()
+                .filter(|p| p.is_variance())
+                .for_each(|p| p.set_value(p.value().min(most)));
+            let of_slopes = latent.slopes.iter_mut().flat_map(|term| term.hyperparameters_mut());
+            of_slopes.for_each(|p| p.set_value(whole));
+        }
+        recipe
     }
 
     /// Without the short lengths and the detail by which it may be following a step, a peak or an
