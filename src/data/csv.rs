@@ -93,7 +93,7 @@ impl Line {
         self.cells.len() - self.cells.iter().rev().take_while(|cell| cell.is_empty()).count()
     }
 
-    /// For the last record of `text`. The reader lets an open quote take in all the lines after it.
+    /// The reader lets an open quote take in all the lines after it.
     fn require_closed(&self, text: &str, delimiter: u8) -> Result<()> {
         let followed = format!("{}\nanother record", &text[self.start..]);
         match lines(&followed, delimiter).nth(1) {
@@ -134,6 +134,7 @@ fn parse(text: &str, labels: &[&str]) -> Result<Table> {
     for line in lines {
         let line = line?;
         if line.cells.len() < width || line.width() > width {
+            line.require_closed(text, delimiter)?;
             let (number, found, first) = (line.number, line.cells.len(), header.number);
             return Err(invalid(format!(
                 "line {number} has {found} cells, but the header on line {first} has {width}"

@@ -87,6 +87,20 @@ fn measurements_never_become_labels() {
 }
 
 #[test]
+fn an_open_quote_is_named_in_any_column() {
+    for (text, line) in [
+        ("a,b\n1,x\n2,x\n3,\"y\n4,z\n5,z\n", 4),
+        ("a,b\nx,1\nx,2\n\"y,3\nz,4\nz,5\n", 4),
+        ("a,b\n1,x\n2,x\n3,\"y", 4),
+        ("a,\"b\n1,x\n2,x\n3,y\n", 1),
+    ] {
+        assert_fails(read(text, &[]), &format!("line {line} opens a quote that is never closed"));
+    }
+    let closed = read("a,b\n1,x\n2,x\n3,\"y\nz\"", &[]).unwrap();
+    assert_eq!(closed.labels("b").unwrap(), ["x", "x", "y\nz"]);
+}
+
+#[test]
 fn errors_name_the_place_and_the_cause() {
     for (text, expected) in [
         ("a,b\r\n1,2\r\n5,6\r\n\r\nx,4\r\n", "line 5, column \"a\""),

@@ -15,6 +15,14 @@ fn dates_are_days_since_1970() {
     }
 }
 
+#[test]
+fn a_named_zone_needs_its_offset() {
+    let read = |text| Table::new().with_dates("day", [text]);
+    assert_fails(read("1970-01-02T01:00[Europe/Paris]"), "row 0 of \"day\"");
+    let table = read("1970-01-02T01:00+01:00[Europe/Paris]").unwrap();
+    assert_eq!(table.numbers("day").unwrap(), [1.0]);
+}
+
 fn months(range: std::ops::Range<usize>) -> Table {
     let dates = Vec::from_iter(range.map(|i| format!("{}-{:02}-01", 2010 + i / 12, 1 + i % 12)));
     Table::new().with_dates("month", dates.iter().map(String::as_str)).unwrap()

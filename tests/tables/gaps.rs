@@ -110,6 +110,20 @@ fn a_missing_label_is_any_of_the_levels() {
 }
 
 #[test]
+fn gaps_share_the_level_of_a_label_that_has_their_name() {
+    let woods = |cells: &[Option<&str>]| {
+        gaussian_process::Table::new().with_labels("wood", cells.iter().copied()).unwrap()
+    };
+    let cells = [Some("(missing)"), None, Some("oak"), Some("ash")];
+    let y = Vec::from_iter((0..24).map(|i| [1.0, 1.0, 5.0, 9.0][i % 4] + 0.01 * (i as f64).sin()));
+    let mut gp = GaussianProcessRegressor::fit(&woods(&cells.repeat(6)), &y).unwrap();
+    gp.add_observations(&woods(&cells[..2]), &[1.0, 1.0]).unwrap();
+    assert_eq!(gp.level_names(0), ["(missing)", "ash", "oak"]);
+    let means = gp.predict_mean(&woods(&cells)).unwrap();
+    assert!(means.iter().zip(&y).all(|(mean, y)| (mean - y).abs() < 0.1), "{means}");
+}
+
+#[test]
 fn every_call_agrees_at_a_gap() {
     let Planks { table, prices } = planks(60, 6);
     let gp = GaussianProcessRegressor::fit(&table, &prices).unwrap();
