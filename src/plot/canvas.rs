@@ -117,6 +117,8 @@ fn written(outcome: Result<(), impl std::fmt::Debug>) {
 }
 
 fn magnified(pixels: f64) -> i32 {
+    // The cast would hide it as 0.
+    debug_assert!(!pixels.is_nan(), "a coordinate is NaN");
     (pixels * MAGNIFICATION).round() as i32
 }
 

@@ -88,6 +88,11 @@ impl Dice {
         self.count(usual)
     }
 
+    /// Mostly below `end`.
+    pub fn index(&mut self, end: usize) -> usize {
+        self.count_to(end).wrapping_sub(1)
+    }
+
     /// The size of an array: mostly `usual`.
     pub fn size(&mut self, usual: usize) -> usize {
         if self.chance(self.malice / 24.0) { self.pick(&[0, usual + 1]) } else { usual }

@@ -2,7 +2,7 @@
 
 use gaussian_process::kernel::Kernel;
 use gaussian_process::save::{Loader, SavedModel};
-use gaussian_process::{Error, GaussianProcessRegressor};
+use gaussian_process::{Error, GaussianProcessClassifier, GaussianProcessRegressor};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ use crate::runner::{accepted, assert_finite};
 const NOT_FINITE: [(f64, f64); 3] =
     [(1.234e-77, f64::NAN), (2.345e-77, f64::INFINITY), (3.456e-77, f64::NEG_INFINITY)];
 
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 22] = [
     "",
     "Sum",
     "Product",
@@ -28,6 +28,16 @@ const NAMES: [&str; 12] = [
     "Zero",
     "Quadratic",
     "Dense",
+    "Bernoulli",
+    "Poisson",
+    "NegativeBinomial",
+    "Labels",
+    "Dates",
+    "Numbers",
+    "Offsets",
+    "Bumps",
+    "Harmonics",
+    "Shift",
 ];
 
 /// Changes one part of `value`, which may become the same part of `donor`.
@@ -141,5 +151,16 @@ pub fn check_model(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     if let Some(loaded) = saved.and_then(|saved| load_with_any_checksum(&Loader::new(), &saved)) {
         check_predictions(dice, &loaded);
         check_report(&loaded);
+    }
+}
+
+/// The classes are saved beside the model, so they may be damaged on their own.
+pub fn check_classifier(dice: &mut Dice, classifier: &GaussianProcessClassifier<usize>) {
+    let mut file = json!(classifier);
+    mutate_json(dice, &mut file["classes"], &Value::Null);
+    if let Ok(loaded) = serde_json::from_value::<GaussianProcessClassifier<usize>>(file) {
+        let x = loaded.model().x();
+        assert_finite(accepted(loaded.probabilities(x)).iter().flatten());
+        accepted(loaded.predict(x));
     }
 }

@@ -10,7 +10,7 @@ use gaussian_process::{GaussianProcessRegressor, Mean, Refinement, Route, Step};
 
 use crate::dice::Dice;
 use crate::kernels::parameter;
-use crate::models::check_model;
+use crate::models::{check_model, with_roles};
 use crate::runner::{accepted, assert_finite, run_fewer};
 
 /// A term with a finite state, or with a low rank on one column.
@@ -103,4 +103,55 @@ fn default_fits_of_messy_data() {
     for refinement in [Outliers, Transform, VaryingNoise, Season, Smoother, Warps, SimilarLevels] {
         outcomes.assert_share(0.005, |tried| tried.contains(&refinement));
     }
+}
+
+/// Times may repeat, be out of order or leave long gaps, and seasons may have any period.
+#[test]
+fn default_fits_in_time() {
+    let outcomes = run_fewer(40, |dice| {
+        let (rows, columns) = (dice.pick(&[3, 12, 40, 70]), dice.pick(&[1, 1, 2]));
+        let mut x = DMatrix::from_fn(rows, columns, |i, j| match j {
+            0 if dice.extreme() => dice.pick(&[0.0, 0.5, 40.0]),
+            0 => i as f64 / rows as f64,
+            _ => dice.below(2) as f64,
+        });
+        let (mut y, shift) = (messy_target(dice, &x), dice.pick(&[0.0, 30.0]));
+        y.iter_mut().skip(dice.below(rows)).for_each(|y| *y += shift);
+        let (unit, origin) = (dice.magnitude(), dice.pick(&[0.0, 1.7e9]));
+        x.column_mut(0).apply(|t| *t = unit * (origin + *t));
+        let mut builder = with_roles(dice, columns, 0.03).time(0);
+        if dice.chance(0.6) {
+            let count = 1 + dice.below(2);
+            let periods = (0..count).map(|_| unit * dice.positive() / 8.0);
+            builder = builder.seasons(&Vec::from_iter(periods));
+        }
+        accepted(builder.fit(&x, &y)).map(|gp| check_model(dice, gp))
+    });
+    outcomes.assert_share(0.3, Option::is_some);
+}
+
+/// Stations may lie at a pole, on the date line, in a row or all in one place.
+#[test]
+fn default_fits_on_maps() {
+    let outcomes = run_fewer(30, |dice| {
+        let (rows, columns) = (dice.pick(&[1, 3, 12, 40]), dice.pick(&[2, 2, 3]));
+        let mut x = DMatrix::from_fn(rows, columns, |_, _| dice.between(0.0, 1.0));
+        let y = messy_target(dice, &x);
+        let builder = with_roles(dice, columns, 0.03);
+        let builder = if dice.chance(0.5) {
+            for (j, reach) in [90.0, 180.0].into_iter().enumerate() {
+                let width = dice.pick(&[0.0, 1e-9, 1.0, reach, 2.0 * reach]);
+                x.column_mut(j).apply(|it| {
+                    let edge = dice.pick(&[-reach, reach, 360.0 * j as f64]);
+                    *it = if dice.extreme() { dice.or_special(edge) } else { reach - width * *it };
+                });
+            }
+            builder.latitude_longitude(0, 1)
+        } else {
+            x = if dice.extreme() { dice.matrix(rows, columns) } else { x * dice.magnitude() };
+            builder.coordinates(&Vec::from_iter(0..dice.size(columns)))
+        };
+        accepted(builder.fit(&x, &y)).map(|gp| check_model(dice, gp))
+    });
+    outcomes.assert_share(0.3, Option::is_some);
 }

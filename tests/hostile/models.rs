@@ -12,21 +12,40 @@ use gaussian_process::{
 use crate::dice::Dice;
 use crate::kernels::{kernel, smooth_kernel};
 use crate::queries::{
-    check_predictions, check_queries, check_report, check_surrogate, check_validation,
+    check_effects, check_predictions, check_queries, check_report, check_surrogate,
+    check_validation,
 };
-use crate::runner::{accepted, assert_finite, run};
+use crate::runner::{accepted, assert_finite, assert_variances, run, run_fewer};
 
 const LARGE: usize = 200;
 
 fn default_model(dice: &mut Dice, columns: usize) -> Builder<'static> {
     let mut builder = GaussianProcessRegressor::automatic();
     if dice.chance(0.2) {
-        builder = builder.time(dice.count_to(columns).wrapping_sub(1));
+        builder = builder.time(dice.index(columns));
     }
     if dice.chance(0.2) {
         builder = builder.seasons(&Vec::from_iter((0..dice.below(3)).map(|_| dice.number().abs())));
     }
     builder
+}
+
+/// The default model, where each role goes to some column with this probability.
+pub fn with_roles(dice: &mut Dice, columns: usize, probability: f64) -> Builder<'static> {
+    let mut builder = GaussianProcessRegressor::automatic().restarts(0);
+    for role in 0..6 {
+        let [first, second] = [0; 2].map(|_| dice.index(columns));
+        builder = match role {
+            _ if !dice.chance(probability) => builder,
+            0 => builder.time(first),
+            1 => builder.seasons(&[dice.positive()]),
+            2 => builder.categorical(&[first]),
+            3 => builder.outputs(first),
+            4 => builder.coordinates(&[first, second]),
+            _ => builder.latitude_longitude(first, second),
+        };
+    }
+    if dice.chance(0.8) { builder.max_evaluations(dice.below(12)) } else { builder }
 }
 
 fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
@@ -60,10 +79,10 @@ fn with_model_choices(dice: &mut Dice, x: &DMatrix<f64>) -> Builder<'static> {
         }
     }
     if dice.chance(0.1) {
-        builder = builder.categorical(&[dice.count_to(x.ncols()).wrapping_sub(1)]);
+        builder = builder.categorical(&[dice.index(x.ncols())]);
     }
     if dice.chance(0.05) {
-        builder = builder.outputs(dice.count_to(x.ncols()).wrapping_sub(1));
+        builder = builder.outputs(dice.index(x.ncols()));
     }
     if dice.invalid() {
         builder = builder.memory_limit(dice.pick(&[0, 1, 500, 2000, 100_000, u64::MAX]));
@@ -122,9 +141,7 @@ fn check_update(dice: &mut Dice, gp: &mut GaussianProcessRegressor) {
         0 if rows < LARGE => gp.refit(),
         0..=3 => gp.add_observations(&x, &y),
         4 | 5 => gp.add_observations_with_noise(&x, &y, &dice.matrix(count, 1).abs()),
-        _ => gp.remove_observations(&Vec::from_iter(
-            (0..count).map(|_| dice.count_to(rows).wrapping_sub(1)),
-        )),
+        _ => gp.remove_observations(&Vec::from_iter((0..count).map(|_| dice.index(rows)))),
     };
     if accepted(result).is_none() {
         assert_eq!(state(gp), before);
@@ -145,6 +162,13 @@ pub fn check_model(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
     }
     if dice.chance(0.5) {
         check_report(&gp);
+    }
+    if dice.chance(0.05) {
+        check_effects(dice, &gp);
+    }
+    #[cfg(feature = "plot")]
+    if dice.chance(0.1) {
+        crate::pictures::check_picture(dice, &gp);
     }
     #[cfg(feature = "serde")]
     crate::files::check_model(dice, &gp);
@@ -189,11 +213,49 @@ fn outcomes_from_building_to_saving() {
                 _ => x.column(0).map(|_| (largest * dice.below(9) as f64 / 8.0).round()),
             };
             if dice.chance(0.1) {
-                builder = builder.exposure(dice.count_to(columns).wrapping_sub(1));
+                builder = builder.exposure(dice.index(columns));
             }
             builder.likelihood(likelihood).fit(&x, &y)
         };
         accepted(gp).map(|gp| check_model(dice, gp))
+    });
+    outcomes.assert_share(0.2, Option::is_some);
+}
+
+#[test]
+fn classifiers_from_building_to_saving() {
+    let outcomes = run_fewer(10, |dice| {
+        let (rows, columns, classes) = (2 + dice.below(12), 1 + dice.below(3), 2 + dice.below(3));
+        let x = Some(dice.matrix(rows, columns)).filter(|x| !x.is_empty())?;
+        let labels = |dice: &mut Dice, count: usize| {
+            Vec::from_iter((0..dice.size(count)).map(|_| dice.index(classes)))
+        };
+        let mut builder = match dice.chance(0.5) {
+            true => with_roles(dice, columns, 0.05),
+            false => with_model_choices(dice, &x).max_evaluations(dice.below(8)),
+        };
+        if dice.invalid() {
+            builder = builder.exposure(dice.index(columns));
+        }
+        let mut classifier = accepted(builder.classify(&x, &labels(dice, rows)))?;
+        for _ in 0..2 {
+            let count = dice.below(4);
+            let (x, labels) = (dice.rows_like(&x, count), labels(dice, count));
+            if let Some(probabilities) = accepted(classifier.probabilities(&x)) {
+                assert_variances(&probabilities);
+                assert!(probabilities.row_iter().all(|row| (row.sum() - 1.0).abs() < 1e-12));
+                assert_eq!(classifier.predict(&x).unwrap().len(), x.nrows());
+            }
+            assert_variances(&accepted(classifier.log_loss(&x, &labels)));
+            accepted(classifier.add_observations(&x, &labels));
+            if dice.chance(0.1) {
+                accepted(classifier.refit());
+            }
+        }
+        #[cfg(feature = "serde")]
+        crate::files::check_classifier(dice, &classifier);
+        check_model(dice, classifier.model().clone());
+        Some(())
     });
     outcomes.assert_share(0.2, Option::is_some);
 }

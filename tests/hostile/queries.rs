@@ -12,7 +12,7 @@ fn level(dice: &mut Dice) -> f64 {
     if dice.extreme() { dice.positive() } else { dice.or_special(0.95) }
 }
 
-fn check_prediction(dice: &mut Dice, mut prediction: Prediction) {
+pub fn check_prediction(dice: &mut Dice, mut prediction: Prediction) {
     let points = prediction.mean().len();
     assert_finite(&prediction.means());
     if dice.chance(0.3) {
@@ -85,6 +85,13 @@ pub fn check_queries(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     for joint in [gp.predict_joint(&x), gp.prior(&x)].into_iter().filter_map(accepted) {
         check_joint(dice, &joint);
     }
+    if let Some(average) = accepted(gp.predict_average(&x)) {
+        assert_finite([&average.mean()]);
+        assert_variances([&average.latent_variance()]);
+        assert_variances(
+            &accepted(average.latent_interval(level(dice))).map(|it| it.upper - it.lower),
+        );
+    }
     if let Some(parts) = accepted(gp.predict_terms(&x)) {
         check_prediction(dice, parts.mean_function);
         parts.terms.into_iter().for_each(|term| check_prediction(dice, term.prediction));
@@ -102,6 +109,18 @@ pub fn check_queries(dice: &mut Dice, gp: &GaussianProcessRegressor) {
     if let Some((value, gradient)) = accepted(gp.log_marginal_likelihood_at(&theta)) {
         assert_finite(gradient.iter().chain([&value]));
     }
+}
+
+pub fn check_effects(dice: &mut Dice, gp: &GaussianProcessRegressor) {
+    if let Some(effect) = accepted(gp.effect(dice.index(gp.x().ncols()))) {
+        assert_finite(effect.values().iter().chain(&effect.mean()));
+        assert_variances(&effect.latent_std());
+        if let Some(interval) = accepted(effect.latent_interval(level(dice))) {
+            assert_variances(&(interval.upper - interval.lower));
+        }
+        assert!(!effect.to_string().contains("NaN"), "{effect}");
+    }
+    assert_variances(accepted(gp.importance()).iter().flatten().map(|it| &it.deviation));
 }
 
 pub fn check_validation(dice: &mut Dice, gp: &GaussianProcessRegressor) {

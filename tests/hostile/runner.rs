@@ -1,4 +1,4 @@
-//! Runs numbered cases, and names those that panic or hang.
+//! Runs numbered cases, and names those that panic, hang or take too much memory.
 
 use std::panic::catch_unwind;
 use std::sync::mpsc::channel;
@@ -6,11 +6,17 @@ use std::time::Duration;
 use std::{env, thread};
 
 use gaussian_process::Result;
+use peak_alloc::PeakAlloc;
 
 use crate::dice::Dice;
 
 const DEFAULT_CASES: u64 = 2000;
 const PATIENCE: Duration = Duration::from_secs(60);
+/// For all the tests that run at the same time.
+const MOST_BYTES: usize = 512 << 20;
+
+#[global_allocator]
+pub static MEMORY: PeakAlloc = PeakAlloc;
 
 /// The outcomes of all cases.
 pub struct Outcomes<T>(Vec<T>);
@@ -47,6 +53,8 @@ pub fn run_fewer<T: Send + 'static>(cost: u64, case: fn(&mut Dice) -> T) -> Outc
             Ok(outcome) => outcomes.push(outcome),
             Err(_) => failed.push(number),
         }
+        let peak = MEMORY.peak_usage();
+        assert!(peak < MOST_BYTES, "{peak} bytes were in use by case {number}");
     }
     assert!(failed.is_empty(), "these cases failed: {failed:?}");
     Outcomes(outcomes)

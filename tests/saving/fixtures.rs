@@ -1,5 +1,5 @@
 //! Files in the released formats, which every later release must open. Never write them again: a
-//! new format gets a folder of its own.
+//! new format gets a folder of its own. Until format 3 is released, `write_format_3` writes its files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,16 +8,17 @@ use gaussian_process::kernel::Kernel;
 use gaussian_process::nalgebra::DMatrix;
 use gaussian_process::optimize::StopReason;
 use gaussian_process::report::Finding;
-use gaussian_process::{Error, GaussianProcessRegressor};
-use serde::Deserialize;
+use gaussian_process::{Error, GaussianProcessClassifier, GaussianProcessRegressor};
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 
 use crate::compare::assert_close;
+use crate::default_models::{self, PARTS, orders};
 use crate::examples::{answers, every_kernel, further_kernels, loader, own_kernel};
 use crate::format::{FORMATS, Format};
 
 /// What the release that saved a model said of it. The answers differ by the version of the format.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Expected<Answers> {
     answers: Answers,
     theta: Vec<f64>,
@@ -45,13 +46,49 @@ struct TargetAnswers {
     intervals: [Vec<f64>; 2],
 }
 
-/// The number of models in each version's folder.
-const MODELS: [(u32, usize); 2] = [(1, 10), (2, 31)];
+#[derive(Serialize, Deserialize)]
+struct Answers3 {
+    log_marginal_likelihood: f64,
+    route: String,
+    outliers: Vec<usize>,
+    /// The means, both variances, and the ends of the 95% intervals for observations.
+    predictions: [Vec<f64>; 5],
+}
 
-pub fn file(version: u32, name: &str, format: Format) -> Vec<u8> {
+impl Answers3 {
+    /// At the first rows, at the last, and between two. A table has queries of its own.
+    fn of(gp: &GaussianProcessRegressor) -> Self {
+        let mut queries = gp.x().select_rows(&[0, 1, 2, 3, gp.x().nrows() - 1]);
+        queries[0] = queries[0].midpoint(queries[1]);
+        let at = match gp.column_names() {
+            [] => gp.predict(&queries).unwrap(),
+            _ => gp.predict(&orders()).unwrap(),
+        };
+        let band = at.observation_interval(0.95).unwrap();
+        let all =
+            [at.mean(), at.latent_variance(), at.observation_variance(), &band.lower, &band.upper];
+        Self {
+            log_marginal_likelihood: gp.log_marginal_likelihood(),
+            route: format!("{:?}", gp.route()),
+            outliers: gp.outliers(),
+            predictions: all.map(|values| values.as_slice().to_vec()),
+        }
+    }
+}
+
+const KELVIN: [f64; 3] = [240.0, 300.0, 410.0];
+
+/// The number of models in each version's folder.
+const MODELS: [(u32, usize); 3] = [(1, 10), (2, 31), (3, PARTS.len())];
+
+fn path(version: u32, name: &str, format: Format) -> String {
     let extension = format!("{format:?}").to_lowercase();
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saving/fixtures");
-    fs::read(format!("{folder}/v{version}/{name}.{extension}")).unwrap()
+    format!("{folder}/v{version}/{name}.{extension}")
+}
+
+pub fn file(version: u32, name: &str, format: Format) -> Vec<u8> {
+    fs::read(path(version, name, format)).unwrap()
 }
 
 pub fn load(version: u32, name: &str, format: Format) -> GaussianProcessRegressor {
@@ -132,6 +169,65 @@ fn models_in_format_2_keep_their_other_answers() {
             assert_close(&Vec::from_iter(transformed), &expected.transformed_means, 1e-9, &name);
         }
     }
+}
+
+#[test]
+fn models_in_format_3_predict_what_they_did() {
+    check_models(3, |gp, expected: &Answers3, name| {
+        let found = Answers3::of(gp);
+        assert_likelihood(gp, expected.log_marginal_likelihood, name);
+        assert_eq!(
+            (&found.route, &found.outliers),
+            (&expected.route, &expected.outliers),
+            "{name}"
+        );
+        for (found, expected) in found.predictions.iter().zip(&expected.predictions) {
+            assert_close(found, expected, 1e-6, name);
+        }
+    });
+}
+
+#[test]
+fn the_files_of_format_3_hold_what_is_new_in_it() {
+    let lacking = PARTS.iter().flat_map(|&(name, parts)| {
+        let text = String::from_utf8(file(3, name, Format::Json)).unwrap();
+        parts.iter().filter(move |&part| !text.contains(part)).map(move |part| (name, part))
+    });
+    assert_eq!(Vec::from_iter(lacking), []);
+}
+
+#[test]
+fn a_classifier_in_format_3_predicts_what_it_did() {
+    let expected: Vec<f64> = Format::Json.read(&file(3, "probabilities", Format::Json)).unwrap();
+    for format in FORMATS {
+        let classifier: GaussianProcessClassifier<String> =
+            format.read(&file(3, "classifier", format)).unwrap();
+        assert_eq!(classifier.predict(&KELVIN).unwrap(), ["ice", "water", "steam"]);
+        assert_close(&classifier.probabilities(&KELVIN).unwrap(), &expected, 1e-6, "classifier");
+    }
+}
+
+/// Delete this when the format is released.
+#[test]
+#[ignore = "it writes the fixtures"]
+fn write_format_3() {
+    fn write(name: &str, formats: &[Format], value: &(impl Serialize + ?Sized)) {
+        for &format in formats {
+            fs::write(path(3, name, format), format.write(value)).unwrap();
+        }
+    }
+    fs::create_dir_all(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saving/fixtures/v3")).unwrap();
+    let mut all = BTreeMap::new();
+    for (name, gp) in default_models::models() {
+        write(name, &FORMATS, &gp);
+        let (runs, evaluations) = (gp.runs().len(), gp.evaluations());
+        let (answers, theta) = (Answers3::of(&gp), gp.kernel().theta());
+        all.insert(name, Expected { answers, theta, runs, evaluations });
+    }
+    write("expected", &[Format::Json], &all);
+    let classifier = default_models::classifier();
+    write("classifier", &FORMATS, &classifier);
+    write("probabilities", &[Format::Json], classifier.probabilities(&KELVIN).unwrap().as_slice());
 }
 
 #[track_caller]

@@ -7,6 +7,7 @@
 #![cfg(feature = "serde")]
 #![allow(dead_code, reason = "it uses only parts of the modules that it shares")]
 
+mod default_models;
 #[path = "../hostile/dice.rs"]
 mod dice;
 mod examples;
@@ -14,6 +15,9 @@ mod examples;
 mod files;
 #[path = "../model/pairwise.rs"]
 mod pairwise;
+#[cfg(feature = "plot")]
+#[path = "../hostile/pictures.rs"]
+mod pictures;
 #[path = "../hostile/queries.rs"]
 mod queries;
 #[path = "../hostile/runner.rs"]
@@ -26,28 +30,26 @@ use gaussian_process::kernel::{Matern, Oscillator, Periodic, White};
 use gaussian_process::nalgebra::DMatrix;
 use gaussian_process::save::SavedModel;
 use gaussian_process::{GaussianProcessRegressor, Solver, Transform};
-use peak_alloc::PeakAlloc;
 use serde_json::{Value, json};
 
 use crate::dice::Dice;
 use crate::examples::{data, loader, models};
-use crate::runner::accepted;
-
-#[global_allocator]
-static MEMORY: PeakAlloc = PeakAlloc;
+use crate::runner::{MEMORY, accepted};
 
 /// The most memory that any case may take.
 const LIMIT: usize = 32 << 20;
 
-/// Those of older formats, and then models of every route and refinement.
-static FILES: LazyLock<[Vec<Value>; 2]> = LazyLock::new(|| {
+/// Those of older formats, models of every route and refinement, and the fixtures of format 3.
+static FILES: LazyLock<[Vec<Value>; 3]> = LazyLock::new(|| {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saving/fixtures");
     let read = |version, name| fs::read(format!("{folder}/v{version}/{name}.json")).unwrap();
     let names = models().into_iter().map(|(name, _)| name).chain(["own"]);
     let old = names.flat_map(|name| [read(1, name), read(2, name)]);
     let old = old.map(|bytes| serde_json::from_slice(&bytes).unwrap());
     let new = models().into_iter().map(|(_, gp)| gp).chain(further_models());
-    [old.collect(), new.map(|gp| json!(gp)).collect()]
+    let names = default_models::PARTS.map(|(name, _)| name);
+    let fixtures = names.map(|name| serde_json::from_slice(&read(3, name)).unwrap());
+    [old.collect(), new.map(|gp| json!(gp)).collect(), fixtures.into()]
 });
 
 fn further_models() -> [GaussianProcessRegressor; 8] {
@@ -85,7 +87,7 @@ fn within_limit<T>(work: impl FnOnce() -> T) -> T {
 fn check_use(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
     queries::check_predictions(dice, &gp);
     assert!(gp.evaluations() >= gp.target(0).map_or(0, |first| first.evaluations()));
-    match dice.below(8) {
+    match dice.below(10) {
         0 => queries::check_report(&gp),
         1 => queries::check_queries(dice, &gp),
         2 => queries::check_validation(dice, &gp),
@@ -97,6 +99,16 @@ fn check_use(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
         4 => drop(accepted(gp.refit())),
         5 => gp = accepted(gp.to_builder().condition(gp.x(), gp.y())).unwrap_or(gp),
         6 => runner::assert_finite(&gp.mean_coefficients()),
+        7 if gp.column_names().contains(&"wood".to_owned()) => {
+            let orders = default_models::orders();
+            if let Some(prediction) = accepted(gp.predict(&orders)) {
+                queries::check_prediction(dice, prediction);
+            }
+            accepted(gp.add_observations(&orders, &dice.rows_like(gp.y(), 4)));
+        }
+        7 if dice.chance(0.2) => queries::check_effects(dice, &gp),
+        #[cfg(feature = "plot")]
+        8 if dice.chance(0.3) => pictures::check_picture(dice, &gp),
         _ => {
             let saved = postcard::from_bytes(&postcard::to_allocvec(&gp).unwrap()).unwrap();
             assert_eq!(loader().load(&saved).unwrap().kernel().theta(), gp.kernel().theta());
@@ -107,7 +119,7 @@ fn check_use(dice: &mut Dice, mut gp: GaussianProcessRegressor) {
 
 /// Says whether the file loaded.
 fn case(dice: &mut Dice) -> bool {
-    let files = &FILES[usize::from(dice.chance(0.75))];
+    let files = &FILES[dice.pick(&[0, 1, 1, 2, 2, 2])];
     let [file, donor] = [0; 2].map(|_| &files[dice.below(files.len())]);
     let is_limited = dice.chance(0.8);
     let loader = if is_limited { loader().memory_limit(LIMIT as u64 / 2) } else { loader() };

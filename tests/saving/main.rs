@@ -5,6 +5,7 @@
 #[path = "../model/compare.rs"]
 mod compare;
 mod damage;
+mod default_models;
 mod examples;
 mod fixtures;
 mod format;
