@@ -268,7 +268,20 @@ impl Fitter<'_, '_, '_> {
         let run = self
             .may_search()
             .then(|| self.try_out(refinement, hypothesis.clone(), Starts::Given(&[])));
-        run.flatten().unwrap_or_else(|| Trial { record: present.record, ..self.hold(hypothesis) })
+        run.flatten().unwrap_or_else(|| Trial {
+            record: self.record_for(&hypothesis, present),
+            ..self.hold(hypothesis)
+        })
+    }
+
+    /// The record of `present`, with bounds for the hyperparameters that the hypothesis has.
+    fn record_for(&self, hypothesis: &Hypothesis, present: Trial) -> Option<Record> {
+        let (Hypothesis { model, outliers, .. }, mut record) = (hypothesis, present.record?);
+        if model.kernel.theta_names() != present.hypothesis.model.kernel.theta_names() {
+            let problem = Problem::new(self.trusted(outliers), model, self.backend.limit).ok()?;
+            record.bounds = Space::new(model.clone(), &self.inputs, &problem).ok()?.bounds();
+        }
+        Some(record)
     }
 
     pub fn cost(&self, model: &Model) -> Cost {

@@ -86,11 +86,11 @@ pub fn likelihood_surface(gp: &GaussianProcessRegressor, x: &str, y: &str) -> Re
     }
     let mut theta = gp.kernel().theta();
     let fitted = Point { x: theta[across] / LN_10, y: theta[up] / LN_10 };
-    let path = Vec::from_iter(
-        gp.trajectory()
-            .steps()
-            .map(|step| Point { x: step.values()[across].log10(), y: step.values()[up].log10() }),
-    );
+    // The kernel may have gained terms since its last run.
+    let in_run = |name| gp.trajectory().names().iter().position(|known| known == name);
+    let path = Vec::from_iter(gp.trajectory().steps().filter_map(|step| {
+        Some(Point { x: step.values()[in_run(x)?].log10(), y: step.values()[in_run(y)?].log10() })
+    }));
     let around = |coordinate: fn(&Point) -> f64| {
         Span::of(path.iter().chain([&fitted]).map(coordinate)).widened(SURROUNDINGS)
     };

@@ -32,8 +32,14 @@ impl GaussianProcessRegressor {
         } else {
             Queries { x: self.encoded(cells), open: Vec::new() }
         };
-        self.first().require_valid((&queries.x).into())?;
+        self.require_valid(&queries.x)?;
         Ok(queries)
+    }
+
+    /// Further rows must suit the place that the user named, even if the fitted kernel has none.
+    pub(super) fn require_valid(&self, x: &DMatrix<f64>) -> Result<()> {
+        self.choices.require_on_map(x)?;
+        self.first().require_valid(x.into())
     }
 
     /// Rows for this model with NaN at their gaps. `array` and `columns` name them in errors.

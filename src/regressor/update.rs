@@ -82,7 +82,7 @@ impl GaussianProcessRegressor {
             return self.fit_anew(self.joined(&more));
         }
         more.x = Arc::new(self.encoded(x));
-        self.first().require_valid((&*more.x).into())?;
+        self.require_valid(&more.x)?;
         let has_sites = self.posteriors().any(|posterior| !posterior.data().sites.is_empty());
         if has_sites || !more.limits.is_empty() {
             return self.append_with_sites(&more);

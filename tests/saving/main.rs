@@ -16,3 +16,4 @@ mod pairwise;
 mod results;
 mod round_trip;
 mod stability;
+mod unusual_fits;
