@@ -206,7 +206,7 @@ impl PointPrediction {
     pub(crate) fn new(normals: &Normals) -> Result<Self> {
         let (response, point) = (&normals.response, normals.point(0, 0));
         let summary = Distribution { response, point }.summary();
-        require_computed("the prediction", &[summary.mean, summary.observation])?;
+        require_computed("the prediction", &[summary.mean, summary.latent, summary.observation])?;
         Ok(Self { response: *response, point, summary })
     }
 
