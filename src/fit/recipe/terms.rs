@@ -207,6 +207,7 @@ impl Recipe {
                 .free_mut()
                 .filter(|p| p.is_variance())
                 .for_each(|p| p.set_value(p.value().min(most)));
+            latent.noise.set_value(latent.noise.value().min(most));
             let of_slopes = latent.slopes.iter_mut().flat_map(|term| term.hyperparameters_mut());
             of_slopes.for_each(|p| p.set_value(whole));
         }
