@@ -12,7 +12,7 @@ use super::record::{Changes, Earlier, Fitted, Record};
 use super::sample::Sample;
 use super::scales::InputScales;
 use super::schedule::Search;
-use super::time::Time;
+use super::time::{STEP_LEEWAY, Time};
 use crate::data::Dataset;
 use crate::error::{Error, Result, require};
 use crate::kernel::{Constant, Kind, Trend, expression, tiles};
@@ -120,9 +120,9 @@ pub fn fitter<'f, 'a, 'w>(
         require(is_usable, "the period of a season", period, "from 0.001 to 1e9 steps of time")?;
         // Even steps cannot show a shorter cycle, so the period is in other units than the times.
         let requirement =
-            "longer than a step of time, and in the same units, which for dates are days";
+            "at least a step of time, and in the same units, which for dates are days";
         require(
-            !time.is_even || period > time.step,
+            !time.is_even || period >= time.step / STEP_LEEWAY,
             "the period of a season",
             period,
             requirement,

@@ -8,7 +8,7 @@ use crate::data::column;
 use crate::numerics::statistics::{gaps, mean};
 
 /// Gaps within this factor of a short one are one step, as the months are.
-const STEP_LEEWAY: f64 = 1.15;
+pub const STEP_LEEWAY: f64 = 1.15;
 /// Of the gaps in a column that is evenly stepped, at least this share is one step.
 const LEAST_SHARE_OF_STEPS: f64 = 0.25;
 /// Fewer times than this are the settings of an experiment sooner than a series.

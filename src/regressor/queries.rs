@@ -162,7 +162,10 @@ impl<'m> Queries<'m> {
                 // Only the default fit takes gaps, and it has a posterior for each target.
                 let means = &column(all.means.as_ref(), 0)[own.clone()];
                 normals.means[(row, 0)] = mean(means);
-                let Some(variances) = all.variances.get(own.clone()) else { continue };
+                if wanted == Covariance::None {
+                    continue;
+                }
+                let variances = &all.variances[own.clone()];
                 let average = |of: fn(&Variance) -> f64| {
                     variances.iter().map(of).sum::<f64>() / variances.len() as f64
                 };
