@@ -16,7 +16,7 @@ use super::trajectory::Run;
 use crate::error::{Error, Result};
 use crate::numerics::threads::Threads;
 use crate::optimize::StopReason;
-use crate::solver::Workspace;
+use crate::solver::{Held, Workspace};
 
 /// Each round of edits can find one more hidden term, and kernels seldom have more.
 const MOST_EDIT_ROUNDS: usize = 4;
@@ -187,7 +187,12 @@ impl<'a, 'w> Search<'a, 'w> {
         let before = warm.trajectory.evaluations[0].log_marginal_likelihood();
         let usual_gain =
             USUAL_REFIT_GAIN + USUAL_REFIT_GAIN_PER_AXIS * objective.space.axes.len() as f64;
-        if warm.log_marginal_likelihood - before > usual_gain {
+        // A likelihood that is estimated from a share of its terms moves that much more by chance.
+        let share = match objective.problem.cost(&objective.space.model, objective.backend).held {
+            Held::Neighbors { share } => share,
+            _ => 1.0,
+        };
+        if share * (warm.log_marginal_likelihood - before) > usual_gain + objective.tolerance() {
             return false;
         }
         let count = self.restarts(objective).min(proposals);

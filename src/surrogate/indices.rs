@@ -8,6 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::domain::Domain;
 use super::search::has_quick_variances;
 use super::space::Space;
+use crate::Likelihood;
 use crate::error::{Result, require_computed};
 use crate::numerics::statistics::{deviation, mean, varies};
 use crate::regressor::GaussianProcessRegressor;
@@ -189,8 +190,8 @@ fn low_discrepancy(count: usize, columns: usize, random: &mut Random) -> Vec<Vec
     (0..count).map(|i| axes.iter().map(|axis| coordinate(i, axis)).collect()).collect()
 }
 
-/// A mean needs the variance under a transform, and a local solve among neighbours.
+/// A mean needs the variance under a transform or a likelihood, and a local solve among neighbours.
 fn has_quick_means(gp: &GaussianProcessRegressor) -> bool {
-    let is_sum = gp.transform().is_identity() && !matches!(gp.route(), Route::Neighbors { .. });
-    is_sum || has_quick_variances(gp)
+    let is_linear = gp.transform().is_identity() && gp.likelihood() == Likelihood::Normal;
+    (is_linear && !matches!(gp.route(), Route::Neighbors { .. })) || has_quick_variances(gp)
 }

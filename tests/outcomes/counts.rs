@@ -226,3 +226,11 @@ fn large_values_are_not_wild_if_they_are_most_claims_or_a_new_level() {
     }
     assert!(gp.predict_one(&[1.15]).unwrap().median() > 200.0, "{}", gp.report());
 }
+
+#[test]
+fn two_gross_counts_are_accidents_though_they_are_neighbours_in_one_of_many_columns() {
+    let mut table = Random::new(0).table(100, 10, |_, random| poisson(3.0, random));
+    table.x[1][4] = table.x[0][4] + 1e-9;
+    table.y[..2].copy_from_slice(&[5000.0, 7000.0]);
+    assert_eq!(table.fit().outliers(), [0, 1]);
+}
