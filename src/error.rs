@@ -240,7 +240,8 @@ fn exact(value: &f64) -> String {
 fn remedy(array: &str, value: &f64) -> &'static str {
     match array {
         "x" if value.is_nan() => {
-            ", unless it is a cell that `missing_values(true)` lets the default fit fill"
+            ", but with `missing_values(true)` the default fit takes gaps in any column but those of \
+             time, outputs, exposures and longitudes"
         }
         "y" if value.is_nan() => ", so leave out the rows whose target is missing",
         _ => "",

@@ -189,7 +189,7 @@ impl<'a> Values<'a> {
 
 /// Why a value says nothing, among whole numbers that go up to the `largest`.
 fn cause_to_discount(y: f64, largest: f64) -> Option<Cause> {
-    is_code(y, largest)
+    is_code(y, &(0.0..largest))
         .then_some(Cause::Code)
         .or((largest > 0.0 && y > WILD * largest).then_some(Cause::Accident))
 }

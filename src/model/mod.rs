@@ -24,8 +24,8 @@ pub use likelihood::Likelihood;
 pub(crate) use likelihood::{Cavity, Outcome, Tilted, censored};
 pub use mean::Mean;
 pub(crate) use observation::{
-    Feature, GROSS, Observation, Place, Transformed, is_code, is_code_among, is_far_outside,
-    is_sentinel, ordinary_size,
+    Feature, GROSS, Observation, Place, Transformed, is_code, is_far_outside, is_sentinel,
+    ordinary_range,
 };
 pub(crate) use polynomials::Polynomials;
 pub(crate) use response::{MOST_PARTS, Part, Rare, RareValues, Response, Shape};

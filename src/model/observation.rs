@@ -21,9 +21,6 @@ pub fn is_far_outside(z: f64, &Range { start: least, end: greatest }: &Range<f64
     (least - z).max(z - greatest) > GROSS * (greatest - least)
 }
 
-/// A run of nines within this factor of the other values may be one of them.
-const CODE_OVER_ORDINARY: f64 = 3.0;
-
 /// Whether it is written with nothing but three or more nines, as codes for a missing value are.
 pub fn is_sentinel(y: f64) -> bool {
     let is_all_nines = || {
@@ -34,22 +31,17 @@ pub fn is_sentinel(y: f64) -> bool {
     !(0.0..999.0).contains(&y) && is_all_nines()
 }
 
-/// Whether it is such a run of nines, and of another size than ordinary values up to the `largest`.
-pub fn is_code(y: f64, largest: f64) -> bool {
-    !(0.0..=CODE_OVER_ORDINARY * largest).contains(&y) && is_sentinel(y)
+/// Whether it is such a run of nines, and of another size or sign than the `ordinary` values.
+pub fn is_code(value: f64, ordinary: &Range<f64>) -> bool {
+    !(3.0 * ordinary.start..=3.0 * ordinary.end).contains(&value) && is_sentinel(value)
 }
 
-/// The greatest magnitude among values that are no run of nines.
-pub fn ordinary_size<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
-    let larger = |size: f64, &value: &f64| {
-        if value.abs() > size && !is_sentinel(value) { value.abs() } else { size }
-    };
-    values.into_iter().fold(0.0, larger)
-}
-
-/// Whether it is a run of nines that dwarfs ordinary values of this size, whatever their sign.
-pub fn is_code_among(value: f64, size: f64) -> bool {
-    size > 0.0 && value.abs() > CODE_OVER_ORDINARY * size && is_sentinel(value)
+/// The least range that holds 0 and those of the values that are no run of nines.
+pub fn ordinary_range<'a>(values: impl IntoIterator<Item = &'a f64>) -> Range<f64> {
+    values.into_iter().fold(0.0..0.0, |Range { start, end }, &value| {
+        let widens = (value < start || value > end) && !is_sentinel(value);
+        if widens { start.min(value)..end.max(value) } else { start..end }
+    })
 }
 
 /// Rows far from the rest that x tells apart, and that a fit has therefore kept.

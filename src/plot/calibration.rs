@@ -14,7 +14,8 @@ use crate::{AsRows, Prediction, Result};
 ///
 /// Intervals that miss stand out in colour. Pass predictions of rows that the model has not seen,
 /// such as those of [`leave_one_out`](crate::GaussianProcessRegressor::leave_one_out). Of more than
-/// 1,000 rows, 1,000 are shown; the figures in the caption cover all.
+/// 1,000 rows, 1,000 are shown; the figures in the caption cover all but
+/// [codes](crate::Scores::codes).
 ///
 /// # Errors
 /// As for [`Prediction::score`].

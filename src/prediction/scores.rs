@@ -8,9 +8,12 @@ use super::distribution::Level;
 use super::marginal::Prediction;
 use crate::data::{AsRows, Limits, Targets, require_filled};
 use crate::error::{Error, Result, require_computed, require_size};
-use crate::model::{Distribution, Tails, is_code_among, ordinary_size};
+use crate::model::{Distribution, Tails, is_code, ordinary_range};
 use crate::numerics::statistics;
 use crate::text::{Number, write_table};
+
+/// A run of nines with a smaller standardised residual may be a real value.
+const RESIDUAL_OF_CODE: f64 = 5.0;
 
 /// Predictions measured against what was observed, from [`Prediction::score`].
 #[derive(Debug, Clone, PartialEq)]
@@ -30,8 +33,8 @@ pub struct Scores {
     /// normal value that is as rare. Those of a good model look standard normal.
     #[cfg_attr(feature = "serde", serde(with = "as_list"))]
     pub standardized_residuals: DVector<f64>,
-    /// The rows whose value is a code such as −9999, far beyond all other values. They are in the two
-    /// vectors, but in none of the summaries.
+    /// The rows whose value is a code such as −9999, far from the other values and from its prediction.
+    /// They count in none of the summaries, and their entries in the two vectors are 0.
     pub codes: Vec<usize>,
 }
 
@@ -59,6 +62,12 @@ pub(super) fn observed(points: usize, y: &(impl AsRows + ?Sized)) -> Result<Vec<
     Ok(if limits.is_empty() { y.iter().copied().map(Limits::exact).collect() } else { limits })
 }
 
+/// That of one observation.
+struct Score {
+    residual: f64,
+    log_density: f64,
+}
+
 impl Distribution<'_> {
     /// The limits that an observed value stands for, if the model can give it.
     pub(super) fn checked(self, row: usize, limits: Limits) -> Result<Limits> {
@@ -68,6 +77,19 @@ impl Distribution<'_> {
             return Err(Error::OutsideTransform { row, value });
         }
         Ok(response.limits_of(limits))
+    }
+
+    /// Even a model without noise knows a value only to its last digit.
+    fn score(mut self, limits: Limits, last_digit: f64) -> Score {
+        if !limits.is_exact() {
+            let residual = self.normal_equivalent_between(limits);
+            return Score { residual, log_density: self.log_probability_between(limits) };
+        }
+        let (y, transform) = (limits.lower, self.response.transform);
+        let least = (last_digit * transform.slope_at(transform.forward(y))).powi(2);
+        let variance = &mut self.point.variance;
+        variance.signal = variance.signal.max(least.max(f64::MIN_POSITIVE) - variance.noise);
+        Score { residual: self.normal_equivalent(y), log_density: self.log_density(y) }
     }
 }
 
@@ -83,32 +105,20 @@ impl Prediction {
         let nearest = |row: usize, _| self.mean()[row].clamp(limits[row].lower, limits[row].upper);
         let y = DVector::from_fn(limits.len(), nearest);
         let errors = &y - self.mean();
-        let (mut standardized_residuals, mut log_densities) = (y.clone(), y.clone());
+        let (mut standardized_residuals, mut log_densities) = (0.0 * &y, 0.0 * &y);
         let last_digit = (f64::EPSILON * y.amax()).max(f64::MIN_POSITIVE);
-        for (row, mut at) in self.distributions().enumerate() {
-            let limits = at.checked(row, limits[row])?;
-            if !limits.is_exact() {
-                standardized_residuals[row] = at.normal_equivalent_between(limits);
-                log_densities[row] = at.log_probability_between(limits);
+        let (ordinary, mut codes, mut rows) = (ordinary_range(&y), Vec::new(), Vec::new());
+        for (row, at) in self.distributions().enumerate() {
+            let score = at.checked(row, limits[row]).map(|limits| at.score(limits, last_digit));
+            let is_far = !score.as_ref().is_ok_and(|it| it.residual.abs() < RESIDUAL_OF_CODE);
+            if is_far && !ordinary.is_empty() && is_code(y[row], &ordinary) {
+                codes.push(row);
                 continue;
             }
-            let (transform, variance) = (at.response.transform, &mut at.point.variance);
-            let z = transform.forward(y[row]);
-            // Even a model without noise knows a value only to its last digit.
-            let least = (last_digit * transform.slope_at(z)).powi(2).max(f64::MIN_POSITIVE);
-            variance.signal = variance.signal.max(least - variance.noise);
-            standardized_residuals[row] = at.normal_equivalent(y[row]);
-            log_densities[row] = at.log_density(y[row]);
+            let Score { residual, log_density } = score?;
+            (standardized_residuals[row], log_densities[row]) = (residual, log_density);
+            rows.push(row);
         }
-        let (size, mass) = (
-            ordinary_size(&y),
-            self.distributions().next().and_then(|at| at.response.point_mass()),
-        );
-        let (codes, rows): (Vec<_>, Vec<_>) = (0..y.len()).partition(|&row| {
-            size > 0.0
-                && is_code_among(y[row], size.max(self.mean()[row].abs()))
-                && mass != Some(y[row])
-        });
         let (y, errors) = (y.select_rows(&rows), errors.select_rows(&rows));
         let rmse = statistics::spread_about(0.0, errors.as_slice());
         let log_predictive_density = log_densities.select_rows(&rows).mean();

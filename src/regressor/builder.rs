@@ -123,8 +123,8 @@ impl<'a> Builder<'a> {
     /// Whether NaN in x is a missing cell, in the default fit and in its queries. Unset, it is one
     /// if the model is fitted to a [`Table`](crate::Table), and otherwise an error.
     ///
-    /// The model learns how rows with a gap differ, and a query with a gap gets a wider interval.
-    /// [The manual](crate::guide::tables) has more.
+    /// The model learns how rows with a gap differ, and a query with a gap gets a wider interval. A code
+    /// such as −9999 is then a gap too. [The manual](crate::guide::tables) has more.
     pub fn missing_values(mut self, allowed: bool) -> Self {
         self.missing_values = Some(allowed);
         self

@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use crate::data::{AsRows, ColumnKind, ColumnNames, Encoding, Imputer, column};
 use crate::error::{Error, Result, require, require_size};
 use crate::fit::Choices;
-use crate::model::{is_code_among, ordinary_size};
+use crate::model::{is_code, ordinary_range};
 
 /// The user's columns as numbers, with NaN at the gaps. A table adds its names, its labels and its time
 /// to the choices, which must not have their indicators yet.
@@ -36,21 +36,29 @@ pub(super) fn read(
     }
     encoding.inputs = cells.ncols();
     follow_kinds(choices, &encoding.kinds, &cells);
-    if encoding.takes_gaps {
-        let mut roles = choices.label_columns(cells.ncols());
-        roles.extend([choices.time, choices.exposure].into_iter().flatten());
-        for j in (0..cells.ncols()).filter(|j| !roles.contains(j)) {
-            let size = ordinary_size(column(&cells, j));
-            clear_codes(&mut cells, j, size);
-        }
+    for j in columns_with_codes(choices, encoding) {
+        clear_codes(&mut cells, j, &[]);
     }
     Ok(cells)
 }
 
-/// Turns codes such as −9999 into gaps, in a column whose ordinary values have this size.
-pub(super) fn clear_codes(cells: &mut DMatrix<f64>, j: usize, size: f64) {
-    let mut values = cells.column_mut(j);
-    values.iter_mut().filter(|it| is_code_among(**it, size)).for_each(|it| *it = f64::NAN);
+/// The columns in which a code such as −9999 is a gap.
+pub(super) fn columns_with_codes(choices: &Choices, encoding: &Encoding) -> Vec<usize> {
+    let mut others = choices.label_columns(encoding.width());
+    others.extend([choices.time, choices.exposure].into_iter().flatten());
+    (0..encoding.inputs).filter(|j| encoding.takes_gaps && !others.contains(j)).collect()
+}
+
+/// Turns the codes of a column into gaps. The model has seen the `earlier` values there.
+pub(super) fn clear_codes(cells: &mut DMatrix<f64>, j: usize, earlier: &[f64]) {
+    let own = ordinary_range(column(cells, j));
+    // A single query must not cost a pass over the data.
+    if column(cells, j).iter().any(|&cell| is_code(cell, &own)) {
+        let all = ordinary_range(earlier.iter().chain([&own.start, &own.end]));
+        let mut values = cells.column_mut(j);
+        let codes = values.iter_mut().filter(|cell| !all.is_empty() && is_code(**cell, &all));
+        codes.for_each(|cell| *cell = f64::NAN);
+    }
 }
 
 /// Labels are categorical, and the only complete column of dates is time, unless the user says otherwise.

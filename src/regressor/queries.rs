@@ -7,10 +7,9 @@ use nalgebra::DMatrix;
 use super::fitted::GaussianProcessRegressor;
 use super::inputs::{clear_codes, imputer, require_known};
 use super::missingness;
-use crate::data::{AsRows, Encoding, Imputer, point, require_finite, with_columns};
+use crate::data::{self, AsRows, Encoding, Imputer, point, require_finite, with_columns};
 use crate::error::Result;
 use crate::kernel::Variance;
-use crate::model::{is_sentinel, ordinary_size};
 use crate::numerics::matrix::column;
 use crate::numerics::statistics::{deviation, mean};
 use crate::numerics::threads::once;
@@ -60,9 +59,7 @@ impl GaussianProcessRegressor {
         let mut cells = with_columns(columns, encoding.inputs, cells)?;
         // In a column that never had a gap, a run of nines is sooner a point beyond the data.
         for &j in &self.encoding.indicated {
-            if cells.column(j).iter().any(|&cell| is_sentinel(cell)) {
-                clear_codes(&mut cells, j, ordinary_size(self.x().column(j)));
-            }
+            clear_codes(&mut cells, j, data::column(self.x(), j));
         }
         require_known(array, &cells, [choices.outputs, choices.exposure]).map_err(named)?;
         Ok(cells)

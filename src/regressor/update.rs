@@ -7,7 +7,7 @@ use nalgebra::DMatrix;
 
 use super::fitted::{CachedGaps, GaussianProcessRegressor};
 use super::{complete_rows, inputs};
-use crate::data::{AsRows, Cause, Dataset, Targets, known_noise, matrix, with_columns};
+use crate::data::{AsRows, Cause, Dataset, Targets, column, known_noise, matrix, with_columns};
 use crate::error::{Error, Result, require_index};
 use crate::fit::{Fitted, KernelSource, Ordinary, Task, condition_all, discount_wild, sweeps};
 use crate::posterior::Posterior;
@@ -55,7 +55,12 @@ impl GaussianProcessRegressor {
         if let Some(table) = x.as_table() {
             encoding.learn_levels(&self.choices.column_names, table)?;
         }
-        let cells = self.cells(&encoding, "x", "columns of the new x", x)?;
+        let mut cells = self.cells(&encoding, "x", "columns of the new x", x)?;
+        if cells.ncols() == encoding.inputs {
+            for j in inputs::columns_with_codes(&self.choices, &encoding) {
+                inputs::clear_codes(&mut cells, j, column(self.x(), j));
+            }
+        }
         let before = mem::replace(&mut self.encoding, encoding);
         self.add_cells(cells, y, noise).inspect_err(|_| self.encoding = before)?;
         self.gaps = CachedGaps::default();

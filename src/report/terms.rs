@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use crate::data::{ColumnNames, point};
 use crate::kernel::smooth::Smooth;
-use crate::kernel::{Dimension, Kernel, Kind, Points, Trend, expression, tiles};
+use crate::kernel::{Dimension, Group, Kernel, Kind, Points, Trend, expression, tiles};
 use crate::numerics::matrix::column;
 use crate::numerics::statistics::{deviation, mean, spread_indices};
 use crate::posterior::{Component, Posterior};
@@ -41,15 +41,15 @@ fn name(term: &dyn Kernel, names: &ColumnNames, columns: usize, is_before_noise:
     }
 }
 
-/// The other terms of the default kernel only widen the intervals.
-fn is_fitted(term: &dyn Kernel) -> bool {
-    !term.theta().is_empty()
+/// Whether a term of the default kernel only widens the intervals. A fixed shift does more.
+fn only_widens(term: &dyn Kernel) -> bool {
+    Group::is_doubt(term) || (term.theta().is_empty() && Group::of(term).is_none())
 }
 
 /// Such as `a smooth function of age and sex + the levels of sex + noise`.
 pub fn describe(kernel: &dyn Kernel, x: &DMatrix<f64>, names: &ColumnNames) -> String {
     let (mut phrases, mut is_before_noise) = (Vec::new(), true);
-    for term in expression::terms(kernel).into_iter().filter(|&term| is_fitted(term)) {
+    for term in expression::terms(kernel).into_iter().filter(|&term| !only_widens(term)) {
         let is_noise = expression::contains(term, "White", &[]);
         is_before_noise &= !is_noise;
         let phrase = match name(term, names, x.ncols(), is_before_noise) {
@@ -96,7 +96,7 @@ pub fn shares(posterior: &Posterior, names: &ColumnNames) -> Option<String> {
     // The terms of local features are added after the noise.
     let mut is_before_noise = true;
     let terms = expression::terms(&*model.kernel).into_iter().enumerate();
-    for (index, term) in terms.filter(|&(_, term)| is_fitted(term)) {
+    for (index, term) in terms.filter(|&(_, term)| !only_widens(term)) {
         let without_rough = |leaf: &dyn Kernel| match Smooth::of(leaf) {
             Some(smooth) => Smooth { rough: None, ..smooth.clone() }.boxed(),
             None => leaf.boxed(),

@@ -137,7 +137,8 @@ fn local_maximum(
 pub fn has_quick_variances(gp: &GaussianProcessRegressor) -> bool {
     // The points that each query is compared with.
     let support = match gp.route() {
-        Route::Neighbors { .. } => return false,
+        // Each query has a factor of its own, of five times as many rows or else of all.
+        Route::Neighbors { neighbors } => return (5 * neighbors).min(gp.x().nrows()) <= 115,
         Route::Dense => gp.x().nrows(),
         Route::LowRank { rank } => rank,
         Route::StateSpace { states } => states,

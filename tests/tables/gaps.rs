@@ -230,3 +230,29 @@ fn scores_leave_out_the_codes_of_the_target() {
     assert!((found.log_predictive_density - expected.log_predictive_density).abs() < 1e-9);
     assert_eq!(found.coverage(0.95).unwrap(), expected.coverage(0.95).unwrap());
 }
+
+#[test]
+fn an_update_takes_a_code_for_a_gap_but_keeps_nines_among_their_like() {
+    let table = |cells: &[f64]| Table::new().with_numbers("pressure", cells.to_vec()).unwrap();
+    let x = Vec::from_iter((0..30).map(|row| 200.0 + 100.0 * f64::from(row).sin()));
+    let mut gp = GaussianProcessRegressor::fit(&table(&x), &x).unwrap();
+    gp.add_observations(&table(&[-999.0]), &[200.0]).unwrap();
+    assert_eq!(gp.x()[(30, 1)], 1.0);
+    let high = [950.0, 999.0, 1050.0];
+    gp.add_observations(&table(&high), &high).unwrap();
+    assert_eq!(gp.x().column(0).as_slice()[31..], high);
+}
+
+#[test]
+fn a_code_among_counts_is_left_out_of_scores_and_a_plausible_value_is_not() {
+    let x = Vec::from_iter((0..40).map(|row| f64::from(row).sqrt()));
+    let counts = Vec::from_iter((0..40).map(|row| f64::from(row * row % 7)));
+    let builder = GaussianProcessRegressor::automatic;
+    let gp = builder().likelihood(Likelihood::Poisson).fit(&x, &counts).unwrap();
+    assert_eq!(gp.predict(&x[..2]).unwrap().score(&[3.0, -9999.0]).unwrap().codes, [1]);
+
+    let wide = Vec::from_iter(counts.iter().map(|count| 0.5 + 400.0 * count));
+    let gp = builder().likelihood(Likelihood::Normal).fit(&x, &wide).unwrap();
+    let prior = gp.predict(&[100.0, 200.0]).unwrap();
+    assert_eq!(prior.score(&[999.0, 300.0]).unwrap().codes, [0; 0]);
+}

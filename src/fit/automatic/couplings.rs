@@ -20,8 +20,7 @@ const VARIANCE_OF_STUDENT: f64 = 3.0;
 
 /// Such a later output.
 pub struct Follower {
-    /// Its place among the outputs.
-    index: usize,
+    number: f64,
     /// The trusted ones.
     rows: Vec<usize>,
     values: DVector<f64>,
@@ -40,15 +39,21 @@ impl Follower {
         let number_of_first = data.x[(outputs[0][0], j)];
         outputs.iter_mut().for_each(|rows| rows.retain(|&row| data.discount(row).is_none()));
         let deviation_of_first = deviation(values(&outputs[0]).as_slice());
-        let later = outputs.into_iter().enumerate().skip(1);
-        let few = later.filter(|(_, rows)| (1..=MOST_ROWS).contains(&rows.len()));
-        Vec::from_iter(few.map(|(index, rows)| {
+        let later = outputs.into_iter().skip(1);
+        let few = later.filter(|rows| (1..=MOST_ROWS).contains(&rows.len()));
+        Vec::from_iter(few.map(|rows| {
             let mut points = data.x.select_rows(&rows);
             points.column_mut(j).fill(number_of_first);
             let at =
                 context.posterior.predict(Component::Whole, (&points).into(), Covariance::None);
             let of_first = DVector::from_fn(rows.len(), |i, _| at.means[(i, 0)]);
-            Self { index, values: values(&rows), rows, of_first, deviation_of_first }
+            Self {
+                number: data.x[(rows[0], j)],
+                values: values(&rows),
+                rows,
+                of_first,
+                deviation_of_first,
+            }
         }))
     }
 
@@ -68,7 +73,7 @@ impl Follower {
         let coefficients = design.tr_mul(&design).cholesky()?.solve(&design.tr_mul(&y));
         let freedom = rows.checked_sub(1 + design.ncols()).filter(|&it| it > 0)?;
         let left = (y - design * &coefficients).norm_squared() / freedom as f64;
-        left.is_finite().then(|| Regression { output: self.index, weight: coefficients[0], left })
+        left.is_finite().then(|| Regression { number: self.number, weight: coefficients[0], left })
     }
 
     /// A term for the error of its weight.
@@ -86,7 +91,7 @@ impl Follower {
             .unwrap_or(1.0);
         let variance = VARIANCE_OF_STUDENT / (information + (WIDEST * ratio).powi(-2));
         let held = |leaf: &dyn Kernel| {
-            let own = Coregion::new(j, &[(x[(self.rows[0], j)], 1.0)]);
+            let own = Coregion::new(j, &[(self.number, 1.0)]);
             let mut leaf = if leaf.name() == own.name() { own.boxed() } else { leaf.boxed() };
             leaf.hyperparameters_mut().into_iter().for_each(|p| *p = p.clone().fix());
             leaf

@@ -165,8 +165,10 @@ fn zero_odds(context: Context<'_>, outputs: &[Vec<usize>]) -> SurfaceTerm {
 fn nines_of_levels(context: Context<'_>, outliers: &[usize]) -> Option<Vec<usize>> {
     let Dataset { x, y, .. } = context.data();
     let largest = context.residuals.trusted.iter().map(|&row| y[row]).fold(0.0, f64::max);
-    let nines =
-        outliers.iter().map(|&row| y[row]).find(|&y| is_sentinel(y) && !is_code(y, largest))?;
+    let nines = outliers
+        .iter()
+        .map(|&row| y[row])
+        .find(|&y| is_sentinel(y) && !is_code(y, &(0.0..largest)))?;
     let rows = Vec::from_iter(outliers.iter().copied().filter(|&row| y[row] == nines));
     let are_levels = |&j: &usize| {
         groups(column(x, j))

@@ -26,16 +26,16 @@ const NUGGET_LENGTH: f64 = 1e-6;
 
 /// A later output as a multiple of the first, plus slopes.
 pub struct Regression {
-    pub output: usize,
+    pub number: f64,
     pub weight: f64,
     /// The variance that they leave.
     pub left: f64,
 }
 
 impl Regression {
-    /// The coupling that gives its weight.
-    pub(super) fn coupling(&self, units: &Units) -> f64 {
-        let [first, own] = [0, self.output].map(|j| units.outputs[j].size.variance);
+    /// The coupling that gives its weight to output j.
+    pub(super) fn coupling(&self, units: &Units, j: usize) -> f64 {
+        let [first, own] = [0, j].map(|j| units.outputs[j].size.variance);
         (self.weight * (first / own).sqrt()).asinh().exp()
     }
 }

@@ -196,13 +196,15 @@ impl Recipe {
     pub fn with_regressions(&self, regressions: &[Regression]) -> Self {
         const LEAST_SHARE: f64 = 1e-6;
         let mut recipe = self.clone();
-        for regression @ &Regression { output, left, .. } in regressions {
+        for (output, unit) in self.units.outputs.iter().enumerate().skip(1) {
+            let Some(regression) = regressions.iter().find(|it| it.number == unit.number) else {
+                continue;
+            };
             let loadings = recipe.latents[0].loadings.iter_mut();
             let couplings = loadings.flat_map(Kernel::hyperparameters_mut).skip(output - 1);
-            couplings.take(1).for_each(|p| p.set_value(regression.coupling(&self.units)));
-            let (latent, whole) =
-                (&mut recipe.latents[output], self.units.outputs[output].size.variance);
-            let most = left.max(LEAST_SHARE * whole);
+            couplings.take(1).for_each(|p| p.set_value(regression.coupling(&self.units, output)));
+            let (latent, whole) = (&mut recipe.latents[output], unit.size.variance);
+            let most = regression.left.max(LEAST_SHARE * whole);
             latent
                 .free_mut()
                 .filter(|p| p.is_variance())
