@@ -302,7 +302,7 @@ fn dates_are_shown_as_dates() {
     }
     let first = gp.x()[0];
     for (days, tick) in
-        [(1.0, "2020-01-01T12:00:00"), (6.0, "2020-01-03"), (7000.0, "2030"), (1e9, "4e8")]
+        [(1.0, "2020-01-01T12:00:00"), (6.0, "2020-01-03"), (7000.0, "2030"), (1e9, "4.0e8")]
     {
         assert_shows(&plot::fit(Slice::of(&gp).range(first..=first + days)).unwrap(), &[tick]);
     }
