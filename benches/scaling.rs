@@ -129,6 +129,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let x = Vec::from_iter(all.iter().map(|it| (it.rows as f64).log10()));
     let y = Vec::from_iter(all.iter().map(|it| it.seconds.log10()));
     let trend = GaussianProcessRegressor::automatic().robust(false).fit(&x, &y)?;
-    let figure = plot::fit(&trend)?.x_label("log₁₀ rows").y_label("log₁₀ seconds");
+    let figure = plot::fit(&trend)?
+        .title(&format!("The time of {} default fits", all.len()))
+        .x_label("log₁₀ rows")
+        .y_label("log₁₀ seconds");
     Ok(figure.save("target/scaling.svg")?)
 }

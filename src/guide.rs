@@ -37,7 +37,7 @@ page!(maps, "maps.md", "map.svg");
 page!(method, "method.md");
 page!(optimizer, "optimizer.md");
 page!(outcomes, "outcomes.md", "outcomes.svg");
-page!(performance, "performance.md");
+page!(performance, "performance.md", "scaling.svg");
 page!(report, "report.md");
 page!(scikit_learn, "scikit-learn.md");
 page!(surrogates, "surrogates.md");
