@@ -111,7 +111,8 @@ def with_mixed_kriging(kernel: Any, problem: Regression) -> Score:
     model = KRG(
         design_space=DesignSpace(variables),
         categorical_kernel=kernel,
-        corr="matern52",
+        # The relaxation of levels takes no Matérn kernel.
+        corr="squar_exp" if kernel == MixIntKernelType.CONT_RELAX else "matern52",
         hyper_opt="Cobyla",
         eval_noise=True,
         print_global=False,
