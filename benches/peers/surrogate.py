@@ -233,7 +233,8 @@ def time_sensitivity(ours: Ours, seed: int) -> None:
 
 def compare_fits(ours: Ours, name: str, arguments: argparse.Namespace) -> None:
     mixed = {"one-hot": partial(with_one_hot, ours)}
-    for kernel in ["GOWER", "CONT_RELAX", "HOMO_HSPHERE"]:
+    # On five categories, the hypersphere kernel takes minutes for each fit.
+    for kernel in ["GOWER", "CONT_RELAX", *([] if name == "wages" else ["HOMO_HSPHERE"])]:
         mixed[f"SMT {kernel}"] = partial(with_mixed_kriging, MixIntKernelType[kernel])
     cases: dict[str, Any] = {
         "borehole": (problems.borehole, {"SMT": with_mfk}),

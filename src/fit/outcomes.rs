@@ -410,7 +410,7 @@ impl HeldOut {
     fn log_score(&self, rounding: f64) -> Result<f64> {
         let [lower, upper] =
             [-rounding, rounding].map(|step| Vec::from_iter(self.y.iter().map(|y| y + step)));
-        let densities = self.prediction.score(&Censored::between(&lower, &upper))?.log_densities;
+        let densities = self.prediction.log_densities(&Censored::between(&lower, &upper))?;
         // An accident that one of the models discounts must not decide.
         let least = median(densities.as_slice().to_vec()) - 10.0;
         Ok(densities.map(|density| density.max(least)).mean())

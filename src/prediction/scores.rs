@@ -62,6 +62,12 @@ pub(super) fn observed(points: usize, y: &(impl AsRows + ?Sized)) -> Result<Vec<
     Ok(if limits.is_empty() { y.iter().copied().map(Limits::exact).collect() } else { limits })
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Codes {
+    LeftOut,
+    Scored,
+}
+
 /// That of one observation.
 struct Score {
     residual: f64,
@@ -101,17 +107,29 @@ impl Prediction {
     /// # Errors
     /// Unless `y` has one finite value for each point, or if the model gives one no probability.
     pub fn score(&self, y: &(impl AsRows + ?Sized)) -> Result<Scores> {
+        self.scores(y, Codes::LeftOut)
+    }
+
+    /// Of every value. Where models are compared, one must not gain by missing a run of nines.
+    pub(crate) fn log_densities(&self, y: &(impl AsRows + ?Sized)) -> Result<DVector<f64>> {
+        Ok(self.scores(y, Codes::Scored)?.log_densities)
+    }
+
+    fn scores(&self, y: &(impl AsRows + ?Sized), treatment: Codes) -> Result<Scores> {
         let limits = observed(self.mean().len(), y)?;
         let nearest = |row: usize, _| self.mean()[row].clamp(limits[row].lower, limits[row].upper);
         let y = DVector::from_fn(limits.len(), nearest);
         let errors = &y - self.mean();
         let (mut standardized_residuals, mut log_densities) = (0.0 * &y, 0.0 * &y);
-        let last_digit = (f64::EPSILON * y.amax()).max(f64::MIN_POSITIVE);
-        let (ordinary, mut codes, mut rows) = (ordinary_range(&y), Vec::new(), Vec::new());
+        let ordinary =
+            Some(ordinary_range(&y)).filter(|it| treatment == Codes::LeftOut && !it.is_empty());
+        let largest = ordinary.as_ref().map_or(y.amax(), |it| it.end.max(-it.start));
+        let last_digit = (f64::EPSILON * largest).max(f64::MIN_POSITIVE);
+        let (mut codes, mut rows) = (Vec::new(), Vec::new());
         for (row, at) in self.distributions().enumerate() {
             let score = at.checked(row, limits[row]).map(|limits| at.score(limits, last_digit));
             let is_far = !score.as_ref().is_ok_and(|it| it.residual.abs() < RESIDUAL_OF_CODE);
-            if is_far && !ordinary.is_empty() && is_code(y[row], &ordinary) {
+            if is_far && ordinary.as_ref().is_some_and(|it| is_code(y[row], it)) {
                 codes.push(row);
                 continue;
             }

@@ -1,5 +1,7 @@
 //! From the user's x to the one that a model is fitted to.
 
+use std::ops::Range;
+
 use nalgebra::DMatrix;
 
 use crate::data::{AsRows, ColumnKind, ColumnNames, Encoding, Imputer, column};
@@ -45,12 +47,17 @@ pub(super) fn read(
 /// The columns in which a code such as −9999 is a gap.
 pub(super) fn columns_with_codes(choices: &Choices, encoding: &Encoding) -> Vec<usize> {
     let mut others = choices.label_columns(encoding.width());
-    others.extend([choices.time, choices.exposure].into_iter().flatten());
+    let longitude = choices.sphere().map(|it| it.longitude);
+    others.extend([choices.time, choices.exposure, longitude].into_iter().flatten());
     (0..encoding.inputs).filter(|j| encoding.takes_gaps && !others.contains(j)).collect()
 }
 
 /// Turns the codes of a column into gaps. The model has seen the `earlier` values there.
 pub(super) fn clear_codes(cells: &mut DMatrix<f64>, j: usize, earlier: &[f64]) {
+    /// A smaller run of nines, such as −0.999, may be the one negative value of a measurement.
+    const LEAST_CODE: f64 = 99.0;
+    let is_code =
+        |cell: f64, ordinary: &Range<f64>| cell.abs() > LEAST_CODE && is_code(cell, ordinary);
     let own = ordinary_range(column(cells, j));
     // A single query must not cost a pass over the data.
     if column(cells, j).iter().any(|&cell| is_code(cell, &own)) {

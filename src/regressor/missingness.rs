@@ -83,5 +83,5 @@ pub(super) fn left_out_density(part: &Posterior, rows: &[usize], all: &Normals) 
 fn log_density(prediction: &Prediction, data: &Dataset) -> Result<f64> {
     let limits = (0..data.len()).map(|row| data.limits(row));
     let (lower, upper): (Vec<_>, Vec<_>) = limits.map(|it| (it.lower, it.upper)).unzip();
-    Ok(prediction.score(&Censored::between(&lower, &upper))?.log_densities.sum())
+    Ok(prediction.log_densities(&Censored::between(&lower, &upper))?.sum())
 }

@@ -212,6 +212,8 @@ fn a_code_in_a_column_of_numbers_is_a_gap() {
         .map(|x| GaussianProcessRegressor::fit(&x, &y).unwrap().predict_mean(&x).unwrap());
     assert_eq!(found, expected);
 
+    let one_below = table((0..60).map(|row| Some(f64::from(row) - 0.999)).collect());
+    assert_eq!(GaussianProcessRegressor::fit(&one_below, &y).unwrap().x()[0], -0.999);
     let depths = table((0..60).map(|row| Some(-1019.0 + 20.0 * f64::from(row))).collect());
     assert_eq!(GaussianProcessRegressor::fit(&depths, &y).unwrap().x()[1], -999.0);
 }
@@ -222,7 +224,7 @@ fn scores_leave_out_the_codes_of_the_target() {
     let mut y = Vec::from_iter(x.iter().map(|x| x.sin() + 0.1 * (99.0 * x * x).sin()));
     let gp = GaussianProcessRegressor::fit(&x, &y).unwrap();
     let expected = gp.predict(&x[1..]).unwrap().score(&y[1..]).unwrap();
-    y[0] = -9999.0;
+    y[0] = -9.999e20;
     let found = gp.predict(&x).unwrap().score(&y).unwrap();
     assert_eq!(found.codes, [0]);
     assert_eq!(found.to_string().lines().count(), expected.to_string().lines().count() + 1);
