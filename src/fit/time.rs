@@ -11,8 +11,12 @@ use crate::numerics::statistics::{gaps, mean};
 pub const STEP_LEEWAY: f64 = 1.15;
 /// Of the gaps in a column that is evenly stepped, at least this share is one step.
 const LEAST_SHARE_OF_STEPS: f64 = 0.25;
+/// Fewer steps than this come about by chance among the gaps of a random design.
+const FEWEST_STEPS: usize = 8;
 /// Fewer times than this are the settings of an experiment sooner than a series.
 const FEWEST_TIMES: usize = 12;
+/// No gap in a column of a Latin hypercube is as wide as this many mean gaps.
+const WIDEST_GAP_OF_DESIGN: f64 = 2.5;
 
 #[derive(Debug, Clone)]
 pub struct Time {
@@ -40,14 +44,13 @@ impl Time {
         let rises = |j: usize| column(x, j).is_sorted_by(|a, b| a < b);
         let mut series = Vec::from_iter(varying.clone().filter_map(along));
         series.retain(|it| it.may_be_series);
-        // Every column of a Latin hypercube is evenly stepped, and none is time. Two clocks agree.
-        if let [first, others @ ..] = &series[..]
-            && !others.is_empty()
-        {
+        // Every column of a design is evenly spread, and none is time. Two clocks agree.
+        if let Some(first) = series.first().map(|it| it.column).filter(|&j| !rises(j)) {
             let mut rows = Vec::from_iter(0..x.nrows());
-            rows.sort_unstable_by(|&a, &b| x[(a, first.column)].total_cmp(&x[(b, first.column)]));
-            let follows = |it: &Self| rows.iter().map(|&row| x[(row, it.column)]).is_sorted();
-            if !others.iter().all(follows) {
+            rows.sort_unstable_by(|&a, &b| x[(a, first)].total_cmp(&x[(b, first)]));
+            let follows = |j: usize| rows.iter().map(|&row| x[(row, j)]).is_sorted();
+            let spread = varying.clone().filter(|&j| is_evenly_spread(column(x, j)));
+            if !series.iter().map(|it| it.column).chain(spread).all(follows) {
                 series.retain(|it| rises(it.column));
             }
         }
@@ -71,7 +74,7 @@ impl Time {
         if choices.location.is_some() {
             return (!choices.is_of_place(j)).then_some(time);
         }
-        let is_long = is_even && gaps.len() + 1 >= FEWEST_TIMES;
+        let is_long = is_even && steps.len() >= FEWEST_STEPS && gaps.len() + 1 >= FEWEST_TIMES;
         if gaps.len() + 1 == x.nrows() || !(is_long || choices.time.is_some()) {
             return Some(Self { may_be_series: is_long, ..time });
         }
@@ -110,4 +113,11 @@ impl Time {
     pub fn steps(&self) -> f64 {
         self.extent / self.step
     }
+}
+
+/// Whether the values all differ and leave no wide gap, as in a design that fills a space.
+fn is_evenly_spread(values: &[f64]) -> bool {
+    let gaps = gaps(values);
+    let widest = WIDEST_GAP_OF_DESIGN * mean(&gaps);
+    gaps.len() + 1 == values.len() && gaps.iter().all(|&gap| gap < widest)
 }

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use gaussian_process::kernel::{Rbf, check};
+use gaussian_process::surrogate::space_filling;
 use gaussian_process::{GaussianProcessRegressor, Route, Solver};
 
 use crate::common::{assert_all_near, assert_mentions, assert_near};
@@ -138,4 +139,31 @@ fn outputs_have_seasons_too() {
     let ahead = (160..184).map(|row| vec![f64::from(row / 2), f64::from(row % 2)]).collect();
     assert_eq!(periods(&gp), [12.0]);
     assert!(random.observe(ahead, |x, _| truth(x)).rmse(&gp) < 0.35, "{}", gp.report());
+}
+
+#[test]
+fn a_small_design_has_no_column_of_time() {
+    // Halton's points mirror the digits of the index.
+    let halton = |index: u32, base: u32| -> f64 {
+        let digit = |place: u32| f64::from(index / base.pow(place) % base);
+        (0..6).map(|place| digit(place) / f64::from(base.pow(place + 1))).sum()
+    };
+    for seed in 0..20 {
+        let designs = [
+            space_filling(&[(0.0, 1.0); 3], 12, seed.into()).unwrap(),
+            (seed..seed + 13).map(|i| [2, 3, 5].map(|base| halton(i, base)).into()).collect(),
+            Random::new(seed.into()).points(12, 3),
+        ];
+        for x in designs {
+            let y = Vec::from_iter(x.iter().map(|x| (3.0 * x[0]).sin() + x[1] * x[2]));
+            let kernel = GaussianProcessRegressor::fit(&x, &y).unwrap().kernel().to_string();
+            assert!(!kernel.contains("Trend"), "{x:?}: {kernel}");
+        }
+    }
+}
+
+#[test]
+fn shuffled_times_beside_another_column_are_still_a_series() {
+    let gp = Random::new(1).shuffled(&sales(60)).fit();
+    assert!(gp.kernel().to_string().contains("Trend"), "{}", gp.report());
 }
