@@ -5,7 +5,7 @@ use nalgebra::DMatrix;
 use super::choices::Choices;
 use super::scales::InputScales;
 use crate::data::column;
-use crate::numerics::statistics::{gaps, mean};
+use crate::numerics::statistics::{correlation, gaps, mean};
 
 /// Gaps within this factor of a short one are one step, as the months are.
 pub const STEP_LEEWAY: f64 = 1.15;
@@ -17,6 +17,8 @@ const FEWEST_STEPS: usize = 8;
 const FEWEST_TIMES: usize = 12;
 /// No gap in a column of a Latin hypercube is as wide as this many mean gaps.
 const WIDEST_GAP_OF_DESIGN: f64 = 2.5;
+/// Columns with this correlation move together, as no two of a design do.
+const LEAST_AGREEMENT: f64 = 0.9;
 
 #[derive(Debug, Clone)]
 pub struct Time {
@@ -34,28 +36,33 @@ pub struct Time {
 
 impl Time {
     /// The column that the user named, or else the one that is evenly stepped and has one row of each
-    /// series at each time. Failing that, it is the only column that varies or the first that rises.
+    /// series at each time. Failing that, it is the only column that varies or the first in order.
     pub fn find(x: &DMatrix<f64>, inputs: &InputScales, choices: &Choices) -> Option<Self> {
         let along = |j| Self::along(x, j, inputs, choices);
         if let Some(named) = choices.time {
             return Some(Self { may_be_series: choices.location.is_none(), ..along(named)? });
         }
         let varying = (0..x.ncols()).filter(|&j| inputs.columns[j].is_some());
-        let rises = |j: usize| column(x, j).is_sorted_by(|a, b| a < b);
+        let is_ordered = |j: usize| {
+            column(x, j).is_sorted_by(|a, b| a < b) || column(x, j).is_sorted_by(|a, b| a > b)
+        };
         let mut series = Vec::from_iter(varying.clone().filter_map(along));
         series.retain(|it| it.may_be_series);
         // Every column of a design is evenly spread, and none is time. Two clocks agree.
-        if let Some(first) = series.first().map(|it| it.column).filter(|&j| !rises(j)) {
-            let mut rows = Vec::from_iter(0..x.nrows());
-            rows.sort_unstable_by(|&a, &b| x[(a, first)].total_cmp(&x[(b, first)]));
-            let follows = |j: usize| rows.iter().map(|&row| x[(row, j)]).is_sorted();
+        if let Some(first) = series.first().map(|it| it.column).filter(|&j| !is_ordered(j)) {
+            let agrees = |j| correlation(column(x, first), column(x, j)).abs() > LEAST_AGREEMENT;
             let spread = varying.clone().filter(|&j| is_evenly_spread(column(x, j)));
-            if !series.iter().map(|it| it.column).chain(spread).all(follows) {
-                series.retain(|it| rises(it.column));
+            if !series.iter().map(|it| it.column).chain(spread).all(agrees) {
+                series.retain(|it| is_ordered(it.column));
             }
         }
-        let other = || varying.clone().filter(|&j| inputs.varying == 1 || rises(j)).find_map(along);
-        series.into_iter().next().or_else(other)
+        let other =
+            || varying.clone().filter(|&j| inputs.varying == 1 || is_ordered(j)).find_map(along);
+        // A quantity that drifts with time is less regular than time itself.
+        series
+            .into_iter()
+            .min_by_key(|it| (!is_ordered(it.column), it.stray_gaps(x)))
+            .or_else(other)
     }
 
     fn along(x: &DMatrix<f64>, j: usize, inputs: &InputScales, choices: &Choices) -> Option<Self> {
@@ -87,6 +94,12 @@ impl Time {
         let mut options = options.chain([&choices.categorical[..]]).map(with);
         let found = options.find(|it| !it.labels.is_empty() && it.has_distinct_times(x));
         Some(found.unwrap_or_else(|| Self { may_be_series: false, ..with(&choices.categorical) }))
+    }
+
+    /// The number of gaps that are no whole number of steps.
+    fn stray_gaps(&self, x: &DMatrix<f64>) -> usize {
+        let steps = gaps(column(x, self.column)).into_iter().map(|gap| gap / self.step);
+        steps.filter(|steps| (steps - steps.round()).abs() > STEP_LEEWAY - 1.0).count()
     }
 
     fn has_distinct_times(&self, x: &DMatrix<f64>) -> bool {

@@ -23,6 +23,15 @@ pub fn deviation(values: &[f64]) -> f64 {
     spread_about(mean(values), values)
 }
 
+/// Pearson's, of two lists that vary.
+pub fn correlation(a: &[f64], b: &[f64]) -> f64 {
+    let [a, b] = [a, b].map(|values| {
+        let (centre, spread) = (mean(values), deviation(values));
+        values.iter().map(move |value| (value - centre) / spread)
+    });
+    mean(&Vec::from_iter(a.zip(b).map(|(a, b)| a * b)))
+}
+
 /// A difference below this share of the values may come from the arithmetic that made them.
 pub const ROUNDING_ERROR: f64 = 64.0 * f64::EPSILON;
 

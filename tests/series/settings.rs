@@ -163,7 +163,18 @@ fn a_small_design_has_no_column_of_time() {
 }
 
 #[test]
-fn shuffled_times_beside_another_column_are_still_a_series() {
-    let gp = Random::new(1).shuffled(&sales(60)).fit();
-    assert!(gp.kernel().to_string().contains("Trend"), "{}", gp.report());
+fn time_is_found_in_any_order_beside_a_column_that_drifts() {
+    let drifts: [fn(f64, f64) -> f64; 3] =
+        [|t, u| 100.0 + t + u, |t, u| 200.0 - t + 0.5 * u, |t, _| 0.99f64.powf(t)];
+    for drift in drifts {
+        let Table { x, y } = sales(60);
+        let y = Vec::from_iter(x.iter().zip(y).map(|(x, y)| y + 4.0 * x[0]));
+        let x = Vec::from_iter(x.iter().map(|x| vec![drift(x[1], x[0]), x[1]]));
+        let newest_first =
+            Table { x: x.iter().rev().cloned().collect(), y: y.iter().rev().copied().collect() };
+        let oldest_first = Table { x, y };
+        for table in [Random::new(1).shuffled(&oldest_first), oldest_first, newest_first] {
+            assert_eq!(periods(&table.fit()), [12.0], "{:?}", table.x);
+        }
+    }
 }
