@@ -17,7 +17,7 @@ const FEWEST_STEPS: usize = 8;
 const FEWEST_TIMES: usize = 12;
 /// No gap in a column of a Latin hypercube is as wide as this many mean gaps.
 const WIDEST_GAP_OF_DESIGN: f64 = 2.5;
-/// Columns with this correlation move together, as no two of a design do.
+/// Columns with this rank correlation move together, as no two of a design do.
 const LEAST_AGREEMENT: f64 = 0.9;
 
 #[derive(Debug, Clone)]
@@ -36,32 +36,35 @@ pub struct Time {
 
 impl Time {
     /// The column that the user named, or else the one that is evenly stepped and has one row of each
-    /// series at each time. Failing that, it is the only column that varies or the first in order.
+    /// series at each time. Of several, a sorted one is preferred, and then the most regular. Failing that,
+    /// it is the only column that varies, or the first that rises, or the first that falls.
     pub fn find(x: &DMatrix<f64>, inputs: &InputScales, choices: &Choices) -> Option<Self> {
         let along = |j| Self::along(x, j, inputs, choices);
         if let Some(named) = choices.time {
             return Some(Self { may_be_series: choices.location.is_none(), ..along(named)? });
         }
         let varying = (0..x.ncols()).filter(|&j| inputs.columns[j].is_some());
-        let is_ordered = |j: usize| {
-            column(x, j).is_sorted_by(|a, b| a < b) || column(x, j).is_sorted_by(|a, b| a > b)
-        };
+        let rises = |j: usize| column(x, j).is_sorted_by(|a, b| a < b);
+        let is_ordered = |j: usize| rises(j) || column(x, j).is_sorted_by(|a, b| a > b);
         let mut series = Vec::from_iter(varying.clone().filter_map(along));
         series.retain(|it| it.may_be_series);
         // Every column of a design is evenly spread, and none is time. Two clocks agree.
         if let Some(first) = series.first().map(|it| it.column).filter(|&j| !is_ordered(j)) {
-            let agrees = |j| correlation(column(x, first), column(x, j)).abs() > LEAST_AGREEMENT;
+            let clock = ranks(column(x, first));
+            let agrees = |j| correlation(&clock, &ranks(column(x, j))).abs() > LEAST_AGREEMENT;
             let spread = varying.clone().filter(|&j| is_evenly_spread(column(x, j)));
             if !series.iter().map(|it| it.column).chain(spread).all(agrees) {
                 series.retain(|it| is_ordered(it.column));
             }
         }
-        let other =
-            || varying.clone().filter(|&j| inputs.varying == 1 || is_ordered(j)).find_map(along);
+        let other = || {
+            let columns = varying.filter(|&j| inputs.varying == 1 || is_ordered(j));
+            columns.filter_map(along).min_by_key(|it| !rises(it.column))
+        };
         // A quantity that drifts with time is less regular than time itself.
         series
             .into_iter()
-            .min_by_key(|it| (!is_ordered(it.column), it.stray_gaps(x)))
+            .min_by_key(|it| (!is_ordered(it.column), it.stray_times(x), !rises(it.column)))
             .or_else(other)
     }
 
@@ -96,10 +99,12 @@ impl Time {
         Some(found.unwrap_or_else(|| Self { may_be_series: false, ..with(&choices.categorical) }))
     }
 
-    /// The number of gaps that are no whole number of steps.
-    fn stray_gaps(&self, x: &DMatrix<f64>) -> usize {
-        let steps = gaps(column(x, self.column)).into_iter().map(|gap| gap / self.step);
-        steps.filter(|steps| (steps - steps.round()).abs() > STEP_LEEWAY - 1.0).count()
+    /// The number of times that lie off an even grid. Months stay on it, but a slow drift adds up.
+    fn stray_times(&self, x: &DMatrix<f64>) -> usize {
+        let times = column(x, self.column);
+        let whole_steps: f64 = gaps(times).iter().map(|gap| (gap / self.step).round()).sum();
+        let places = times.iter().map(|time| whole_steps * (time - self.first) / self.extent);
+        places.filter(|place| (place - place.round()).abs() > STEP_LEEWAY - 1.0).count()
     }
 
     fn has_distinct_times(&self, x: &DMatrix<f64>) -> bool {
@@ -133,4 +138,11 @@ fn is_evenly_spread(values: &[f64]) -> bool {
     let gaps = gaps(values);
     let widest = WIDEST_GAP_OF_DESIGN * mean(&gaps);
     gaps.len() + 1 == values.len() && gaps.iter().all(|&gap| gap < widest)
+}
+
+/// How many of the values are below each one.
+fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    values.iter().map(|value| sorted.partition_point(|it| it < value) as f64).collect()
 }

@@ -164,8 +164,12 @@ fn a_small_design_has_no_column_of_time() {
 
 #[test]
 fn time_is_found_in_any_order_beside_a_column_that_drifts() {
-    let drifts: [fn(f64, f64) -> f64; 3] =
-        [|t, u| 100.0 + t + u, |t, u| 200.0 - t + 0.5 * u, |t, _| 0.99f64.powf(t)];
+    let drifts: [fn(f64, f64) -> f64; 4] = [
+        |t, u| 100.0 + t + u,
+        |t, u| 200.0 - t + 0.5 * u,
+        |t, _| 0.99f64.powf(t),
+        |t, _| 0.998f64.powf(t),
+    ];
     for drift in drifts {
         let Table { x, y } = sales(60);
         let y = Vec::from_iter(x.iter().zip(y).map(|(x, y)| y + 4.0 * x[0]));
@@ -177,4 +181,28 @@ fn time_is_found_in_any_order_beside_a_column_that_drifts() {
             assert_eq!(periods(&table.fit()), [12.0], "{:?}", table.x);
         }
     }
+}
+
+#[test]
+fn a_named_season_follows_uneven_times_and_not_a_column_that_falls() {
+    let (mut random, mut time) = (Random::new(0), 0.0);
+    let x = Vec::from_iter((0..80).map(|_| {
+        time -= random.uniform().ln();
+        vec![100.0 * 0.97f64.powf(time), time]
+    }));
+    let Table { x, y } = random.observe(x, |x, random| year(x[1]) + 0.2 * random.normal());
+    let gp = GaussianProcessRegressor::automatic().seasons(&[12.0]).fit(&x, &y).unwrap();
+    let ahead = Vec::from_iter((1..25).map(|it| time + f64::from(it)));
+    let ahead = ahead.iter().map(|&t| vec![100.0 * 0.97f64.powf(t), t]).collect();
+    assert!(random.observe(ahead, |x, _| year(x[1])).rmse(&gp) < 0.3, "{}", gp.report());
+}
+
+#[test]
+fn shuffled_rows_with_a_serial_number_and_a_long_outage_are_a_series() {
+    let time = |row: u32| f64::from(if row < 48 { row } else { row + 2400 });
+    let mut random = Random::new(0);
+    let x = (0..96).map(|row| vec![time(row), f64::from(row)]).collect();
+    let table = random.observe(x, |x, random| year(x[0]) + 0.2 * random.normal());
+    let gp = random.shuffled(&table).fit();
+    assert!(matches!(periods(&gp)[..], [period] if (period - 12.0).abs() < 0.1), "{}", gp.report());
 }
