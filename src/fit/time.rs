@@ -64,7 +64,7 @@ impl Time {
         // A quantity that drifts with time is less regular than time itself.
         series
             .into_iter()
-            .min_by_key(|it| (!is_ordered(it.column), it.stray_times(x), !rises(it.column)))
+            .min_by_key(|it| (!is_ordered(it.column), it.stray_times(x)))
             .or_else(other)
     }
 

@@ -206,3 +206,11 @@ fn shuffled_rows_with_a_serial_number_and_a_long_outage_are_a_series() {
     let gp = random.shuffled(&table).fit();
     assert!(matches!(periods(&gp)[..], [period] if (period - 12.0).abs() < 0.1), "{}", gp.report());
 }
+
+#[test]
+fn dates_that_are_newest_first_are_preferred_to_the_row_numbers_after_them() {
+    let dates = (0..120).rev().filter(|date| date % 7 < 5);
+    let x = dates.zip(0..).map(|(date, row)| vec![f64::from(date), f64::from(row)]).collect();
+    let gp = Random::new(0).observe(x, |x, random| year(x[0]) + 0.2 * random.normal()).fit();
+    assert_eq!(periods(&gp), [12.0], "{}", gp.report());
+}
